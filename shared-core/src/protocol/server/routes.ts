@@ -1,0 +1,237 @@
+// The server's routes under `/v1`. The handlers, the clients and the OpenAPI file all come from this table.
+import type { AvailableCommand, NewSessionResponse, SessionUpdate } from "@agentclientprotocol/sdk";
+import * as z from "zod";
+import { acp, execution, sessionSummary } from "./events.ts";
+import * as values from "./values.ts";
+
+export const WORKSPACE_HEADER = "X-Business-Profile-Id";
+
+const nothing = z.object({});
+const executorId = z.string();
+const intent = { executorId, intentId: z.string() };
+const repository = z.string().max(2048).optional();
+
+/** The body of every failure. */
+export const failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+
+const approvalRecord = z.object({
+  title: z.string(),
+  answer: z.enum(["once", "always", "preview", "reject", "cancelled"]),
+  durationMs: z.number(),
+});
+export type ApprovalRecord = z.infer<typeof approvalRecord>;
+
+const span = { startedAt: z.string(), durationMs: z.number() };
+const tokens = { inputTokens: z.number(), cachedInputTokens: z.number(), outputTokens: z.number() };
+
+const trace = z.object({
+  turnId: z.string(),
+  text: z.string(),
+  ...span,
+  ...tokens,
+  outcome: z.string().describe("`running`, `error` or an ACP stop reason"),
+  failure: z.string().optional(),
+  steps: z.array(
+    z.discriminatedUnion("type", [
+      z.object({
+        type: z.literal("model"),
+        model: z.string(),
+        ...span,
+        ...tokens,
+        costUsd: z.number().optional(),
+      }),
+      z.object({ type: z.literal("tool"), tool: z.string(), title: z.string(), status: z.string(), ...span }),
+      z.object({
+        type: z.literal("approval"),
+        ...approvalRecord.shape,
+        ...span,
+        user: z.string().optional(),
+      }),
+      z.object({ type: z.literal("notice"), title: z.string(), ...span }),
+    ]),
+  ),
+});
+export type Trace = z.infer<typeof trace>;
+
+const transcriptItem = z.discriminatedUnion("role", [
+  z.object({ role: z.enum(["user", "notice"]), text: z.string() }),
+  z.object({
+    role: z.literal("assistant"),
+    text: z.string(),
+    calls: z.array(z.object({ id: z.string(), name: z.string(), arguments: z.string() })),
+  }),
+  z.object({ role: z.literal("tool"), callId: z.string(), status: z.string(), text: z.string() }),
+]);
+export type TranscriptItem = z.infer<typeof transcriptItem>;
+
+/** What `requests` relays to the agent. The parameters are ACP's, without `sessionId`. */
+export const RELAYED = [
+  "session/set_mode",
+  "session/set_config_option",
+  "_stemcode/changes/list",
+  "_stemcode/changes/read",
+  "_stemcode/changes/decide",
+  "_stemcode/mentions",
+  "_stemcode/model",
+  "_stemcode/commit",
+] as const;
+
+export const ROUTES = {
+  listWorkspaces: {
+    route: "GET /workspaces",
+    summary: "The token's workspaces. It needs no workspace header",
+    reply: z.object({
+      workspaces: z.array(z.object({ id: z.string() })),
+      user: z.string(),
+      cloud: z.object({ available: z.boolean(), reason: z.string().optional() }),
+    }),
+  },
+  createSession: {
+    route: "POST /sessions",
+    summary: "Starts a session. A cloud session without a repository begins with an empty one",
+    body: z.object({ execution: execution.optional(), repository }),
+    reply: z.object({ key: values.id }),
+  },
+  listSessions: {
+    route: "GET /sessions",
+    summary: "The workspace's sessions, newest first",
+    query: { offset: "How many to skip", limit: "At most 200; 50 by default" },
+    reply: z.object({ sessions: z.array(sessionSummary) }),
+  },
+  getSession: {
+    route: "GET /sessions/:key",
+    summary: "A session with its transcript and traces",
+    reply: sessionSummary.extend({ transcript: z.array(transcriptItem), traces: z.array(trace) }),
+  },
+  getTraces: {
+    route: "GET /sessions/:key/traces",
+    summary: "The traces alone",
+    reply: z.object({ traces: z.array(trace) }),
+  },
+  getReplay: {
+    route: "GET /sessions/:key/replay",
+    summary: "The session as ACP, up to the running turn. The stream continues it from `lastEventId`",
+    reply: z.object({
+      session: sessionSummary,
+      opened: acp<Omit<NewSessionResponse, "sessionId">>("NewSessionResponse, without `sessionId`"),
+      commands: z.array(acp<AvailableCommand>("AvailableCommand")),
+      updates: z.array(acp<SessionUpdate>("SessionUpdate")),
+      lastEventId: z.string(),
+    }),
+  },
+  deleteSession: {
+    route: "DELETE /sessions/:key",
+    summary: "Deletes an idle session and its cloud workspace",
+    reply: nothing,
+  },
+  stream: {
+    route: "GET /sessions/:key/stream",
+    summary: "Server-sent events after `Last-Event-ID`, or else from the start of the running turn",
+    query: { executor: "The `executorId` whose intents to include" },
+    produces: "text/event-stream",
+  },
+  getPatch: {
+    route: "GET /sessions/:key/patch",
+    summary: "The cloud workspace's changes, for `git apply`",
+    produces: "text/x-diff",
+  },
+  sendMessage: {
+    route: "POST /sessions/:key/messages",
+    summary: "Sends a message, which is queued if a turn is running",
+    status: 202,
+    body: z.object({
+      text: z.string(),
+      attachments: z.array(values.contentBlock).optional(),
+      turnId: values.id.optional().describe("Makes a repeat harmless"),
+      interactive: z.boolean().optional().describe("Somebody will answer `ask` events"),
+    }),
+    reply: z.object({ turnId: values.id }),
+  },
+  cancel: {
+    route: "POST /sessions/:key/cancel",
+    summary: "Cancels the running turn, or the turn that is named",
+    body: z.object({ turnId: values.id.optional() }),
+    reply: nothing,
+  },
+  answer: {
+    route: "POST /sessions/:key/answers",
+    summary: "Answers an `ask` event. With neither `approval` nor `values` it is dismissed",
+    body: z.object({
+      askId: z.string(),
+      approval: values.approval.optional(),
+      values: z.array(z.string()).optional(),
+    }),
+    reply: z.object({ recorded: z.boolean() }),
+  },
+  relay: {
+    route: "POST /sessions/:key/requests",
+    summary: "Gives an ACP request to the agent, and waits for its answer",
+    body: z.object({ method: z.enum(RELAYED), params: z.record(z.string(), z.unknown()) }),
+    reply: z.object({ result: z.unknown() }),
+  },
+  setExecution: {
+    route: "POST /sessions/:key/execution",
+    summary: "Chooses the body for the next tool call",
+    body: z.object({ mode: execution, repository }),
+    reply: sessionSummary,
+  },
+  attach: {
+    route: "POST /sessions/:key/attach",
+    summary: "Becomes the session's local executor, in place of any earlier one",
+    body: z.object({
+      description: values.description.partial().optional(),
+      additions: values.additions.optional(),
+      methods: z.array(z.string()).optional().describe("The `executor_request` methods that it answers"),
+      place: z
+        .string()
+        .max(200)
+        .optional()
+        .describe("The same whenever this folder on this machine attaches"),
+    }),
+    reply: z.object({ executorId }),
+  },
+  detach: {
+    route: "POST /sessions/:key/detach",
+    summary: "Leaves. What is unanswered has an unknown outcome",
+    body: z.object({ executorId }),
+    reply: nothing,
+  },
+  postResult: {
+    route: "POST /sessions/:key/results",
+    summary: "Answers an intent. A repeat changes nothing, and a replaced executor gets 409",
+    body: z.object({
+      ...intent,
+      status: z.enum(["ok", "error", "denied"]),
+      output: z
+        .unknown()
+        .optional()
+        .describe("Text for the model. For a failed `executor_request`, the reason"),
+      result: z
+        .unknown()
+        .optional()
+        .describe("The method's whole result, which is used in place of `output`"),
+      approvals: z.array(approvalRecord).optional().describe("What the user was asked, for the trace"),
+    }),
+    reply: z.object({ recorded: z.boolean() }),
+  },
+  postProgress: {
+    route: "POST /sessions/:key/progress",
+    summary: "Shows watchers how a tool call is going",
+    body: z.object({ ...intent, progress: values.callProgress }),
+    reply: nothing,
+  },
+  postHandover: {
+    route: "POST /sessions/:key/handover",
+    summary: "A replaced executor offers its uncommitted changes to the next",
+    body: z.object({ executorId, handover: values.handover }),
+    reply: nothing,
+  },
+} as const;
+
+export type RouteName = keyof typeof ROUTES;
+export type RouteBody<Name extends RouteName> = (typeof ROUTES)[Name] extends { body: infer Schema }
+  ? z.infer<Schema>
+  : undefined;
+export type RouteReply<Name extends RouteName> = (typeof ROUTES)[Name] extends { reply: infer Schema }
+  ? z.infer<Schema>
+  : Response;
