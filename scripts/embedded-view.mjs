@@ -1,9 +1,10 @@
 // Writes the chat view as one HTML file, which needs no server. Usage: node scripts/embedded-view.mjs FILE
-import { build } from "esbuild";
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
+import { build, bundledPackages } from "./bundle.mjs";
+import { describePackages, PREFACE } from "./notices/notices.mjs";
 
 async function bundle(entry) {
   const { outputFiles } = await build({
@@ -22,11 +23,15 @@ async function bundle(entry) {
 
 const [script, style] = await Promise.all(["embedded.ts", "styles/main.css"].map(bundle));
 const policy = `default-src 'none'; script-src ${script.hash}; style-src ${style.hash}; img-src data:; base-uri 'none'; form-action 'none'`;
+// The page is all that these hosts take from npm, so it carries its own notices.
+const notices = (PREFACE + describePackages(bundledPackages)).replace(/--(?=!?>)/g, "- -");
 const file = process.argv[2];
 mkdirSync(dirname(file), { recursive: true });
 writeFileSync(
   file,
   `<!doctype html><html lang="en"><meta charset="utf-8"><title>StemCode</title>
 <meta http-equiv="Content-Security-Policy" content="${policy}">
-<style>${style.text}</style><body><script>${script.text}</script>`,
+<style>${style.text}</style><body><script>${script.text}</script>
+<!--
+${notices}-->`,
 );

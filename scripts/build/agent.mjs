@@ -1,4 +1,4 @@
-import { build } from "esbuild";
+import { build } from "../bundle.mjs";
 import { chmodSync, writeFileSync } from "node:fs";
 
 await build({

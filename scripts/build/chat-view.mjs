@@ -1,4 +1,4 @@
-import { build } from "esbuild";
+import { build } from "../bundle.mjs";
 
 const source = "shared-core/src/chat-view";
 

@@ -1,4 +1,4 @@
-import { build } from "esbuild";
+import { build } from "../bundle.mjs";
 
 const source = "acp-server/src/desktop/page";
 

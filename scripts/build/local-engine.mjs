@@ -1,4 +1,4 @@
-import { build } from "esbuild";
+import { build } from "../bundle.mjs";
 
 await build({
   entryPoints: { "local-engine": "shared-core/src/providers/embedded/engine-process.ts" },

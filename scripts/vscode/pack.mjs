@@ -1,9 +1,10 @@
 import { createVSIX } from "@vscode/vsce";
-import { build } from "esbuild";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { build } from "../bundle.mjs";
+import { describePackages, NOTICES_FILE } from "../notices/notices.mjs";
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const readJson = (path) => JSON.parse(readFileSync(fromRoot(path), "utf8"));
@@ -11,7 +12,7 @@ const readJson = (path) => JSON.parse(readFileSync(fromRoot(path), "utf8"));
 /** Lays the extension out in `folder`, with the last build of `dist` inside it. Returns its version. */
 export async function stageExtension(folder) {
   const common = { bundle: true, minify: true, legalComments: "none", logLevel: "warning" };
-  await Promise.all([
+  const bundles = await Promise.all([
     build({
       ...common,
       entryPoints: [fromRoot("extension-vscode/src/extension.ts")],
@@ -31,8 +32,10 @@ export async function stageExtension(folder) {
     cpSync(fromRoot(`extension-vscode/${name}`), join(folder, name), { recursive: true });
   }
   for (const name of ["LICENSE", "dist"]) cpSync(fromRoot(name), join(folder, name), { recursive: true });
+  const own = describePackages(new Set(bundles.flatMap(({ packages }) => packages)));
+  writeFileSync(join(folder, NOTICES_FILE), readFileSync(fromRoot(`dist/${NOTICES_FILE}`), "utf8") + own);
   const { version } = readJson("package.json");
-  const files = ["extension.cjs", "webview.js", "dist", "media", "LICENSE"];
+  const files = ["extension.cjs", "webview.js", "dist", "media", "LICENSE", NOTICES_FILE];
   const manifest = { ...readJson("extension-vscode/package.json"), version, files };
   writeFileSync(join(folder, "package.json"), JSON.stringify(manifest, null, 2));
   return version;
