@@ -1,5 +1,5 @@
 // The chat view in Chromium, relayed to the built agent: a long session beside a short one in the same run.
-// Usage, after a build: npx tsx scripts/bench/chat-view.ts [ROUNDS]
+// Usage: npm run bench -- chat-view [ROUNDS]
 // It exits with 1 if a target is missed.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";

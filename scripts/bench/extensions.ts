@@ -1,5 +1,5 @@
 // What five MCP servers with 200 tools add to the first request, in tokens and in time, beside a run with none.
-// Usage: npm run build && npx tsx scripts/bench/extensions.ts [ROUNDS]
+// Usage: npm run bench -- extensions [ROUNDS]
 // It exits with 1 if a target is missed.
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { listLoadedFeatures, testServer } from "../../acp-server/test/extensions/support.ts";

@@ -1,5 +1,5 @@
 // Recall at 5, with commit subjects as questions and the files that they changed as answers.
-// Usage: npx tsx scripts/bench/index-recall.ts REPOSITORY [QUESTIONS]
+// Usage: npm run bench -- index-recall REPOSITORY [QUESTIONS]
 // It works on a clone, and asks each question of the tree as it was before that commit. The row for embeddings
 // needs `/index embeddings on` to have run. It exits with 1 if the index is under 1.25 times plain BM25.
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
@@ -13,7 +13,7 @@ import { git, isSource, listQuestions } from "./index/questions.ts";
 
 const [repository, count = "100"] = process.argv.slice(2);
 if (!repository) {
-  console.error("Usage: npx tsx scripts/bench/index-recall.ts REPOSITORY [QUESTIONS]");
+  console.error("Usage: npm run bench -- index-recall REPOSITORY [QUESTIONS]");
   process.exit(2);
 }
 

@@ -1,5 +1,5 @@
 // What the index costs at 5,000 and 50,000 files, beside `git status` and ripgrep in the same run. Linux only.
-// Usage: npx tsx scripts/bench/index-speed.ts [SIZE…]
+// Usage: npm run bench -- index-speed [SIZE…]
 // It exits with 1 if a target is missed.
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";

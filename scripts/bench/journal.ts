@@ -1,5 +1,5 @@
 // What journalling costs on a git tree, beside `git status` in the same run.
-// Usage: npx tsx scripts/bench/journal.ts TREE [ROUNDS]
+// Usage: npm run bench -- journal TREE [ROUNDS]
 // It adds one file to TREE and removes it again. It exits with 1 if a later command costs over three times
 // `git status`, memory reaches 200 MB, or a turn that only reads touches the disk.
 import { execFileSync } from "node:child_process";
@@ -11,9 +11,7 @@ import { build } from "esbuild";
 
 const [tree, rounds = "9"] = process.argv.slice(2);
 if (!tree || !existsSync(join(tree, ".git"))) {
-  console.error(
-    "Usage: npx tsx scripts/bench/journal.ts TREE [ROUNDS], where TREE is the top of a git repository.",
-  );
+  console.error("Usage: npm run bench -- journal TREE [ROUNDS], where TREE is the top of a git repository.");
   process.exit(2);
 }
 

@@ -1,5 +1,5 @@
 // Memory over one long turn in a 16k window, with results as large as the window allows.
-// Usage: npx tsx scripts/bench/long-session.ts [STEPS]
+// Usage: npm run bench -- long-session [STEPS]
 // It exits with 1 if the turn fails, or if the live heap grows by more than a quarter of what was logged.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -13,7 +13,7 @@ import { call, say } from "../../acp-server/test/support/scripted-provider.ts";
 
 const steps = Number(process.argv[2] ?? 1000);
 if (!Number.isInteger(steps) || steps < 100) {
-  console.error("Usage: npx tsx scripts/bench/long-session.ts [STEPS], with at least 100 steps.");
+  console.error("Usage: npm run bench -- long-session [STEPS], with at least 100 steps.");
   process.exit(2);
 }
 

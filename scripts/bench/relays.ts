@@ -1,5 +1,5 @@
-// Each relay under a flood of updates, beside a bare pipe in the same run.
-// Usage, after a build, with the JDK and .NET on PATH: npx tsx scripts/bench/relays.ts [UPDATES]
+// Each relay under a flood of updates, beside a bare pipe in the same run. It needs the JDK and .NET on PATH.
+// Usage: npm run bench -- relays [UPDATES]
 // It exits with 1 if a target is missed.
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -1,5 +1,5 @@
 // How the time of `stemcode review` grows with the diff, with a model that answers at once.
-// Usage: npm run build && npx tsx scripts/bench/review.ts [ROUNDS]
+// Usage: npm run bench -- review [ROUNDS]
 // It exits with 1 if a diff of 10,000 lines takes over twice as long as one of 1,000.
 import { runCleanups } from "../../acp-server/test/support/cleanup.ts";
 import { call, say, type Scripted } from "../../acp-server/test/support/scripted-provider.ts";

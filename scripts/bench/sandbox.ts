@@ -1,5 +1,5 @@
 // What parsing, the policy and the sandbox add to an inspection command, beside bare bash in the same run.
-// Usage: npm run build && npx tsx scripts/bench/sandbox.ts [TREE] [ROUNDS]
+// Usage: npm run bench -- sandbox [TREE] [ROUNDS]
 // It changes nothing in TREE, and exits with 1 if a command takes over 25 ms longer.
 import { spawn } from "node:child_process";
 import { once } from "node:events";

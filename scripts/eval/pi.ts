@@ -12,6 +12,7 @@ import { startJailed } from "./jail.ts";
 const RELAY = fileURLToPath(new URL("relay.mjs", import.meta.url));
 /** Inside pi's own network namespace, where nothing else listens. */
 const PORT = 8080;
+export const PI_OFFLINE = { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" };
 
 export interface PiOptions {
   /** pi's script, in the `node_modules` that it was installed to. */
@@ -46,11 +47,14 @@ async function openDoor(path: string, { baseUrl, apiKey }: PiOptions): Promise<S
   return server;
 }
 
-function configure(home: string, { model, contextWindow }: PiOptions): void {
+export function configurePi(
+  home: string,
+  { baseUrl, model, contextWindow }: Omit<PiOptions, "program">,
+): void {
   const folder = join(home, ".pi/agent");
   mkdirSync(folder, { recursive: true });
   const provider = {
-    baseUrl: `http://127.0.0.1:${PORT}/v1`,
+    baseUrl,
     api: "openai-completions",
     apiKey: "none",
     models: [{ id: model, contextWindow }],
@@ -67,7 +71,7 @@ function configure(home: string, { model, contextWindow }: PiOptions): void {
 /** Drives pi, in a network namespace that has nothing but loopback. */
 export function createPi(options: PiOptions): Agent {
   return async (prompt, place, bounds) => {
-    configure(place.home, options);
+    configurePi(place.home, { ...options, baseUrl: `http://127.0.0.1:${PORT}/v1` });
     const socket = join(place.base, "model.sock");
     const door = await openDoor(socket, options);
     const command = [
@@ -83,8 +87,7 @@ export function createPi(options: PiOptions): Agent {
       prompt,
     ];
     const readable = [options.program.replace(/(?<=\/node_modules)\/.*/, "")];
-    const env = { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" };
-    const child = startJailed(command, place, { network: false, env, readable });
+    const child = startJailed(command, place, { network: false, env: PI_OFFLINE, readable });
     const ended = Promise.all([once(child, "close"), text(child.stderr)]);
     const attempt = newAttempt();
     const stop = (reason: string | undefined) => {

@@ -1,0 +1,66 @@
+// StemCode, codex, pi and cline in turns on the same work. Linux only: it needs bubblewrap and GNU time.
+// Usage: npm run bench -- peers [ROUNDS]
+// It exits with 1 if a target is missed.
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { REPOSITORY, startJailed } from "../eval/jail.ts";
+import { PACKAGES } from "./peers/contenders.ts";
+
+function refuse(message: string): never {
+  console.error(message);
+  process.exit(2);
+}
+
+const rounds = process.argv[2] ?? "7";
+if (!/^[1-9]\d*$/.test(rounds)) refuse("Usage: npm run bench -- peers [ROUNDS], with at least one round.");
+
+// Where `.ci/tools.sh` keeps its programs.
+const tools =
+  process.env.STEMCODE_TOOLS ?? join(process.env.XDG_CACHE_HOME ?? "/var/cache", "stemcode-tools");
+const node = process.versions.node.startsWith("24.") ? process.execPath : join(tools, "node24/bin/node");
+if (!existsSync(node))
+  refuse("The peers need Node 24. Run this on it, or install it with `source .ci/tools.sh`.");
+const PATH = [dirname(node), process.env.PATH].join(delimiter);
+
+const peers = join(tools, "peers");
+const packages = Object.entries(PACKAGES).map((entry) => entry.join("@"));
+const installed = join(peers, `.installed-${Object.values(PACKAGES).join("-")}`);
+if (!existsSync(installed)) {
+  console.error(`Installing ${packages.join(", ")} in ${peers}. Set STEMCODE_TOOLS for another place.`);
+  mkdirSync(peers, { recursive: true });
+  execFileSync(
+    "npm",
+    ["install", "--silent", "--ignore-scripts", "--save-exact", "--prefix", peers, ...packages],
+    {
+      env: { ...process.env, PATH },
+      stdio: "inherit",
+    },
+  );
+  writeFileSync(installed, "");
+}
+
+const base = realpathSync(mkdtempSync(join(tmpdir(), "stemcode-bench-")));
+try {
+  const race = [
+    node,
+    "--import",
+    "tsx",
+    "scripts/bench/peers/race.ts",
+    join(peers, "node_modules"),
+    base,
+    rounds,
+  ];
+  const child = startJailed(
+    race,
+    { base, root: REPOSITORY, home: base },
+    { network: false, ownSandbox: true, env: { PATH }, readable: [peers, dirname(node)] },
+  );
+  child.stdout.pipe(process.stdout);
+  child.stderr.pipe(process.stderr);
+  process.exitCode = (await once(child, "close"))[0] ?? 1;
+} finally {
+  rmSync(base, { recursive: true, force: true });
+}

@@ -1,0 +1,155 @@
+// One agent's turn and one ACP handshake, timed from outside and checked.
+import { execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import type { Contender } from "./contenders.ts";
+import { ANSWER, type Provider } from "./provider.ts";
+
+const [READS, COMMANDS] = [30, 10];
+const PROMPT = "Read the source files, and then run the checks.";
+const TIME_LIMIT = 120_000;
+
+export const median = (values: number[]): number =>
+  values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
+
+export interface Seat {
+  contender: Contender;
+  root: string;
+  env: NodeJS.ProcessEnv;
+  /** Each call, and text that its result must have and the call itself has not. */
+  steps: { call: ReturnType<Contender["read"]>; proof: string }[];
+}
+
+/** Gives an agent a repository and a home of its own, which it keeps from round to round. */
+export function prepareSeat(contender: Contender, base: string, provider: Provider): Seat {
+  const [root, home, temporary] = ["project", "home", "tmp"].map((name) => join(base, name)) as [
+    string,
+    string,
+    string,
+  ];
+  for (const folder of [join(root, "src"), home, temporary]) mkdirSync(folder, { recursive: true });
+  const steps: Seat["steps"] = [];
+  for (let index = 0; index < READS; index++) {
+    const [path, proof] = [
+      join(root, `src/part-${index}.js`),
+      `part ${index} of ${randomUUID().slice(0, 8)}`,
+    ];
+    const lines = Array.from(
+      { length: 40 },
+      (_, line) => `export const add${line} = (n) => n + ${line * index};\n`,
+    );
+    writeFileSync(path, `${lines.join("")}// ${proof}\n`);
+    steps.push({ call: contender.read(path), proof });
+  }
+  for (let index = 0; index < COMMANDS; index++)
+    steps.push({ call: contender.shell(`echo check '${index}' passed`), proof: `check ${index} passed` });
+  writeFileSync(join(home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.invalid\n");
+  const env = { PATH: process.env.PATH, LANG: "C.UTF-8", SHELL: "/bin/bash", HOME: home, TMPDIR: temporary };
+  execFileSync("sh", ["-c", "git init -qb main && git add -A && git commit -qm Start"], { cwd: root, env });
+  return { contender, root, steps, env: { ...env, ...contender.configure(home, provider.url) } };
+}
+
+export interface Turn {
+  firstRequest: number;
+  readStep: number;
+  shellStep: number;
+  wholeTurn: number;
+  cpu: number;
+  memory: number;
+  firstBody: string;
+}
+
+/** Throws unless every file's text and every command's output reached the provider, and the answer was printed. */
+export async function timeTurn(
+  { contender, root, env, steps }: Seat,
+  provider: Provider,
+  window?: number,
+): Promise<Turn> {
+  const exchanges = provider.play(
+    steps.map(({ call }) => call),
+    window,
+  );
+  const usage = join(root, "../usage");
+  const command = [
+    "-o",
+    usage,
+    "-f",
+    "%M %U %S",
+    process.execPath,
+    contender.program,
+    ...contender.oneShot,
+    PROMPT,
+  ];
+  const started = performance.now();
+  const child = spawn("time", command, {
+    cwd: root,
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+    timeout: TIME_LIMIT,
+  });
+  const [[code], stdout, stderr] = await Promise.all([
+    once(child, "close"),
+    text(child.stdout),
+    text(child.stderr),
+  ]);
+  const wholeTurn = performance.now() - started;
+
+  const failure = (what: string) => new Error(`${contender.label} ${what}.\n${stderr.slice(-1500)}`);
+  if (code !== 0) throw failure(`exited with ${code}`);
+  if (exchanges.length !== steps.length + 1)
+    throw failure(`made ${exchanges.length} requests, not ${steps.length + 1}`);
+  for (const [index, { call, proof }] of steps.entries()) {
+    const { body } = exchanges[index + 1]!;
+    if (!body.includes(proof)) throw failure(`did not do ${JSON.stringify(call)}: …${body.slice(-600)}`);
+  }
+  if (!stdout.includes(ANSWER)) throw failure("did not print the answer");
+
+  const gaps = steps.map((_, index) => exchanges[index + 1]!.asked - exchanges[index]!.answered);
+  const [kilobytes = NaN, user = NaN, system = NaN] = readFileSync(usage, "utf8").split(" ").map(Number);
+  return {
+    firstRequest: exchanges[0]!.asked - started,
+    readStep: median(gaps.slice(0, READS)),
+    shellStep: median(gaps.slice(READS)),
+    wholeTurn,
+    cpu: (user + system) * 1000,
+    memory: kilobytes / 1024,
+    firstBody: exchanges[0]!.body,
+  };
+}
+
+/** From the spawn to a `session/new` reply that has a session id. */
+export async function timeNewSession({ contender, root, env }: Seat): Promise<number | undefined> {
+  if (!contender.acp) return undefined;
+  const started = performance.now();
+  const child = spawn(process.execPath, [contender.program, ...contender.acp], {
+    cwd: root,
+    env,
+    stdio: ["pipe", "pipe", "ignore"],
+    // A launcher's children end with it.
+    detached: true,
+    timeout: TIME_LIMIT,
+  });
+  const closed = once(child, "close");
+  const send = (id: number, method: string, params: object) =>
+    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+  send(1, "initialize", { protocolVersion: 1, clientCapabilities: {} });
+  for await (const line of createInterface({ input: child.stdout })) {
+    const { id, result, method } = line.startsWith("{") ? JSON.parse(line) : { method: "none" };
+    if (method) continue;
+    if (id === 1 && result) {
+      send(2, "session/new", { cwd: root, mcpServers: [] });
+      continue;
+    }
+    const elapsed = performance.now() - started;
+    process.kill(-child.pid!, "SIGTERM");
+    child.stdout.resume();
+    await closed;
+    if (!result?.sessionId) throw new Error(`${contender.label} opened no session: ${line}`);
+    return elapsed;
+  }
+  throw new Error(`${contender.label} ended before it opened a session.`);
+}
