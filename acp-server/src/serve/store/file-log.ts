@@ -1,0 +1,43 @@
+// A server session's log, in the format of a local one.
+import { readSync } from "node:fs";
+import { open, readFile } from "node:fs/promises";
+import { type Entry, LOG_VERSION } from "@stemcode/core/session/entries";
+import { encodeLine, parseLog } from "@stemcode/core/session/log-format";
+import type { SessionWriter } from "@stemcode/core/session/store";
+import { withFile, writeLine } from "./durable-files.ts";
+
+export async function createLog(path: string, id: string, createdAt: string): Promise<void> {
+  const header = encodeLine({ type: "session", version: LOG_VERSION, id, cwd: "", createdAt });
+  await withFile(path, "wx", (file) => writeLine(file, 0, header));
+}
+
+export async function readLog(path: string): Promise<Entry[]> {
+  return parseLog(await readFile(path), path).entries;
+}
+
+/** The caller makes one append at a time. */
+export async function openLog(path: string): Promise<{ entries: Entry[]; writer: Required<SessionWriter> }> {
+  const { entries, spans, length: kept } = parseLog(await readFile(path), path);
+  const file = await open(path, "r+");
+  let length = kept;
+  try {
+    await file.truncate(length);
+  } catch (error) {
+    await file.close();
+    throw error;
+  }
+  const writer = {
+    async append(entry: Entry) {
+      const start = length;
+      length = await writeLine(file, start, encodeLine(entry));
+      spans.set(entry.id, [start, length - start]);
+    },
+    recall(id: string): Entry {
+      const [start, size] = spans.get(id)!;
+      const buffer = Buffer.allocUnsafe(size);
+      return JSON.parse(buffer.toString("utf8", 0, readSync(file.fd, buffer, 0, size, start)));
+    },
+    close: () => file.close(),
+  };
+  return { entries, writer };
+}
