@@ -6,7 +6,7 @@ import type {
   ToolCallContent,
 } from "@agentclientprotocol/sdk";
 import { relative } from "node:path";
-import { fromForm } from "@stemcode/core/acp/forms";
+import { fromForm } from "@stemcode/core/protocol/client/forms";
 import {
   type DiffMeta,
   metaOf,

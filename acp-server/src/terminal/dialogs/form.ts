@@ -1,5 +1,5 @@
 import type { CreateElicitationRequest, CreateElicitationResponse } from "@agentclientprotocol/sdk";
-import { fromForm } from "@stemcode/core/acp/forms";
+import { fromForm } from "@stemcode/core/protocol/client/forms";
 import type { Dialogs } from "./dialogs.ts";
 import { ask } from "./questions.ts";
 

@@ -1,0 +1,198 @@
+import type {
+  AgentContext,
+  ClientCapabilities,
+  PermissionOption,
+  RequestPermissionRequest,
+  SessionUpdate,
+} from "@agentclientprotocol/sdk";
+import { untilAborted } from "../abort.ts";
+import { StemError } from "../errors.ts";
+import type { Approval, ApprovalRequest, EditorBuffers, Frontend, Question } from "../frontend.ts";
+import { type ClientMeta, metaOf, type PermissionMeta, type PermissionReplyMeta, withMeta } from "../meta.ts";
+import { textOf } from "../transcript-items.ts";
+import { makeVisible } from "../visible-text.ts";
+import type { ChildSessions } from "./child-sessions.ts";
+import { readForm, toForm } from "./forms.ts";
+
+const EDITOR_TIMEOUT_SECONDS = 30;
+
+/** One session's line to the client. */
+export interface Channel {
+  client: AgentContext;
+  capabilities: ClientCapabilities;
+  /** The id that the client knows the session by. */
+  sessionId: string;
+  /** Present if the client shows subagents as sessions. */
+  children?: ChildSessions;
+}
+
+/** The same news in a form that this client knows. */
+function adapt(update: SessionUpdate, capabilities: ClientCapabilities): SessionUpdate | undefined {
+  if (update.sessionUpdate === "compaction_update" && !capabilities.session?.compaction) {
+    if (update.status !== "in_progress" && update.status !== "completed") return undefined;
+    const title =
+      update.status === "completed"
+        ? "The conversation was compacted to this summary:"
+        : "Compacting the conversation…";
+    const description = update.summary?.map(textOf).join("");
+    return adapt({ sessionUpdate: "notice", severity: "info", title, description }, capabilities);
+  }
+  if (update.sessionUpdate !== "notice" || capabilities.session?.notices) return update;
+  const text = `\n\n> ${[update.title, update.description].filter(Boolean).join("\n").replaceAll("\n", "\n> ")}\n\n`;
+  return {
+    sessionUpdate: "agent_message_chunk",
+    messageId: crypto.randomUUID(),
+    content: { type: "text", text },
+  };
+}
+
+export async function sendUpdate(
+  { client, sessionId, capabilities, children }: Channel,
+  given: SessionUpdate,
+): Promise<void> {
+  const update = adapt(given, capabilities);
+  if (!update) return;
+  const messages = children?.route(sessionId, update) ?? [{ sessionId, update }];
+  // A client that has gone ends the session through the connection's own signal.
+  await Promise.allSettled(messages.map((message) => client.notify("session/update", message)));
+}
+
+async function approve(
+  { client, sessionId, children }: Channel,
+  request: ApprovalRequest,
+  signal: AbortSignal,
+): Promise<Approval> {
+  const options: PermissionOption[] = [{ optionId: "once", name: "Allow once", kind: "allow_once" }];
+  if (request.always)
+    options.push({
+      optionId: "always",
+      name: `Always allow ${makeVisible(request.always)}`,
+      kind: "allow_always",
+    });
+  options.push({ optionId: "reject", name: "Reject", kind: "reject_once" });
+  // Last, so that a client which picks the first option of a kind never picks this one.
+  if (request.canPreview) options.push({ optionId: "preview", name: "Preview", kind: "allow_once" });
+  const toolCall = { toolCallId: request.callId, ...request.view };
+  const params: RequestPermissionRequest = {
+    sessionId: children?.findOwner(request.callId) ?? sessionId,
+    toolCall,
+    options,
+    ...withMeta<PermissionMeta>({ reason: makeVisible(request.reason) }),
+  };
+  const reply = await untilAborted(
+    client.request("session/request_permission", params, { cancellationSignal: signal }),
+    signal,
+  );
+  const { outcome } = reply;
+  if (outcome.outcome !== "selected") return { answer: "cancelled" };
+  const answer = options.find(({ optionId }) => optionId === outcome.optionId)?.optionId;
+  if (answer === "once" || answer === "always" || answer === "preview") return { answer };
+  const reason: unknown =
+    metaOf<PermissionReplyMeta>(reply)?.reason ?? reply._meta?.reason ?? outcome._meta?.reason;
+  return { answer: "reject", reason: typeof reason === "string" ? reason : undefined };
+}
+
+async function ask(channel: Channel, question: Question, signal: AbortSignal): Promise<string[] | undefined> {
+  const { client, sessionId, capabilities } = channel;
+  const cancellable = { cancellationSignal: signal };
+  if (capabilities.elicitation?.form) {
+    const params = {
+      mode: "form" as const,
+      sessionId,
+      message: question.message,
+      requestedSchema: toForm(question),
+    };
+    return readForm(
+      question,
+      await untilAborted(client.request("elicitation/create", params, cancellable), signal),
+    );
+  }
+  if (!question.options) return undefined;
+  const options: PermissionOption[] = [
+    ...question.options.map(({ label }, index) => ({
+      optionId: `option-${index}`,
+      name: label,
+      kind: "allow_once" as const,
+    })),
+    { optionId: "reject", name: "None of these", kind: "reject_once" },
+  ];
+  const toolCall = {
+    toolCallId: `question-${crypto.randomUUID()}`,
+    title: question.message,
+    kind: "other" as const,
+  };
+  await sendUpdate(channel, { sessionUpdate: "tool_call", ...toolCall, status: "pending" });
+  try {
+    const { outcome } = await untilAborted(
+      client.request("session/request_permission", { sessionId, toolCall, options }, cancellable),
+      signal,
+    );
+    const chosen = question.options.find(
+      (_, index) => outcome.outcome === "selected" && outcome.optionId === `option-${index}`,
+    );
+    return chosen && [chosen.value];
+  } finally {
+    await sendUpdate(channel, {
+      sessionUpdate: "tool_call_update",
+      toolCallId: toolCall.toolCallId,
+      status: "completed",
+    });
+  }
+}
+
+function openBuffers(channel: Channel, timeoutSeconds: () => number): EditorBuffers | undefined {
+  const { client, capabilities } = channel;
+  if (!capabilities.fs?.readTextFile) return undefined;
+  async function inTime<T>(path: string, request: Promise<T>, signal: AbortSignal): Promise<T> {
+    const seconds = timeoutSeconds() || EDITOR_TIMEOUT_SECONDS;
+    const late = new AbortController();
+    const timer = setTimeout(
+      () =>
+        late.abort(
+          new StemError("failed", `The editor did not answer about ${path} within ${seconds} s. Try again.`),
+        ),
+      seconds * 1000,
+    );
+    return untilAborted(request, AbortSignal.any([signal, late.signal])).finally(() => clearTimeout(timer));
+  }
+  const write: EditorBuffers["write"] = async (path, content, signal) => {
+    await inTime(
+      path,
+      client.request("fs/write_text_file", { sessionId: channel.sessionId, path, content }),
+      signal,
+    );
+  };
+  return {
+    // A refusal means that the editor has no such buffer. Silence does not: the buffer may hold unsaved work.
+    read(path, signal) {
+      const reply = client.request("fs/read_text_file", { sessionId: channel.sessionId, path });
+      return inTime(
+        path,
+        reply.then(
+          ({ content }) => content,
+          () => undefined,
+        ),
+        signal,
+      );
+    },
+    write: capabilities.fs.writeTextFile ? write : undefined,
+    unsavedOnly: metaOf<ClientMeta>(capabilities)?.unsavedOnly === true,
+  };
+}
+
+/** The user, reached with whatever this client supports. */
+export function createFrontend(channel: Channel, editorTimeoutSeconds: () => number): Frontend {
+  const attended = metaOf<ClientMeta>(channel.capabilities)?.attended !== false;
+  return {
+    attended,
+    takesText: attended && Boolean(channel.capabilities.elicitation?.form),
+    buffers: openBuffers(channel, editorTimeoutSeconds),
+    approve: (request, signal) => approve(channel, request, signal),
+    ask: async (question, signal) => (attended ? ask(channel, question, signal) : undefined),
+    notify({ severity, ...notice }) {
+      const title = makeVisible(notice.title);
+      const description = notice.description && makeVisible(notice.description);
+      void sendUpdate(channel, { sessionUpdate: "notice", severity, title, description });
+    },
+  };
+}
