@@ -2,6 +2,7 @@
 import type { ContentBlock, ToolCallContent } from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import type * as Body from "../body.ts";
+import { HANDOVER_LIMITS, MODES } from "../body.ts";
 import type * as Changes from "../changes.ts";
 import type * as Executor from "../executor.ts";
 import type * as Frontend from "../frontend.ts";
@@ -229,6 +230,15 @@ export const whereabouts = z.object({
 export const handover = z.object({
   base: commit.optional(),
   patch: z.string(),
+  history: z
+    .array(
+      z.object({
+        name: z.string(),
+        stamps: z.array(id).min(1).max(HANDOVER_LIMITS.stamps),
+        blob: z.object({ mode: z.enum(MODES), id: commit }).optional(),
+      }),
+    )
+    .optional(),
   leftOut: strings,
 }) satisfies z.ZodType<Body.Handover>;
 

@@ -51,7 +51,7 @@ function parseRow(row: string): DirtyFile {
 }
 
 /** What Git LFS commits in place of these bytes. */
-function toLfsPointer(bytes: Buffer): Buffer {
+export function toLfsPointer(bytes: Buffer): Buffer {
   const hash = createHash("sha256").update(bytes).digest("hex");
   return Buffer.from(
     `version https://git-lfs.github.com/spec/v1\noid sha256:${hash}\nsize ${bytes.length}\n`,

@@ -1,0 +1,156 @@
+// Another body's changes on their way into this workspace: policy, approval, journal. They come from a stranger.
+import { isUtf8 } from "node:buffer";
+import { join } from "node:path";
+import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { writeAtomic } from "../config/atomic-write.ts";
+import type { Adoption, Handover } from "../protocol/body.ts";
+import { messageOf } from "../protocol/errors.ts";
+import type { AgentLimits } from "../protocol/executor.ts";
+import { formatSize } from "../protocol/limits.ts";
+import { escapeMarkdown, markdownContent } from "../protocol/markdown.ts";
+import { makeVisible } from "../protocol/visible-text.ts";
+import { countOf } from "../tools/file-access.ts";
+import { createFileStore } from "../workspace/file-store.ts";
+import { findGuard } from "../workspace/guarded-paths.ts";
+import { type Content, EXECUTABLE, isEqual, LINK } from "../workspace/handover/content.ts";
+import type { Ledger } from "../workspace/handover/ledger.ts";
+import { type Arrival, type ImportPlan, planImport } from "../workspace/handover/plan-import.ts";
+import { listTouched, writeArrivals } from "../workspace/handover/write-arrivals.ts";
+import { listNames, listRows } from "../workspace/journal/report.ts";
+import { digest, PRIVATE_FILE } from "../workspace/journal/storage.ts";
+import { prepareForDisplay } from "./bound.ts";
+import type { Services } from "./services.ts";
+
+export interface Offer {
+  turnId: string;
+  handover: Handover;
+  from: string;
+  ledger: Ledger;
+  /** Where a patch that is not applied in full is kept. */
+  folder: string;
+  /** With nobody to ask, it is applied. */
+  inCloud: boolean;
+}
+
+const LIMITS: AgentLimits = { profile: "handover", editMode: "allowEdits", shellMode: "default" };
+
+const show = (text: string) => escapeMarkdown(makeVisible(text));
+const showNames = (arrivals: Arrival[]) =>
+  listNames(
+    arrivals.map(({ name }) => show(name)),
+    20,
+  );
+
+export async function adoptChanges(services: Services, offer: Offer, signal: AbortSignal): Promise<Adoption> {
+  const { paths } = services;
+  const { turnId, handover, ledger } = offer;
+  const from = show(offer.from.slice(0, 100));
+  const findRefusal = (path: string, kind: "write" | "delete") => checkPolicy(services, path, kind, signal);
+  let plan: ImportPlan;
+  try {
+    plan = await planImport(handover, { paths, ledger, findRefusal }, signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    return {
+      status: "failed",
+      message: `The patch from ${from} cannot be used: ${messageOf(error)}. Nothing was changed.`,
+    };
+  }
+  const { arrivals, skipped } = plan;
+  const changes = arrivals.filter(({ before, after }) => !isEqual(before, after));
+  if (changes.length > 0 && !(await approve(services, { ...offer, from }, changes, signal))) {
+    const message = `The changes from ${from} were not applied: ${showNames(changes)}. ${await keepPatch(offer)}`;
+    return { status: "declined", message };
+  }
+
+  const effects = listTouched(paths.root, changes).map((path) => ({ kind: "write" as const, path }));
+  const failures = await services.record(turnId, effects, () => writeArrivals(paths.root, changes));
+  for (const [name, reason] of failures) skipped.set(name, reason);
+  for (const { name, stamps, theirs } of arrivals) if (!failures.has(name)) ledger.add(name, stamps, theirs);
+  if (handover.base) ledger.setBase(handover.base);
+
+  const written = changes.filter(({ name }) => !failures.has(name));
+  const applied =
+    written.length > 0 && `Applied the changes from ${from} to ${showNames(written)}. /undo takes them back.`;
+  if (skipped.size === 0)
+    return { status: "applied", message: applied || `There is nothing new from ${from}.` };
+  const rows = listRows([...skipped].map(([name, reason]) => `${show(name)}: ${show(reason)}`));
+  const parts = [applied, `These changes from ${from} were not applied:`, rows, await keepPatch(offer)];
+  return { status: applied ? "applied" : "failed", message: parts.filter(Boolean).join("\n\n") };
+}
+
+async function checkPolicy(
+  { paths, policy, frontend }: Services,
+  path: string,
+  kind: "write" | "delete",
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const verdict = policy.judge({
+    tool: "apply_patch",
+    tag: "edit",
+    effects: [{ kind, path }],
+    limits: LIMITS,
+  });
+  if (verdict.mode === "deny") return verdict.reason;
+  const file = await (frontend.buffers && createFileStore(paths, frontend.buffers))
+    ?.open(path, signal)
+    .catch(() => {});
+  return file?.unsaved && "it has unsaved changes in the editor";
+}
+
+async function approve(
+  { paths, frontend, redactor }: Services,
+  { turnId, from, inCloud }: Offer,
+  changes: Arrival[],
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (!frontend.attended) return inCloud;
+  for (const { path } of changes) redactor.lookNear(path);
+  const guarded = changes.filter(({ path }) => findGuard(paths, path));
+  const warning =
+    guarded.length > 0 ? ` These govern the agent or run by themselves: ${showNames(guarded)}.` : "";
+  const { answer } = await frontend.approve(
+    {
+      callId: `${turnId}-handover`,
+      view: {
+        title: `Apply the changes from ${from} to ${countOf(changes.length, "file")}`,
+        kind: "edit",
+        locations: changes.map(({ path }) => ({ path })),
+        content: prepareForDisplay(redactor.redactAll(changes.flatMap(preview))),
+      },
+      reason: `The session has moved here, and these changes were made elsewhere.${warning}`,
+      canPreview: false,
+    },
+    signal,
+  );
+  signal.throwIfAborted();
+  return answer === "once" || answer === "always";
+}
+
+/** The step from the file as it is here to what will be written, and in words whatever a diff does not show. */
+function preview({ name, path, before, after }: Arrival): ToolCallContent[] {
+  const isText = (side: Content) => !side || (side.mode !== LINK && !side.bytes.includes(0));
+  // Any byte is a character in latin1, so no difference is lost.
+  const encoding = [before, after].every((side) => !side || isUtf8(side.bytes)) ? "utf8" : "latin1";
+  const textOf = (side: Content) => (isText(side) ? side?.bytes.toString(encoding) : undefined);
+  const describe = (side: Content) => {
+    if (side?.mode === LINK) return `a link to ${show(side.bytes.toString())}`;
+    const kind = `${side?.mode === EXECUTABLE ? "an executable" : "a"} ${isText(side) ? "text" : "binary"} file`;
+    return side ? `${kind} of ${formatSize(side.bytes.length)}` : "absent";
+  };
+  const [oldText = null, newText = ""] = [textOf(before), textOf(after)];
+  const diff: ToolCallContent[] =
+    (oldText ?? "") === newText ? [] : [{ type: "diff", path, oldText, newText }];
+  const isPlain =
+    diff.length > 0 && isText(before) && isText(after) && after?.mode === (before?.mode ?? "100644");
+  return isPlain
+    ? diff
+    : [markdownContent(`${show(name)}: was ${describe(before)}, will be ${describe(after)}.`), ...diff];
+}
+
+async function keepPatch({ handover, folder }: Offer): Promise<string> {
+  if (!handover.patch) return "They are offered again at the next move.";
+  const path = join(folder, `${digest(handover.patch).slice(0, 12)}.patch`);
+  await writeAtomic(path, Buffer.from(handover.patch, "base64"), { mode: PRIVATE_FILE });
+  return `They are offered again at the next move. The whole patch is in \`${path}\`.`;
+}

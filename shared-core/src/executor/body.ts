@@ -1,0 +1,103 @@
+import { join } from "node:path";
+import type { Body, Whereabouts } from "../protocol/body.ts";
+import type { Executor } from "../protocol/executor.ts";
+import { findRepository } from "../workspace/git/repository.ts";
+import { readGit } from "../workspace/git/run-git.ts";
+import { readBranch } from "../workspace/git/state.ts";
+import { readStatus } from "../workspace/git/status.ts";
+import { exportChanges } from "../workspace/handover/export-changes.ts";
+import { openLedger } from "../workspace/handover/ledger.ts";
+import { findCommit, type Start } from "../workspace/handover/survey.ts";
+import { makePrivateFolder, sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
+import { isWithin } from "../workspace/path-policy.ts";
+import { adoptChanges } from "./adopt-changes.ts";
+import { describeEnvironment } from "./describe.ts";
+import { createQueue } from "./queue.ts";
+import type { Services } from "./services.ts";
+
+/**
+ * Lets a server's session move into and out of an executor. What was exchanged is kept under `services.sessionId`,
+ * which must therefore be the same each time. Only a cloud body has a `start`.
+ */
+export function createBody(services: Services, executor: Executor, start?: Start): Body {
+  const { paths, policy, redactor } = services;
+  // With the journal, so that it is pruned and deleted with it.
+  const folder = join(sessionFolder(workspaceFolder(paths.home, paths.root), services.sessionId), "handover");
+  const oneAtATime = createQueue();
+  /** The executor describes its workspace once a day, but it has to be described again after each move. */
+  let environment: { daily: string; text: string } | undefined;
+
+  function findSecrets(text: string, path: string): string[] {
+    redactor.lookNear(path);
+    const hidden = redactor.hide(text, true);
+    return hidden === text ? [] : (hidden.match(/\[REDACTED:\w+\]/g) ?? []);
+  }
+
+  return {
+    ...executor,
+    async describe(signal) {
+      const description = await executor.describe(signal);
+      const facts = { shell: services.shell.describe(), withGit: services.describesGit };
+      if (environment?.daily !== description.environment) {
+        const text = redactor.redact(await describeEnvironment(paths, facts, signal));
+        environment = { daily: description.environment, text };
+      }
+      return { ...description, environment: environment.text };
+    },
+    enter(signal) {
+      // What the user has forbidden stays forbidden.
+      const restrictions = policy.listOverrides().filter(({ mode }) => mode !== "Allow");
+      policy.reset();
+      for (const rule of restrictions) policy.override(rule);
+      services.seen.clear();
+      environment = undefined;
+      return locate(paths.root, signal);
+    },
+    exportChanges: (signal) =>
+      oneAtATime(async () => {
+        redactor.lookAround();
+        const handover = await services.exclusively(() =>
+          exportChanges({ paths, ledger: openLedger(folder), start, findSecrets }, signal),
+        );
+        return { ...handover, leftOut: redactor.redactAll(handover.leftOut) };
+      }),
+    importChanges: (turnId, handover, from, signal) =>
+      oneAtATime(async () => {
+        redactor.lookAround();
+        makePrivateFolder(folder);
+        const offer = {
+          turnId,
+          handover,
+          from,
+          folder,
+          ledger: openLedger(folder),
+          inCloud: start !== undefined,
+        };
+        const adoption = await adoptChanges(services, offer, signal);
+        environment = undefined;
+        return redactor.redactAll(adoption);
+      }),
+  };
+}
+
+async function locate(root: string, signal: AbortSignal): Promise<Whereabouts> {
+  const repository = findRepository(root);
+  if (!repository) return { root, dirtyFiles: 0 };
+  const options = { cwd: root, signal };
+  const [commit, branch, status, origin] = await Promise.all([
+    findCommit("HEAD", options),
+    readBranch(root, signal),
+    readStatus(repository, signal),
+    readGit(["config", "remote.origin.url"], options),
+  ]);
+  const dirtyFiles = [...status.keys()].filter((path) => isWithin(root, path)).length;
+  return { root, commit, branch, dirtyFiles, repository: origin && dropCredentials(origin) };
+}
+
+/** A token can be the user name, the password or in the query. Over SSH the user name is part of the address. */
+function dropCredentials(remote: string): string {
+  const [, scheme, user = "", rest = ""] = /^([a-z+]+:\/\/)(?:(.*)@)?([^?#]*)/is.exec(remote) ?? [];
+  if (!scheme) return remote;
+  const name = /ssh/i.test(scheme) && user.split(":")[0];
+  return `${scheme}${name ? `${name}@` : ""}${rest}`;
+}

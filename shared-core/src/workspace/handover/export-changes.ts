@@ -1,0 +1,197 @@
+import { randomBytes } from "node:crypto";
+import { dirname, join } from "node:path";
+import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/body.ts";
+import { StemError } from "../../protocol/errors.ts";
+import { formatSize, LIMITS } from "../../protocol/limits.ts";
+import { readGit } from "../git/run-git.ts";
+import { toLfsPointer } from "../git/status.ts";
+import { listNames } from "../journal/report.ts";
+import { inspect, isReal } from "../journal/version.ts";
+import { isWithin, type PathPolicy } from "../path-policy.ts";
+import { blobId, type Content, fromCrlf, isEqual, isMode, LINK, readDisk } from "./content.ts";
+import type { Ledger } from "./ledger.ts";
+import { parsePatch } from "./read-patch.ts";
+import { isPlainName, listCandidates, type Start, type Survey, surveyWorkspace } from "./survey.ts";
+import { type FileStep, git, quoteName, readEntries, splitNames, writePatch } from "./trees.ts";
+
+export interface ExportOptions {
+  paths: PathPolicy;
+  ledger: Ledger;
+  start?: Start;
+  /** Something that stands for each secret in a text of this file. */
+  findSecrets(text: string, path: string): string[];
+}
+
+const REASONS = {
+  ignored: "Ignored by git",
+  secret: "Files that hold credentials",
+  holdsSecret: "Changes that hold a secret",
+  nested: "Submodules and other repositories",
+  filtered: "Files that go through a git filter",
+  unreadable: "Files that cannot be read, or whose name is not UTF-8",
+};
+type Leave = (reason: keyof typeof REASONS, name: string) => void;
+
+const SUBMODULE = "160000";
+
+/** Everything in the workspace that differs from the base commit, whether or not it is committed. */
+export async function exportChanges(options: ExportOptions, signal: AbortSignal): Promise<Handover> {
+  const { paths, ledger, start } = options;
+  const survey = await surveyWorkspace(paths.root, { start, lastBase: ledger.base }, signal);
+  const left: Partial<Record<string, string[]>> = {};
+  const leave: Leave = (reason, name) => void (left[reason] ??= []).push(name);
+
+  const names = chooseNames(survey, options, leave);
+  const read = await readSteps(survey, names, leave, signal);
+  let steps = survey.repository ? await undoConversions(survey, read, leave, signal) : read;
+  const changed = steps.filter(({ before, after }) => !isEqual(before, after));
+  const patch =
+    changed.length > 0 ? await writePatch(changed, HANDOVER_LIMITS.patch + 1, signal) : Buffer.alloc(0);
+  if (patch.length > HANDOVER_LIMITS.patch)
+    throw refuseSize(changed.map(({ name, before, after }) => [name, (after ?? before)?.bytes.length ?? 0]));
+
+  const texts = new Map(parsePatch(patch).map(({ name, text }) => [name, text]));
+  steps = steps.filter((step) => {
+    const text = texts.get(step.name);
+    if (text === undefined || !revealsSecret(step, text, survey, options)) return true;
+    texts.delete(step.name);
+    return leave("holdsSecret", step.name);
+  });
+  if (survey.base) ledger.setBase(survey.base);
+  return {
+    base: survey.base,
+    patch: Buffer.from([...texts.values()].join(""), "latin1").toString("base64"),
+    history: steps.flatMap((step) => stampVersion(ledger, step)),
+    leftOut: Object.entries(REASONS).flatMap(([reason, words]) =>
+      left[reason] ? `${words}: ${listNames(left[reason], 20)}.` : [],
+    ),
+  };
+}
+
+/** What `.stemcodeignore` hides is not even named. */
+function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leave: Leave): string[] {
+  const { top, inBase, inHead, dirty } = survey;
+  const classify = paths.classifier();
+  const isShown = (name: string) =>
+    isWithin(paths.root, join(top, name)) && !classify(join(top, name), name.endsWith("/")).hidden;
+  for (const name of survey.ignored.filter(isShown)) leave("ignored", name);
+  const candidates = new Set(listCandidates(survey));
+  // A file that was exchanged and is now as it is in the base has to go back there on the other side too.
+  const isIgnored = (name: string) => !inHead.has(name) && readDisk(join(top, name), 0) !== undefined;
+  const exchanged = ledger.names().filter((name) => !candidates.has(name) && !isIgnored(name));
+  const names = [...candidates, ...exchanged].filter(isShown).filter((name) => {
+    const modes = [inBase.get(name)?.mode, inHead.get(name)?.mode, dirty.get(name)];
+    if (name.endsWith("/") || modes.includes(SUBMODULE)) return leave("nested", name);
+    if (!isPlainName(top, name)) return leave("unreadable", name);
+    return !classify(join(top, name)).secret || leave("secret", name);
+  });
+  if (names.length > HANDOVER_LIMITS.files) {
+    throw new StemError(
+      "too_large",
+      `More than ${HANDOVER_LIMITS.files} files have changed, which is the most that can move. List what is generated in .gitignore.`,
+    );
+  }
+  return names.sort();
+}
+
+function refuseSize(sizes: [name: string, size: number][]): StemError {
+  const largest = sizes.toSorted((a, b) => b[1] - a[1]).slice(0, 3);
+  return new StemError(
+    "too_large",
+    `The changes are too large to move: the limits are ${formatSize(HANDOVER_LIMITS.contents)} of changed files and a patch of ${formatSize(HANDOVER_LIMITS.patch)}. ` +
+      `The largest: ${largest.map(([name, size]) => `${name} (${formatSize(size)})`).join(", ")}. Delete what is not needed, or list it in .gitignore.`,
+  );
+}
+
+async function readSteps(
+  survey: Survey,
+  names: string[],
+  leave: Leave,
+  signal: AbortSignal,
+): Promise<FileStep[]> {
+  const { top, inBase, inHead, dirty } = survey;
+  // A name below a link is gone, as git sees it. What the link leads to is not ours to send.
+  const statOf = (name: string) => (isReal(dirname(join(top, name))) ? inspect(join(top, name)) : undefined);
+  const sizes = names.map((name): [string, number] => {
+    const stat = statOf(name);
+    return [name, Math.max(typeof stat === "object" ? stat.size : 0, inBase.get(name)?.size ?? 0)];
+  });
+  if (sizes.reduce((sum, [, size]) => sum + size, 0) > HANDOVER_LIMITS.contents) throw refuseSize(sizes);
+
+  // A sparse checkout lacks files that nobody deleted.
+  const unseen = (name: string) => (dirty.has(name) || statOf(name) ? undefined : inHead.get(name));
+  const entries = names.flatMap((name) => [inBase.get(name), unseen(name)]);
+  const contentOf = await readEntries(entries, { cwd: top, signal });
+  return names.flatMap((name) => {
+    const before = contentOf(inBase.get(name));
+    const found = statOf(name) ? readDisk(join(top, name), LIMITS.editedFile) : contentOf(unseen(name));
+    if (typeof found === "string" || (!before && inBase.has(name))) return leave("unreadable", name) ?? [];
+    // Git knows the mode where the file system keeps none.
+    const mode = dirty.has(name) ? dirty.get(name) : inHead.get(name)?.mode;
+    return { name, before, after: found && isMode(mode) ? { ...found, mode } : found };
+  });
+}
+
+/** A checkout may differ from its commit by line endings or a filter, which is no change of the user's. */
+async function undoConversions(
+  { top, inBase }: Survey,
+  steps: FileStep[],
+  leave: Leave,
+  signal: AbortSignal,
+): Promise<FileStep[]> {
+  const options = { cwd: top, signal };
+  const files = steps.filter(({ before, after }) => after && after.mode !== LINK && !isEqual(before, after));
+  if (files.length === 0) return steps;
+  const input = files.map(({ name }) => `${name}\0`).join("");
+  const rows = splitNames(await git(["check-attr", "-z", "--stdin", "filter"], { ...options, input }));
+  const filters = new Map(files.map(({ name }, at) => [name, rows[at * 3 + 2]]));
+  const configured = (await readGit(["config", "--name-only", "--get-regexp", "^filter\\."], options)) ?? "";
+
+  const crlf = files.filter(
+    ({ name, before, after }) => inBase.has(name) && !before?.bytes.includes("\r") && fromCrlf(after!.bytes),
+  );
+  const hash = async (...flags: string[]) => {
+    const names = crlf.map(({ name }) => `${quoteName(name)}\n`).join("");
+    const args = ["hash-object", "--stdin-paths", ...flags];
+    return (names && (await readGit(args, { ...options, input: names })))?.split("\n") ?? [];
+  };
+  const [stored, raw] = await Promise.all([hash(), hash("--no-filters")]);
+  const converted = new Set(crlf.filter((_, at) => stored[at] !== raw[at]));
+
+  return steps.flatMap((step) => {
+    const { name, before, after } = step;
+    const filter = filters.get(name);
+    if (!after || !filter) return step;
+    if (filter === "lfs") return before?.bytes.equals(toLfsPointer(after.bytes)) ? [] : step;
+    // It may encrypt, so that the plain text is not for the server.
+    if (configured.includes(`filter.${filter}.`)) return leave("filtered", name) ?? [];
+    return converted.has(step) ? { ...step, after: { ...after, bytes: fromCrlf(after.bytes)! } } : step;
+  });
+}
+
+/** A secret that is already in a published commit tells nobody anything, and its removal must be able to move. */
+function revealsSecret(
+  { name, before, after }: FileStep,
+  patch: string,
+  { top, isPublished }: Survey,
+  options: ExportOptions,
+): boolean {
+  // Without its zero bytes, the ASCII in a UTF-16 file reads like any other.
+  const find = (bytes?: Buffer) =>
+    options.findSecrets(bytes?.toString().replaceAll("\0", "") ?? "", join(top, name));
+  const isBinary = patch.includes("\nGIT binary patch\n");
+  const old = new Set(find(before?.bytes));
+  if (find(after?.bytes).some((secret) => !old.has(secret))) return true;
+  if (isPublished || old.size === 0) return false;
+  // A hunk may show too little of a key for it to be recognized.
+  return isBinary || before!.bytes.includes("PRIVATE KEY") || find(Buffer.from(patch, "latin1")).length > 0;
+}
+
+function stampVersion(ledger: Ledger, { name, before, after }: FileStep): FileHistory[] {
+  const newest = ledger.findNewest(name, ledger.stampsOf(name).slice(-1));
+  if (ledger.stampsOf(name).length === 0 && isEqual(before, after)) return [];
+  if (!newest || !isEqual(newest.content, after))
+    ledger.add(name, [randomBytes(6).toString("hex")], { content: after, base: before });
+  const describe = (content: Content) => content && { mode: content.mode, id: blobId(content.bytes) };
+  return [{ name, stamps: ledger.stampsOf(name).slice(-HANDOVER_LIMITS.stamps), blob: describe(after) }];
+}

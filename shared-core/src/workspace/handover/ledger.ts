@@ -1,0 +1,82 @@
+// What this body has sent to and taken from the session's other bodies, file by file. Each version has a stamp, and
+// a handover lists the stamps that its files include, so the newest stamp that both sides know is their merge base.
+// A version that was declined or in conflict is never listed, and so is never taken for one that was removed.
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { openObjectStore } from "../journal/object-store.ts";
+import { makePrivateFolder, parseLines, PRIVATE_FILE } from "../journal/storage.ts";
+import type { Content, Mode } from "./content.ts";
+
+/** A version of a file, and the committed version that it is a change to. */
+export interface Exchanged {
+  content: Content;
+  base: Content;
+}
+
+export interface Ledger {
+  /** The commit of the latest handover. */
+  base: string | undefined;
+  names(): string[];
+  /** Oldest first. */
+  stampsOf(name: string): string[];
+  /** The newest of these versions whose content is here. */
+  findNewest(name: string, stamps: string[]): Exchanged | undefined;
+  /** `version` is that of the last stamp. */
+  add(name: string, stamps: string[], version: Exchanged): void;
+  setBase(commit: string): void;
+}
+
+type Stored = { mode: Mode; hash: string } | null;
+type Entry = { name: string; stamp: string; version?: { content: Stored; base: Stored } };
+
+/** The log is only ever added to, since a download of the changes can run beside the executor. */
+export function openLedger(folder: string): Ledger {
+  const file = join(folder, "ledger.jsonl");
+  const store = openObjectStore(folder);
+  const entries = new Map<string, Entry[]>();
+  const entriesOf = (name: string) => entries.get(name) ?? [];
+  const save = (content: Content): Stored =>
+    content ? { mode: content.mode, hash: store.put(content.bytes) } : null;
+
+  function load(stored: Stored): Content | "gone" {
+    const bytes = stored && store.get(stored.hash);
+    return stored ? (bytes ? { mode: stored.mode, bytes } : "gone") : undefined;
+  }
+
+  function note(line: Entry | { base: string }): void {
+    if ("base" in line) ledger.base = line.base;
+    else entries.set(line.name, [...entriesOf(line.name).filter(({ stamp }) => stamp !== line.stamp), line]);
+  }
+
+  function append(lines: (Entry | { base: string })[]): void {
+    makePrivateFolder(folder);
+    // Each starts a line, in case a crash cut the last one short.
+    appendFileSync(file, lines.map((line) => `\n${JSON.stringify(line)}`).join(""), { mode: PRIVATE_FILE });
+    lines.forEach(note);
+  }
+
+  const ledger: Ledger = {
+    base: undefined,
+    names: () => [...entries.keys()],
+    stampsOf: (name) => entriesOf(name).map(({ stamp }) => stamp),
+    findNewest(name, stamps) {
+      for (const { stamp, version } of entriesOf(name).toReversed()) {
+        if (!version || !stamps.includes(stamp)) continue;
+        const [content, base] = [load(version.content), load(version.base)];
+        if (content !== "gone" && base !== "gone") return { content, base };
+      }
+      return undefined;
+    },
+    add(name, stamps, { content, base }) {
+      const known = new Set(ledger.stampsOf(name));
+      const earlier = stamps.slice(0, -1).filter((stamp) => !known.has(stamp));
+      const version = { content: save(content), base: save(base) };
+      append([...earlier.map((stamp) => ({ name, stamp })), { name, stamp: stamps.at(-1)!, version }]);
+    },
+    setBase(base) {
+      if (base !== ledger.base) append([{ base }]);
+    },
+  };
+  if (existsSync(file)) parseLines<Entry | { base: string }>(readFileSync(file, "utf8")).forEach(note);
+  return ledger;
+}
