@@ -19,6 +19,15 @@ export interface ChangesNotification {
   turns: TurnChanges[];
 }
 
+/** Brackets a turn of a server's session that this client did not prompt. `session/cancel` stops it. */
+export const TURN_NOTIFICATION = "_stemcode/turn";
+
+export type TurnNotification = { sessionId: string; turnId: string } & (
+  | { state: "started"; user: string }
+  /** `stopReason` is absent after an error. With `reload`, the conversation was replaced: load the session again. */
+  | { state: "ended"; stopReason?: string; failure?: string; reload?: boolean }
+);
+
 /** On a prompt request. */
 export interface PromptRequestMeta {
   /** The client's own id for the turn, such as a UUID. A replay gives it as the user message's `messageId`. */
@@ -69,6 +78,8 @@ export interface SessionMeta {
   sessionId: string;
   /** Absent until a provider is set up. */
   provider?: string;
+  /** The session is on a server, where its turns outlive this client. Close it when it is no longer shown. */
+  remote?: { running: boolean };
 }
 
 /** On `session_info_update`, when a session opens and whenever this changes. */

@@ -97,7 +97,7 @@ async function* connect(server: ServerClient, options: StreamOptions): AsyncGene
 export async function* followSession(
   server: ServerClient,
   options: StreamOptions,
-): AsyncGenerator<ServerEvent> {
+): AsyncGenerator<ServerEvent & { id?: string }> {
   const { signal } = options;
   let { lastEventId } = options;
   let connected: boolean | undefined;
@@ -117,7 +117,7 @@ export async function* followSession(
         connected = true;
         lastEventId = message.id ?? lastEventId;
         const event = toEvent(server.url, message);
-        if (event) yield event;
+        if (event) yield message.id ? { ...event, id: message.id } : event;
         if (event?.type === "executor_replaced") return;
       }
     } catch (error) {
