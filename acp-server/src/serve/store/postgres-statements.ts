@@ -1,0 +1,75 @@
+// The store's SQL. Each write is one statement, so it costs one round trip and is made whole or not at all.
+import type { Statement } from "./postgres-database.ts";
+import { CHANNELS } from "./postgres-replica.ts";
+import { LOCKS } from "./postgres-schema.ts";
+import { READ_BYTES } from "./shared.ts";
+
+export interface SessionRow {
+  key: string;
+  workspace: string;
+  user_name: string;
+  created_at: Date;
+  updated_at: Date;
+  state: string;
+  last_event: number;
+  revision: string;
+  fence: string | null;
+}
+
+const SESSIONS = `SELECT key, workspace, user_name, created_at, updated_at, state, last_event, revision, fence
+  FROM stemcode.sessions`;
+
+const TEXTS = {
+  addToken: `INSERT INTO stemcode.tokens VALUES ($1, $2, $3)
+    ON CONFLICT (hash) DO UPDATE SET user_name = $2, workspaces = $3`,
+  findToken: "SELECT user_name, workspaces FROM stemcode.tokens WHERE hash = $1",
+  revokeTokens: `DELETE FROM stemcode.tokens WHERE user_name = $1 RETURNING pg_notify('${CHANNELS.revoked}', '')`,
+
+  create: `INSERT INTO stemcode.sessions (key, workspace, user_name, state, has_work) VALUES ($1, $2, $3, $4, $5)
+    ON CONFLICT DO NOTHING RETURNING id`,
+  get: `${SESSIONS} WHERE key = $1`,
+  getLocked: `${SESSIONS} WHERE key = $1 FOR NO KEY UPDATE`,
+  list: `${SESSIONS} WHERE workspace = $1 ORDER BY updated_at DESC, id DESC OFFSET $2 LIMIT $3`,
+  listUnfinished: "SELECT key FROM stemcode.sessions WHERE has_work",
+  delete: `DELETE FROM stemcode.sessions WHERE key = $1 RETURNING pg_notify('${CHANNELS.deleted}', key)`,
+
+  // key, fence, revision, state, has_work, count, events as lines, whether they fit in a notification
+  commit: `WITH changed AS (
+      UPDATE stemcode.sessions SET state = coalesce($4, state), has_work = coalesce($5, has_work),
+        last_event = last_event + $6, revision = revision + 1, updated_at = clock_timestamp()
+      WHERE key = $1 AND ($2::uuid IS NULL OR fence = $2) AND ($3::bigint IS NULL OR revision = $3)
+      RETURNING id, last_event
+    ), added AS (
+      INSERT INTO stemcode.events SELECT id, last_event - $6 + place, body
+      FROM changed, unnest(string_to_array($7, chr(10))) WITH ORDINALITY AS line (body, place)
+    )
+    SELECT CASE WHEN $6 > 0 THEN
+      pg_notify('${CHANNELS.events}', concat_ws(chr(10), $1, last_event - $6, last_event, CASE WHEN $8 THEN $7 END))
+    END FROM changed`,
+  // A session with no such events gives one row of nulls.
+  readEvents: `SELECT event.id, body FROM stemcode.sessions LEFT JOIN LATERAL (
+      SELECT id, body, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS bytes_before
+      FROM stemcode.events WHERE session = sessions.id AND id > $2::bigint AND id <= $2::bigint + $3
+    ) event ON bytes_before < ${READ_BYTES} WHERE key = $1 ORDER BY event.id`,
+
+  // Materialised, so that the lock is taken once even if the update has to look at the row again.
+  lease: `WITH tried AS MATERIALIZED (
+      SELECT id, pg_try_advisory_lock(${LOCKS.lease}, id) AS taken FROM stemcode.sessions WHERE key = $1
+    ), fenced AS (
+      UPDATE stemcode.sessions SET fence = $2 FROM tried WHERE sessions.id = tried.id AND taken
+    )
+    SELECT id, taken FROM tried`,
+  release: `SELECT pg_advisory_unlock(${LOCKS.lease}, $1)`,
+  append: `WITH changed AS (
+      UPDATE stemcode.sessions SET last_entry = last_entry + 1 WHERE key = $1 AND fence = $2 RETURNING id, last_entry
+    )
+    INSERT INTO stemcode.entries SELECT id, last_entry, $3 FROM changed RETURNING position`,
+  readLog: `SELECT body FROM stemcode.sessions LEFT JOIN stemcode.entries ON session = id WHERE key = $1
+    ORDER BY position`,
+  check: "SELECT FROM stemcode.migrations",
+};
+
+export const SQL = Object.fromEntries(Object.entries(TEXTS).map(([name, text]) => [name, { name, text }])) as Record<
+  keyof typeof TEXTS,
+  Statement
+>;
