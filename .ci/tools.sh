@@ -42,7 +42,7 @@ expose acpx "$tools/node24/bin/node" "$tools/acpx/node_modules/.bin/acpx"
 debian chromium clangd
 npm_tool pyright pyright@1.1.414
 expose pyright-langserver "$tools/node24/bin/node" "$tools/pyright/node_modules/.bin/pyright-langserver"
-debian fish procps zsh
+debian fish postgresql procps zsh
 command -v cargo > /dev/null || debian cargo
 conda code-server code-server=4.114
 expose code-server "$tools/code-server/bin/node" "$tools/code-server/share/code-server/out/node/entry.js"

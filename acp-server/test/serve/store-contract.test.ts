@@ -1,6 +1,15 @@
 import assert from "node:assert/strict";
 import { createDatabase } from "../support/postgres.ts";
-import { createFolder, delta, entry, openStore, readAll, record, runElsewhere, session } from "../support/stores.ts";
+import {
+  createFolder,
+  delta,
+  entry,
+  openStore,
+  readAll,
+  record,
+  runElsewhere,
+  session,
+} from "../support/stores.ts";
 
 import { eventually } from "../support/wait.ts";
 
@@ -9,7 +18,11 @@ const PLACES = {
   PostgreSQL: async (test) => (await createDatabase(test)).url,
 };
 const AWKWARD = "nul \0, half a pair \ud83d, a line\nbreak, \\ ' \" {a,b} NULL, 𝄞 \u2028";
-const token = (digit: string, user: string) => ({ hash: digit.repeat(64), user, workspaces: ["team", "other"] });
+const token = (digit: string, user: string) => ({
+  hash: digit.repeat(64),
+  user,
+  workspaces: ["team", "other"],
+});
 const enqueue = ({ record }) => record.state.queue.push({ turnId: "t", event: 1 });
 const ids = (events) => events.map(({ id }) => id);
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
@@ -65,8 +78,19 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
 
     test("refuses unknown, malformed and taken keys", async () => {
       for (const key of ["b", "A", "", "../tokens", "a\0", "x".repeat(500)]) {
-        for (const [method, argument] of [["get"], ["delete"], ["change", enqueue], ["readEvents", 0], ["readLog"], ["lease"]])
-          await assert.rejects(store[method as string](key, argument), { code: "session_not_found" }, `${method} ${key}`);
+        for (const [method, argument] of [
+          ["get"],
+          ["delete"],
+          ["change", enqueue],
+          ["readEvents", 0],
+          ["readLog"],
+          ["lease"],
+        ])
+          await assert.rejects(
+            store[method as string](key, argument),
+            { code: "session_not_found" },
+            `${method} ${key}`,
+          );
       }
       for (const key of ["a", "../b"]) await assert.rejects(store.create(session(key)), /taken or malformed/);
       await store.check();
@@ -77,7 +101,8 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
       await store.create(session("d", "other"));
       await store.change("a", enqueue);
       await store.change("b", () => {});
-      const page = async (offset, limit) => (await store.list({ workspace: "team", offset, limit })).map(({ key }) => key);
+      const page = async (offset, limit) =>
+        (await store.list({ workspace: "team", offset, limit })).map(({ key }) => key);
       assert.deepEqual([await page(0, 9), await page(1, 1), await page(3, 9)], [["a", "c", "b"], ["c"], []]);
       await reopen();
       assert.deepEqual(await store.listUnfinished(), ["a"]);
@@ -97,7 +122,11 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
       await assert.rejects(failing, (error) => error === failure);
       (await store.get("a")).state.title = "only a copy";
       assert.deepEqual([await store.get("a"), await store.readEvents("a", 0)], [before, []]);
-      const made = await store.change("a", (draft) => [enqueue(draft), draft.emit(delta("x")), draft.emit(delta("y"))]);
+      const made = await store.change("a", (draft) => [
+        enqueue(draft),
+        draft.emit(delta("x")),
+        draft.emit(delta("y")),
+      ]);
       assert.deepEqual(made, [1, 1, 2]);
       const { lastEvent, state } = await store.get("a");
       assert.deepEqual([lastEvent, state.queue.length], [2, 1]);
@@ -123,7 +152,8 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
 
     test("reads from any id, a bounded page at a time", async () => {
       const lease = await store.lease("a");
-      for (const number of upTo(40)) await lease.emit([delta("x".repeat((number * 7919) % 30_000)), delta("")]);
+      for (const number of upTo(40))
+        await lease.emit([delta("x".repeat((number * 7919) % 30_000)), delta("")]);
       await lease.emit([2_000_000, 600_000, 600_000, 600_000].map((size) => delta("y".repeat(size))));
       await reopen();
       for (const id of upTo(79)) assert.deepEqual(ids(await store.readEvents("a", id - 1, 2)), [id, id + 1]);
@@ -143,7 +173,11 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
       const next = await store.lease("a");
       await lease.release();
       assert.equal(await store.lease("a"), undefined);
-      for (const late of [() => lease.emit([delta("x")]), () => lease.change(enqueue), () => writer.append(entry("3"))])
+      for (const late of [
+        () => lease.emit([delta("x")]),
+        () => lease.change(enqueue),
+        () => writer.append(entry("3")),
+      ])
         await assert.rejects(late, { code: "storage" });
       assert.deepEqual([(await next.openLog()).entries, await store.readEvents("a", 0)], [log, []]);
       assert.equal(next.signal.aborted, false);

@@ -1,7 +1,15 @@
 // A private PostgreSQL cluster, made at first use and removed when the test process exits.
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -16,9 +24,10 @@ function findPrograms() {
   // Debian keeps the server's programs off PATH.
   const debian = "/usr/lib/postgresql";
   const versions = existsSync(debian) ? readdirSync(debian).sort((a, b) => Number(b) - Number(a)) : [];
-  const initdb = [...versions.map((version) => join(debian, version, "bin/initdb")), findProgram("initdb")].find(
-    (path) => path && existsSync(path),
-  );
+  const initdb = [
+    ...versions.map((version) => join(debian, version, "bin/initdb")),
+    findProgram("initdb"),
+  ].find((path) => path && existsSync(path));
   return initdb && dirname(realpathSync(initdb));
 }
 
@@ -34,7 +43,8 @@ async function findPort() {
   for (;;) {
     const port = 20_000 + Math.floor(Math.random() * 10_000);
     const probe = createServer().listen(port, "127.0.0.1");
-    if (await once(probe, "listening").catch(() => false)) return once(probe.close(), "close").then(() => port);
+    if (await once(probe, "listening").catch(() => false))
+      return once(probe.close(), "close").then(() => port);
   }
 }
 
@@ -54,7 +64,11 @@ export async function createCluster({ durable = false } = {}) {
 
   process.once("exit", () => {
     try {
-      if (server) execFileSync(join(programs, "pg_ctl"), ["stop", "-D", data, "-m", "immediate"], { ...options, stdio: "ignore" });
+      if (server)
+        execFileSync(join(programs, "pg_ctl"), ["stop", "-D", data, "-m", "immediate"], {
+          ...options,
+          stdio: "ignore",
+        });
     } finally {
       rmSync(folder, { recursive: true, force: true });
     }
@@ -77,11 +91,20 @@ export async function createCluster({ durable = false } = {}) {
 
   async function start() {
     if (server) return;
-    const settings = [`port=${port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", `fsync=${durable}`];
-    const child = (server = spawn(join(programs!, "postgres"), ["-D", data, ...settings.flatMap((one) => ["-c", one])], {
-      ...options,
-      stdio: ["ignore", "ignore", "pipe"],
-    }));
+    const settings = [
+      `port=${port}`,
+      "listen_addresses=127.0.0.1",
+      "unix_socket_directories=",
+      `fsync=${durable}`,
+    ];
+    const child = (server = spawn(
+      join(programs!, "postgres"),
+      ["-D", data, ...settings.flatMap((one) => ["-c", one])],
+      {
+        ...options,
+        stdio: ["ignore", "ignore", "pipe"],
+      },
+    ));
     let log = "";
     await new Promise<void>((resolve, reject) => {
       child.once("exit", () => reject(new Error(`PostgreSQL did not start:\n${log}`)));
@@ -132,7 +155,9 @@ export async function createCluster({ durable = false } = {}) {
  */
 export async function createDatabase(test: Mocha.Context, clauses?: string) {
   if (!findPrograms()) need(test, "initdb", "apt-get install postgresql");
-  const cluster: Awaited<ReturnType<typeof createCluster>> = await (globalThis[Symbol.for("stemcode.postgres")] ??= createCluster());
+  const cluster: Awaited<ReturnType<typeof createCluster>> = await (globalThis[
+    Symbol.for("stemcode.postgres")
+  ] ??= createCluster());
   const database = await cluster.createDatabase(clauses);
   afterTest(database.drop);
   return database;

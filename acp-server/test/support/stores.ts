@@ -12,8 +12,19 @@ import { afterTest } from "./cleanup.ts";
 import { gate } from "./wait.ts";
 
 export const delta = (text: string) => ({ type: "assistant_delta", data: { text } });
-export const entry = (id: string, parentId: string | null = null) => ({ id, parentId, at: 1, type: "note", text: id });
-export const session = (key: string, workspace = "team") => ({ key, workspace, user: "dev", state: newState("local") });
+export const entry = (id: string, parentId: string | null = null) => ({
+  id,
+  parentId,
+  at: 1,
+  type: "note",
+  text: id,
+});
+export const session = (key: string, workspace = "team") => ({
+  key,
+  workspace,
+  user: "dev",
+  state: newState("local"),
+});
 
 export function createFolder() {
   const parent = mkdtempSync(join(tmpdir(), "stemcode-store-"));
@@ -23,7 +34,9 @@ export function createFolder() {
 
 /** Opens a folder or a database URL until the test ends. */
 export async function openStore(place: string, onError = (_: Error) => {}): Promise<any> {
-  const store = await (place.startsWith("postgres:") ? openPostgresStore(place, onError) : openFileStore(place));
+  const store = await (place.startsWith("postgres:")
+    ? openPostgresStore(place, onError)
+    : openFileStore(place));
   afterTest(() => store.close());
   return store;
 }
@@ -37,13 +50,15 @@ export function record() {
 
 export async function readAll(store, key: string) {
   const events: any[] = [];
-  for (let page; (page = await store.readEvents(key, events.length)).length > 0; ) events.push(...page);
+  for (let page; (page = await store.readEvents(key, events.length)).length > 0;) events.push(...page);
   return events;
 }
 
 /** Runs `body` in another process, where `store` is open on the same place. */
 export function runElsewhere(place: string, body: string) {
-  const [file, name] = place.startsWith("postgres:") ? ["postgres", "openPostgresStore"] : ["files", "openFileStore"];
+  const [file, name] = place.startsWith("postgres:")
+    ? ["postgres", "openPostgresStore"]
+    : ["files", "openFileStore"];
   const source = new URL(`../../src/serve/store/${file}.ts`, import.meta.url).href;
   const script = `const store = await (await import(${JSON.stringify(source)})).${name}(process.argv[1], () => {}); ${body}`;
   const child = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", script, place], {

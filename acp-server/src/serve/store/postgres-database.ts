@@ -65,7 +65,8 @@ export class Database {
   explain(error: unknown): StemError {
     if (error instanceof StemError) return error;
     const reason = messageOf(error) || codeOf(error);
-    const refused = error instanceof pg.DatabaseError && !/^(08|28|3D|57P|25P03|53300)/.test(error.code ?? "");
+    const refused =
+      error instanceof pg.DatabaseError && !/^(08|28|3D|57P|25P03|53300)/.test(error.code ?? "");
     return refused
       ? new StemError("storage", `PostgreSQL at ${this.#place} refused a request: ${reason}. See its log.`)
       : new Disconnected(
@@ -77,7 +78,9 @@ export class Database {
   queryOn(client: pg.ClientBase, timeout?: number): Query {
     return async <Row>(statement: Statement, values?: unknown[]) => {
       const config = { ...statement, values, query_timeout: timeout };
-      const result = await client.query(config).catch((error: unknown) => Promise.reject(this.explain(error)));
+      const result = await client
+        .query(config)
+        .catch((error: unknown) => Promise.reject(this.explain(error)));
       return result.rows as Row[];
     };
   }
@@ -123,7 +126,10 @@ export class Database {
     client.on("error", (error) => signal.aborted || onLost(this.explain(error)));
     try {
       await client.connect();
-      await this.queryOn(client, ANSWER_MS)({ text: `${SETTINGS}; SET statement_timeout = 0; SET lock_timeout = 0` });
+      await this.queryOn(
+        client,
+        ANSWER_MS,
+      )({ text: `${SETTINGS}; SET statement_timeout = 0; SET lock_timeout = 0` });
       return client;
     } catch (error) {
       drop();

@@ -144,9 +144,11 @@ export class Replica {
       try {
         const client = await this.#database.connect(attempt.signal, () => {});
         const query = this.#database.queryOn(client, 60_000 + ANSWER_MS);
-        for (let ended = "no"; ended === "no"; ) {
+        for (let ended = "no"; ended === "no";) {
           await query({ text: awaitEnd(pid) });
-          ended = (await query<{ ended: string }>({ text: "SELECT current_setting('stemcode.ended') AS ended" }))[0]!.ended;
+          ended = (
+            await query<{ ended: string }>({ text: "SELECT current_setting('stemcode.ended') AS ended" })
+          )[0]!.ended;
         }
         this.#listeners.onReplicaEnded();
         return await client.end();

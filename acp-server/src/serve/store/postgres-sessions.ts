@@ -38,12 +38,19 @@ export async function queryKey<Row>(
 export async function commit(
   query: Query,
   key: string,
-  { fence, revision, state, events }: { fence?: string; revision?: string; state?: string; events: SessionEvent[] },
+  {
+    fence,
+    revision,
+    state,
+    events,
+  }: { fence?: string; revision?: string; state?: string; events: SessionEvent[] },
 ): Promise<boolean> {
   const lines = events.map((event) => JSON.stringify(event)).join("\n");
   const fits = Buffer.byteLength(lines) <= NOTIFICATION_BYTES;
   const work = state === undefined ? undefined : hasWork(JSON.parse(state));
-  return (await query(SQL.commit, [key, fence, revision, state, work, events.length, lines, fits])).length > 0;
+  return (
+    (await query(SQL.commit, [key, fence, revision, state, work, events.length, lines, fits])).length > 0
+  );
 }
 
 export async function change<T>(
@@ -57,7 +64,9 @@ export async function change<T>(
     if (fence && row.fence !== fence) throw fencedOut(key);
     const { result, events, state } = runDraft(recordOf(row), decide);
     if (state === undefined && events.length === 0) return { result };
-    return (await commit(query, key, { fence, revision: row.revision, state, events })) ? { result } : undefined;
+    return (await commit(query, key, { fence, revision: row.revision, state, events }))
+      ? { result }
+      : undefined;
   }
   // Locking the row costs two more round trips, but a streaming owner could beat every unlocked attempt.
   const made =
@@ -66,7 +75,12 @@ export async function change<T>(
   return made!.result;
 }
 
-export async function readEvents(query: Query, key: string, after: number, limit = READ_LIMIT): Promise<StoredEvent[]> {
+export async function readEvents(
+  query: Query,
+  key: string,
+  after: number,
+  limit = READ_LIMIT,
+): Promise<StoredEvent[]> {
   const from = Math.min(Math.max(after, 0), 2 ** 31);
   const rows = await queryKey<{ id: number; body: string | null }>(query, SQL.readEvents, key, from, limit);
   return rows.flatMap(({ id, body }) => (body === null ? [] : { ...JSON.parse(body), id }));

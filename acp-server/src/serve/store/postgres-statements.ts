@@ -69,7 +69,6 @@ const TEXTS = {
   check: "SELECT FROM stemcode.migrations",
 };
 
-export const SQL = Object.fromEntries(Object.entries(TEXTS).map(([name, text]) => [name, { name, text }])) as Record<
-  keyof typeof TEXTS,
-  Statement
->;
+export const SQL = Object.fromEntries(
+  Object.entries(TEXTS).map(([name, text]) => [name, { name, text }]),
+) as Record<keyof typeof TEXTS, Statement>;

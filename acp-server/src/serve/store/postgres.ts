@@ -99,7 +99,8 @@ export async function openPostgresStore(url: string, onError: (error: Error) => 
     }
     const held = <T>(write: () => Promise<T>) => writes.run(key, () => guard(write));
     async function append(entry: Entry): Promise<void> {
-      if ((await query(SQL.append, [key, fence, JSON.stringify(entry)])).length === 0) throw sessions.fencedOut(key);
+      if ((await query(SQL.append, [key, fence, JSON.stringify(entry)])).length === 0)
+        throw sessions.fencedOut(key);
     }
 
     leases.set(key, lose);
@@ -136,7 +137,8 @@ export async function openPostgresStore(url: string, onError: (error: Error) => 
 
     async create({ key, workspace, user, state }) {
       const values = [key, ...[workspace, user, state].map((value) => JSON.stringify(value)), hasWork(state)];
-      if (!shared.isKey(key) || (await query(SQL.create, values)).length === 0) throw shared.cannotCreate(key);
+      if (!shared.isKey(key) || (await query(SQL.create, values)).length === 0)
+        throw shared.cannotCreate(key);
     },
     get: async (key) => sessions.recordOf((await sessions.queryKey<SessionRow>(query, SQL.get, key))[0]),
     list: async ({ workspace, offset, limit }) =>
@@ -157,7 +159,12 @@ export async function openPostgresStore(url: string, onError: (error: Error) => 
         if (leases.has(key)) return undefined;
         const { link } = replica;
         const fence = randomUUID();
-        const [{ id, taken }] = await sessions.queryKey<{ id: number; taken: boolean }>(link.query, SQL.lease, key, fence);
+        const [{ id, taken }] = await sessions.queryKey<{ id: number; taken: boolean }>(
+          link.query,
+          SQL.lease,
+          key,
+          fence,
+        );
         link.signal.throwIfAborted();
         return taken ? createLease(link, key, id, fence) : undefined;
       }),
