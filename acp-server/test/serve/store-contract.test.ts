@@ -86,11 +86,7 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
           ["readLog"],
           ["lease"],
         ])
-          await assert.rejects(
-            store[method as string](key, argument),
-            { code: "session_not_found" },
-            `${method} ${key}`,
-          );
+          await assert.rejects(store[method as string](key, argument), { code: "session_not_found" });
       }
       for (const key of ["a", "../b"]) await assert.rejects(store.create(session(key)), /taken or malformed/);
       await store.check();

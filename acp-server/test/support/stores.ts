@@ -33,7 +33,7 @@ export function createFolder() {
 }
 
 /** Opens a folder or a database URL until the test ends. */
-export async function openStore(place: string, onError = (_: Error) => {}): Promise<any> {
+export async function openStore(place: string, onError: (error: Error) => void = () => {}): Promise<any> {
   const store = await (place.startsWith("postgres:")
     ? openPostgresStore(place, onError)
     : openFileStore(place));
@@ -43,9 +43,10 @@ export async function openStore(place: string, onError = (_: Error) => {}): Prom
 
 /** A listener that keeps its calls' arguments. */
 export function record() {
-  const { signal, until } = gate();
+  const changed = gate();
   const calls: any[] = [];
-  return { calls, until, listener: (value?: unknown) => (calls.push(value), signal()) };
+  const until = <T>(check: () => T) => changed.until(check);
+  return { calls, until, listener: (value?: unknown) => (calls.push(value), changed.signal()) };
 }
 
 export async function readAll(store, key: string) {
