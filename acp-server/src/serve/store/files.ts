@@ -101,7 +101,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
   }
 
   const explainRead = (key: string) => (error: unknown) => {
-    if (codeOf(error) === "ENOENT") throw shared.notFound(key);
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") throw shared.notFound(key);
     return explain(error);
   };
 
