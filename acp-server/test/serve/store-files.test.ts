@@ -10,9 +10,14 @@ async function createWritten() {
   await store.create(session("a"));
   const lease = await store.lease("a");
   await (await lease.openLog()).writer.append(entry("1"));
-  for (const text of ["one", "two"]) await lease.change(({ record, emit }) => emit(delta((record.state.title = text))));
+  for (const text of ["one", "two"])
+    await lease.change(({ record, emit }) => emit(delta((record.state.title = text))));
   await store.close();
-  return { folder, commits: join(folder, "sessions/a/commits.jsonl"), log: join(folder, "sessions/a/log.jsonl") };
+  return {
+    folder,
+    commits: join(folder, "sessions/a/commits.jsonl"),
+    log: join(folder, "sessions/a/log.jsonl"),
+  };
 }
 
 describe("the server's folder", () => {
@@ -20,7 +25,10 @@ describe("the server's folder", () => {
     if (process.platform === "win32") return this.skip();
     const { folder } = await createWritten();
     const names = ["", ...fs.readdirSync(folder, { recursive: true, encoding: "utf8" })];
-    assert.deepEqual(names.filter((name) => fs.statSync(join(folder, name)).mode & 0o077), []);
+    assert.deepEqual(
+      names.filter((name) => fs.statSync(join(folder, name)).mode & 0o077),
+      [],
+    );
   });
 
   it("refuses a newer format", async () => {
@@ -31,7 +39,10 @@ describe("the server's folder", () => {
 
   it("refuses a second server until the first has died, and still serves tokens", async () => {
     const { folder } = await createWritten();
-    const first = runElsewhere(folder, `await store.check(); console.log("up"); setInterval(() => {}, 1000);`);
+    const first = runElsewhere(
+      folder,
+      `await store.check(); console.log("up"); setInterval(() => {}, 1000);`,
+    );
     await first.until(() => first.lines[0]);
     const store = await openStore(folder);
     for (const call of [store.check, () => store.get("a"), () => store.create(session("b"))])
@@ -39,6 +50,19 @@ describe("the server's folder", () => {
     assert.equal(await store.revokeTokens("dev"), 1);
     await first.kill();
     await store.check();
+  });
+
+  it("ignores the lock of a dead server whose process id is in use again", async function () {
+    if (process.platform !== "linux") return this.skip();
+    const { folder } = await createWritten();
+    const dead = runElsewhere(folder, `await store.check(); process.kill(process.pid, "SIGKILL");`);
+    await dead.ended;
+    const lock = join(folder, "server.lock");
+    const [claim] = fs.readdirSync(lock);
+    for (const pid of [process.pid, process.ppid])
+      fs.writeFileSync(join(lock, claim.replace(/^\d+/, `${pid}`)), "");
+    await (await openStore(folder)).check();
+    assert.equal(fs.readdirSync(lock).length, 1);
   });
 
   it("drops a commit or an entry that a crash cut short, and continues", async () => {
@@ -56,7 +80,10 @@ describe("the server's folder", () => {
       await lease.emit([delta("next")]);
       const { writer } = await lease.openLog();
       await writer.append(entry("3", "1"));
-      assert.deepEqual((await readAll(store, "a")).map(({ data }) => data.text), ["one", "next"]);
+      assert.deepEqual(
+        (await readAll(store, "a")).map(({ data }) => data.text),
+        ["one", "next"],
+      );
       assert.deepEqual(await store.readLog("a"), [entry("1"), entry("3", "1")]);
       assert.deepEqual([writer.recall("1"), writer.recall("3")], await store.readLog("a"));
       await store.close();
@@ -73,7 +100,10 @@ describe("the server's folder", () => {
     await store.create(session("c"));
     await assert.rejects(store.get("a"), /commits\.jsonl is damaged/);
     assert.equal(fs.readFileSync(commits, "utf8"), "not\nours\n");
-    assert.deepEqual((await store.list({ workspace: "team", offset: 0, limit: 9 })).map(({ key }) => key), ["c"]);
+    assert.deepEqual(
+      (await store.list({ workspace: "team", offset: 0, limit: 9 })).map(({ key }) => key),
+      ["c"],
+    );
     fs.writeFileSync(commits, whole.replace('"one"', "'one'"));
     await assert.rejects(store.readEvents("a", 0), /commits\.jsonl is damaged/);
   });

@@ -45,7 +45,10 @@ describe("the server's store, with several replicas", () => {
       [url.replace(PASSWORD, `${PASSWORD}!`), /password authentication failed/],
       [`${url}_missing`, /does not exist/],
       [`${url}?sslrootcert=missing.pem`, /cannot be read.*missing\.pem/],
-      ...["1/", "1?", "1#", "a@b/"].map((start): any => [url.replace(PASSWORD, start + PASSWORD), /percent-encoded/]),
+      ...["1/", "1?", "1#", "a@b/"].map((start): any => [
+        url.replace(PASSWORD, start + PASSWORD),
+        /percent-encoded/,
+      ]),
       [url.replace(/:\d+\//, ":port/"), /malformed/],
     ];
     for (const [tried, expected] of cases) {
@@ -69,7 +72,9 @@ describe("the server's store, with several replicas", () => {
       for (let count = 0; racing; count++) await lease.emit([delta("x".repeat(count % 5 ? 1 : 9000))]);
     })();
     const enqueue = ({ record, emit }) => record.state.queue.push({ event: emit(delta("queued")) });
-    await Promise.all(stores.flatMap((store) => Array.from({ length: 20 }, () => store.change("a", enqueue))));
+    await Promise.all(
+      stores.flatMap((store) => Array.from({ length: 20 }, () => store.change("a", enqueue))),
+    );
     racing = false;
     await streaming;
     const events = await readAll(stores[2], "a");
@@ -85,7 +90,10 @@ describe("the server's store, with several replicas", () => {
   it("hears when an earlier or a later replica is killed or leaves, with its leases free", async function () {
     const { url } = await createDatabase(this);
     const holder = (key: string) =>
-      runElsewhere(url, `await store.create(${JSON.stringify(session(key))}); console.log(Boolean(await store.lease("${key}")));`);
+      runElsewhere(
+        url,
+        `await store.create(${JSON.stringify(session(key))}); console.log(Boolean(await store.lease("${key}")));`,
+      );
     const earlier = holder("a");
     await earlier.until(() => earlier.lines[0]);
     const store = await openStore(url);
@@ -134,7 +142,10 @@ describe("the server's store, with several replicas", () => {
       assert.ok(await next.lease(key));
       assert.equal(leases[key].signal.aborted, false);
       await assert.rejects(write(leases[key]), /no longer runs session/);
-      assert.deepEqual([leases[key].signal.aborted, await next.readEvents(key, 0), await next.readLog(key)], [true, [], []]);
+      assert.deepEqual(
+        [leases[key].signal.aborted, await next.readEvents(key, 0), await next.readLog(key)],
+        [true, [], []],
+      );
     }
   });
 
@@ -184,7 +195,12 @@ describe("the server's store, with several replicas", () => {
 
       await database.stop(mode);
       await aborted(lease.signal);
-      for (const call of [() => store.get("a"), () => store.lease("a"), store.check, () => lease.emit([delta("x")])])
+      for (const call of [
+        () => store.get("a"),
+        () => store.lease("a"),
+        store.check,
+        () => lease.emit([delta("x")]),
+      ])
         await assert.rejects(call, { code: "storage" });
       await lease.release();
       await database.start();
@@ -204,7 +220,9 @@ describe("the server's store, with several replicas", () => {
     const store = await openStore(network.url);
     const keys = Array.from({ length: 100 }, (_, index) => `s${index}`);
     const heard = record();
-    const leases = await Promise.all(keys.map((key) => store.create(session(key)).then(() => store.lease(key))));
+    const leases = await Promise.all(
+      keys.map((key) => store.create(session(key)).then(() => store.lease(key))),
+    );
     for (let count = 0; count < 1000; count++) store.watch(keys[count % 100], heard.listener);
     const countRequests = async (work: () => Promise<unknown>) => {
       network.requests = 0;
@@ -219,7 +237,9 @@ describe("the server's store, with several replicas", () => {
       });
     assert.deepEqual([await broadcast("small"), await broadcast("large".repeat(2000))], [100, 200]);
     assert.equal(await countRequests(() => leases[0].change(({ emit }) => emit(delta("x")))), 2);
-    const connections = await database.query("SELECT FROM pg_stat_activity WHERE application_name = 'stemcode'");
+    const connections = await database.query(
+      "SELECT FROM pg_stat_activity WHERE application_name = 'stemcode'",
+    );
     assert.equal(connections.length, 9);
   });
 });

@@ -1,11 +1,26 @@
-import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { codeOf, StemError } from "../protocol/errors.ts";
 
+/**
+ * Tells a process from an earlier one with its id, as after a reboot or in a restarted container. Only Linux says,
+ * and it may hide another user's.
+ */
+function birthOf(pid: number): string {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    const startTime = stat.slice(stat.lastIndexOf(")") + 2).split(" ")[19];
+    return `${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").slice(0, 8)}-${startTime}`;
+  } catch {
+    return "";
+  }
+}
+
 function isAlive(claim: string): boolean {
-  const [pid, host] = claim.split("@");
+  const [pid, host, birth] = claim.split("@");
   if (host !== encodeURIComponent(hostname())) return true;
+  if (birth && birth !== (birthOf(Number(pid)) || birth)) return false;
   try {
     return process.kill(Number(pid), 0);
   } catch (error) {
@@ -18,7 +33,7 @@ function isAlive(claim: string): boolean {
  * before it looks for others, so two can never both win, even when they clear a dead one's claim together.
  */
 export function lockSession(folder: string, id: string): () => void {
-  const mine = `${process.pid}@${encodeURIComponent(hostname())}`;
+  const mine = `${process.pid}@${encodeURIComponent(hostname())}@${birthOf(process.pid)}`;
   const refusal = (claim: string) =>
     new StemError(
       "session_locked",
