@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { edit, say } from "../../../acp-server/test/support/scripted-provider.ts";
+import { eventually } from "../../../acp-server/test/support/wait.ts";
 import { createWorld } from "../../../acp-server/test/support/world.ts";
 import { NO_PROVIDER, useBrowser } from "./support/page-host.ts";
 
@@ -30,6 +31,37 @@ describe("chat view: sessions and failures", () => {
     await view.button("New chat").click();
     await view.see(/Committed/);
     assert.equal(world.git("log", "-1", "--format=%s"), "Count to three");
+  });
+
+  it("commits and frees a chat that is left through History, and can go straight back to it", async () => {
+    const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
+    world.provider.reply(say("About apples."), edit("a.txt", "one", "two"), say("Counted."));
+    await world.run(["Apples please"]);
+    const view = await open(world);
+    await view.send("Count");
+    await view.button("Allow once").click();
+    await view.see("Counted.");
+    const { sessionId } = await view.until(
+      () => JSON.parse(view.state!).sessionId && JSON.parse(view.state!),
+    );
+    async function goTo(title) {
+      await view.button("History").click();
+      await view.page.getByRole("button", { name: new RegExp(`^${title}`) }).click();
+    }
+    let finish;
+    const written = new Promise((resolve) => (finish = resolve));
+    world.provider.reply(() => written.then(() => say("Count to two")), say("Still here."));
+    await goTo("Apples");
+    await view.see("About apples.");
+    await goTo("Count");
+    finish();
+    await view.see("Counted.");
+    await view.send("More");
+    await view.see("Still here.");
+    assert.deepEqual([world.git("rev-list", "--count", "HEAD"), world.git("status", "--short")], ["2", ""]);
+
+    await goTo("Apples");
+    await eventually(async () => (await world.run(["--session", sessionId, "/session"])).code === 0);
   });
 
   it("restarts a dead agent once by itself, and then offers a button", async () => {

@@ -40,6 +40,8 @@ export class Chat {
   readonly #redraw: () => void;
   #opening?: Session;
   #opened?: Promise<void>;
+  /** Sessions that were left, until the agent has closed them. One cannot be opened again before that. */
+  readonly #closing = new Map<string, Promise<unknown>>();
   #resume: ResumePoint = {};
   /** One restart is tried after each prompt or start by the user, so a broken agent cannot loop. */
   #mayRestart = false;
@@ -156,18 +158,15 @@ export class Chat {
     // From here on, a message is meant for the session that is being opened.
     if (phase.type === "ready") this.#resume.turn = undefined;
     this.phase = { type: "opening" };
-    await (this.#opened = this.outbox.settle().then(() => this.#open(target, [])));
-    if (target.type !== "new" || !session || session === this.session || session.connection.closed) return;
-    // Closing commits the session's changes, which can take seconds, so the new chat does not wait for it.
-    await this.session?.attempt(() => session.connection.request("session/close", { sessionId: session.id }));
+    await (this.#opened = this.outbox.settle().then(() => this.#open(target)));
   }
 
   /** Opens a session. `carried` is the command that led to it, whose notices are in no replay. */
-  open(target: Target, carried: ItemBody[] = []): Promise<void> {
+  open(target: Target, carried?: ItemBody[]): Promise<void> {
     return (this.#opened = this.#open(target, carried));
   }
 
-  async #open(target: Target, carried: ItemBody[]): Promise<void> {
+  async #open(target: Target, carried?: ItemBody[]): Promise<void> {
     const { connection, host } = this;
     if (!connection || host.workspace?.type !== "open") return;
     const cutOff = this.#resume.turn;
@@ -177,6 +176,7 @@ export class Chat {
     this.#enter({ type: "opening" });
     try {
       const { cwd, additionalDirectories } = host.workspace;
+      await this.#closing.get(session.id);
       const response = await requestWithToken<Partial<NewSessionResponse>>(
         connection,
         this.asks,
@@ -194,8 +194,10 @@ export class Chat {
       session.stored = transcript.items.some((item) => item.type === "user");
       transcript.configOptions = response.configOptions ?? transcript.configOptions;
       transcript.endTurn();
-      for (const item of carried) if (item.type === "notice") transcript.add(item);
+      for (const item of carried ?? []) if (item.type === "notice") transcript.add(item);
       if (cutOff && !session.markCutOff(cutOff)) this.outbox.restore(cutOff.text);
+      // After a command such as `/new`, the agent has left the old session by itself.
+      if (!carried && this.session) this.#close(this.session, session);
       this.session = session;
       this.#enter({ type: "ready" });
       if (session.stored) void session.review.refresh();
@@ -210,6 +212,16 @@ export class Chat {
     } finally {
       if (this.#opening === session) this.#opening = undefined;
     }
+  }
+
+  /** Commits a session's changes and frees it for other windows. That can take seconds, so `next` does not wait. */
+  #close({ id, connection }: Session, next: Session): void {
+    if (connection.closed || id === next.id) return;
+    const closed = next.attempt(() => connection.request("session/close", { sessionId: id }));
+    this.#closing.set(
+      id,
+      closed.finally(() => this.#closing.delete(id)),
+    );
   }
 
   #init({ workspace, features, autoStart, state }: HostMessage & { type: "init" }): void {
