@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { call, calls, contentOf, edit, say } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
 import { filler, textOfRequest } from "./windowed-model.ts";
 import { createWindowedWorld } from "./windowed-world.ts";
 
@@ -24,6 +25,21 @@ describe("automatic compaction", () => {
     assert.equal(results(world.requests[1]).length, 10);
     for (const text of results(world.requests[1]))
       assert.match(text, /line 0 of[^]*Continue with offset \d+/);
+  });
+
+  it("budgets images, from calls and from mentions, and shows one that is asked for by itself", async () => {
+    const names = TEN.map((name) => name.replace("txt", "png"));
+    const png = Buffer.from("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "latin1");
+    const world = await createWorld({
+      files: Object.fromEntries(names.map((name) => [name, png])),
+      settings: { Application: { Provider: { contextWindow: 16_000 } } },
+    });
+    const all = calls(...names.map((path): any => ["file_read", { path }]));
+    world.provider.reply(all, call("file_read", { path: names[9] }), say("Done."));
+    await world.run([names.map((name) => `@${name}`).join(" ")]);
+    const images = world.provider.requests.map((body) => JSON.stringify(body).split("data:image").length - 1);
+    assert.deepEqual(images, [3, 3, 4]);
+    assert.match(world.provider.results()[0], /left out for lack of room.*one at a time/);
   });
 
   it("budgets by tokens, so that Chinese, hashes and one endless line fit too", async () => {

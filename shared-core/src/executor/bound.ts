@@ -2,14 +2,27 @@ import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import type { Part } from "../protocol/executor.ts";
 import { metaOf, type DiffMeta } from "../protocol/meta.ts";
 import { excerptDiff } from "../protocol/diff-excerpt.ts";
-import { boundText, boundTokens } from "../protocol/tokens.ts";
+import { boundText, boundTokens, estimateParts, IMAGE_TOKENS } from "../protocol/tokens.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 
 const MODEL_CHARACTERS = 60_000;
 const WHOLE_DIFF_CHARACTERS = 512 * 1024;
 
-export function boundForModel(content: Part[], maxTokens = Infinity): Part[] {
-  const share = maxTokens / content.filter(({ type }) => type === "text").length;
+/** The images that fit, in order, and a remark in place of the rest. Text keeps up to a quarter of the room. */
+function boundImages(content: Part[], maxTokens: number): Part[] {
+  const images = content.filter(({ type }) => type === "image");
+  if (images.length === 0) return content;
+  const forText = Math.min(estimateParts(content.filter(({ type }) => type === "text")), maxTokens / 4);
+  const dropped = images.slice(Math.floor((maxTokens - forText) / IMAGE_TOKENS));
+  if (dropped.length === 0) return content;
+  const text = `[${dropped.length} of ${images.length} images left out for lack of room in your window. Ask for one at a time.]`;
+  return [...content.filter((part) => !dropped.includes(part)), { type: "text", text }];
+}
+
+export function boundForModel(given: Part[], maxTokens = Infinity): Part[] {
+  const content = boundImages(given, maxTokens);
+  const texts = content.filter(({ type }) => type === "text").length;
+  const share = (maxTokens - (content.length - texts) * IMAGE_TOKENS) / texts;
   return content.map((part) =>
     part.type === "text"
       ? { ...part, text: boundTokens(boundText(part.text, MODEL_CHARACTERS), share) }

@@ -3,7 +3,8 @@ import type { Part } from "./executor.ts";
 // Each match stands for one token. Counting pieces follows real tokenizers across prose, code, hashes and Chinese,
 // where characters per token range from one to five.
 const PIECE = /[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|\d{1,2}|\s{2,16}|[!-/:-@[-`{-~]{1,2}|[\x80-\u07ff]{1,2}|[^ ]/g;
-const IMAGE_TOKENS = 1_500;
+/** Providers scale an image down to about this many tokens. */
+export const IMAGE_TOKENS = 1_500;
 
 /** About how many tokens a text is, erring on the high side. */
 export function estimateTokens(text: string): number {
