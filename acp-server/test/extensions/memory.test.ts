@@ -66,6 +66,16 @@ describe("instructions", () => {
 });
 
 describe("/init", () => {
+  it("takes over the .gitignore that /budget local made, with any lines added to it", async () => {
+    const world = await createWorld({ git: true });
+    await world.run(["/budget local 20"]);
+    assert.equal(world.git("status", "--short"), "");
+    world.write(".stemcode/.gitignore", `${world.read(".stemcode/.gitignore")}mine\n`);
+    await world.run(["/init minimal"]);
+    assert.equal(world.read(".stemcode/.gitignore"), "cache/\nlogs/\nbudget-controls.local.json*\nmine\n");
+    assert.match(world.git("status", "--short", "-uall"), /^(?![^]*budget)[^]*\.stemcode\/\.gitignore/);
+  });
+
   it("creates files that load cleanly, need no trust and add no memory, and overwrites nothing", async () => {
     const world = await createWorld({ files: { ".stemcode/readme.md": "mine" }, git: true });
     await world.run(["/init minimal"]);

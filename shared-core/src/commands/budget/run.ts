@@ -15,6 +15,7 @@ import {
   credentialFor,
   defaultBudgetPath,
   findBudgetSource,
+  PRIVATE_IGNORE,
 } from "../../providers/budget/source.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
@@ -57,14 +58,14 @@ async function showStatus(control: SessionControl, signal: AbortSignal): Promise
   };
 }
 
-/** Keeps the workspace's budget file out of git. A `.gitignore` made for that ignores itself too. */
+/** Keeps the workspace's budget file out of git. */
 function ignoreBudgetFile(folder: string): void {
   const path = join(folder, ".gitignore");
   const rules = readUserFile(path);
   if (rules?.includes(BUDGET_FILE)) return;
   appendFileSync(
     path,
-    `${rules === undefined ? ".gitignore\n" : /[^\n]$/.test(rules) ? "\n" : ""}${BUDGET_FILE}*\n`,
+    `${rules === undefined ? PRIVATE_IGNORE : /[^\n]$/.test(rules) ? "\n" : ""}${BUDGET_FILE}*\n`,
   );
 }
 

@@ -1,10 +1,12 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { readPrompt } from "../../config/assets.ts";
-import { explainWriteError } from "../../config/atomic-write.ts";
+import { explainWriteError, writeAtomic } from "../../config/atomic-write.ts";
+import { readUserFile } from "../../config/read-text.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../protocol/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
+import { BUDGET_FILE, PRIVATE_IGNORE } from "../../providers/budget/source.ts";
 import { LESSONS_FILE } from "../../workspace/memory/lessons.ts";
 import { createTemplate, MEMORY_NAMES } from "../../workspace/memory/team-memory.ts";
 import { findIgnoringCase, locateOwnFile } from "../../workspace/project-file.ts";
@@ -22,13 +24,15 @@ const SETTINGS = `// Settings for everyone who works here. For example:
 }
 `;
 
+const IGNORED = `cache/\nlogs/\n${BUDGET_FILE}*\n`;
+
 /** Contents by path. A path that ends in a slash is a folder. */
 type Files = Record<string, string>;
 
 const listBasics = (): Files => ({
   "agent-profile.json": SETTINGS,
   "README.md": `${readPrompt("init-readme")}\n`,
-  ".gitignore": "cache/\nlogs/\nbudget-controls.local.json*\n",
+  ".gitignore": IGNORED,
   ".stemcodeignore":
     "# Files that the agent never sees, in gitignore syntax. Paths start at the top of the project.\n",
 });
@@ -87,6 +91,15 @@ async function chooseParts(
   return frontend.ask({ message: "Which parts, besides the settings?", options, multiple: true }, signal);
 }
 
+/** Turns the `.gitignore` that `/budget local` made into the team's. False if there is no such file. */
+async function adoptIgnoreFile({ paths }: Services): Promise<boolean> {
+  const rules = readUserFile(join(paths.root, ".stemcode", ".gitignore"));
+  if (!rules?.startsWith(`${PRIVATE_IGNORE}${BUDGET_FILE}*\n`)) return false;
+  const added = rules.split("\n").slice(2).join("\n");
+  await writeAtomic(locateOwnFile(paths, ".gitignore"), IGNORED + added);
+  return true;
+}
+
 export async function runInit(
   argument: string,
   services: Services,
@@ -109,9 +122,12 @@ export async function runInit(
       throw explainWriteError(path, error);
     }
   }
-  if (missing.length === 0)
-    return { message: "Everything is already in `.stemcode`, and was left as it is." };
-  const rows = missing.map(({ name }) => `- \`.stemcode/${name}\``).join("\n");
-  const kept = missing.length < files.length ? " What was already there is unchanged." : "";
+  const names = [
+    ...((await adoptIgnoreFile(services)) ? [".gitignore"] : []),
+    ...missing.map(({ name }) => name),
+  ];
+  if (names.length === 0) return { message: "Everything is already in `.stemcode`, and was left as it is." };
+  const rows = names.map((name) => `- \`.stemcode/${name}\``).join("\n");
+  const kept = names.length < files.length ? " What was already there is unchanged." : "";
   return { message: `Created:\n\n${rows}\n\n\`.stemcode/README.md\` says what each is for.${kept}` };
 }

@@ -5,6 +5,9 @@ import { StemError } from "../../protocol/errors.ts";
 
 export const BUDGET_FILE = "budget-controls.local.json";
 
+/** Starts a `.gitignore` that exists only for the budget file. It hides itself too, until `/init` takes it over. */
+export const PRIVATE_IGNORE = ".gitignore\n";
+
 export type BudgetSource = { mode: "local"; path: string } | { mode: "cloud"; url: URL };
 
 export const defaultBudgetPath = (root: string): string => join(root, ".stemcode", BUDGET_FILE);
