@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
-import { createHash } from "node:crypto";
 import { basename, dirname, join } from "node:path";
+import { hashName } from "../config/home.ts";
 import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
 import { type Entry, type EntryOf, LOG_VERSION, type SessionHeader } from "./entries.ts";
 import { lockSession } from "./lock.ts";
@@ -92,7 +92,7 @@ function summarize(path: string, stat: fs.Stats): SessionSummary | undefined {
 /** Sessions as `sessions/WORKSPACE-HASH/ID.jsonl` under StemCode's home. */
 export function createFileStore(home: string): SessionStore {
   const base = join(home, "sessions");
-  const folderOf = (cwd: string) => join(base, createHash("sha256").update(cwd).digest("hex").slice(0, 16));
+  const folderOf = (cwd: string) => join(base, hashName(cwd));
   const namesIn = (folder: string) =>
     fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder) : [];
   const folders = () => namesIn(base).map((name) => join(base, name));

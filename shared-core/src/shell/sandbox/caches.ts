@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { hashName } from "../../config/home.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { removeFolder } from "../scratch.ts";
 import type { Mount } from "./bubblewrap.ts";
@@ -71,7 +71,7 @@ const FOLDER = "package-caches";
 const KEPT_DAYS = 30;
 
 function findBase({ home, root }: PathPolicy): string {
-  return join(home, FOLDER, createHash("sha256").update(root).digest("hex").slice(0, 16));
+  return join(home, FOLDER, hashName(root));
 }
 
 /** Marks this workspace's caches as used, and removes one that has not been for a month: a little work each time. */
