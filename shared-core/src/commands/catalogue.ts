@@ -1,5 +1,6 @@
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import { suggestNearest } from "../config/nearest.ts";
+import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../protocol/errors.ts";
 import type { Additions, CommandRequest, CommandResult } from "../protocol/executor.ts";
@@ -87,9 +88,10 @@ export function runExecutorCommand(
   request: CommandRequest,
   services: Services,
   signal: AbortSignal,
+  showOutput: ShowOutput,
 ): Promise<CommandResult> {
   const command = findCommand(request.name);
-  if (command.side === "executor") return command.run(request.argument, services, signal);
+  if (command.side === "executor") return command.run(request.argument, services, signal, showOutput);
   if (command.inWorkspace) return command.inWorkspace(request, services, signal);
   throw new StemError("usage", `/${request.name} does not run in a workspace.`);
 }

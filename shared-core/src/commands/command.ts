@@ -1,5 +1,6 @@
 import type { AgentSession } from "../agent/session.ts";
 import type { Configuration } from "../config/settings-schema.ts";
+import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
 import type { Additions, CommandRequest, CommandResult } from "../protocol/executor.ts";
 import type { ActiveProvider } from "../providers/models/remembered.ts";
@@ -70,7 +71,12 @@ export type Command = CommandInfo &
   (
     | {
         side: "executor";
-        run(argument: string, services: Services, signal: AbortSignal): Promise<CommandResult>;
+        run(
+          argument: string,
+          services: Services,
+          signal: AbortSignal,
+          showOutput: ShowOutput,
+        ): Promise<CommandResult>;
       }
     | {
         side: "agent";

@@ -71,7 +71,8 @@ export const extensionCommands: Command[] = [
     hint: "[recommended|minimal|custom]",
     description: "Create this workspace's .stemcode folder, overwriting nothing",
     side: "executor",
-    run: async (...call) => (await import("./extensions/init.ts")).runInit(...call),
+    run: async (argument, services, signal) =>
+      (await import("./extensions/init.ts")).runInit(argument, services, signal),
   },
   {
     name: "mcp",
@@ -79,7 +80,8 @@ export const extensionCommands: Command[] = [
     hint: "[restart [name]]",
     description: "Show each MCP server's state, tools and last error",
     side: "executor",
-    run: async (...call) => (await import("./extensions/mcp.ts")).runMcp(...call),
+    run: async (argument, services, signal) =>
+      (await import("./extensions/mcp.ts")).runMcp(argument, services, signal),
   },
   {
     name: "skill",
@@ -88,7 +90,8 @@ export const extensionCommands: Command[] = [
     hint: "[list|browse|install|uninstall|marketplace]",
     description: "List skills, and install them from git repositories",
     side: "executor",
-    run: async (...call) => (await import("./extensions/skill.ts")).runSkill(...call),
+    run: async (argument, services, signal) =>
+      (await import("./extensions/skill.ts")).runSkill(argument, services, signal),
   },
   {
     name: "lessons",
@@ -96,6 +99,7 @@ export const extensionCommands: Command[] = [
     hint: "[status|on|off|list|search|save|edit|delete]",
     description: "Keep lessons from mistakes for later sessions",
     side: "executor",
-    run: async (...call) => (await import("./extensions/lessons.ts")).runLessons(...call),
+    run: async (argument, services, signal) =>
+      (await import("./extensions/lessons.ts")).runLessons(argument, services, signal),
   },
 ];

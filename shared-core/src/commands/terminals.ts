@@ -1,9 +1,10 @@
+import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../protocol/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
-import { awaitEnd, awaitStartUp, describeState, type Terminal, takeOutput } from "../shell/terminals.ts";
+import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import type { Command } from "./command.ts";
 
 const USAGE = "Use /terminals, /terminals view [id], /terminals stop id or /terminals stop all.";
@@ -17,9 +18,10 @@ async function runForUser(
   background: boolean,
   services: Services,
   signal: AbortSignal,
+  showOutput: ShowOutput,
 ): Promise<CommandResult> {
   const terminal = await services.shell.startForUser(line, { background, signal });
-  await (background ? awaitStartUp : awaitEnd)(terminal, signal);
+  await (background ? awaitStartUp(terminal, signal) : watchToEnd(terminal, showOutput, signal));
   // It may have written a secret file, and printed it.
   services.redactor.lookAround();
   const { outcome, id } = terminal;
@@ -77,7 +79,7 @@ export const terminalCommands: Command[] = [
     hint: "command",
     description: "Run your own command, outside the sandbox, and show the model its output",
     side: "executor",
-    run: (line, services, signal) => runForUser(line, false, services, signal),
+    run: (line, ...rest) => runForUser(line, false, ...rest),
   },
   {
     name: "!!",
@@ -85,6 +87,6 @@ export const terminalCommands: Command[] = [
     hint: "command",
     description: "Start your own command as a background terminal",
     side: "executor",
-    run: (line, services, signal) => runForUser(line, true, services, signal),
+    run: (line, ...rest) => runForUser(line, true, ...rest),
   },
 ];

@@ -19,11 +19,9 @@ import type { PathPolicy } from "../workspace/path-policy.ts";
 import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, boundForModel, prepareForDisplay, textOfParts } from "./bound.ts";
 import type { Extensions } from "./extensions.ts";
+import { SHOWN_CHARACTERS, withLiveOutput } from "./live-output.ts";
 import type { Redactor } from "./secrets/redactor.ts";
 import type { WatchedCall, Watchers } from "./watchers.ts";
-
-const OUTPUT_INTERVAL_MS = 100;
-const SHOWN_CHARACTERS = 16_000;
 
 export interface GateParts {
   paths: PathPolicy;
@@ -83,32 +81,6 @@ export function createGate(parts: GateParts): Gate {
       return authorize({ callId, intent, view }, signal);
     };
     return tool.prepare(input, { turnId, agentId, limits, maxTokens, signal, authorizeRead });
-  }
-
-  async function run(
-    call: PreparedCall,
-    authorizeMore: RunContext["authorize"],
-    onProgress: (progress: CallProgress) => void,
-    signal: AbortSignal,
-  ): Promise<ToolOutput> {
-    signal.throwIfAborted();
-    let timer: NodeJS.Timeout | undefined;
-    let running = true;
-    const showOutput = (readTail: () => string) => {
-      if (!running) return;
-      timer ??= setTimeout(() => {
-        timer = undefined;
-        // The last word may be half of a secret, which the redactor would not know.
-        const text = redactor.redact(readTail().replace(/(?<!\S)\S{8,}$/, ""));
-        onProgress({ type: "output", text: makeVisible(text.slice(-SHOWN_CHARACTERS)) });
-      }, OUTPUT_INTERVAL_MS);
-    };
-    try {
-      return await call.run({ signal, showOutput, authorize: authorizeMore });
-    } finally {
-      running = false;
-      clearTimeout(timer);
-    }
   }
 
   function learnSecrets(effects: Effect[]): void {
@@ -201,7 +173,14 @@ export function createGate(parts: GateParts): Gate {
           signal,
         );
       };
-      const output = await parts.record(turnId, effects, () => run(call, authorizeMore, onProgress, signal));
+      const output = await parts.record(turnId, effects, () => {
+        signal.throwIfAborted();
+        return withLiveOutput(
+          redactor,
+          (text) => onProgress({ type: "output", text }),
+          (showOutput) => call.run({ signal, showOutput, authorize: authorizeMore }),
+        );
+      });
       // A command may have just written a secret file, and printed it.
       if (tool.tag !== "read") learnSecrets(effects);
       return end(!output.failed ? "done" : signal.aborted ? "interrupted" : "failed", output);

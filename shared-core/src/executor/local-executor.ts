@@ -19,6 +19,7 @@ import {
   readSystemPrompt,
 } from "./describe.ts";
 import { createGate } from "./gate.ts";
+import { type ShowOutput, withLiveOutput } from "./live-output.ts";
 import { checkRules } from "./policy/tool-names.ts";
 import { needsScan, type Services } from "./services.ts";
 import { askForTrust } from "./trust-dialogue.ts";
@@ -34,7 +35,12 @@ const MENTION_LIMITS: AgentLimits = {
 const MENTION_TOKENS = 150;
 
 export interface ExecutorOptions {
-  runCommand(request: CommandRequest, services: Services, signal: AbortSignal): Promise<CommandResult>;
+  runCommand(
+    request: CommandRequest,
+    services: Services,
+    signal: AbortSignal,
+    showOutput: ShowOutput,
+  ): Promise<CommandResult>;
 }
 
 /** The executor for a workspace on this machine. Everything that leaves it has been redacted. */
@@ -154,9 +160,11 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       return journal.endTurn(turnId);
     },
     forgetReads: async (agentId, exceptPaths) => services.seen.get(agentId)?.forget(exceptPaths),
-    runCommand(request, signal) {
+    runCommand(request, signal, onOutput = () => {}) {
       redactor.lookAround();
-      return redacted(options.runCommand(request, services, signal));
+      return redacted(
+        withLiveOutput(redactor, onOutput, (show) => options.runCommand(request, services, signal, show)),
+      );
     },
     changes: {
       list: () => journal.list(),

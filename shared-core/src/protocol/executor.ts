@@ -211,7 +211,12 @@ export interface Executor {
   endTurn(turnId: string, outcome: TurnOutcome, signal: AbortSignal): Promise<TurnChanges | undefined>;
   /** A compaction took the text of files from the agent, which must read one again to replace it. */
   forgetReads(agentId: string, exceptPaths: string[]): Promise<void>;
-  runCommand(request: CommandRequest, signal: AbortSignal): Promise<CommandResult>;
+  /** `onOutput` gets the latest output of a `!command`, which replaces the one before. */
+  runCommand(
+    request: CommandRequest,
+    signal: AbortSignal,
+    onOutput?: (text: string) => void,
+  ): Promise<CommandResult>;
   changes: Changes;
   /** Workspace-relative paths that match a fuzzy name, best first. */
   findFiles(query: string, signal: AbortSignal): Promise<string[]>;

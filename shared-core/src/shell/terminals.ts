@@ -174,6 +174,21 @@ export async function awaitEnd(terminal: Terminal, signal: AbortSignal): Promise
   return terminal.ended.finally(() => signal.removeEventListener("abort", stop));
 }
 
+/** As `awaitEnd`, and offers the latest output whenever there is more. */
+export async function watchToEnd(
+  terminal: Terminal,
+  showOutput: (readTail: () => string) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const ended = awaitEnd(terminal, signal);
+  for (let shown = 0; !terminal.outcome && !signal.aborted;) {
+    if (terminal.log.size > shown) showOutput(() => terminal.log.readTail());
+    shown = terminal.log.size;
+    await terminal.waitForNews(60_000, signal);
+  }
+  await ended;
+}
+
 /** Gives a command that was just started in the background the time to fail, or to say that it is ready. */
 export async function awaitStartUp(terminal: Terminal, signal: AbortSignal): Promise<void> {
   const deadline = Date.now() + 2000;

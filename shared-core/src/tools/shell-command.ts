@@ -3,7 +3,7 @@ import { fence, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import type { CommandPlan } from "../shell/command-plan.ts";
 import { explainBlock } from "../shell/sandbox/explain.ts";
-import { awaitEnd, awaitStartUp, describeState, type Terminal, takeOutput } from "../shell/terminals.ts";
+import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import type { ShellToolOptions } from "./shell-tools.ts";
 import { defineTool, type RunContext, type Tool, type ToolOutput } from "./tool.ts";
 
@@ -63,18 +63,9 @@ export function createShellCommand({ shell, paths, configuration }: ShellToolOpt
 }
 
 async function follow(terminal: Terminal, run: RunContext): Promise<void> {
-  if (terminal.plan.background) {
-    await awaitStartUp(terminal, run.signal);
-    if (run.signal.aborted) await terminal.stop();
-    return;
-  }
-  const ended = awaitEnd(terminal, run.signal);
-  for (let shown = 0; !terminal.outcome && !run.signal.aborted;) {
-    if (terminal.log.size > shown) run.showOutput(() => terminal.log.readTail());
-    shown = terminal.log.size;
-    await terminal.waitForNews(60_000, run.signal);
-  }
-  await ended;
+  if (!terminal.plan.background) return watchToEnd(terminal, (tail) => run.showOutput(tail), run.signal);
+  await awaitStartUp(terminal, run.signal);
+  if (run.signal.aborted) await terminal.stop();
 }
 
 function report(terminal: Terminal, timeoutSeconds: number | undefined): ToolOutput {
