@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { edit, say } from "./support/scripted-provider.ts";
+import { call, edit, say } from "./support/scripted-provider.ts";
 import { createWorld } from "./support/world.ts";
 
 const FILE = ".stemcode/agent-profile.json";
@@ -58,6 +58,42 @@ describe("workspace trust", () => {
     const { stderr } = await world.run([...args, "go"]);
     return { edited: world.read("a.txt") === "two", stderr };
   }
+
+  it("covers an agent's model and the scripts that the settings name, but not their data", async () => {
+    const rules = [
+      { event: "before_task_start", command: 'sh "$STEMCODE_WORKSPACE_PATH/my hook.sh" >> log.txt' },
+    ];
+    const world = await createWorld({
+      files: {
+        [FILE]: JSON.stringify({ Application: { Hooks: { rules } } }),
+        "my hook.sh": "echo first",
+        ".stemcode/agents/a.md": "---\nmodel: small\n---\nLook.",
+      },
+    });
+    const listed = (await world.run(["trust"])).stdout;
+    assert.match(listed, /my hook.sh, as it is now \(\w{32}\)\n +agents\/a.md uses the model small/);
+    const isTrusted = async () => !/not trusted/.test((await tryEdit(world)).stderr);
+    assert.deepEqual([await isTrusted(), await isTrusted()], [true, true]);
+    world.write("my hook.sh", "echo second");
+    assert.deepEqual([await isTrusted(), world.read("log.txt")], [false, "first\nfirst\n"]);
+    await world.run(["trust"]);
+    world.write(".stemcode/agents/a.md", "---\nmodel: dear\n---\nLook.");
+    assert.equal(await isTrusted(), false);
+  });
+
+  it("does not run a script that the agent has changed in the middle of a turn", async () => {
+    const program = { command: "sh", args: ["check.sh"] };
+    const settings = {
+      Application: { Hooks: { rules: [{ event: "after_file_write", ...program }] } },
+      customTools: { check: program },
+    };
+    const world = await createWorld({ files: { [FILE]: JSON.stringify(settings), "check.sh": "true" } });
+    await world.run(["trust"]);
+    world.provider.reply(edit("check.sh", "true", "touch ran"), call("custom__check"), say("ok"));
+    await world.run(["-y", "go"]);
+    assert.equal(world.exists("ran"), false);
+    for (const result of world.provider.results()) assert.match(result, /check.sh has changed since/);
+  });
 
   it("holds back what loosens the policy until `stemcode trust`, and again after a change or a revoke", async () => {
     const world = await createWorld({ files: { [FILE]: permissions({ file_write: "Allow" }) } });

@@ -323,6 +323,7 @@ describe("a profile", () => {
     assert.deepEqual([code, /typo.md is skipped/.test(stderr)], [2, true]);
 
     world.write(".stemcode/agents/cheap.md", "---\rmodel: tiny\r---\rBe quick.");
+    await world.run(["trust"]);
     world.provider.reply(say("1"), delegate("cheap"), say("2"), say("3"));
     await world.run(["--profile", "doc-writer", "--model", "big", "go"]);
     await world.run(["go"]);

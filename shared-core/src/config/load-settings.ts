@@ -1,4 +1,7 @@
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { makeVisible } from "../protocol/visible-text.ts";
+import { fingerprintScripts } from "./named-scripts.ts";
 import { readUserFile } from "./read-text.ts";
 import { checkLayer, type Layer, mergeValues, type Sparse } from "./settings-layer.ts";
 import { type Configuration, type Settings, settingsSchema } from "./settings-schema.ts";
@@ -68,6 +71,16 @@ function withoutPrograms(settings: Settings): Settings {
   return { ...settings, Application: { ...settings.Application, Hooks }, mcpServers: {}, customTools: {} };
 }
 
+/** What trust covers besides the settings. Another model can cost more, and behind a router it is another company. */
+async function describeFiles(folder: string, scripts: Configuration["scripts"]): Promise<string[]> {
+  const agents = join(folder, "agents");
+  const hasAgents = existsSync(agents) && statSync(agents).isDirectory();
+  return [
+    ...Object.entries(scripts?.fingerprints ?? {}).map(([name, print]) => `${name}, as it is now (${print})`),
+    ...(hasAgents ? (await import("./agent-models.ts")).describeAgentModels(agents) : []),
+  ].map(makeVisible);
+}
+
 /** Reads the user's settings, then the workspace's, then the environment and flags. */
 export async function loadConfiguration(sources: SettingsSources): Promise<Configuration> {
   const { home, root } = sources;
@@ -76,6 +89,7 @@ export async function loadConfiguration(sources: SettingsSources): Promise<Confi
   const layers = await readLayer(join(home, SETTINGS_FILE), warnings);
   let trusted = false;
   let withheld: string[] = [];
+  let scripts: Configuration["scripts"];
   if (root !== undefined) {
     const folder = join(root, ".stemcode");
     // In the user's home folder, the workspace's file is the user's own.
@@ -83,6 +97,8 @@ export async function loadConfiguration(sources: SettingsSources): Promise<Confi
     const { safe, risky } = own
       ? splitByTrust(own.values, resolveLayers(layers))
       : { safe: {} as Sparse, risky: [] };
+    scripts = own && fingerprintScripts(copyOf ?? root, resolveLayers([own]));
+    if (folder !== home) risky.push(...(await describeFiles(folder, scripts)));
     trusted = isTrusted(home, copyOf ?? root, risky);
     withheld = trusted ? [] : risky;
     if (own) layers.push(trusted ? own : { source: own.source, values: safe });
@@ -94,6 +110,7 @@ export async function loadConfiguration(sources: SettingsSources): Promise<Confi
     layers: layers.map((layer) => ({ source: layer.source, settings: resolveLayers([layer]) })),
     trusted,
     withheld,
+    scripts,
     warnings,
   };
 }

@@ -132,5 +132,7 @@ export interface Configuration {
   trusted: boolean;
   /** What the workspace's settings would run or loosen once trusted, a line each. */
   withheld: string[];
+  /** The workspace's own programs, and the scripts that they name, as they were when this was read. */
+  scripts?: { programs: string[]; fingerprints: Record<string, string> };
   warnings: string[];
 }

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { McpServerSettings } from "../config/extension-settings.ts";
+import { type Program, refuseChangedScript } from "../config/named-scripts.ts";
 import { StemError } from "../protocol/errors.ts";
 import type { Additions, CallRequest, Instructions } from "../protocol/executor.ts";
 import type { McpServers } from "../tools/mcp/servers.ts";
@@ -29,6 +30,7 @@ type Parts = Pick<Services, "paths" | "frontend" | "env" | "sessionId" | "config
 export function createExtensions(parts: Parts, editorServers: Record<string, McpServerSettings>): Extensions {
   const { paths, env, redactor, sessionId } = parts;
   const settings = () => parts.configuration().settings;
+  const checkScripts = (program: Program) => refuseChangedScript(paths.root, parts.configuration(), program);
   const own = join(paths.root, ".stemcode");
   const warned = new Set<string>();
   let held: (() => void)[] | undefined = [];
@@ -51,7 +53,16 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
       );
     const learnSecrets = (values: NodeJS.ProcessEnv) => redactor.learn(findInEnvironment(values));
     return createMcpServers(
-      { root: paths.root, roots: paths.roots, home: paths.home, env, warn, dropSecrets, learnSecrets },
+      {
+        root: paths.root,
+        roots: paths.roots,
+        home: paths.home,
+        env,
+        warn,
+        dropSecrets,
+        learnSecrets,
+        checkScripts,
+      },
       () => {
         const { mcpRequestTimeoutSeconds, defaultTimeoutSeconds } = settings().Application.Tools;
         return mcpRequestTimeoutSeconds || defaultTimeoutSeconds;
@@ -70,7 +81,7 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
   async function listCustomTools(): Promise<Tool[]> {
     if (Object.keys(settings().customTools).length === 0) return [];
     const { createCustomTools } = await import("../tools/custom-tools.ts");
-    return createCustomTools({ root: paths.root, env, sessionId, settings: settings(), warn });
+    return createCustomTools({ root: paths.root, env, sessionId, settings: settings(), warn, checkScripts });
   }
 
   async function openMemoryTool(name: "repo_memory" | "lesson_memory"): Promise<Tool> {

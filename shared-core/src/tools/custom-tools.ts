@@ -18,6 +18,8 @@ export interface CustomToolOptions {
   sessionId: string;
   settings: Settings;
   warn(this: void, problem: string): void;
+  /** Throws if the program's scripts are not those that were trusted. */
+  checkScripts(this: void, program: CustomToolSettings): void;
 }
 
 const reply = z.object({
@@ -60,7 +62,7 @@ function report(name: string, { stdout, stderr, failure }: ProgramOutcome): Tool
 function createCustomTool(
   names: { toolName: string; configuredName: string },
   tool: CustomToolSettings,
-  { root, env, sessionId, settings }: CustomToolOptions,
+  { root, env, sessionId, settings, checkScripts }: CustomToolOptions,
 ): Tool {
   const parameters = toObjectSchema(tool.schema);
   const cwd = resolve(root, tool.cwd ?? ".");
@@ -77,6 +79,7 @@ function createCustomTool(
       preapproved: tool.approvalMode === "auto",
       preview: previewArguments(Object(input)),
       async run({ signal }) {
+        checkScripts(tool);
         const session = { id: sessionId, workspacePath: root, workingDirectory: cwd };
         const outcome = await runProgram({
           program: locateProgram(tool.command, root),

@@ -1,4 +1,5 @@
 import { delimiter, join } from "node:path";
+import { refuseChangedScript } from "../../config/named-scripts.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { childEnv } from "../../shell/child-env.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
@@ -36,6 +37,9 @@ export async function launchServer(
         "refused",
         `it could run this workspace's code, and there is no sandbox (${support?.reason}). Use /trust or /setup-sandbox`,
       );
+    for (const [key, server] of Object.entries(settings.languageServers))
+      if (key.toLowerCase() === definition.key)
+        refuseChangedScript(paths.root, options.configuration(), server);
     const tree = await startProcess(program, definition.args, { cwd: paths.root, env, stdin: "pipe" });
     return { ...tree, sandboxed: false };
   }

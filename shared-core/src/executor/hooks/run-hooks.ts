@@ -1,4 +1,5 @@
 import type { HookRule } from "../../config/extension-settings.ts";
+import { refuseChangedScript } from "../../config/named-scripts.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { childEnv } from "../../shell/child-env.ts";
 import { invokeShell } from "../../shell/invocation.ts";
@@ -50,6 +51,7 @@ async function runHook(
   };
   const subject = `The ${event} hook ${JSON.stringify(rule.name ?? rule.command)}`;
   try {
+    refuseChangedScript(root, services.configuration(), rule);
     const [program, ...args] = rule.args
       ? [locateProgram(rule.command, root), ...rule.args]
       : invokeShell(rule.command, services.env, roots);

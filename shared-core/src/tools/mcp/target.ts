@@ -16,12 +16,15 @@ export interface TargetSources {
   dropSecrets(this: void, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
   /** Told of what a server is given, so that its replies and errors cannot show it. */
   learnSecrets(this: void, values: NodeJS.ProcessEnv): void;
+  /** Throws if the program's scripts are not those that were trusted. */
+  checkScripts(this: void, program: McpServerSettings): void;
 }
 
 export function resolveTarget(server: McpServerSettings, sources: TargetSources): Target {
   const { root, env } = sources;
   const { command, url } = server;
   if (command !== undefined && url === undefined) {
+    sources.checkScripts(server);
     const passed = Object.fromEntries(server.envVars.map((name) => [name, env[name]]));
     sources.learnSecrets(server.env);
     return {

@@ -1,9 +1,9 @@
 import { basename, join } from "node:path";
+import { type Document, parseDocument } from "../../config/front-matter.ts";
 import { readUserFile } from "../../config/read-text.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { listEntries, refusePrivateLink, type Report } from "../project-file.ts";
-import { type Document, parseDocument } from "./front-matter.ts";
 
 function walk(folder: string): string[] {
   return listEntries(folder).flatMap((entry) => {

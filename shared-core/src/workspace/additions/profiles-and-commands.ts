@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
+import { describeDocument, type Document } from "../../config/front-matter.ts";
 import type { Additions, CustomCommand, Profile } from "../../protocol/executor.ts";
 import { makeVisible } from "../../protocol/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
-import { describeDocument, type Document } from "./front-matter.ts";
 import { listMarkdown, loadDocuments, stemOf, toHandle } from "./load-documents.ts";
 
 function readTools(document: Document): string[] | undefined {
@@ -74,7 +74,6 @@ export function loadAdditions(paths: PathPolicy, folders: string[], trusted: boo
       toProfile,
       report,
     )) {
-      // Another model can cost more, and behind a router it is another company.
       if (profile.model && base !== paths.home && !trusted && !profiles.has(profile.name)) {
         report(
           `The profile ${profile.name} does not get its model, ${makeVisible(profile.model)}, since this workspace is not trusted. Run \`stemcode trust\` or /trust to allow it.`,

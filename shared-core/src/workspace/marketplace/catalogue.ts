@@ -1,10 +1,10 @@
 // Reads a fetched marketplace from git's objects. Nothing is checked out, so no link, filter or hook has any effect.
 import { posix } from "node:path";
 import * as z from "zod";
+import { describeDocument, parseDocument } from "../../config/front-matter.ts";
 import { parseJsonc } from "../../config/settings-file.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { describeDocument, parseDocument } from "../additions/front-matter.ts";
 import { runGit } from "../git/run-git.ts";
 import { type Marketplace, NAME, nameRepository } from "./sources.ts";
 

@@ -1,5 +1,5 @@
 import { parse } from "yaml";
-import { foldName } from "../../config/settings-layer.ts";
+import { foldName } from "./settings-layer.ts";
 
 /** A Markdown file with its front matter, whose keys are matched in any letter case and with any separators. */
 export interface Document {
