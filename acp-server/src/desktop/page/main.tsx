@@ -3,10 +3,10 @@ import { render } from "preact";
 import { baseName } from "@stemcode/core/chat-view/text/paths";
 import type { HostMessage, ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { Viewer, type Shown } from "../../../../shared-core/src/chat-view/frame/viewer.tsx";
 import type { Listing, ServerMessage } from "../messages.ts";
 import { Link } from "./link.ts";
 import { FolderPicker, Sidebar } from "./sidebar.tsx";
-import { Viewer, type Shown } from "./viewer.tsx";
 
 interface State {
   folder?: string;

@@ -1,4 +1,5 @@
 import { formatSize, LIMITS } from "../../protocol/limits.ts";
+import type { TurnNotification } from "../../protocol/meta.ts";
 import type { Chat } from "./chat.ts";
 import { EMPTY_DRAFT, isEmpty, joinDrafts, toPrompt, type Draft } from "./draft.ts";
 import type { Session } from "./session.ts";
@@ -25,7 +26,7 @@ export class Outbox {
   }
 
   get busy(): boolean {
-    return this.#running !== undefined;
+    return this.#running !== undefined || this.#chat.session?.watched !== undefined;
   }
 
   get unsent(): string {
@@ -106,6 +107,22 @@ export class Outbox {
     await this.#running;
   }
 
+  /** As `settle`, except that a server's turn which this view only watches goes on. */
+  async leave(): Promise<void> {
+    if (this.#running || !this.#chat.session?.remote) return this.settle();
+    this.#urgent = undefined;
+    this.paused = this.queue.length > 0;
+  }
+
+  /** The queue waits for a turn that was started elsewhere as it does for its own. */
+  watch(session: Session, news: TurnNotification): void {
+    session.watch(news);
+    if (news.state === "started" || this.#running || session !== this.#chat.session) return;
+    this.#stopping = false;
+    if (news.reload) void this.#chat.open({ type: "load", id: session.id });
+    else this.drain();
+  }
+
   drain(): void {
     const { session, phase } = this.#chat;
     const [next, ...rest] = this.queue;
@@ -128,8 +145,8 @@ export class Outbox {
     const start = session.transcript.items.length;
     const { finished, meta } = await session.prompt(toPrompt(draft));
     if (!finished && !this.#stopping) this.paused = this.queue.length > 0;
-    if (meta?.load)
-      await this.#chat.open({ type: "load", id: meta.load }, session.transcript.items.slice(start));
+    const id = meta?.load ?? (finished && session.overtaken ? session.id : undefined);
+    if (id) await this.#chat.open({ type: "load", id }, session.transcript.items.slice(start));
     if (meta?.draft) this.addToDraft({ text: meta.draft, attachments: [] });
   }
 }

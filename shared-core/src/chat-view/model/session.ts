@@ -5,7 +5,14 @@ import type {
   SetSessionConfigOptionResponse,
 } from "@agentclientprotocol/sdk";
 import type { ExtensionMethod, ExtensionParams, ExtensionResults } from "../../protocol/extensions.ts";
-import { metaOf, withMeta, type PromptMeta, type PromptRequestMeta } from "../../protocol/meta.ts";
+import {
+  metaOf,
+  withMeta,
+  type PromptMeta,
+  type PromptRequestMeta,
+  type SessionMeta,
+  type TurnNotification,
+} from "../../protocol/meta.ts";
 import { Transcript } from "../../protocol/transcript.ts";
 import { failureOf, type Connection } from "./connection.ts";
 import { fromPrompt } from "./draft.ts";
@@ -31,6 +38,12 @@ export class Session {
   stored = false;
   /** The turn that runs. */
   turn?: { id: string; text: string };
+  /** Present for a server's session. */
+  remote?: SessionMeta["remote"];
+  /** A server's turn that was started elsewhere, or before this page. */
+  watched?: { id: string; user: string };
+  /** Such a turn ran between a prompt and its own turn, so the rows are out of order. */
+  overtaken = false;
   readonly #changed: () => void;
 
   constructor(id: string, connection: Connection, host: HostLink, changed: () => void) {
@@ -86,8 +99,21 @@ export class Session {
     return { finished: response?.stopReason === "end_turn" && !meta?.failure, meta };
   }
 
+  watch(news: TurnNotification): void {
+    this.stored = true;
+    this.overtaken ||= this.turn !== undefined;
+    this.watched = news.state === "started" ? { id: news.turnId, user: news.user } : undefined;
+    if (news.state === "started") return;
+    this.transcript.endTurn();
+    const reason = news.failure ?? STOPS[news.stopReason ?? ""];
+    if (reason) this.transcript.add({ type: "stopped", reason });
+  }
+
   /** Says that a restart ended this turn. False if the agent never got as far as recording it. */
   markCutOff(turn: { id: string; waiting: boolean }): boolean {
+    // A server's turn outlives the page.
+    if (this.remote)
+      return this.remote.running || this.transcript.items.some(({ turnId }) => turnId === turn.id);
     if (this.transcript.items.at(-1)?.turnId !== turn.id) return false;
     const what = turn.waiting ? "cancelled the request that was waiting for you" : "ended this turn";
     this.transcript.add({ type: "stopped", reason: `StemCode restarted, which ${what}.` });
@@ -95,7 +121,7 @@ export class Session {
   }
 
   cancel(): void {
-    if (this.turn) this.connection.notify("session/cancel", { sessionId: this.id });
+    if (this.turn || this.watched) this.connection.notify("session/cancel", { sessionId: this.id });
   }
 
   /** Runs an action, and shows its failure in the conversation. */

@@ -29,7 +29,7 @@ export function Conversation(): VNode {
   const drawRow = (row: [Item, ...Item[]]): VNode[] => {
     const [{ index, turnId }] = row;
     const next = items[index + row.length];
-    const running = turnId !== undefined && turnId === session?.turn?.id;
+    const running = turnId !== undefined && turnId === (session?.watched ?? session?.turn)?.id;
     const drawn = (
       <Row
         key={index}
@@ -136,5 +136,7 @@ function Activity({ chat, spinning }: { chat: Chat; spinning: boolean }): VNode 
     );
   }
   if (phase.type !== "ready") return <Disclosure icon="spinner" summary="Opening the session" />;
-  return chat.outbox.busy && !spinning ? <Disclosure icon="spinner" summary="Working" /> : null;
+  const user = chat.session?.watched?.user;
+  const summary = user ? `Working for ${user}` : "Working";
+  return chat.outbox.busy && !spinning ? <Disclosure icon="spinner" summary={summary} /> : null;
 }

@@ -1,17 +1,18 @@
 // A diff side by side, or one file, in the place where an editor would have opened it.
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { alignLines } from "@stemcode/core/chat-view/text/align-lines";
-import { toRows, type DiffRow } from "@stemcode/core/chat-view/text/diff-lines";
-import type { Span } from "@stemcode/core/chat-view/text/highlight";
-import { relativePath } from "@stemcode/core/chat-view/text/paths";
-import type { ViewMessage } from "@stemcode/core/protocol/host";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
-import { useSpans } from "../../../../shared-core/src/chat-view/ui/code.tsx";
-import { drawRow } from "../../../../shared-core/src/chat-view/ui/diff.tsx";
-import type { ServerMessage } from "../messages.ts";
+import { alignLines } from "../text/align-lines.ts";
+import { toRows, type DiffRow } from "../text/diff-lines.ts";
+import type { Span } from "../text/highlight.ts";
+import { relativePath } from "../text/paths.ts";
+import type { ViewMessage } from "../../protocol/host.ts";
+import { makeVisible } from "../../protocol/visible-text.ts";
+import { useSpans } from "../ui/code.tsx";
+import { drawRow } from "../ui/diff.tsx";
 
-export type Shown = (ViewMessage & { type: "openDiff" }) | (ServerMessage & { type: "file" });
+export type Shown =
+  | (ViewMessage & { type: "openDiff" })
+  | { type: "file"; path: string; text: string; line?: number };
 
 type Row = (DiffRow | undefined)[];
 

@@ -1,0 +1,102 @@
+// The page as a host of the chat view. Its agent is the adapter, which runs right here.
+import { ndJsonStream } from "@agentclientprotocol/sdk";
+import { render } from "preact";
+import { parseState, type SavedState } from "@stemcode/core/chat-view/model/saved-state";
+import { StemError } from "@stemcode/core/protocol/errors";
+import type { ViewMessage } from "@stemcode/core/protocol/host";
+import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
+import { createAdapter } from "@stemcode/core/remote/adapter";
+import type { ServerClient } from "@stemcode/core/remote/server-client";
+import { storageKey } from "./account.ts";
+import { permitStream } from "./stream-permit.ts";
+import { mountChat } from "./view-parts.ts";
+
+const CWD = "/";
+
+export interface ChatHostOptions {
+  server: ServerClient;
+  key: string;
+  onEvent(this: void, event: ServerEvent): void;
+  onConnection(this: void, lost?: StemError): void;
+  /** What is not for the agent: the status, and diffs to show. */
+  onView(this: void, message: ViewMessage): void;
+  /** `/new` or `/resume` has led to another session. */
+  open(this: void, key: string): void;
+}
+
+/** Shows a session's chat in `element`. The function returned leaves it, and stops nothing on the server. */
+export function hostChat(element: HTMLElement, options: ChatHostOptions): () => void {
+  const { server, key, onEvent, onConnection, onView, open } = options;
+  const stateKey = storageKey(`chat ${key}`);
+  let summary: SessionSummary | undefined;
+  let input: ReadableStreamDefaultController<Uint8Array> | undefined;
+  let left = false;
+
+  const adapter = createAdapter({
+    server,
+    version: "web",
+    onUsersMachine: false,
+    permit: permitStream,
+    onConnection,
+    newSession() {
+      if (!summary) throw new StemError("session_not_found", "This session does not exist.");
+      return { execution: summary.execution, repository: summary.repository };
+    },
+    onOpen: async (opening) => ({
+      opened: () => opening.key !== key && open(opening.key),
+      event(event, deliver) {
+        if (opening.key !== key) return;
+        if (event.type === "hello" || event.type === "session_changed") summary = event.data.session;
+        onEvent(event);
+        deliver(event);
+      },
+      close: async () => {},
+    }),
+  });
+  const decoder = new TextDecoder();
+  const connection = adapter.app.connect(
+    ndJsonStream(
+      new WritableStream({
+        write: (bytes) => deliver({ type: "acp", text: decoder.decode(bytes, { stream: true }) }),
+      }),
+      new ReadableStream({ start: (controller) => void (input = controller) }),
+    ),
+  );
+
+  function fromView(message: ViewMessage): void {
+    if (left) return;
+    if (message.type === "acp") input?.enqueue(new TextEncoder().encode(message.text));
+    else if (message.type === "start") queueMicrotask(() => deliver({ type: "started" }));
+    else if (message.type === "saveState") save(message.state);
+    else if (message.type === "openLink") window.open(message.url, "_blank", "noreferrer");
+    else onView(message);
+  }
+
+  function save(state: string): void {
+    try {
+      sessionStorage.setItem(stateKey, state);
+    } catch {
+      // A draft past the browser's quota is still in the composer.
+    }
+  }
+
+  const saved = parseState(sessionStorage.getItem(stateKey) ?? undefined);
+  const state: SavedState = { unsent: "", ...saved, version: 1, cwd: CWD, sessionId: key };
+  const deliver = mountChat(element, fromView);
+  deliver({
+    type: "init",
+    workspace: { type: "open", cwd: CWD },
+    features: ["toolbar", "openDiff"],
+    autoStart: true,
+    state: JSON.stringify(state),
+  });
+  // On a phone it would bring up the keyboard over the conversation.
+  if (matchMedia("(hover: hover)").matches) deliver({ type: "command", name: "focus" });
+
+  return () => {
+    left = true;
+    connection.close();
+    void adapter.close();
+    render(null, element);
+  };
+}
