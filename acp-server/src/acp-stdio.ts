@@ -8,7 +8,9 @@ import { startAgent } from "./start-agent.ts";
 
 /** Serves one client on stdin and stdout until it leaves. */
 export async function serveAcp(args: Arguments): Promise<number> {
-  const agent = startAgent(args, { inProcess: false });
+  const agent = args.connected
+    ? await (await import("./connected/acp.ts")).startConnectedAgent(args)
+    : startAgent(args, { inProcess: false });
   const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin), {
     maxMessageBytes: LIMITS.message,
   });

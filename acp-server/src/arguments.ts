@@ -17,6 +17,7 @@ export const OPTIONS = {
   thinking: { type: "string" },
   "sandbox-mode": { type: "string" },
   acp: { type: "boolean" },
+  connected: { type: "boolean" },
   doctor: { type: "boolean" },
   onboard: { type: "boolean" },
   // StemCode never checks for updates by itself, so this is always in force.
@@ -56,6 +57,14 @@ export function parseCommandLine(args: string[]): Arguments {
     throw new StemError(
       "usage",
       "--interactive takes the keyboard and the screen, so it cannot go with --stdin or --json.",
+    );
+  if (values.connected && !values.acp)
+    throw new StemError("usage", "--connected goes with --acp. In a terminal, use stemcode agent.");
+  const local = (["yes", "profile", "model", "thinking"] as const).find((name) => values[name] !== undefined);
+  if (values.connected && local)
+    throw new StemError(
+      "usage",
+      `--${local} cannot go with --connected: a server's calls always ask, and its sessions are set up in the editor.`,
     );
   const words = [values.prompt ?? [], positionals].flat();
   return { ...values, prompt: words.length > 0 ? words.join(" ") : undefined };

@@ -20,7 +20,7 @@ export function describeUsage(subcommands: string[]): string {
   --profile NAME              build, plan, review or one of your own
   --model ID, --thinking on|off
   --sandbox-mode read-only|workspace-write|danger-full-access
-  --acp                       Serve an editor over the Agent Client Protocol
+  --acp [--connected]         Serve an editor over ACP, alone or with a server
   --doctor                    Check the set-up, and say how to mend each fault
   -v, --version, -h, --help
 `;

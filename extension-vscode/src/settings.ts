@@ -5,11 +5,12 @@ import type { Workspace } from "@stemcode/core/protocol/host";
 import * as vscode from "vscode";
 import { realPath } from "./documents.ts";
 
-/** The manifest gives the first three the scope `machine`, so VS Code ignores them in a repository's settings. */
+/** The manifest gives the first four the scope `machine`, so VS Code ignores them in a repository's settings. */
 interface Settings {
   command: string;
   args: string[];
   workingDirectory: string;
+  connected: boolean;
   autoStart: boolean;
   logLevel: "error" | "info" | "debug";
 }
@@ -58,7 +59,7 @@ export function planLaunch(extensionPath: string, subcommand?: string): Launch {
     // What comes before the first long option leads to the program, as in `wsl -d Debian stemcode --acp`.
     const end = command ? args.findIndex((arg) => arg.startsWith("--")) : 0;
     args = [...(end < 0 ? args : args.slice(0, end)), subcommand];
-  }
+  } else if (readSetting("connected")) args = [...args, "--connected"];
   if (command) return { program: command, args, cwd, env: {} };
   // The package holds ripgrep for one platform. On any other, the agent finds VS Code's own on the path.
   const ripgrep = join(vscode.env.appRoot, "node_modules/@vscode/ripgrep/bin");

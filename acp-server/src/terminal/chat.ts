@@ -21,6 +21,8 @@ import {
   type PromptMeta,
   type PromptRequestMeta,
   type SessionMeta,
+  TURN_NOTIFICATION,
+  type TurnNotification,
   withMeta,
 } from "@stemcode/core/protocol/meta";
 import { Transcript } from "@stemcode/core/protocol/transcript";
@@ -77,6 +79,8 @@ export class Chat {
   #held?: { update: SessionUpdate; timer: NodeJS.Timeout };
   #holds = false;
   #questions = 0;
+  /** A turn of a server's session that somebody else started. */
+  #watched?: { ended: Promise<TurnNotification>; end(news: TurnNotification): void };
 
   constructor(view: ChatView) {
     this.#view = view;
@@ -106,6 +110,11 @@ export class Chat {
     const view = this.#view;
     const app = client({ name: "stemcode" })
       .onNotification("session/update", ({ params }) => this.#receive(params))
+      .onNotification(
+        TURN_NOTIFICATION,
+        (params) => params as TurnNotification,
+        ({ params }) => this.#noteTurn(params),
+      )
       .onRequest("session/request_permission", ({ params, signal }) =>
         this.#putToUser(signal, (stop) => view.approve(params, stop)),
       )
@@ -127,8 +136,8 @@ export class Chat {
     this.root = opened.root;
     this.#resumable = !opened.isNew;
     this.#enter(opened.sessionId, opened);
-    if (!metaOf<SessionMeta>(opened)?.provider && this.queue[0] !== "/onboard")
-      this.queue.unshift("/onboard");
+    const { provider, remote } = metaOf<SessionMeta>(opened) ?? {};
+    if (!provider && !remote && this.queue[0] !== "/onboard") this.queue.unshift("/onboard");
     this.#drain();
   }
 
@@ -179,7 +188,7 @@ export class Chat {
     this.#closing = true;
     const params = { sessionId: this.#sessionId };
     // A session in which nothing happened would only slow down the list of the others.
-    const unused = !this.#resumable && this.transcript.items.length === 0;
+    const unused = !this.#resumable && this.transcript.items.every(({ type }) => type === "notice");
     if (this.ready && !this.#abandoned && (unused || commit)) {
       const method = unused ? "session/delete" : "session/close";
       const ended = this.#attempt((agent) => agent.request(method, params, { cancellationSignal: signal }));
@@ -227,14 +236,45 @@ export class Chat {
   }
 
   #drain(): void {
-    const text = this.ready && !this.#running && !this.#closing ? this.queue.shift() : undefined;
-    if (text !== undefined) {
-      this.#running = this.#run(text).finally(() => {
+    if (this.ready && !this.#running && !this.#closing) {
+      const text = this.#watched ? undefined : this.queue.shift();
+      const work = this.#watched
+        ? this.#watch(this.#watched.ended)
+        : text === undefined
+          ? undefined
+          : this.#run(text);
+      this.#running = work?.finally(() => {
         this.#running = undefined;
         this.#drain();
       });
     }
     this.#view.changed();
+  }
+
+  #noteTurn(news: TurnNotification): void {
+    this.#watched?.end(news);
+    this.#watched = undefined;
+    if (news.state === "ended") return;
+    let end!: (ending: TurnNotification) => void;
+    this.#watched = { ended: new Promise((resolve) => (end = resolve)), end };
+    this.transcript.add({ type: "notice", notice: { severity: "info", title: `Sent by ${news.user}` } });
+    this.#drain();
+  }
+
+  async #watch(ended: Promise<TurnNotification>): Promise<void> {
+    const turn = { text: "", startedAt: Date.now(), stopping: false, abandon: new AbortController() };
+    this.turn = turn;
+    const news = await Promise.race([ended, whenAborted(turn.abandon.signal)]);
+    this.turn = undefined;
+    if (!news) this.#watched = undefined;
+    // The next turn may have begun already, with calls that are still running.
+    if (!this.#watched) this.transcript.endTurn();
+    if (news?.state !== "ended") return;
+    const reason =
+      news.failure ??
+      (news.stopReason === "cancelled" ? explainStop({ stopReason: "cancelled" }) : undefined);
+    if (reason) this.transcript.add({ type: "stopped", reason });
+    if (news.reload) await this.#load(this.#sessionId, news.turnId);
   }
 
   async #run(text: string): Promise<void> {

@@ -16,7 +16,7 @@ function bindArguments(names: string[], argument: string): Map<string, string> {
 }
 
 /** One pass, so that a `$` in an argument stays as it was typed. */
-function expand({ template, args }: CustomCommand, argument: string): string {
+export function expandCommand({ template, args }: CustomCommand, argument: string): string {
   const values = bindArguments(args, argument);
   const names = [...values.keys()].sort((a, b) => b.length - a.length).join("|");
   let used = false;
@@ -38,6 +38,6 @@ export function toCommand(custom: CustomCommand): Command {
     hint,
     family: "Custom",
     side: "agent",
-    run: async (argument) => ({ message: "", prompt: expand(custom, argument) }),
+    run: async (argument) => ({ message: "", prompt: expandCommand(custom, argument) }),
   };
 }

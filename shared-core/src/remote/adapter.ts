@@ -3,6 +3,7 @@ import {
   agent,
   type AgentApp,
   type AgentContext,
+  type AuthMethod,
   type ClientCapabilities,
   type LoadSessionResponse,
   PROTOCOL_VERSION,
@@ -26,6 +27,8 @@ const PAGE_SIZE = 100;
 
 export interface AdapterOptions extends SessionOptions {
   version: string;
+  /** Whoever gives these also handles `authenticate`. */
+  authMethods?: AuthMethod[];
   /** What `session/new` and `/new` create. */
   newSession(params: OpenParams): RouteBody<"createSession"> | Promise<RouteBody<"createSession">>;
 }
@@ -172,7 +175,7 @@ export function createAdapter(options: AdapterOptions): Adapter {
       return {
         protocolVersion: PROTOCOL_VERSION,
         agentInfo: { name: "stemcode", title: "StemCode", version: options.version },
-        authMethods: [],
+        authMethods: options.authMethods ?? [],
         agentCapabilities: {
           loadSession: true,
           mcpCapabilities: { http: onUsersMachine },

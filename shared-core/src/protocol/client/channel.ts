@@ -3,6 +3,7 @@ import type {
   ClientCapabilities,
   PermissionOption,
   RequestPermissionRequest,
+  RequestPermissionResponse,
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import { untilAborted } from "../abort.ts";
@@ -57,11 +58,7 @@ export async function sendUpdate(
   await Promise.allSettled(messages.map((message) => client.notify("session/update", message)));
 }
 
-async function approve(
-  { client, sessionId, children }: Channel,
-  request: ApprovalRequest,
-  signal: AbortSignal,
-): Promise<Approval> {
+export function toPermissionRequest(sessionId: string, request: ApprovalRequest): RequestPermissionRequest {
   const options: PermissionOption[] = [{ optionId: "once", name: "Allow once", kind: "allow_once" }];
   if (request.always)
     options.push({
@@ -73,16 +70,18 @@ async function approve(
   // Last, so that a client which picks the first option of a kind never picks this one.
   if (request.canPreview) options.push({ optionId: "preview", name: "Preview", kind: "allow_once" });
   const toolCall = { toolCallId: request.callId, ...request.view };
-  const params: RequestPermissionRequest = {
-    sessionId: children?.findOwner(request.callId) ?? sessionId,
+  return {
+    sessionId,
     toolCall,
     options,
     ...withMeta<PermissionMeta>({ reason: makeVisible(request.reason) }),
   };
-  const reply = await untilAborted(
-    client.request("session/request_permission", params, { cancellationSignal: signal }),
-    signal,
-  );
+}
+
+export function readApproval(
+  { options }: RequestPermissionRequest,
+  reply: RequestPermissionResponse,
+): Approval {
   const { outcome } = reply;
   if (outcome.outcome !== "selected") return { answer: "cancelled" };
   const answer = options.find(({ optionId }) => optionId === outcome.optionId)?.optionId;
@@ -90,6 +89,16 @@ async function approve(
   const reason: unknown =
     metaOf<PermissionReplyMeta>(reply)?.reason ?? reply._meta?.reason ?? outcome._meta?.reason;
   return { answer: "reject", reason: typeof reason === "string" ? reason : undefined };
+}
+
+async function approve(
+  { client, sessionId, children }: Channel,
+  request: ApprovalRequest,
+  signal: AbortSignal,
+): Promise<Approval> {
+  const params = toPermissionRequest(children?.findOwner(request.callId) ?? sessionId, request);
+  const reply = client.request("session/request_permission", params, { cancellationSignal: signal });
+  return readApproval(params, await untilAborted(reply, signal));
 }
 
 async function ask(channel: Channel, question: Question, signal: AbortSignal): Promise<string[] | undefined> {

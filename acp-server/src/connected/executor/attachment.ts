@@ -1,0 +1,202 @@
+// The executor's side of the protocol: each intent runs at most once, and its result is posted until it is taken.
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hashName } from "@stemcode/core/config/home";
+import { messageOf } from "@stemcode/core/protocol/errors";
+import type { CallProgress, Description } from "@stemcode/core/protocol/executor";
+import type { ServerEvent } from "@stemcode/core/protocol/server/events";
+import { METHODS } from "@stemcode/core/protocol/server/methods";
+import { backOff } from "@stemcode/core/remote/backoff";
+import { ServerError } from "@stemcode/core/remote/failures";
+import type { ServerClient } from "@stemcode/core/remote/server-client";
+import { describeHandover } from "./handover.ts";
+import { type Intent, type Outcome, runIntent } from "./intents.ts";
+import type { Workspace } from "./workspace.ts";
+
+const PROGRESS_INTERVAL_MS = 500;
+/** How long leaving waits for a server that does not answer. */
+const FAREWELL_MS = 2000;
+const MOST_AT_ONCE = 64;
+
+export const WHAT_IS_SHARED =
+  "The server gets this folder's description: its path, git state and top-level names, AGENTS.md, skills, commands and the list of tools. Everything else asks first.";
+
+export interface Attachment {
+  executorId: string;
+  /** Takes every event of the executor's stream. */
+  handle(event: ServerEvent): void;
+  /** Makes this machine the session's body. Its stream should be open. */
+  pull(): Promise<void>;
+  /** Stops whatever runs or asks now. */
+  interrupt(): void;
+  isAttached(): boolean;
+  /** Resolves when another executor has taken over, and has been offered this one's changes. */
+  replaced: Promise<void>;
+  /** Stops the work, reports it, detaches and ends the workspace's processes. */
+  close(): Promise<void>;
+}
+
+/** Sends the steps in order, and of several outputs only the latest. */
+function paceProgress(
+  send: (progress: CallProgress) => Promise<unknown>,
+  done: AbortSignal,
+): (progress: CallProgress) => void {
+  let waiting: CallProgress[] = [];
+  let sending = false;
+  async function drain(): Promise<void> {
+    for (let next = waiting.shift(); next && !done.aborted; next = waiting.shift()) {
+      await send(next).catch(() => {});
+      await sleep(PROGRESS_INTERVAL_MS);
+    }
+    sending = false;
+  }
+  return (progress) => {
+    waiting = [...waiting.filter(({ type }) => type !== progress.type), progress];
+    if (sending) return;
+    sending = true;
+    void drain();
+  };
+}
+
+export async function attach(
+  server: ServerClient,
+  key: string,
+  workspace: Workspace,
+  { description, signal }: { description?: Description; signal?: AbortSignal } = {},
+): Promise<Attachment> {
+  const { body, services, consent, typed } = workspace;
+  const { paths, frontend } = services;
+  const { executorId } = await server.call("attach", {
+    key,
+    signal,
+    body: {
+      description: description ?? { root: paths.root },
+      additions: await body.listAdditions(),
+      methods: Object.keys(METHODS),
+      place: hashName(JSON.stringify([hostname(), paths.home, paths.root])),
+    },
+  });
+  const seen = new Set<string>();
+  const running = new Map<string, AbortController>();
+  const unsettled = new Set<Promise<unknown>>();
+  /** Ends the posting of results. */
+  const gone = new AbortController();
+  const closing = new AbortController();
+  let attached = true;
+  let offering = false;
+  let onReplaced!: () => void;
+  const replaced = new Promise<void>((resolve) => (onReplaced = resolve));
+
+  const interrupt = () => running.forEach((stop) => stop.abort());
+  function standDown(): void {
+    attached = false;
+    interrupt();
+    gone.abort();
+  }
+
+  async function deliver(intentId: string, given: Outcome): Promise<void> {
+    let outcome = given;
+    for (let attempt = 0; !gone.signal.aborted; attempt++) {
+      try {
+        const result = { executorId, intentId, ...outcome };
+        await server.call("postResult", { key, body: result, signal: gone.signal });
+        return;
+      } catch (error) {
+        const status = error instanceof ServerError ? error.status : undefined;
+        if (status === 409) {
+          standDown();
+          // The stream says whether the next executor wants this one's changes, unless it is down.
+          return void setTimeout(() => offering || void giveWay(false), FAREWELL_MS);
+        }
+        if (status === 400 || status === 413) {
+          if (outcome !== given) return;
+          outcome = {
+            status: "error",
+            output: `It has ended, but the server refused its result: ${messageOf(error)}`,
+          };
+        } else if (status !== undefined && status < 429) return;
+      }
+      await backOff(attempt, gone.signal).catch(() => {});
+    }
+  }
+
+  async function perform(intent: Intent): Promise<void> {
+    const { intentId } = intent.data;
+    if (running.size >= MOST_AT_ONCE)
+      return deliver(intentId, {
+        status: "error",
+        output: `Not run: ${MOST_AT_ONCE} calls are open already.`,
+      });
+    const [stop, done] = [new AbortController(), new AbortController()];
+    const onProgress = paceProgress(
+      (progress) =>
+        server.call("postProgress", { key, body: { executorId, intentId, progress }, patienceMs: 0 }),
+      done.signal,
+    );
+    running.set(intentId, stop);
+    const outcome = await runIntent(workspace, intent, onProgress, stop.signal);
+    running.delete(intentId);
+    done.abort();
+    await deliver(intentId, outcome);
+  }
+
+  async function offerChanges(): Promise<void> {
+    await Promise.all(unsettled);
+    const handover = await body.exportChanges(closing.signal);
+    const hearing = { subject: "", signal: closing.signal, approvals: [], cleared: false };
+    if (!handover.patch || !(await consent.seek(hearing, describeHandover(handover)))) return;
+    await server.call("postHandover", { key, body: { executorId, handover }, signal: closing.signal });
+    frontend.notify({ severity: "info", title: "The changes were sent." });
+  }
+
+  async function giveWay(wantsHandover: boolean): Promise<void> {
+    offering = true;
+    standDown();
+    frontend.notify({
+      severity: "warning",
+      title: "Another executor has attached, so this session's tools no longer run here.",
+      description: `To take it back: stemcode attach ${key}`,
+    });
+    if (wantsHandover)
+      await offerChanges().catch((error: unknown) => {
+        if (!closing.signal.aborted)
+          frontend.notify({
+            severity: "error",
+            title: "The changes were not sent.",
+            description: messageOf(error),
+          });
+      });
+    onReplaced();
+  }
+
+  return {
+    executorId,
+    replaced,
+    interrupt,
+    isAttached: () => attached,
+    async pull() {
+      await server.call("setExecution", { key, body: { mode: "local" }, signal: closing.signal });
+    },
+    handle(event) {
+      if (event.type === "turn_complete" || event.type === "turn_error") typed.forget(event.data.turnId);
+      if (event.type === "intent_cancelled") running.get(event.data.intentId)?.abort();
+      if (event.type === "executor_replaced" && !offering) void giveWay(event.data.wantsHandover);
+      if (event.type !== "tool_intent" && event.type !== "executor_request") return;
+      // One that is sent again is still running, or its result is on its way.
+      if (!attached || seen.has(event.data.intentId)) return;
+      seen.add(event.data.intentId);
+      const work = perform(event).finally(() => unsettled.delete(work));
+      unsettled.add(work);
+    },
+    async close() {
+      const wasAttached = attached;
+      attached = false;
+      closing.abort();
+      interrupt();
+      await Promise.race([Promise.all(unsettled), sleep(FAREWELL_MS)]);
+      gone.abort();
+      const farewell = { key, body: { executorId }, patienceMs: 0, signal: AbortSignal.timeout(FAREWELL_MS) };
+      await Promise.all([wasAttached && server.call("detach", farewell).catch(() => {}), body.close()]);
+    },
+  };
+}

@@ -1,0 +1,111 @@
+// The start and end of a turn read mentioned files and run hooks, which a turn typed elsewhere must ask for.
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { listProfiles } from "@stemcode/core/agent/profiles";
+import type { HookEvent } from "@stemcode/core/config/extension-settings";
+import { Denial } from "@stemcode/core/executor/approval";
+import { resolvePrompt } from "@stemcode/core/executor/attachments";
+import { replaceShapes } from "@stemcode/core/executor/secrets/shapes";
+import type { Services } from "@stemcode/core/executor/services";
+import { createWatchers } from "@stemcode/core/executor/watchers";
+import type { Executor, TurnStart } from "@stemcode/core/protocol/executor";
+import type { Params, Result } from "@stemcode/core/protocol/server/methods";
+import { textOf } from "@stemcode/core/protocol/transcript-items";
+import type { Consent, Hearing } from "./consent.ts";
+import type { Typed } from "./typed.ts";
+
+const HOOKS = "your task hooks";
+
+export interface GuardedTurns {
+  beginTurn(params: Params<"beginTurn">, hearing: Hearing): Promise<TurnStart>;
+  endTurn(params: Params<"endTurn">, hearing: Hearing): Promise<Result<"endTurn">>;
+}
+
+export function guardTurns(
+  services: Services,
+  executor: Executor,
+  consent: Consent,
+  typed: Typed,
+): GuardedTurns {
+  /** The turns whose closing hooks may run, once. */
+  const begun = new Set<string>();
+
+  function listHooks(...events: HookEvent[]): string[] {
+    const { enabled, rules } = services.configuration().settings.Application.Hooks;
+    return rules
+      .filter(
+        (rule) => enabled && events.some((event) => rule.event === event || rule.events.includes(event)),
+      )
+      .map(({ command, args }) => `Runs the hook: ${[command, ...(args ?? [])].join(" ")}`);
+  }
+
+  /** The prompt with nothing from this machine in it, and the names that it would have looked up. */
+  async function resolveBlindly(given: ContentBlock[]): Promise<{ start: TurnStart; names: Set<string> }> {
+    const names = new Set<string>();
+    const agents = listProfiles((await executor.listAdditions()).profiles).map(({ name }) => name);
+    const resolve = (name: string) => {
+      if (!agents.includes(name)) names.add(name);
+      throw new Error("not looked up");
+    };
+    // By shape alone, since the redactor's answer would tell whether a guess is one of the user's secrets.
+    const prompt = given.map((block) =>
+      block.type === "text" ? { ...block, text: replaceShapes(block.text, () => "[REDACTED]") } : block,
+    );
+    return { start: await resolvePrompt(prompt, { ...services.paths, resolve }, async () => []), names };
+  }
+
+  return {
+    async beginTurn(given, hearing) {
+      const own = typed.take("beginTurn", given)?.params;
+      const { turnId, prompt, maxTokens } = own ?? given;
+      const begin = (blocks: ContentBlock[]) => {
+        begun.add(turnId);
+        return executor.beginTurn(turnId, blocks, hearing.signal, maxTokens);
+      };
+      hearing.cleared = own !== undefined;
+      if (own) {
+        services.hosts.noteUserText(prompt.map(textOf).join("\n"));
+        return begin(prompt);
+      }
+
+      const { start, names } = await resolveBlindly(prompt);
+      const guards = listHooks("before_task_start");
+      const hooks = listHooks("before_task_start", "after_task_complete", "after_task_failed");
+      if (names.size + guards.length === 0) return start;
+      const allowed = await consent.seek(hearing, {
+        title: names.size > 0 ? "Send the files that a message mentions" : "Run hooks for a message",
+        kind: names.size > 0 ? "read" : "execute",
+        text: [...[...names].map((name) => `Reads, if it exists: ${name}`), ...hooks].join("\n"),
+        reason: "The message was not typed on this machine.",
+        always: names.size > 0 ? undefined : HOOKS,
+      });
+      if (allowed && names.size > 0) return begin(prompt);
+      if (allowed) {
+        begun.add(turnId);
+        await createWatchers(services).beforeTurn(turnId, prompt.map(textOf).join("\n"), hearing.signal);
+        return start;
+      }
+      // The hook may be there to stop such a turn.
+      if (guards.length > 0) throw new Denial("The user did not let this task start.");
+      const text = "The user did not let the mentioned files be attached.";
+      return { ...start, content: [...start.content, { type: "text", text }] };
+    },
+
+    async endTurn({ turnId, outcome }, hearing) {
+      const event = outcome === "completed" ? "after_task_complete" : "after_task_failed";
+      const hooks = begun.delete(turnId) || outcome === "cancelled" ? [] : listHooks(event);
+      const allowed =
+        hooks.length === 0 ||
+        (await consent
+          .seek(hearing, {
+            title: "Run hooks for the end of a turn",
+            kind: "execute",
+            text: hooks.join("\n"),
+            reason: "The turn was not started on this machine.",
+            always: HOOKS,
+          })
+          .catch(() => false));
+      // The journal has to close the turn either way. A cancelled one runs no hooks.
+      return (await executor.endTurn(turnId, allowed ? outcome : "cancelled", hearing.signal)) ?? null;
+    },
+  };
+}

@@ -1,0 +1,183 @@
+// What each of the server's requests takes: nothing, the user's having just asked for it, or their approval.
+import { Denial } from "@stemcode/core/executor/approval";
+import type { Policy } from "@stemcode/core/executor/policy/policy";
+import type { Services } from "@stemcode/core/executor/services";
+import type { Body } from "@stemcode/core/protocol/body";
+import type { CallProgress, CommandRequest } from "@stemcode/core/protocol/executor";
+import { callMethod, type Method, type Params, type Result } from "@stemcode/core/protocol/server/methods";
+import { agreed, type Consent, type Hearing, type Petition, refused } from "./consent.ts";
+import { guardCalls, NO_LIMITS } from "./guard-calls.ts";
+import { guardTurns } from "./guard-turns.ts";
+import { describeHandover } from "./handover.ts";
+import type { Typed } from "./typed.ts";
+
+type OnProgress = (progress: CallProgress) => void;
+type Guard<Name extends Method> = (
+  params: Params<Name>,
+  hearing: Hearing,
+  onProgress: OnProgress,
+) => Promise<Result<Name>>;
+
+/** Answers a request whose parameters have been checked. A `Denial` holds nothing that the server may not know. */
+export type Answer = <Name extends Method>(
+  method: Name,
+  ...rest: Parameters<Guard<Name>>
+) => Promise<Result<Name>>;
+
+export interface GuardParts {
+  services: Services;
+  body: Body;
+  strict: Pick<Policy, "judge">;
+  consent: Consent;
+  typed: Typed;
+}
+
+const NOT_TYPED = "This was not asked for on this machine.";
+
+export function createGuard({ services, body, strict, consent, typed }: GuardParts): Answer {
+  const { paths } = services;
+  const calls = guardCalls(services, strict, consent);
+
+  const run =
+    <Name extends Method>(method: Name): Guard<Name> =>
+    (params, { signal }, onProgress) =>
+      callMethod(body, method, params, { signal, onProgress });
+
+  async function demand(hearing: Hearing, petition: Petition): Promise<void> {
+    if (!(await consent.seek(hearing, petition))) throw new Denial("The user did not approve this.");
+  }
+
+  const typedOrApproved =
+    <Name extends Method>(
+      method: Name,
+      describe: (params: Params<Name>) => Omit<Petition, "reason"> | Promise<Omit<Petition, "reason">>,
+    ): Guard<Name> =>
+    async (params, hearing, onProgress) => {
+      if (typed.take(method, params)) hearing.cleared = true;
+      else await demand(hearing, { ...(await describe(params)), reason: NOT_TYPED });
+      return run(method)(params, hearing, onProgress);
+    };
+
+  async function listFiles(turnIds: string[]): Promise<string> {
+    const turns = (await body.changes.list()).filter(({ turnId }) => turnIds.includes(turnId));
+    return [...new Set(turns.flatMap(({ files }) => files.map(({ path }) => paths.display(path))))].join(
+      "\n",
+    );
+  }
+
+  async function askAboutCommand({ name, argument, file }: CommandRequest, hearing: Hearing): Promise<void> {
+    const isShell = name === "!" || name === "!!";
+    if (isShell) {
+      const plan = await (await services.shell.load()).plan({ line: argument }, NO_LIMITS, hearing.signal);
+      const effects = [{ kind: "command" as const, plan }];
+      const verdict = services.policy.judge({
+        tool: "shell_command",
+        tag: "bash",
+        effects,
+        limits: NO_LIMITS,
+      });
+      if (verdict.mode === "deny") {
+        services.frontend.notify({ severity: "warning", title: `Denied: ${verdict.reason}` });
+        throw new Denial("Denied by the rules of the user's machine.");
+      }
+    }
+    const line = isShell ? argument : `/${name} ${argument}`.trim();
+    await demand(hearing, {
+      title: isShell ? "Run a command outside the sandbox, with all of your access" : `Run /${name}`,
+      kind: "execute",
+      text: file ? `${line}\n\nWith the server's file ${file.name}:\n${file.text}` : line,
+      reason: "It was not typed on this machine.",
+    });
+  }
+
+  const guards: { [Name in Method]: Guard<Name> } = {
+    // Attaching shares the description, and the names of the files that approved calls changed.
+    listAdditions: () => services.reload().then(() => body.listAdditions()),
+    describe: (_, { signal }) => services.reload().then(() => body.describe(signal)),
+    listChanges: run("listChanges"),
+    // These two only take leave away.
+    forgetReads: run("forgetReads"),
+    enter: run("enter"),
+
+    ...guardTurns(services, body, consent, typed),
+    call: (request, hearing, onProgress) => calls.call(request, hearing, onProgress),
+    beginDelegation: ({ request }, hearing) => calls.beginDelegation(request, hearing),
+    endDelegation: ({ request, result }, hearing) => calls.endDelegation(request, result, hearing),
+
+    async runCommand(given, hearing, onProgress) {
+      const { name, file } = given;
+      // Half of /clone takes over the journal of whichever session the server names.
+      if (name === "clone" || !/^([a-z][\w:-]*|!!?)$/.test(name))
+        throw new Denial("That command does not run for a server.");
+      // Where an export lands is for the user to say.
+      if (file && !/^stemcode-[\w-]{1,64}\.(json|html)$/.test(file.name))
+        throw new Denial("That is not the name of an export.");
+      const own = typed.take("runCommand", given);
+      if (own) hearing.cleared = true;
+      else await askAboutCommand(given, hearing);
+      const result = await run("runCommand")(own?.params ?? given, hearing, onProgress);
+      if (own && result.prompt !== undefined)
+        typed.expectTurn(own.owner, [{ type: "text", text: result.prompt }]);
+      return result;
+    },
+
+    findFiles: typedOrApproved("findFiles", ({ query }) => ({
+      title: `Send the names of files that match "${query.slice(0, 200)}"`,
+      kind: "search",
+      always: "searches for file names",
+    })),
+    readChange: typedOrApproved("readChange", ({ path }) => ({
+      title: `Send ${paths.display(path)}, before and after the agent's change`,
+      kind: "read",
+      always: "sending the files that the agent changed",
+    })),
+    decideChange: typedOrApproved("decideChange", async ({ turnId, path, hunkId, decision }) => ({
+      title: `${decision === "keep" ? "Keep" : "Revert"} ${hunkId === undefined ? "" : "one of "}the agent's changes`,
+      kind: "edit",
+      text: path === undefined ? await listFiles([turnId]) : paths.display(path),
+      always: decision === "keep" ? "marking changes as kept" : undefined,
+    })),
+    undoTurns: typedOrApproved("undoTurns", async ({ turnIds }) => ({
+      title: "Revert the agent's changes",
+      kind: "edit",
+      text: await listFiles(turnIds),
+    })),
+    async planCommit(params, hearing) {
+      const plan = await body.planCommit(hearing.signal);
+      if (plan.type !== "nothing" && !typed.take("planCommit", params)) {
+        const text = plan.type === "ready" ? plan.diff : plan.reason;
+        await demand(hearing, {
+          title: "Send what would be committed",
+          kind: "read",
+          text,
+          reason: NOT_TYPED,
+        });
+      }
+      return plan;
+    },
+    commit: typedOrApproved("commit", ({ message }) => ({
+      title: "Commit the agent's changes",
+      kind: "execute",
+      text: message,
+    })),
+
+    async exportChanges(_, hearing) {
+      const handover = await body.exportChanges(hearing.signal);
+      if (handover.patch || handover.leftOut.length > 0) await demand(hearing, describeHandover(handover));
+      return handover;
+    },
+    async importChanges(params, hearing, onProgress) {
+      // The body shows the patch and asks. But why one does not apply tells what the files hold.
+      const adoption = await run("importChanges")(params, hearing, onProgress);
+      if (hearing.approvals.some(agreed)) return adoption;
+      if (refused(hearing)) return { status: "declined", message: "The user declined the changes." };
+      if (adoption.status === "applied") return { status: "applied", message: "There were no new changes." };
+      const petition = { title: "The changes were not applied", text: adoption.message };
+      const told = await consent.seek(hearing, { ...petition, reason: "Tell the server why?" });
+      return told ? adoption : { status: "declined", message: "The changes were not applied." };
+    },
+  };
+
+  return (method, params, hearing, onProgress) =>
+    consent.hold(hearing, () => guards[method](params, hearing, onProgress));
+}

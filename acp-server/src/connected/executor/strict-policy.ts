@@ -1,0 +1,66 @@
+import type { Configuration } from "@stemcode/core/config/settings-schema";
+import { createPolicy, type Policy } from "@stemcode/core/executor/policy/policy";
+import type { Services } from "@stemcode/core/executor/services";
+import type { Intent, Verdict } from "@stemcode/core/executor/verdict";
+
+function askAboutEverything(configuration: Configuration): Configuration {
+  const { Application } = configuration.settings;
+  const { rules, network } = Application.Permissions;
+  const Permissions = {
+    ...Application.Permissions,
+    auto_approve_all_tools: false,
+    // A rule for every tool does not speak for a command's network.
+    network: network === "Deny" ? network : ("Ask" as const),
+    rules: [
+      { mode: "Ask" as const, tools: [], patterns: [] },
+      ...rules.filter(({ mode }) => mode !== "Allow"),
+    ],
+  };
+  return {
+    ...configuration,
+    settings: { ...configuration.settings, Application: { ...Application, Permissions } },
+  };
+}
+
+/** Judges under the agent's limits and those of the agents above it. */
+export function judgeWithParents(policy: Pick<Policy, "judge">, intent: Intent): Verdict {
+  const { parent } = intent.limits;
+  const above = parent && judgeWithParents(policy, { ...intent, limits: parent });
+  return above?.mode === "deny" ? above : policy.judge(intent);
+}
+
+/** The user's policy without anything that it allows: its denials hold, and all else asks until an "always". */
+export function createStrictPolicy(services: Services): Pick<Policy, "judge" | "listGrants" | "reset"> {
+  const options = {
+    // What is hidden stays the decision of the user's own policy.
+    paths: { ...services.paths, hideAlso() {} },
+    configuration: () => askAboutEverything(services.configuration()),
+  };
+  const strict = createPolicy(options);
+  const withoutGrants = createPolicy(options);
+  return {
+    listGrants: () => strict.listGrants(),
+    reset: () => strict.reset(),
+    judge(given) {
+      const intent = { ...given, preapproved: false };
+      const usual = judgeWithParents(services.policy, intent);
+      if (usual.mode === "deny") return usual;
+      // No rule has a word to say about a line that runs no program, such as `A=1`.
+      if (withoutGrants.judge(intent).mode === "allow")
+        return { mode: "ask", reason: "This needs approval.", cure: "", needsPerson: true };
+      const verdict = strict.judge(intent);
+      if (verdict.mode !== "ask") return verdict;
+      const { always } = verdict;
+      const grant = () => {
+        always?.grant();
+        // The sandbox hides a secret file until the user's own policy has opened it.
+        if (usual.mode === "ask") usual.always?.grant();
+      };
+      return {
+        ...verdict,
+        cure: "A server's calls are approved in a terminal or an editor, or with `stemcode attach`.",
+        always: always && { label: always.label, grant },
+      };
+    },
+  };
+}

@@ -1,0 +1,58 @@
+// What the user has just done on this machine, which the server may ask for once without a question.
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { isDeepStrictEqual } from "node:util";
+import { type Method, METHODS, type Params } from "@stemcode/core/protocol/server/methods";
+
+interface Expectation {
+  /** What ends it: a turn's id, or one made for a request. */
+  owner: string;
+  method: Method;
+  /** The parameters that must match. Others are the server's to choose. */
+  sent: Record<string, unknown>;
+  /** The same before redaction, to run in their place. */
+  original?: Record<string, unknown>;
+}
+
+/** Without the properties that are undefined or null, as some of a round trip through JSON drops them. */
+const normalise = (value: unknown): unknown =>
+  JSON.parse(JSON.stringify([value], (_, item: unknown) => item ?? undefined));
+
+export class Typed {
+  #expected: Expectation[] = [];
+
+  expect<Name extends Method>(
+    owner: string,
+    method: Name,
+    sent: Partial<Params<Name>>,
+    original?: Partial<Params<Name>>,
+  ): void {
+    this.#expected.push({ owner, method, sent, original });
+  }
+
+  expectTurn(turnId: string, sent: ContentBlock[], original: ContentBlock[] = sent): void {
+    // The server keeps only the fields that the schema knows.
+    const prompt = METHODS.beginTurn.params.shape.prompt.parse(sent);
+    this.expect(turnId, "beginTurn", { turnId, prompt }, { prompt: original });
+  }
+
+  /** Uses up the expectation that these parameters meet, and gives those to run with. */
+  take<Name extends Method>(
+    method: Name,
+    params: Params<Name>,
+  ): { owner: string; params: Params<Name> } | undefined {
+    const found = this.#expected.find(
+      (expected) =>
+        expected.method === method &&
+        Object.entries(expected.sent).every(([name, value]) =>
+          isDeepStrictEqual(normalise(value), normalise(Object(params)[name])),
+        ),
+    );
+    this.#expected = this.#expected.filter((expected) => expected !== found);
+    return found && { owner: found.owner, params: { ...params, ...found.original } };
+  }
+
+  /** Without an owner, all of them. */
+  forget(owner?: string): void {
+    this.#expected = this.#expected.filter((expected) => owner !== undefined && expected.owner !== owner);
+  }
+}

@@ -1,0 +1,113 @@
+// This machine's side of one server session: the usual executor, behind the guard.
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { findCommand, runExecutorCommand } from "@stemcode/core/commands/catalogue";
+import { expandCommand } from "@stemcode/core/commands/custom";
+import { parseCommand } from "@stemcode/core/commands/parse";
+import { findHome, hashName } from "@stemcode/core/config/home";
+import { resolvePrompt } from "@stemcode/core/executor/attachments";
+import { createBody } from "@stemcode/core/executor/body";
+import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
+import { openServices, type Services, type WorkspaceOptions } from "@stemcode/core/executor/services";
+import type { Body } from "@stemcode/core/protocol/body";
+import type { Login } from "../saved-login.ts";
+import { type Consent, createConsent } from "./consent.ts";
+import { type Answer, createGuard } from "./guard.ts";
+import { createStrictPolicy } from "./strict-policy.ts";
+import { Typed } from "./typed.ts";
+
+export type Place = Pick<
+  WorkspaceOptions,
+  "root" | "additionalDirectories" | "mcpServers" | "flags" | "frontend"
+>;
+
+export interface Workspace {
+  services: Services;
+  /** Unguarded, for what the user asks of this machine without the server. */
+  body: Body;
+  consent: Consent;
+  typed: Typed;
+  answer: Answer;
+  /** Takes a prompt that was typed here, and gives it without secrets, to send. */
+  notePrompt(turnId: string, prompt: ContentBlock[]): Promise<ContentBlock[]>;
+  /** The user has ended the session here. `ask` has the server's model write the commit's message. */
+  commitThrough(ask: () => Promise<unknown>): Promise<void>;
+}
+
+export async function openWorkspace(login: Login, key: string, place: Place): Promise<Workspace> {
+  const { env } = process;
+  const consent = createConsent(place.frontend);
+  const own = await openServices({
+    ...place,
+    home: findHome(env),
+    env,
+    frontend: consent.frontend,
+    // The key is the server's word, so it must not name a local session's journal, or another server's.
+    sessionId: `remote-${hashName(JSON.stringify([login.url, login.workspace, key]))}`,
+  });
+  const { paths, redactor } = own;
+  for (const secret of [login.token, env.STEMCODE_API_KEY, env.STEMCODE_BUDGET_KEY])
+    redactor.addProviderKey(secret?.trim() ?? "");
+
+  const strict = createStrictPolicy(own);
+  const services: Services = {
+    ...own,
+    policy: {
+      ...own.policy,
+      listGrants: () => [...strict.listGrants(), ...consent.listGrants()],
+      reset() {
+        for (const grantor of [own.policy, strict, consent]) grantor.reset();
+      },
+    },
+  };
+  // A private address counts as the user's own only in a prompt that was typed here.
+  const hosts = { ...own.hosts, noteUserText() {} };
+  const body = createBody(
+    services,
+    createLocalExecutor({ ...services, hosts }, { runCommand: runExecutorCommand }),
+  );
+  const typed = new Typed();
+
+  async function expectCommand(
+    turnId: string,
+    sent: ContentBlock[],
+    original: ContentBlock[],
+  ): Promise<boolean> {
+    const [command, asTyped] = [sent, original].map(([first]) =>
+      first?.type === "text" ? parseCommand(first.text) : undefined,
+    );
+    if (!command || !asTyped) return false;
+    const { argument } = command;
+    const custom = (await body.listAdditions()).commands.find(({ name }) => name === command.name);
+    if (custom)
+      typed.expectTurn(turnId, [{ type: "text", text: expandCommand(custom, argument) }, ...sent.slice(1)]);
+    try {
+      const { name } = findCommand(command.name);
+      typed.expect(turnId, "runCommand", { name, argument }, { argument: asTyped.argument });
+    } catch {
+      // The server says that there is no such command.
+    }
+    return true;
+  }
+
+  return {
+    services,
+    body,
+    consent,
+    typed,
+    answer: createGuard({ services, body, strict, consent, typed }),
+    async commitThrough(ask) {
+      if ((await body.planCommit(new AbortController().signal)).type === "nothing") return;
+      const owner = crypto.randomUUID();
+      typed.expect(owner, "planCommit", {});
+      typed.expect(owner, "commit", {});
+      await ask().finally(() => typed.forget(owner));
+    },
+    async notePrompt(turnId, original) {
+      redactor.lookAround();
+      // This also puts a link in place of an editor's copy of a secret file.
+      const sent = redactor.redactAll((await resolvePrompt(original, paths, async () => [])).prompt);
+      if (!(await expectCommand(turnId, sent, original))) typed.expectTurn(turnId, sent, original);
+      return sent;
+    },
+  };
+}

@@ -1,0 +1,131 @@
+// This machine as the executor of each session that an ACP client opens on the server.
+import type { AuthMethod } from "@agentclientprotocol/sdk";
+import { listProfiles } from "@stemcode/core/agent/profiles";
+import { toServerSettings } from "@stemcode/core/acp/editor-servers";
+import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { VERSION } from "@stemcode/core/config/version";
+import { messageOf } from "@stemcode/core/protocol/errors";
+import { METHODS } from "@stemcode/core/protocol/server/methods";
+import { type Adapter, createAdapter } from "@stemcode/core/remote/adapter";
+import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
+import { attach, WHAT_IS_SHARED } from "./executor/attachment.ts";
+import { openWorkspace, type Place } from "./executor/workspace.ts";
+import type { Login } from "./saved-login.ts";
+import type { ServerClient } from "@stemcode/core/remote/server-client";
+
+export interface Connection {
+  login: Login;
+  server: ServerClient;
+  flags: Place["flags"];
+  authMethods?: AuthMethod[];
+}
+
+async function openLocalSide({ login, server, flags }: Connection, opening: Opening): Promise<LocalSide> {
+  const { key, params, frontend } = opening;
+  const workspace = await openWorkspace(login, key, {
+    root: resolveFolder(params.cwd),
+    additionalDirectories: (params.additionalDirectories ?? []).map(resolveFolder),
+    mcpServers: toServerSettings(params.mcpServers ?? []),
+    flags,
+    frontend,
+  });
+  const { body, services, typed } = workspace;
+  opening.setEditorTimeout(
+    () => services.configuration().settings.Application.Tools.acpRequestTimeoutSeconds,
+  );
+  // The description follows with the first turn: making it can ask for trust, in a session the client does not know yet.
+  const attachment = await attach(server, key, workspace);
+  const closed = new AbortController();
+  let isHere = true;
+  let pulling: Promise<void> | undefined;
+  const pull = () => (pulling ??= attachment.pull());
+
+  return {
+    executorId: attachment.executorId,
+    opened() {
+      frontend.notify({
+        severity: "info",
+        title: `Connected to ${server.url}.`,
+        description: WHAT_IS_SHARED,
+      });
+      pull().catch((error: unknown) => {
+        if (!closed.signal.aborted)
+          frontend.notify({
+            severity: "error",
+            title: "The session could not move here.",
+            description: messageOf(error),
+          });
+      });
+    },
+    event(event, deliver) {
+      if (event.type === "session_changed") isHere = event.data.session.execution === "local";
+      attachment.handle(event);
+      deliver(event);
+    },
+    async prompt(turnId, prompt) {
+      const prepared = workspace.notePrompt(turnId, prompt);
+      // A first message must not overtake the move, and run in the cloud.
+      const moved = pull().catch((error: unknown) => {
+        pulling = undefined;
+        throw error;
+      });
+      return (await Promise.all([prepared, moved]))[0];
+    },
+    answer: (values) => services.redactor.redactAll(values),
+    cancel() {
+      typed.forget();
+      // Stop must not depend on the server's agreeing.
+      attachment.interrupt();
+    },
+    // What only looks at this machine is answered here, so the server sees none of it.
+    async request(method, given, relay) {
+      switch (method) {
+        case "_stemcode/changes/list":
+          return { turns: await body.changes.list() };
+        case "_stemcode/changes/read":
+          return body.changes.read(String(given.turnId), String(given.path));
+        case "_stemcode/mentions": {
+          const query = String(given.query);
+          const agents = listProfiles((await body.listAdditions()).profiles)
+            .filter(({ mode, name }) => mode === "subagent" && name.startsWith(query))
+            .map(({ name, description }) => ({ name, description }));
+          return { files: await body.findFiles(query, closed.signal), agents };
+        }
+        case "_stemcode/changes/decide": {
+          const { turnId, path, hunkId, decision } = METHODS.decideChange.params.parse(given);
+          const choice = { turnId, path, hunkId, decision };
+          // Through the server where possible, so that the model is told.
+          if (isHere && attachment.isAttached()) {
+            const owner = crypto.randomUUID();
+            typed.expect(owner, "decideChange", choice);
+            return relay().finally(() => typed.forget(owner));
+          }
+          const { message, conflicts } = await body.changes.decide(choice);
+          return { message, conflicts };
+        }
+        case "_stemcode/commit":
+          if (isHere) await workspace.commitThrough(relay);
+          return {};
+        default:
+          return relay();
+      }
+    },
+    failed: () => attachment.interrupt(),
+    close() {
+      closed.abort();
+      return attachment.close();
+    },
+  };
+}
+
+/** An ACP agent whose sessions are the server's, and whose tools run here. */
+export function createConnectedAgent(connection: Connection): Adapter {
+  return createAdapter({
+    server: connection.server,
+    version: VERSION,
+    authMethods: connection.authMethods,
+    onUsersMachine: true,
+    newSession: () => ({ execution: "local" }),
+    onOpen: (opening) => openLocalSide(connection, opening),
+  });
+}

@@ -1,0 +1,9 @@
+export const HELP = { help: { type: "boolean", short: "h" } } as const;
+
+export const SHARED_OPTIONS = {
+  cwd: { type: "string" },
+  "sandbox-mode": { type: "string" },
+  ...HELP,
+} as const;
+
+export const resumeCommand = (key: string): string => `stemcode agent --session ${key}`;
