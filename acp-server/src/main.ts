@@ -20,6 +20,9 @@ const SUBCOMMANDS: Map<string, () => Promise<(args: string[]) => Promise<number>
 async function main(argv: string[]): Promise<number> {
   const subcommand = SUBCOMMANDS.get(argv[0] ?? "");
   if (subcommand) return (await subcommand())(argv.slice(1));
+  // How the server starts an executor in a cloud session's sandbox.
+  if (argv[0] === "--cloud-executor")
+    return (await import("./serve/cloud/executor-main.ts")).runCloudExecutor(argv.slice(1));
 
   const args = parseCommandLine(argv);
   if (args.help || args.version) {

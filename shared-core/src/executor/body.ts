@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Body, Whereabouts } from "../protocol/body.ts";
+import type { Body, Handover, Whereabouts } from "../protocol/body.ts";
 import type { Executor } from "../protocol/executor.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";
@@ -21,17 +21,10 @@ import type { Services } from "./services.ts";
  */
 export function createBody(services: Services, executor: Executor, start?: Start): Body {
   const { paths, policy, redactor } = services;
-  // With the journal, so that it is pruned and deleted with it.
-  const folder = join(sessionFolder(workspaceFolder(paths.home, paths.root), services.sessionId), "handover");
+  const folder = findFolder(services);
   const oneAtATime = createQueue();
   /** The executor describes its workspace once a day, but it has to be described again after each move. */
   let environment: { daily: string; text: string } | undefined;
-
-  function findSecrets(text: string, path: string): string[] {
-    redactor.lookNear(path);
-    const hidden = redactor.hide(text, true);
-    return hidden === text ? [] : (hidden.match(/\[REDACTED:\w+\]/g) ?? []);
-  }
 
   return {
     ...executor,
@@ -54,13 +47,7 @@ export function createBody(services: Services, executor: Executor, start?: Start
       return locate(paths.root, signal);
     },
     exportChanges: (signal) =>
-      oneAtATime(async () => {
-        redactor.lookAround();
-        const handover = await services.exclusively(() =>
-          exportChanges({ paths, ledger: openLedger(folder), start, findSecrets }, signal),
-        );
-        return { ...handover, leftOut: redactor.redactAll(handover.leftOut) };
-      }),
+      oneAtATime(() => services.exclusively(() => readChanges(services, start, signal))),
     importChanges: (turnId, handover, from, signal) =>
       oneAtATime(async () => {
         redactor.lookAround();
@@ -78,6 +65,33 @@ export function createBody(services: Services, executor: Executor, start?: Start
         return redactor.redactAll(adoption);
       }),
   };
+}
+
+type Place = Pick<Services, "paths" | "redactor" | "sessionId">;
+
+/** What was exchanged lies with the journal, so that it is pruned and deleted with it. */
+function findFolder({ paths, sessionId }: Place): string {
+  return join(sessionFolder(workspaceFolder(paths.home, paths.root), sessionId), "handover");
+}
+
+/** `exportChanges`, for which no executor has to run. */
+export async function readChanges(
+  place: Place,
+  start: Start | undefined,
+  signal: AbortSignal,
+): Promise<Handover> {
+  const { paths, redactor } = place;
+  function findSecrets(text: string, path: string): string[] {
+    redactor.lookNear(path);
+    const hidden = redactor.hide(text, true);
+    return hidden === text ? [] : (hidden.match(/\[REDACTED:\w+\]/g) ?? []);
+  }
+  redactor.lookAround();
+  const handover = await exportChanges(
+    { paths, ledger: openLedger(findFolder(place)), start, findSecrets },
+    signal,
+  );
+  return { ...handover, leftOut: redactor.redactAll(handover.leftOut) };
 }
 
 async function locate(root: string, signal: AbortSignal): Promise<Whereabouts> {

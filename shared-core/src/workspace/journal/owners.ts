@@ -11,9 +11,11 @@ const HOUR_MS = 3_600_000;
 const LOCK_WAIT_MS = 60_000;
 
 const machine = () => digest(hostname()).slice(0, 8);
+/** In a container or a cloud sandbox, every start gets the same process id. */
+const birth = () => Math.round(performance.timeOrigin).toString(36);
 
 export function createOwnerName(): string {
-  return `${process.pid}-${machine()}-${randomBytes(4).toString("hex")}`;
+  return `${process.pid}-${machine()}-${birth()}-${randomBytes(4).toString("hex")}`;
 }
 
 /**
@@ -23,8 +25,9 @@ export function createOwnerName(): string {
 export function isAbandoned(path: string, maxAgeMs: number): boolean {
   const stat = statSync(path, { throwIfNoEntry: false });
   if (stat && Date.now() - stat.mtimeMs > maxAgeMs) return true;
-  const [pid, host] = basename(path).split("-");
+  const [pid, host, born] = basename(path).split("-");
   if (host !== machine()) return false;
+  if (Number(pid) === process.pid) return born !== birth();
   try {
     process.kill(Number(pid), 0);
     return false;

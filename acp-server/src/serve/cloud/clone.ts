@@ -1,0 +1,140 @@
+// A session's first workspace. Only the download from a remote runs outside a jail, since it needs the operator's
+// credentials. It checks nothing out, so nothing in the repository has a say in it.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { StemError } from "@stemcode/core/protocol/errors";
+import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { childEnv } from "@stemcode/core/shell/child-env";
+import { LEAST_SECONDS } from "./cloud-process.ts";
+import type { CloudOptions } from "./cloud.ts";
+import { type Jailer, PLACES, readOutput } from "./jail.ts";
+import { describeFullDisk, limitCommand, MB, measureDisk, watchLimits } from "./limits.ts";
+import type { Source } from "./repositories.ts";
+
+const CLONE = ["clone", "--quiet", "--no-checkout", "--no-local", "--no-recurse-submodules", "--template="];
+/** Where the jail for a local clone has the new workspace, since the source may lie under any usual name. */
+const TARGET = "/stemcode-clone";
+
+/** Prints the starting commit, if there is one. The ref keeps it from being collected. */
+const CHECK_OUT = `
+  [ -e .git ] || git init --quiet
+  git config core.logAllRefUpdates true
+  head=$(git rev-parse --quiet --verify HEAD) || true
+  start=$(git rev-parse --quiet --verify "$1^{commit}") || start=$head
+  [ -n "$start" ] || exit 0
+  if [ "$start" = "$head" ]; then git reset --quiet --hard; else git checkout --quiet --force --detach "$start"; fi
+  git update-ref refs/stemcode/start "$start"
+  echo "$start"`;
+
+export interface CloneOptions {
+  jailer: Jailer;
+  options: CloudOptions;
+  /** The session's folder, with an empty workspace in it. */
+  folder: string;
+  source?: Source;
+  commit?: string;
+}
+
+function explain(stderr: string): StemError {
+  const detail = makeVisible(
+    stderr
+      .replace(/(:\/\/)[^\s/]*@/g, "$1")
+      .slice(-500)
+      .trim(),
+  );
+  return new StemError(
+    "failed",
+    `The repository could not be cloned. Check its address and the server's access to it. ${detail}`,
+  );
+}
+
+/** Fills the workspace, and gives the commit that it starts at. */
+export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promise<string | undefined> {
+  const { jailer, options, folder, source, commit = "" } = clone;
+  const workspace = join(folder, "workspace");
+  const allowed = options.diskMb * MB;
+  const stopper = new AbortController();
+  const signal = AbortSignal.any([given, stopper.signal]);
+  const stop = (reason: string) => stopper.abort(new StemError("too_large", reason));
+  const seconds = Math.max(options.timeoutSeconds, LEAST_SECONDS);
+  const timer = setTimeout(
+    stop,
+    Math.min(seconds * 1000, 2 ** 31 - 1),
+    `The clone took more than ${seconds} s (--cloud-timeout).`,
+  );
+
+  async function runJailed(args: string[], command: string[]) {
+    signal.throwIfAborted();
+    const jail = jailer.launch({ args, command: [...limitCommand(options), ...command] });
+    const kill = () => jail.kill();
+    signal.addEventListener("abort", kill);
+    watchLimits(jail, Promise.resolve(), { jailer, options, folder, disk: { used: 0, allowed }, stop });
+    return readOutput(jail).finally(() => signal.removeEventListener("abort", kill));
+  }
+
+  async function check({ ok, stderr }: { ok: boolean; stderr: string }): Promise<void> {
+    given.throwIfAborted();
+    const used = await measureDisk(jailer, folder);
+    // Git removes a clone that fails, as it does when its pack reaches the largest size for a file.
+    if (used > allowed || (!ok && /signal 25|File too large|File size limit/.test(stderr)))
+      throw new StemError(
+        "too_large",
+        `The repository is too large to clone. ${describeFullDisk(Math.max(used, allowed + MB), options)}`,
+      );
+    signal.throwIfAborted();
+    if (!ok) throw explain(stderr);
+  }
+
+  try {
+    if (source?.kind === "remote") await check(await download(source, workspace, options, signal));
+    if (source?.kind === "folder") {
+      const mounts = [...jailer.show(source.within), "--bind", workspace, TARGET];
+      await check(await runJailed(mounts, ["git", ...CLONE, "--", source.path, TARGET]));
+    }
+    const place = ["--bind", workspace, PLACES.workspace, "--chdir", PLACES.workspace];
+    const checkout = await runJailed(place, [
+      "sh",
+      "-ec",
+      CHECK_OUT,
+      "sh",
+      /^[0-9a-f]+$/.test(commit) ? commit : "HEAD",
+    ]);
+    await check(checkout);
+    return checkout.stdout || undefined;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function download(
+  { url, protocol }: Extract<Source, { kind: "remote" }>,
+  workspace: string,
+  { diskMb }: CloudOptions,
+  signal: AbortSignal,
+): Promise<{ ok: boolean; stderr: string }> {
+  signal.throwIfAborted();
+  // A redirect could lead anywhere. The reflog would keep the address that the operator's `insteadOf` makes.
+  const settings = ["http.followRedirects=false", "transfer.bundleURI=false", "core.logAllRefUpdates=false"];
+  const git = ["git", ...settings.flatMap((setting) => ["-c", setting]), ...CLONE, "--", url, workspace];
+  const env = {
+    ...childEnv(process.env),
+    LC_ALL: "C",
+    GIT_ALLOW_PROTOCOL: protocol,
+    GIT_TERMINAL_PROMPT: "0",
+  };
+  // Detached, it has no terminal to ask at, and can be ended together with its helpers.
+  const child = spawn("prlimit", [`--fsize=${Math.ceil((diskMb + 1) * MB)}`, "--core=0", ...git], {
+    cwd: "/",
+    env,
+    stdio: ["ignore", "ignore", "pipe"],
+    detached: true,
+  });
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (chunk: string) => (stderr = (stderr + chunk).slice(-8000)));
+  const kill = () =>
+    child.exitCode === null && child.signalCode === null && process.kill(-child.pid!, "SIGKILL");
+  signal.addEventListener("abort", kill);
+  const [code] = await once(child, "close").finally(() => signal.removeEventListener("abort", kill));
+  return { ok: code === 0, stderr };
+}

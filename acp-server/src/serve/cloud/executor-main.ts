@@ -1,0 +1,86 @@
+// The program in the jail: the ordinary executor, with the server as its frontend.
+import { join } from "node:path";
+import { runExecutorCommand } from "@stemcode/core/commands/catalogue";
+import { createBody, readChanges } from "@stemcode/core/executor/body";
+import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
+import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
+import { openServices } from "@stemcode/core/executor/services";
+import type { Body } from "@stemcode/core/protocol/body";
+import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import type { Frontend } from "@stemcode/core/protocol/frontend";
+import { callMethod, type Method, type Params } from "@stemcode/core/protocol/server/methods";
+import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
+import { type CancellationToken, ErrorCodes, ResponseError } from "vscode-jsonrpc/node";
+import { type Briefing, openChannel, sendRequest, toSignal } from "./channel.ts";
+import { PLACES } from "./jail.ts";
+
+interface Request {
+  id: number;
+  method: Method;
+  params: Params<Method>;
+  attended: boolean;
+  takesText?: boolean;
+}
+
+const PLACE = { root: PLACES.workspace, home: join(PLACES.home, ".stemcode") };
+
+async function openBody({ key, commit, surroundings }: Briefing, frontend: Frontend): Promise<Body> {
+  const services = await openServices({
+    ...PLACE,
+    additionalDirectories: [],
+    env: process.env,
+    sessionId: key,
+    frontend,
+    // The jail is the sandbox, and allows no other inside it.
+    flags: { yes: true, sandboxMode: "danger-full-access" },
+  });
+  services.shell.describe = () => surroundings;
+  return createBody(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });
+}
+
+function explain(error: unknown): never {
+  const code = error instanceof StemError ? error.code : "failed";
+  throw new ResponseError(ErrorCodes.InternalError, messageOf(error), code);
+}
+
+/** Serves the server until it closes our input. */
+export async function runCloudExecutor([argument = ""]: string[]): Promise<number> {
+  const briefing = JSON.parse(argument) as Briefing;
+  const channel = openChannel(process.stdin, process.stdout);
+  const frontend: Frontend = {
+    attended: false,
+    approve: (request, signal) => sendRequest(channel, "approve", request, signal),
+    ask: async (question, signal) =>
+      (await sendRequest<string[] | null>(channel, "ask", question, signal)) ?? undefined,
+    notify: (notice) => void channel.sendNotification("notify", notice),
+  };
+  let opening: Promise<Body> | undefined;
+
+  channel.onRequest(
+    "method",
+    async (
+      { id, method, params, attended, takesText }: Request,
+      token: CancellationToken,
+    ): Promise<unknown> => {
+      Object.assign(frontend, { attended, takesText });
+      const signal = toSignal(token);
+      const onProgress = (progress: unknown) => void channel.sendNotification("progress", { id, progress });
+      return (opening ??= openBody(briefing, frontend))
+        .then((body) => callMethod(body, method, params, { signal, onProgress }))
+        .catch(explain);
+    },
+  );
+  // It loads no settings, so that the changes can be had whatever state the workspace is in.
+  channel.onRequest("readChanges", (_: unknown, token: CancellationToken): Promise<unknown> => {
+    const paths = createPathPolicy(PLACE);
+    const redactor = createRedactor({ paths, env: process.env });
+    return readChanges({ paths, redactor, sessionId: briefing.key }, briefing, toSignal(token)).catch(
+      explain,
+    );
+  });
+  channel.listen();
+  await channel.sendNotification("ready");
+  await new Promise((resolve) => [channel.onClose(resolve), channel.onError(resolve)]);
+  await opening?.then((body) => body.close()).catch(() => {});
+  return 0;
+}

@@ -1,0 +1,141 @@
+// Without root there is no cgroup or quota to be had. So the kernel bounds each process and file, and the server
+// measures the totals and ends a jail that passes one.
+import { readdir, readFile, statfs } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { formatSize } from "@stemcode/core/protocol/limits";
+import type { CloudOptions } from "./cloud.ts";
+import { type Jail, type Jailer, readOutput } from "./jail.ts";
+
+export const MB = 1024 * 1024;
+export const MAX_TASKS = 1000;
+const SAMPLE_MS = 200;
+const DISK_SAMPLE_MS = 5000;
+
+/** What goes before a jail's command. Its bounds lie past the measured limits, whose messages are clearer. */
+export function limitCommand({ memoryMb, diskMb }: CloudOptions): string[] {
+  const bounds = {
+    data: (2 * memoryMb + 1024) * MB,
+    fsize: (diskMb + 1) * MB,
+    nproc: MAX_TASKS + 100,
+    core: 0,
+  };
+  const flags = Object.entries(bounds).map(([name, value]) => `--${name}=${Math.ceil(value)}`);
+  // When the machine runs short, the server comes first.
+  return ["prlimit", ...flags, "choom", "-n", "1000", "--", "nice"];
+}
+
+/** The bytes that a session's folder takes. It is measured in a jail, which follows no link out. */
+export async function measureDisk(jailer: Jailer, folder: string): Promise<number> {
+  const command = ["du", "-sk", "/session"];
+  const { stdout, stderr } = await readOutput(
+    jailer.launch({ args: ["--ro-bind", folder, "/session"], command, opensAll: true }),
+  );
+  // A file that goes while it counts makes `du` fail, but it still gives a total.
+  if (!/^\d/.test(stdout)) throw new Error(stderr);
+  return parseInt(stdout) * 1024;
+}
+
+const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
+const readFields = (text: string, ...names: string[]) =>
+  sum(names.map((name) => Number(new RegExp(`\\n${name}:\\s+(\\d+)`).exec(text)?.[1] ?? 0)));
+
+/** Reads the jail's own /proc, which lists exactly its processes and which it cannot replace. */
+async function measureProcesses(
+  pid: number,
+  memoryLimit: number,
+): Promise<{ tasks: number; memory: number }> {
+  const proc = `/proc/${pid}/root/proc`;
+  const ids = (await readdir(proc)).filter((name) => /^\d+$/.test(name));
+  if (ids.length > MAX_TASKS) return { tasks: ids.length, memory: 0 };
+  const readAll = (file: string) =>
+    Promise.all(ids.map((id) => readFile(`${proc}/${id}/${file}`, "latin1").catch(() => "")));
+  const statuses = await readAll("status");
+  let sizes = statuses.map((status) => readFields(status, "RssAnon", "RssShmem", "VmSwap"));
+  // That counts a page once for each process that shares it. The exact figure is slower to get.
+  if (sum(sizes) * 1024 > memoryLimit)
+    sizes = (await readAll("smaps_rollup")).map(
+      (text, at) => readFields(text, "Pss_Anon", "Pss_Shmem", "SwapPss") || sizes[at]!,
+    );
+  return { tasks: sum(statuses.map((status) => readFields(status, "Threads"))), memory: sum(sizes) * 1024 };
+}
+
+export interface Watch {
+  /** Looks at the disk now, if enough of the volume has gone for the limit to be passed. */
+  checkDisk(): Promise<void>;
+}
+
+export interface WatchOptions {
+  jailer: Jailer;
+  options: CloudOptions;
+  folder: string;
+  /** What the folder took at the start, and the most that it may take. */
+  disk: { used: number; allowed: number };
+  /** Called with the sentence for a limit that is passed. It must end the jail. */
+  stop(reason: string): void;
+}
+
+export function describeFullDisk(used: number, { diskMb }: CloudOptions): string {
+  return `The cloud workspace takes ${formatSize(used)}, past its disk limit of ${diskMb} MB (--cloud-disk).`;
+}
+
+/** Measures a jail until it ends. `isReady` resolves once its command runs, and so once its root is its own. */
+export function watchLimits(jail: Jail, isReady: Promise<unknown>, watched: WatchOptions): Watch {
+  const { jailer, options, folder, disk } = watched;
+  const over = new AbortController();
+  void jail.exited.then(() => over.abort());
+  const readFree = () => statfs(folder).then(({ bfree, bsize }) => bfree * bsize);
+  let last = { used: disk.used, free: readFree().catch(() => Infinity), nextAt: Date.now() + DISK_SAMPLE_MS };
+  let measuring: Promise<void> | undefined;
+
+  async function measure(): Promise<void> {
+    const [began, free] = [Date.now(), await readFree()];
+    const used = await measureDisk(jailer, folder);
+    last = {
+      used,
+      free: Promise.resolve(free),
+      nextAt: Date.now() + Math.max(DISK_SAMPLE_MS, 20 * (Date.now() - began)),
+    };
+    if (used > disk.allowed)
+      watched.stop(
+        `${describeFullDisk(used, options)} Its commands were ended. Delete what is not needed with \`!rm\`.`,
+      );
+  }
+
+  async function checkDisk(isDue = false): Promise<void> {
+    await measuring;
+    const gone = (await last.free) - (await readFree());
+    if (isDue || last.used + gone > disk.allowed)
+      await (measuring ??= measure().finally(() => (measuring = undefined)));
+  }
+
+  async function checkProcesses(pid: number): Promise<void> {
+    const { tasks, memory } = await measureProcesses(pid, options.memoryMb * MB);
+    if (tasks > MAX_TASKS)
+      watched.stop(
+        `The cloud sandbox passed its limit of ${MAX_TASKS} processes and threads, so its commands were ended. Run less at once.`,
+      );
+    else if (memory > options.memoryMb * MB)
+      watched.stop(
+        `The cloud sandbox used ${formatSize(memory)}, past its memory limit of ${options.memoryMb} MB (--cloud-memory), so its commands were ended.`,
+      );
+  }
+
+  /** What cannot be measured does not run. A check also fails just as the jail ends, so it gets a few tries. */
+  async function repeat(check: (pid: number) => Promise<void>): Promise<void> {
+    const [pid] = await Promise.all([jail.pid, isReady]);
+    for (let failures = 0; pid;) {
+      await sleep(SAMPLE_MS, undefined, { signal: over.signal });
+      await check(pid).then(
+        () => (failures = 0),
+        (error: Error) =>
+          ++failures > 10 &&
+          watched.stop(
+            `The cloud sandbox was ended, since its limits could not be checked: ${error.message}`,
+          ),
+      );
+    }
+  }
+  for (const check of [checkProcesses, () => checkDisk(Date.now() > last.nextAt)])
+    repeat(check).catch(() => {});
+  return { checkDisk: () => checkDisk().catch(() => {}) };
+}

@@ -1,0 +1,111 @@
+// What `repository` may name. Addresses are matched by a strict grammar, since git, curl, ssh and URL parsers each
+// read the odd ones differently.
+import { realpathSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
+import { StemError } from "@stemcode/core/protocol/errors";
+import { followLinks, isWithin } from "@stemcode/core/workspace/path-policy";
+
+export type Source =
+  /** `within` is the allowed folder, which is all that the clone gets to see. */
+  { kind: "folder"; path: string; within: string } | { kind: "remote"; url: string; protocol: string };
+
+interface Address {
+  /** `scp` is `user@host:path`, whose path starts in that user's home. */
+  scheme: string;
+  user?: string;
+  /** With its port, unless that is the usual one. */
+  host: string;
+  path: string;
+}
+
+const USER = String.raw`(?:(?<user>\w[\w.-]*)@)?`;
+const HOST = String.raw`[a-z\d][a-z\d.-]*|\[[\da-f:]+\]`;
+const PATH = String.raw`(?:[\w.~+@/-]|%20)*`;
+const URL_FORM = new RegExp(
+  `^(?<scheme>https?|ssh)://${USER}(?<host>(?:${HOST})(?::\\d+)?)(?<path>/${PATH})?$`,
+  "i",
+);
+const SCP_FORM = new RegExp(`^(?=.*@.*:)${USER}(?<host>${HOST}):(?<path>(?!-|//)${PATH})$`, "i");
+const HOST_FORM = new RegExp(`^(?:${HOST})(?::\\d+)?$`, "i");
+const USUAL_PORTS: Record<string, string> = { http: ":80", https: ":443", ssh: ":22" };
+const LONGEST = 2000;
+
+function parseAddress(text: string): Address | undefined {
+  const parts = (URL_FORM.exec(text) ?? SCP_FORM.exec(text))?.groups;
+  if (!parts?.host) return undefined;
+  const { user, path = "" } = parts;
+  const scheme = parts.scheme?.toLowerCase() ?? "scp";
+  if ((user && scheme.startsWith("http")) || /(^|\/)\.+(\/|%20|$)/.test(path)) return undefined;
+  const host = parts.host
+    .toLowerCase()
+    .replace(/:\d+$/, (port) => (port === USUAL_PORTS[scheme] ? "" : port));
+  return { scheme, user, host, path: path.replace(/\/+$/, "") };
+}
+
+function format({ scheme, user, host, path }: Address): string {
+  const place = user ? `${user}@${host}` : host;
+  return scheme === "scp" ? `${place}:${path}` : `${scheme}://${place}${path}`;
+}
+
+function covers(prefix: Address, { scheme, user, host, path }: Address): boolean {
+  const stem = prefix.path.replace(/\.git$/, "");
+  const isBelow =
+    path === stem || path === `${stem}.git` || !prefix.path || path.startsWith(`${prefix.path}/`);
+  return prefix.scheme === scheme && prefix.host === host && (prefix.user ?? user) === user && isBelow;
+}
+
+/** Gives the check for `repository`. It throws at once if an entry of `allowed` makes no sense. */
+export function createRepositoryCheck(allowed: string[], hidden: string[]): (repository: string) => Source {
+  const folders: string[] = [];
+  const prefixes: Address[] = [];
+  for (const entry of allowed) {
+    const address = parseAddress(entry);
+    if (address) prefixes.push(address);
+    else if (HOST_FORM.test(entry))
+      prefixes.push(...["https", "ssh"].map((scheme) => parseAddress(`${scheme}://${entry}`)!), {
+        scheme: "scp",
+        host: entry.toLowerCase(),
+        path: "",
+      });
+    else if ((isAbsolute(entry) || /^\.\.?(\/|$)/.test(entry)) && followLinks(resolve(entry)) !== "/")
+      folders.push(followLinks(resolve(entry)));
+    else
+      throw new StemError(
+        "usage",
+        "--allow-repository takes a host (github.com), a URL prefix without credentials (https://github.com/acme) or a folder (/srv/git or ./git) other than /.",
+      );
+  }
+  // The same words whatever the cause, so that nobody learns which of the server's files exist. The address is not
+  // repeated, since it may hold a password.
+  const refuse = () =>
+    new StemError(
+      "refused",
+      "That repository is not one that this server may clone. Give its plain address, without credentials, and ask the operator to allow it with --allow-repository.",
+    );
+
+  function checkFolder(given: string): Source {
+    let path: string;
+    try {
+      path = realpathSync.native(given);
+    } catch {
+      throw refuse();
+    }
+    const within = folders.find((folder) => isWithin(folder, path));
+    if (!within || hidden.some((folder) => isWithin(folder, path))) throw refuse();
+    return { kind: "folder", path, within };
+  }
+
+  return (repository) => {
+    if (repository.length > LONGEST) throw refuse();
+    if (/^(file:\/\/)?\//.test(repository)) return checkFolder(repository.replace(/^file:\/\//, ""));
+    const given = parseAddress(repository);
+    if (!given) throw refuse();
+    // A laptop's origin is often over SSH where the server is meant to use HTTPS.
+    const overHttps = { scheme: "https", host: given.host, path: given.path.replace(/^\/?/, "/") };
+    const address = [given, ...(given.scheme.startsWith("http") ? [] : [overHttps])].find((candidate) =>
+      prefixes.some((prefix) => covers(prefix, candidate)),
+    );
+    if (!address) throw refuse();
+    return { kind: "remote", url: format(address), protocol: address.scheme.replace("scp", "ssh") };
+  };
+}
