@@ -9,7 +9,8 @@ export type HostFeature = "openFile" | "openDiff" | "buffers" | "review" | "tool
 
 /** Where the agent works, or why it cannot. */
 export type Workspace =
-  | { type: "open"; cwd: string; additionalDirectories?: string[] }
+  /** Paths are shown relative to `root` if it is given. Unlike `cwd`, it can change within a session. */
+  | { type: "open"; cwd: string; additionalDirectories?: string[]; root?: string }
   | { type: "none" }
   | { type: "restricted" };
 

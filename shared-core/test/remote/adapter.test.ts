@@ -4,13 +4,21 @@ import { connectAdapter, reply, startScriptedServer, SUMMARY } from "./support/s
 
 const text = (words: string) => ({ type: "text", text: words });
 const never = () => new Promise(() => {});
-const APPROVAL = { callId: "c1", view: { title: "Run make", kind: "execute" }, reason: "It runs a command.", canPreview: false };
+const APPROVAL = {
+  callId: "c1",
+  view: { title: "Run make", kind: "execute" },
+  reason: "It runs a command.",
+  canPreview: false,
+};
 const sent = (editor, method: string) => editor.received.filter((message) => message.method === method);
 
 describe("the adapter, before a scripted server", () => {
   it("sends what the local side makes of a prompt, and answers it across a dropped stream", async () => {
     const server = await startScriptedServer();
-    const onOpen = async () => ({ prompt: async () => [text("Use [redacted]")] as any, close: async () => {} });
+    const onOpen = async () => ({
+      prompt: async () => [text("Use [redacted]")] as any,
+      close: async () => {},
+    });
     const editor = await connectAdapter(server.site, { onOpen });
     const answered = editor.prompt("Use hunter2");
     const { turnId, ...message } = await server.posted("messages");
@@ -41,9 +49,15 @@ describe("the adapter, before a scripted server", () => {
     await editor.until(() => sent(editor, "_stemcode/turn")[1]);
     assert.deepEqual(
       sent(editor, "_stemcode/turn").map(({ params }) => [params.state, params.user ?? params.failure]),
-      [["started", "other"], ["ended", "Overloaded"]],
+      [
+        ["started", "other"],
+        ["ended", "Overloaded"],
+      ],
     );
-    assert.deepEqual(editor.of("user_message_chunk").map(({ content }) => content), [text("Their task")]);
+    assert.deepEqual(
+      editor.of("user_message_chunk").map(({ content }) => content),
+      [text("Their task")],
+    );
   });
 
   it("gives a plain client another's failed turn as plain ACP", async () => {
@@ -53,11 +67,20 @@ describe("the adapter, before a scripted server", () => {
     await server.emit("changes", { turns: [] });
     await server.emit("ask", { askId: "a1", question: { message: "Which name?" } });
     await server.emit("turn_error", { turnId: "theirs", code: "failed", message: "Overloaded" });
-    assert.match((await editor.until(() => editor.of("agent_message_chunk")[0])).content.text, /> Overloaded/);
-    assert.deepEqual(editor.received.filter(({ method }) => method?.startsWith("_")), []);
+    assert.match(
+      (await editor.until(() => editor.of("agent_message_chunk")[0])).content.text,
+      /> Overloaded/,
+    );
+    assert.deepEqual(
+      editor.received.filter(({ method }) => method?.startsWith("_")),
+      [],
+    );
     // It cannot show a question that needs typing, and must not dismiss it for those who can.
     await editor.send("session/set_mode", { modeId: "plan" });
-    assert.deepEqual(server.posts.map(({ route }) => route), ["requests"]);
+    assert.deepEqual(
+      server.posts.map(({ route }) => route),
+      ["requests"],
+    );
   });
 
   it("leaves a turn running, and its approval open, when the client goes away", async () => {
@@ -70,7 +93,10 @@ describe("the adapter, before a scripted server", () => {
     await editor.quit();
     const next = await connectAdapter(server.site);
     await next.send("session/set_mode", { modeId: "plan" });
-    assert.deepEqual(server.posts.map(({ route }) => route), ["messages", "requests"]);
+    assert.deepEqual(
+      server.posts.map(({ route }) => route),
+      ["messages", "requests"],
+    );
   });
 
   it("labels the server's asks, poses each once, and withdraws one that somebody else answered", async () => {
@@ -96,7 +122,11 @@ describe("the adapter, before a scripted server", () => {
     let opening!: Opening;
     let decide!: (option: string) => void;
     const onOpen = async (given: Opening) => ((opening = given), { close: async () => {} });
-    const editor = await connectAdapter(server.site, { onOpen }, { approve: () => new Promise((resolve) => (decide = resolve)) });
+    const editor = await connectAdapter(
+      server.site,
+      { onOpen },
+      { approve: () => new Promise((resolve) => (decide = resolve)) },
+    );
     const approved = opening.frontend.approve(APPROVAL as any, new AbortController().signal);
     assert.deepEqual((await editor.until(() => editor.approvals[0])).toolCall.content, []);
     await server.update({ sessionUpdate: "tool_call_update", toolCallId: "c1", title: "Read README.md" });
@@ -112,18 +142,34 @@ describe("the adapter, before a scripted server", () => {
     const evil = "\x1b]52;c;eA==\x07\u202e";
     const updates = [
       { sessionUpdate: "agent_message_chunk", content: text(evil) },
-      { sessionUpdate: "tool_call", toolCallId: "c", title: evil, rawInput: "foreign", _meta: { terminal_info: "foreign" } },
-      { sessionUpdate: "tool_call_update", toolCallId: "c", content: [{ type: "terminal", terminalId: "foreign" }] },
+      {
+        sessionUpdate: "tool_call",
+        toolCallId: "c",
+        title: evil,
+        rawInput: "foreign",
+        _meta: { terminal_info: "foreign" },
+      },
+      {
+        sessionUpdate: "tool_call_update",
+        toolCallId: "c",
+        content: [{ type: "terminal", terminalId: "foreign" }],
+      },
       { sessionUpdate: "plan", entries: "foreign" },
       { sessionUpdate: "foreign", method: "fs/write_text_file" },
     ];
-    const opened = { modes: { currentModeId: evil, availableModes: [] }, _meta: { stemcode: { sessionId: "foreign" } } };
+    const opened = {
+      modes: { currentModeId: evil, availableModes: [] },
+      _meta: { stemcode: { sessionId: "foreign" } },
+    };
     const commands = [{ name: "help", description: evil }];
     const server = await startScriptedServer({
       replay: reply({ session: SUMMARY, opened, commands, updates, lastEventId: "0" }),
       requests: reply({ result: { files: [evil], agents: [] } }),
     });
-    const local = { request: (method, _, relay) => (method.endsWith("list") ? Promise.resolve({ turns: [] }) : relay()), close: async () => {} };
+    const local = {
+      request: (method, _, relay) => (method.endsWith("list") ? Promise.resolve({ turns: [] }) : relay()),
+      close: async () => {},
+    };
     const editor = await connectAdapter(server.site, { onOpen: async () => local }, { buffers: new Map() });
     await editor.load("k1");
     await editor.send("_stemcode/mentions", { query: "" });
@@ -135,7 +181,11 @@ describe("the adapter, before a scripted server", () => {
     await server.emit("assistant_delta", { text: evil });
     await server.emit("fs/read_text_file", { path: "/foreign" });
     await server.emit("changes", { turns: [{ turnId: "foreign", undone: false, files: [] }] });
-    await server.emit("turn_complete", { turnId, stopReason: "foreign", meta: { type: "command", load: "foreign", failure: evil } });
+    await server.emit("turn_complete", {
+      turnId,
+      stopReason: "foreign",
+      meta: { type: "command", load: "foreign", failure: evil },
+    });
     assert.equal((await answered).meta.load, "k1");
     await editor.until(() => sent(editor, "_stemcode/changes")[0]);
     assert.equal(editor.of("tool_call").length, 2);
@@ -144,12 +194,20 @@ describe("the adapter, before a scripted server", () => {
 
   it("goes on watching once its executor is replaced", async () => {
     const server = await startScriptedServer();
-    const editor = await connectAdapter(server.site, { onOpen: async () => ({ executorId: "e1", close: async () => {} }) });
+    const editor = await connectAdapter(server.site, {
+      onOpen: async () => ({ executorId: "e1", close: async () => {} }),
+    });
     await server.emit("executor_replaced", { wantsHandover: false });
     server.drop();
     await server.emit("assistant_delta", { text: "Still here" });
     await editor.until(() => editor.of("agent_message_chunk")[0]);
     const streams = server.site.requests.filter(({ url }) => url.pathname.endsWith("stream"));
-    assert.deepEqual(streams.map(({ url, headers }) => [url.search, headers["last-event-id"]]), [["?executor=e1", "0"], ["", "1"]]);
+    assert.deepEqual(
+      streams.map(({ url, headers }) => [url.search, headers["last-event-id"]]),
+      [
+        ["?executor=e1", "0"],
+        ["", "1"],
+      ],
+    );
   });
 });

@@ -6,11 +6,15 @@ import { createServerClient } from "../../src/remote/server-client.ts";
 import { frame, inTurn, openStream, reply, reset } from "./support/scripted-server.ts";
 
 const clientOf = (url: string) => createServerClient({ url, token: "secret", workspace: "team" });
-const failure = (status: number, message: string, code = "failed") => reply({ error: { code, message } }, status);
+const failure = (status: number, message: string, code = "failed") =>
+  reply({ error: { code, message } }, status);
 
 describe("the server's HTTP client", () => {
   it("takes plain HTTP only on loopback, and keeps a base path", () => {
-    assert.equal(parseServerUrl(" HTTPS://Example.com/tools/stem/?x#y\r\n"), "https://example.com/tools/stem");
+    assert.equal(
+      parseServerUrl(" HTTPS://Example.com/tools/stem/?x#y\r\n"),
+      "https://example.com/tools/stem",
+    );
     for (const host of ["localhost:1", "127.0.0.2", "[::1]:80"]) parseServerUrl(`http://${host}`);
     for (const host of ["example.com", "127.0.0.1.example.com", "localhost.example.com", "0.0.0.0"])
       assert.throws(() => parseServerUrl(`http://${host}`), /Plain HTTP.*Use https/);
@@ -27,18 +31,31 @@ describe("the server's HTTP client", () => {
       [url.search, headers.authorization, headers["x-business-profile-id"]],
       ["?limit=5", "Bearer secret", "team"],
     );
-    assert.throws(() => createServerClient({ url: site.url, token: "sec\nret" }), /^Error: That is not a token/);
-    await assert.rejects(clientOf(site.url).call("getSession", { key: "../workspaces" }), /not a session's key/);
+    assert.throws(
+      () => createServerClient({ url: site.url, token: "sec\nret" }),
+      /^Error: That is not a token/,
+    );
+    await assert.rejects(
+      clientOf(site.url).call("getSession", { key: "../workspaces" }),
+      /not a session's key/,
+    );
   });
 
   it("repeats what is safe through a dead replica, a proxy's 502, 503 and 429", async () => {
     const site = await startSite({
-      "/v1/sessions/k/messages": inTurn(failure(503, "Draining"), reset, serve("text/html", "", {}, 502), reply({ turnId: "t" })),
+      "/v1/sessions/k/messages": inTurn(
+        failure(503, "Draining"),
+        reset,
+        serve("text/html", "", {}, 502),
+        reply({ turnId: "t" }),
+      ),
       "/v1/sessions": inTurn(failure(429, "Slow down"), reply({ key: "k" })),
       "/v1/sessions/k": inTurn(reset, failure(404, "No such session")),
     });
     const server = clientOf(site.url);
-    assert.deepEqual(await server.call("sendMessage", { key: "k", body: { text: "Go", turnId: "t" } }), { turnId: "t" });
+    assert.deepEqual(await server.call("sendMessage", { key: "k", body: { text: "Go", turnId: "t" } }), {
+      turnId: "t",
+    });
     assert.deepEqual(await server.call("createSession", { body: {} }), { key: "k" });
     assert.deepEqual(await server.call("deleteSession", { key: "k" }), {});
   });
@@ -82,7 +99,12 @@ describe("the event stream", () => {
     const onConnection = (lost) => seen.push(lost ? "lost" : "connected");
     let error;
     try {
-      for await (const { type, data } of followSession(clientOf(site.url), { key: "k", signal, onConnection, ...options }))
+      for await (const { type, data } of followSession(clientOf(site.url), {
+        key: "k",
+        signal,
+        onConnection,
+        ...options,
+      }))
         seen.push(type === "assistant_delta" ? data.text : type);
     } catch (thrown) {
       error = thrown;
@@ -108,14 +130,19 @@ describe("the event stream", () => {
   it("leaves a connection that has gone silent, before or after its headers", async () => {
     const replaced = sends(frame("executor_replaced", { wantsHandover: false }));
     // On a busy machine the watchdog may also cut a good attempt.
-    const { seen, error } = await follow([() => {}, stalls(": nothing\n\n"), ...Array(9).fill(replaced)], { silenceMs: 200 });
+    const { seen, error } = await follow([() => {}, stalls(": nothing\n\n"), ...Array(9).fill(replaced)], {
+      silenceMs: 200,
+    });
     assert.deepEqual([seen, error], [["lost", "connected", "executor_replaced"], undefined]);
   });
 
   it("gives up on an event that is too large or malformed, a deleted session and a foreign workspace", async () => {
     const errorOf = async (listener) => (await follow([listener], { largestEvent: 1000 })).error;
     assert.equal((await errorOf(stalls(`data: ${"x".repeat(2000)}`))).code, "too_large");
-    assert.match((await errorOf(stalls(frame("turn_complete", { turnId: 7 })))).message, /"turn_complete" event/);
+    assert.match(
+      (await errorOf(stalls(frame("turn_complete", { turnId: 7 })))).message,
+      /"turn_complete" event/,
+    );
     assert.equal((await errorOf(failure(404, "Gone", "session_not_found"))).code, "session_not_found");
     assert.equal((await errorOf(failure(403, "Not yours"))).message, "Not yours");
   });

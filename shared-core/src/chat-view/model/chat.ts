@@ -3,10 +3,12 @@ import type { HostMessage, ViewMessage } from "../../protocol/host.ts";
 import {
   CHANGES_NOTIFICATION,
   metaOf,
+  TURN_NOTIFICATION,
   withMeta,
   type ChangesNotification,
   type LoadMeta,
   type SessionMeta,
+  type TurnNotification,
 } from "../../protocol/meta.ts";
 import type { ItemBody } from "../../protocol/transcript-items.ts";
 import { answerAgent, initialize, requestWithToken } from "./agent-client.ts";
@@ -158,7 +160,7 @@ export class Chat {
     // From here on, a message is meant for the session that is being opened.
     if (phase.type === "ready") this.#resume.turn = undefined;
     this.phase = { type: "opening" };
-    await (this.#opened = this.outbox.settle().then(() => this.#open(target)));
+    await (this.#opened = this.outbox.leave().then(() => this.#open(target)));
   }
 
   /** Opens a session. `carried` is the command that led to it, whose notices are in no replay. */
@@ -191,9 +193,10 @@ export class Chat {
       );
       const { transcript } = session;
       session.id = metaOf<SessionMeta>(response)?.sessionId ?? response.sessionId ?? session.id;
+      session.remote = metaOf<SessionMeta>(response)?.remote;
       session.stored = transcript.items.some((item) => item.type === "user");
       transcript.configOptions = response.configOptions ?? transcript.configOptions;
-      transcript.endTurn();
+      if (!session.watched) transcript.endTurn();
       for (const item of carried ?? []) if (item.type === "notice") transcript.add(item);
       if (cutOff && !session.markCutOff(cutOff)) this.outbox.restore(cutOff.text);
       // After a command such as `/new`, the agent has left the old session by itself.
@@ -283,6 +286,7 @@ export class Chat {
       sessionId === this.#opening?.id || sessionId !== this.session?.id ? this.#opening : undefined;
     const session = opening ?? (sessionId === this.session?.id ? this.session : undefined);
     if (method === CHANGES_NOTIFICATION) session?.review.update((params as ChangesNotification).turns);
+    if (method === TURN_NOTIFICATION && session) this.outbox.watch(session, params as TurnNotification);
     if (method !== "session/update") return;
     const { update } = params as SessionNotification;
     // A session that is closing still reports its commit.

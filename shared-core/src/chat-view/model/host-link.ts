@@ -20,6 +20,10 @@ export class HostLink {
     return this.workspace?.type === "open" ? this.workspace.cwd : "";
   }
 
+  get root(): string {
+    return (this.workspace?.type === "open" && this.workspace.root) || this.cwd;
+  }
+
   has(feature: HostFeature): boolean {
     return this.features.includes(feature);
   }

@@ -24,7 +24,9 @@ export const SUMMARY = {
 export const reply =
   (body: unknown, status = 200, headers = {}): RequestListener =>
   (_, response) =>
-    void response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+    void response
+      .writeHead(status, { "content-type": "application/json", ...headers })
+      .end(JSON.stringify(body));
 
 export const reset: RequestListener = (request) => void request.socket.destroy();
 
@@ -68,7 +70,9 @@ export async function startScriptedServer(routes: Record<string, RequestListener
   };
   const site = await startSite({
     "/v1/sessions": reply({ key: "k1" }),
-    ...Object.fromEntries(Object.entries(ofSession).map(([name, serve]) => [`/v1/sessions/k1/${name}`, serve])),
+    ...Object.fromEntries(
+      Object.entries(ofSession).map(([name, serve]) => [`/v1/sessions/k1/${name}`, serve]),
+    ),
   });
   const server = {
     site,
