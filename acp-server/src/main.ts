@@ -10,6 +10,10 @@ const SUBCOMMANDS: Map<string, () => Promise<(args: string[]) => Promise<number>
   ["trust", async () => (await import("./trust.ts")).runTrust],
   ["desktop", async () => (await import("./desktop/run.ts")).runDesktop],
   ["install", async () => (await import("./install/run.ts")).runInstall],
+  ["login", async () => (await import("./connected/login.ts")).runLogin],
+  ["logout", async () => (await import("./connected/login.ts")).runLogout],
+  ["agent", async () => (await import("./connected/agent.ts")).runAgent],
+  ["attach", async () => (await import("./connected/attach.ts")).runAttach],
   [
     "completions",
     async () => async (args) =>

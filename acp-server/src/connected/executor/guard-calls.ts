@@ -134,8 +134,11 @@ export function guardCalls(
       // A denial needs no question, unless the call got that far only because of what a file or folder holds.
       const probes =
         opened.length > 0 ||
-        judged?.effects.some(({ kind }) => kind === "write" || kind === "delete") ||
-        Object(request.arguments).cwd;
+        judged?.effects.some((effect) =>
+          effect.kind === "command"
+            ? effect.plan.cwd !== paths.root
+            : effect.kind === "write" || effect.kind === "delete",
+        );
       const verdict = judged && !probes && services.policy.judge({ ...judged, limits: NO_LIMITS });
       if (!verdict || verdict.mode !== "deny") return conceal(request, result, hearing);
       frontend.notify({
