@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { locateAsset } from "@stemcode/core/config/assets";
 import { writeAtomic } from "@stemcode/core/config/atomic-write";
+import { locateWindowsPowerShell } from "@stemcode/core/config/windows";
 import { runForUser } from "../terminal/programs.ts";
 
 export interface Launcher {
@@ -86,7 +87,6 @@ function planShortcut([program, ...args]: string[], png: Buffer, env: NodeJS.Pro
   // One image of 256 pixels and 32 bits, as a PNG that starts at byte 22.
   const head = Buffer.from([0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 1, 0, 32, 0, 0, 0, 0, 0, 22, 0, 0, 0]);
   head.writeUInt32LE(png.length, 14);
-  const powershell = join(env.SystemRoot ?? "C:\\Windows", "System32/WindowsPowerShell/v1.0/powershell.exe");
   const values = {
     LINK_PATH: path,
     LINK_PROGRAM: program,
@@ -97,7 +97,7 @@ function planShortcut([program, ...args]: string[], png: Buffer, env: NodeJS.Pro
   return {
     path,
     files: [{ path: icon, content: Buffer.concat([head, png]) }],
-    finish: () => runForUser(powershell, ["-NoProfile", "-Command", MAKE_SHORTCUT], options),
+    finish: () => runForUser(locateWindowsPowerShell(), ["-NoProfile", "-Command", MAKE_SHORTCUT], options),
   };
 }
 

@@ -3,6 +3,7 @@ import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
+import { renamePatiently } from "./rename.ts";
 
 /** New content that is ready, while the file itself is still untouched. Call one of the two. */
 export interface StagedWrite {
@@ -90,7 +91,7 @@ export async function stageWrite(
     }
     return {
       commit: () =>
-        fs.rename(copy, target).catch((error) => (needsInPlace(error) ? commitInPlace() : fail(error))),
+        renamePatiently(copy, target).catch((error) => (needsInPlace(error) ? commitInPlace() : fail(error))),
       discard,
     };
   } catch (error) {

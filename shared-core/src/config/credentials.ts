@@ -6,6 +6,7 @@ import { messageOf, StemError } from "../protocol/errors.ts";
 import { writeAtomic } from "./atomic-write.ts";
 import { ensureHome, hashName } from "./home.ts";
 import { readUserFile } from "./read-text.ts";
+import { locateWindowsPowerShell } from "./windows.ts";
 
 /** A platform's store. `save` returns what must be kept on disk to get the secret back. */
 interface Vault {
@@ -31,7 +32,7 @@ function dpapi(method: "Protect" | "Unprotect", base64: string): Promise<string>
   const script =
     "Add-Type -AssemblyName System.Security; $bytes = [Convert]::FromBase64String([Console]::In.ReadToEnd()); " +
     `[Convert]::ToBase64String([Security.Cryptography.ProtectedData]::${method}($bytes, $null, 'CurrentUser'))`;
-  return run("powershell.exe", ["-NoProfile", "-NonInteractive", "-Command", script], base64);
+  return run(locateWindowsPowerShell(), ["-NoProfile", "-NonInteractive", "-Command", script], base64);
 }
 
 const attributes = (account: string) => ["service", "stemcode", "account", account];

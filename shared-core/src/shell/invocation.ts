@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { locateWindowsPowerShell } from "../config/windows.ts";
 import { StemError } from "../protocol/errors.ts";
 import { findProgram } from "./find-program.ts";
 import type { Dialect } from "./syntax/script.ts";
@@ -15,7 +15,9 @@ export function buildPowerShellArgs(line: string): string[] {
     line,
     "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }",
   ];
-  return ["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", script.join("\n")];
+  // Under the default policy even `npm` fails, since PowerShell picks its `npm.ps1`.
+  const options = ["-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass"];
+  return [...options, "-Command", script.join("\n")];
 }
 
 /** The shell and its arguments for a line. */
@@ -25,8 +27,7 @@ export function invokeShell(
   roots: readonly string[],
 ): [string, ...string[]] {
   if (DIALECT === "powershell") {
-    const builtIn = join(env.SystemRoot ?? "C:\\Windows", "System32/WindowsPowerShell/v1.0/powershell.exe");
-    return [findProgram("pwsh.exe", env, roots) ?? builtIn, ...buildPowerShellArgs(line)];
+    return [findProgram("pwsh.exe", env, roots) ?? locateWindowsPowerShell(), ...buildPowerShellArgs(line)];
   }
   const bash = findProgram("bash", env, roots);
   if (!bash) throw new StemError("failed", "bash was not found on PATH. Install it to run commands.");

@@ -36,8 +36,8 @@ export interface PlanContext {
   isSecretAllowed(path: string): boolean;
 }
 
-/** Linux takes no longer argument. */
-const MAX_LINE_BYTES = 128_000;
+/** Linux takes no longer argument. Windows allows 32,767 characters for the whole command line, escapes included. */
+const MAX_LINE_BYTES = process.platform === "win32" ? 24 * 1024 : 128_000;
 
 /** Refuses a line that no shell can be given. */
 export function checkLine(line: string): void {

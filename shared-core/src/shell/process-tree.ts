@@ -2,8 +2,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { constants } from "node:os";
-import { join } from "node:path";
+import { locateSystemProgram } from "../config/windows.ts";
 import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
+import { findProgram } from "./find-program.ts";
 
 /** How a process ended. One that a signal ended has the shell's code for that, 128 plus its number. */
 export interface Exit {
@@ -86,6 +87,14 @@ export function describeFailure(program: string, error: unknown): StemError {
   return new StemError("failed", `Could not start ${program}: ${cause}`, { cause: error });
 }
 
+/** Left to itself, Windows tries the working folder first, and reports a missing program only as exit code 1. */
+function locateOnWindows(program: string, env: NodeJS.ProcessEnv): string {
+  if (process.platform !== "win32" || /[\\/]/.test(program)) return program;
+  const found = findProgram(program, env, []);
+  if (found) return found;
+  throw describeFailure(program, Object.assign(new Error("not on PATH"), { code: "ENOENT" }));
+}
+
 /**
  * Starts a program without a terminal. Its whole tree ends when it exits, on `stop`, and when StemCode ends.
  * Rejects with a `StemError` that names the program if it cannot start.
@@ -100,7 +109,7 @@ export async function startProcess(
   const watchdog = process.platform === "win32" ? undefined : startWatchdog(WATCHDOG, mark);
   // execa's types list only the first few descriptors, but it takes any.
   const output = (options.output ?? "pipe") as "pipe";
-  const subprocess = execa(program, args, {
+  const subprocess = execa(locateOnWindows(program, options.env), args, {
     cwd: options.cwd,
     env: { ...options.env, [mark]: "1" },
     extendEnv: false,
@@ -125,7 +134,7 @@ export async function startProcess(
   async function endTree(): Promise<void> {
     if (watchdog) return watchdog.fire();
     if (child.exitCode !== null) return;
-    const taskkill = join(options.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+    const taskkill = locateSystemProgram("taskkill.exe");
     await execa(taskkill, ["/T", "/F", "/PID", String(child.pid)], { reject: false });
   }
 

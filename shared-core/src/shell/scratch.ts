@@ -19,7 +19,7 @@ export interface Scratch {
 const REMOVE = 'chmod -R u+rwX "$@"; rm -rf "$@"';
 
 export function createScratch(): Scratch {
-  const path = realpathSync(mkdtempSync(join(tmpdir(), "stemcode-")));
+  const path = realpathSync.native(mkdtempSync(join(tmpdir(), "stemcode-")));
   const temp = join(path, "tmp");
   mkdirSync(temp);
   const script = `while IFS= read -r folder; do set -- "$@" "$folder"; done; ${REMOVE}`;
@@ -30,7 +30,8 @@ export function createScratch(): Scratch {
     adopt(folder) {
       if (!folder.includes("\n")) watchdog?.tell(folder);
     },
-    remove: () => watchdog?.fire() ?? rm(path, { recursive: true, force: true }),
+    // Windows refuses while a process that a command left behind has a file open, which is no reason to fail.
+    remove: () => watchdog?.fire() ?? rm(path, { recursive: true, force: true, maxRetries: 3 }).catch(() => {}),
   };
 }
 

@@ -1,5 +1,6 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
+import { findBadName } from "../config/windows.ts";
 import { codeOf, StemError } from "../protocol/errors.ts";
 import type { FileStore } from "../workspace/file-store.ts";
 import { searchFiles } from "../workspace/find-files.ts";
@@ -26,7 +27,11 @@ const BAD_PATHS: Record<string, string> = {
 /** Resolves a path that the model wrote. With `resolveEntry`, a link in the last place stays the link. */
 export function locate(paths: PathPolicy, path: string, how: "resolve" | "resolveEntry" = "resolve"): string {
   try {
-    return paths[how](path);
+    const found = paths[how](path);
+    const bad = process.platform === "win32" && findBadName(found);
+    // After a colon comes a hidden stream of another file, which exists whenever that one does.
+    if (!bad || (!bad.includes(":") && existsSync(found))) return found;
+    throw new StemError("usage", `Windows does not allow the name "${bad}". Choose another.`);
   } catch (error) {
     const cause = BAD_PATHS[codeOf(error) ?? ""];
     throw cause ? new StemError("usage", `Cannot use the path ${path.slice(0, 300)}: ${cause}.`) : error;

@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import ignore from "ignore";
 import { readUserFile } from "../config/read-text.ts";
-import { codeOf } from "../protocol/errors.ts";
+import { isForeignShare } from "../config/windows.ts";
+import { codeOf, StemError } from "../protocol/errors.ts";
 import { isSecretFile } from "./secret-files.ts";
 
 /** What the policy needs to know of a resolved path. */
@@ -75,7 +76,12 @@ export function createPathPolicy(options: {
   let rules = { stamp: "", lines: [] as string[], matcher: ignore() };
   let listDenied = (): string[] => [];
 
-  const absolute = (path: string, base = root) => resolve(base, path.replace(/^~(?=$|[\\/])/, homedir));
+  function absolute(path: string, base = root): string {
+    const full = resolve(base, path.replace(/^~(?=$|[\\/])/, homedir));
+    if (process.platform !== "win32" || !isForeignShare(full, [...roots, home])) return full;
+    const cure = "Map it to a drive letter, or copy the file into the workspace.";
+    throw new StemError("refused", `${path} is a device or on another machine. ${cure}`);
+  }
   const display = (path: string) =>
     isWithin(root, path) ? relative(root, path).replaceAll(sep, "/") || "." : path;
 

@@ -1,18 +1,23 @@
 import { homedir } from "node:os";
-import { isAbsolute, parse } from "node:path";
+import { isAbsolute, normalize, parse } from "node:path";
 import ignore from "ignore";
 import { matchesWildcard } from "../../protocol/wildcard.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 
+const WINDOWS = process.platform === "win32";
+const HOME = WINDOWS ? /^~(?=[\\/])/ : /^~(?=\/)/;
+
+const foldCase = (path: string): string => (WINDOWS ? path.toLowerCase() : path);
+
 export function isAbsolutePattern(pattern: string): boolean {
-  return isAbsolute(pattern) || pattern.startsWith("~/");
+  return isAbsolute(pattern) || HOME.test(pattern);
 }
 
 /** The pattern in gitignore syntax, relative to the workspace if it names a path in it. */
 export function toWorkspacePattern(pattern: string, paths: PathPolicy): string {
-  const full = pattern.replace(/^~(?=\/)/, homedir).replaceAll("\\", "/");
+  const full = pattern.replace(HOME, homedir).replaceAll("\\", "/");
   const root = paths.root.replaceAll("\\", "/");
-  return full.startsWith(`${root}/`) ? full.slice(root.length) : full.replace(/^\.\//, "/");
+  return foldCase(full).startsWith(foldCase(`${root}/`)) ? full.slice(root.length) : full.replace(/^\.\//, "/");
 }
 
 /** Matches in gitignore syntax. Outside the workspace, a relative pattern matches only if `anywhere` is set. */
@@ -23,7 +28,10 @@ export function matchesPath(pattern: string, path: string, paths: PathPolicy, an
   if (isWithin(paths.root, path) && (test(rule, paths.display(path)) || /^\*+$/.test(pattern))) return true;
   if (!anywhere && !isAbsolutePattern(pattern)) return false;
   const strip = (text: string) => text.slice(parse(text).root.length).replaceAll("\\", "/");
-  const full = pattern.replace(/^~(?=\/)/, homedir);
+  const full = pattern.replace(HOME, homedir);
+  // A pattern that names a drive or a share is about that one alone.
+  const driveOf = (text: string) => foldCase(parse(normalize(text)).root);
+  if (driveOf(full).length > 1 && driveOf(full) !== driveOf(path)) return false;
   return test(isAbsolute(full) ? `/${strip(full)}` : rule, strip(path));
 }
 

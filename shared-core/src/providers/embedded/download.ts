@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, statSync } from "node:fs";
-import { mkdir, rename, rm, statfs } from "node:fs/promises";
+import { mkdir, rm, statfs } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { renamePatiently } from "../../config/rename.ts";
 import { codeOf, messageOf, StemError } from "../../protocol/errors.ts";
 import { formatSize } from "../../protocol/limits.ts";
 import { lockSession } from "../../session/lock.ts";
@@ -84,7 +85,7 @@ export async function download(job: Download, signal: AbortSignal): Promise<void
       () => {},
       signal,
     );
-    if (await isIntact(file, path, signal)) return await rename(locatePart(file, path), path);
+    if (await isIntact(file, path, signal)) return await renamePatiently(locatePart(file, path), path);
     await rm(locatePart(file, path));
     throw new StemError(
       "failed",

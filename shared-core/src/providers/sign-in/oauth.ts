@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import type * as z from "zod";
+import { locateSystemProgram } from "../../config/windows.ts";
 import { StemError } from "../../protocol/errors.ts";
 import type { Frontend } from "../../protocol/frontend.ts";
 import { requestJson } from "../http.ts";
@@ -54,7 +55,7 @@ export async function postToService<Answer>(
 
 /** Tries to show a page. The user is given the address as well, so a failure does not matter. */
 export function openBrowser(url: URL, env: NodeJS.ProcessEnv): void {
-  const usual = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] }[
+  const usual = { darwin: ["open"], win32: [locateSystemProgram("rundll32.exe"), "url.dll,FileProtocolHandler"] }[
     process.platform as string
   ];
   const desktop = env.DISPLAY || env.WAYLAND_DISPLAY ? ["xdg-open"] : [];

@@ -1,5 +1,6 @@
 import { type Stats, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { StemError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
 import { commandEnv } from "../child-env.ts";
@@ -52,7 +53,9 @@ export function analyseLine(
     const found = bases.flatMap((base) => {
       try {
         return [paths.resolve(text, base)];
-      } catch {
+      } catch (error) {
+        // A path on another machine, which must not pass for no path at all.
+        if (error instanceof StemError) understood = false;
         return []; // Most arguments are not paths, and some cannot be.
       }
     });

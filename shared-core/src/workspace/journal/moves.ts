@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { explainWriteError, writeAtomic } from "../../config/atomic-write.ts";
+import { renamePatientlySync } from "../../config/rename.ts";
 import { codeOf } from "../../protocol/errors.ts";
 import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
@@ -92,7 +93,7 @@ async function write(
       await writeAtomic(detach ? beside : path, bytes, { mode: target.mode });
     if (target.kind === "folder") fs.mkdirSync(path, { recursive: true, mode: target.mode | 0o700 });
     if (target.kind === "link") fs.symlinkSync(target.target, beside);
-    if (target.kind === "link" || detach) fs.renameSync(beside, path);
+    if (target.kind === "link" || detach) renamePatientlySync(beside, path);
     return undefined;
   } catch (error) {
     return codeOf(error) === "ENOTEMPTY" ? "conflict" : { error: explainWriteError(path, error).message };

@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { renamePatientlySync } from "../../config/rename.ts";
 import { digest, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
 
 /** One session's file contents, each under its SHA-256. */
@@ -35,7 +36,7 @@ export function openObjectStore(session: string, { flush = false } = {}): Object
       const temporary = join(folder, `${process.pid}.tmp`);
       makePrivateFolder(folder);
       writeFileSync(temporary, bytes, { mode: PRIVATE_FILE, flush });
-      renameSync(temporary, pathOf(hash));
+      renamePatientlySync(temporary, pathOf(hash));
       return hash;
     },
   };

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import * as z from "zod";
 import { explainWriteError } from "../../config/atomic-write.ts";
 import { readUserFile } from "../../config/read-text.ts";
+import { renamePatiently } from "../../config/rename.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { formatSize } from "../../protocol/limits.ts";
 import type { PathPolicy } from "../path-policy.ts";
@@ -103,9 +104,9 @@ export async function installSkill(
       digest: digestFolder(staged),
     };
     await writeFile(join(staged, RECORD), `${JSON.stringify(record, null, 2)}\n`);
-    if (existsSync(target)) await rename(target, replaced);
-    await rename(staged, target).catch(async (error: unknown) => {
-      if (existsSync(replaced)) await rename(replaced, target);
+    if (existsSync(target)) await renamePatiently(target, replaced);
+    await renamePatiently(staged, target).catch(async (error: unknown) => {
+      if (existsSync(replaced)) await renamePatiently(replaced, target);
       throw error;
     });
   } catch (error) {
