@@ -1,12 +1,36 @@
-// Writes the release artifacts into `release`. Each file in `package/` makes one of them.
-import { mkdirSync, readdirSync, rmSync } from "node:fs";
+// Writes the release artifacts into `release`: `npm run package -- [npm] [vsix] [archive] [--all-platforms]`.
+import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
 
+const KINDS = ["npm", "vsix", "archive"];
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { "all-platforms": { type: "boolean" } },
+});
+const unknown = positionals.find((kind) => !KINDS.includes(kind));
+if (unknown) throw new Error(`There is no package "${unknown}". Name any of: ${KINDS.join(", ")}.`);
+const isWanted = (kind) => positionals.length === 0 || positionals.includes(kind);
+
+// The rest is imported afterwards: a fresh clone has none of the libraries yet.
 await import("./ready.mjs");
-rmSync("release", { recursive: true, force: true });
-mkdirSync("release");
-for (const part of readdirSync("scripts/package").sort()) await import(`./package/${part}`);
-console.log(
-  readdirSync("release")
-    .map((name) => `release/${name}`)
-    .join("\n"),
-);
+const { findRuntimeFault, packArchive } = await import("./package/archive.mjs");
+const release = resolve("release");
+rmSync(release, { recursive: true, force: true });
+mkdirSync(release);
+
+if (isWanted("npm")) {
+  const { packTarball } = await import("./package/npm-tarball.mjs");
+  await packTarball(release, { allPlatforms: values["all-platforms"] });
+}
+if (isWanted("vsix")) await (await import("./vscode/pack.mjs")).packExtension(release);
+if (isWanted("archive")) {
+  const fault = findRuntimeFault();
+  if (!fault) await packArchive(release);
+  else if (positionals.length > 0) throw new Error(fault);
+  else console.warn(`No archive was made. ${fault}`);
+}
+(await import("./package/finish-release.mjs")).finishRelease(release);
+
+for (const name of readdirSync(release))
+  console.log(`${(statSync(`release/${name}`).size / 1e6).toFixed(1).padStart(6)} MB  release/${name}`);

@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -13,12 +14,12 @@ jobs:
     runs-on: windows-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
-          cache: npm
-      - uses: microsoft/setup-msbuild@v2
+          package-manager-cache: false
+      - uses: microsoft/setup-msbuild@v3
       - run: npm ci --ignore-scripts
       - run: msbuild visualstudio-bridge/Extension/StemCode.VisualStudio.csproj -restore -p:Configuration=Release
       - name: Check that the VSIX holds the view and the relay
@@ -27,7 +28,7 @@ jobs:
           foreach ($name in 'chat-view.html', 'StemCode.Relay.dll', 'StemCode.VisualStudio.pkgdef') {
             if ($names -notcontains $name) { throw "The VSIX lacks $name." }
           }
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: stemcode-visual-studio
           path: visualstudio-bridge/Extension/bin/Release/net472/*.vsix

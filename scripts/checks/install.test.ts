@@ -1,15 +1,18 @@
-// Installs StemCode the ways that users do. It needs the npm registry, so it is not part of `npm test`.
+// Installs StemCode the ways that users do. It needs the npm registry, so it is `npm run check:install`.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { lstatSync, readdirSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { needSandbox } from "../../acp-server/test/support/programs.ts";
 import { call, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld, REPOSITORY } from "../../acp-server/test/support/world.ts";
+import { VERSION } from "../../shared-core/src/config/version.ts";
+import { PLATFORMS } from "../package/archive.mjs";
 
 const run = promisify(execFile);
+const RELEASE = join(REPOSITORY, "release");
 
 async function assertDoesTheJob(world, program: string, args: string[], cwd = world.root, env = world.env) {
   world.provider.reply(
@@ -31,26 +34,51 @@ describe("an installed StemCode", function () {
   });
 
   const sources = {
-    "the npm tarball": async (folder) => {
-      await run("npm", ["pack", "--ignore-scripts", "--pack-destination", folder], { cwd: REPOSITORY });
-      return join(
-        folder,
-        readdirSync(folder).find((name) => name.endsWith(".tgz"))!,
-      );
-    },
-    "a git URL": async () => `git+${pathToFileURL(REPOSITORY).href}`,
+    "the npm tarball": () => join(RELEASE, `stemcode-${VERSION}.tgz`),
+    "a git URL": () => `git+${pathToFileURL(REPOSITORY).href}`,
   };
   for (const [name, locate] of Object.entries(sources)) {
     it(`does the main job from ${name}`, async () => {
       const world = await createWorld({ copy: "python-scheduler" });
       const prefix = join(world.base, "prefix");
-      await run("npm", ["install", "-g", "--prefer-offline", "--prefix", prefix, await locate(world.base)], {
+      await run("npm", ["install", "-g", "--prefer-offline", "--prefix", prefix, locate()], {
         cwd: world.base,
       });
-      assert.ok(lstatSync(join(prefix, "lib/node_modules/stemcode")).isDirectory());
+      const folder = join(prefix, "lib/node_modules/stemcode");
+      assert.ok(lstatSync(folder).isDirectory());
+      assert.ok(existsSync(join(folder, "dist/THIRD-PARTY-NOTICES.txt")));
+      const bytes = readdirSync(folder, { recursive: true, encoding: "utf8" }).reduce(
+        (sum, path) => sum + statSync(join(folder, path)).size,
+        0,
+      );
+      assert.ok(bytes < 40e6, `it takes ${bytes} bytes`);
+      const { stdout } = await run(join(prefix, "bin/stemcode"), ["/update"], {
+        cwd: world.root,
+        env: world.env,
+      });
+      assert.match(stdout, /npm install -g.*Do not install it by name/);
       await assertDoesTheJob(world, join(prefix, "bin/stemcode"), []);
     });
   }
+
+  it("has ripgrep for every platform in the tarball, the extension's notices in the VSIX, and a checksum for each", async () => {
+    const { stdout } = await run("tar", ["-tzvf", sources["the npm tarball"]()]);
+    const platforms = stdout
+      .match(/^-rwx.* package\/dist\/bin\/.*\/rg$|package\/dist\/bin\/.*\/rg\.exe$/gm)!
+      .map((line) => line.split("/").at(-2));
+    assert.deepEqual(new Set(platforms), new Set(Object.keys(PLATFORMS)));
+    const vsix = join(RELEASE, `stemcode-vscode-${VERSION}.vsix`);
+    const script =
+      "import sys, zipfile; sys.stdout.buffer.write(zipfile.ZipFile(sys.argv[1]).read(sys.argv[2]))";
+    const notices = await run("python3", ["-c", script, vsix, "extension/THIRD-PARTY-NOTICES.txt"]);
+    for (const name of ["vscode-languageclient", "preact", "ripgrep"])
+      assert.match(notices.stdout, new RegExp(`^${name} `, "m"));
+    await run("sha256sum", ["--check", "--strict", "SHA256SUMS"], { cwd: RELEASE });
+    assert.equal(
+      readFileSync(join(RELEASE, "SHA256SUMS"), "utf8").split("\n").length,
+      readdirSync(RELEASE).length,
+    );
+  });
 
   it("does the main job from `npm start` in a fresh clone", async () => {
     const world = await createWorld({ copy: "python-scheduler" });

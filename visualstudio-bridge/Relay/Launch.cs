@@ -65,16 +65,17 @@ internal static class Launch
     /// <summary>A shim's script is run by Node directly, so that cmd.exe neither reads the path nor sits in between.</summary>
     private static (string File, string Arguments) Unwrap(string program, string path)
     {
-        var (folder, script) = (Path.GetDirectoryName(program), program);
-        if (program.EndsWith(".cmd", StringComparison.OrdinalIgnoreCase)
-            && Regex.Match(File.ReadAllText(program), """
-                "%~?dp0%?\\?([^"]+\.js)"
-                """) is { Success: true } target)
-        {
-            script = Path.GetFullPath(Path.Combine(folder, target.Groups[1].Value.Replace('\\', '/')));
-        }
+        var folder = Path.GetDirectoryName(program);
+        var shim = program.EndsWith(".cmd", StringComparison.OrdinalIgnoreCase) ? File.ReadAllText(program) : "";
+        string? FindBeside(string ending) =>
+            Regex.Match(shim, $"\"%~?dp0%?\\\\?([^\"]*{Regex.Escape(ending)})\"") is { Success: true } named
+                ? Path.GetFullPath(Path.Combine(folder, named.Groups[1].Value.Replace('\\', '/')))
+                : null;
+        var script = FindBeside(".js") ?? program;
         if (!script.EndsWith(".js", StringComparison.Ordinal)) return (program, "");
-        var node = Search("node", folder + Path.PathSeparator + path)
+        // The shim of StemCode's archive brings its own Node.
+        var own = FindBeside("node.exe");
+        var node = Search(File.Exists(own) ? own! : "node", folder + Path.PathSeparator + path)
             ?? throw new IOException($"`{program}` needs Node.js. Install it, and restart the IDE.");
         return (node, $"\"{script}\" ");
     }

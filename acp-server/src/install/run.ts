@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { locateAsset } from "@stemcode/core/config/assets";
 import { writeAtomic } from "@stemcode/core/config/atomic-write";
+import { findInstallation } from "@stemcode/core/config/installation";
 import { readUserFile } from "@stemcode/core/config/read-text";
 import { parseJsonc } from "@stemcode/core/config/settings-file";
 import { StemError } from "@stemcode/core/protocol/errors";
@@ -60,7 +61,12 @@ export async function runInstall(args: string[]): Promise<number> {
   if (values.help) return (process.stdout.write(USAGE), 0);
   const target = positionals.join(" ").toLowerCase();
   const editor = EDITORS.get(target);
-  const command = [findLastingNode(), locateAsset("stemcode.js")];
+  const installation = findInstallation();
+  // This version's own folder goes some time after an update.
+  const command =
+    installation.kind === "installer"
+      ? [installation.launcher]
+      : [findLastingNode(), locateAsset("stemcode.js")];
   let report: string;
   if (editor) {
     const path = resolve(values.file ?? editor.findFile(process.env));

@@ -4,6 +4,7 @@ import { chmodSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "no
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import type { Browser } from "playwright-core";
+import { addScripts } from "../../../scripts/package/archive.mjs";
 import { launchBrowser, needChromium } from "../../../shared-core/test/chat-view/support/browser.ts";
 import { findProgram, need } from "../support/programs.ts";
 import { eventually } from "../support/wait.ts";
@@ -102,6 +103,19 @@ for (const [language, { needs, build }] of Object.entries(RELAYS)) {
       const shim = `@ECHO off\r\nSET "_prog=%dp0%\\node.exe"\r\n"%_prog%"  "%dp0%\\node_modules\\stemcode\\dist\\stemcode.js" %*\r\n`;
       world.write("stemcode.cmd", shim, folder);
       const relay = start(world, `"${folder}/stemcode.cmd"`, { env: { PATH: "" } });
+      const request = { jsonrpc: "2.0", id: 0, method: "initialize", params: { protocolVersion: 1 } };
+      relay.write({ type: "acp", text: `${JSON.stringify(request)}\n` });
+      await relay.until(() => relay.output().includes('"agentInfo"'));
+    });
+
+    it("runs the archive's .cmd shim on the archive's own Node", async () => {
+      const world = await createWorld();
+      const folder = join(world.base, "StemCode");
+      addScripts(folder, true);
+      mkdirSync(join(folder, "runtime"));
+      symlinkSync(process.execPath, join(folder, "runtime/node.exe"));
+      symlinkSync(dirname(BINARY), join(folder, "dist"));
+      const relay = start(world, join(folder, "bin/stemcode.cmd"), { env: { PATH: "" } });
       const request = { jsonrpc: "2.0", id: 0, method: "initialize", params: { protocolVersion: 1 } };
       relay.write({ type: "acp", text: `${JSON.stringify(request)}\n` });
       await relay.until(() => relay.output().includes('"agentInfo"'));

@@ -31,7 +31,8 @@ export function createScratch(): Scratch {
       if (!folder.includes("\n")) watchdog?.tell(folder);
     },
     // Windows refuses while a process that a command left behind has a file open, which is no reason to fail.
-    remove: () => watchdog?.fire() ?? rm(path, { recursive: true, force: true, maxRetries: 3 }).catch(() => {}),
+    remove: () =>
+      watchdog?.fire() ?? rm(path, { recursive: true, force: true, maxRetries: 3 }).catch(() => {}),
   };
 }
 

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { EMBEDDINGS, hasEmbeddings, locateEmbeddings } from "../../code/index/embedding-files.ts";
 import { writeAtomic } from "../../config/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
+import { findOwnNpm } from "../../config/installation.ts";
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { Services } from "../../executor/services.ts";
@@ -17,7 +18,7 @@ import { download } from "../../tools/web/download.ts";
 const TIMEOUT_SECONDS = 900;
 
 async function installRuntime({ paths, env }: Services, signal: AbortSignal): Promise<void> {
-  const npm = findProgram(process.platform === "win32" ? "npm.cmd" : "npm", env, paths.roots);
+  const [npm, ...script] = findOwnNpm() ?? [findProgram("npm", env, paths.roots)];
   if (!npm)
     throw new StemError(
       "failed",
@@ -28,6 +29,7 @@ async function installRuntime({ paths, env }: Services, signal: AbortSignal): Pr
   mkdirSync(join(folder, "onnx"), { recursive: true });
   writeFileSync(join(folder, "package.json"), '{ "private": true }\n');
   const args = [
+    ...script,
     "install",
     "--ignore-scripts",
     "--no-audit",

@@ -17,7 +17,9 @@ export function isAbsolutePattern(pattern: string): boolean {
 export function toWorkspacePattern(pattern: string, paths: PathPolicy): string {
   const full = pattern.replace(HOME, homedir).replaceAll("\\", "/");
   const root = paths.root.replaceAll("\\", "/");
-  return foldCase(full).startsWith(foldCase(`${root}/`)) ? full.slice(root.length) : full.replace(/^\.\//, "/");
+  return foldCase(full).startsWith(foldCase(`${root}/`))
+    ? full.slice(root.length)
+    : full.replace(/^\.\//, "/");
 }
 
 /** Matches in gitignore syntax. Outside the workspace, a relative pattern matches only if `anywhere` is set. */

@@ -1,8 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { ensureHome } from "../../config/home.ts";
+import { findOwnNpm } from "../../config/installation.ts";
+import { renamePatiently } from "../../config/rename.ts";
 import { codeOf, messageOf, StemError } from "../../protocol/errors.ts";
 import { hasRuntime, locateRuntime, RUNTIME_VERSION } from "./places.ts";
 
@@ -19,7 +21,7 @@ const BUILDS: Record<string, string[]> = {
   "win32-arm64": ["win-arm64"],
 };
 
-/** Installs node-llama-cpp with the user's own npm, and so through their registry and proxy. It runs no scripts. */
+/** Installs node-llama-cpp with npm, and so through the user's registry and proxy. It runs no scripts. */
 export async function installRuntime(
   home: string,
   env: NodeJS.ProcessEnv,
@@ -49,15 +51,16 @@ export async function installRuntime(
       "--no-fund",
       "--loglevel=error",
     ];
-    // On Windows npm is a batch file, which only a shell can run.
-    await promisify(execFile)("npm", args, {
+    const [npm, ...script] = findOwnNpm() ?? ["npm"];
+    await promisify(execFile)(npm, [...script, ...args], {
       cwd: folder,
       env,
       signal,
-      shell: process.platform === "win32",
+      // On Windows the user's npm is a batch file, which only a shell can run.
+      shell: process.platform === "win32" && script.length === 0,
       windowsHide: true,
     });
-    await rename(folder, target);
+    await renamePatiently(folder, target);
   } catch (error) {
     signal.throwIfAborted();
     // Another StemCode got there first.

@@ -24,6 +24,8 @@ final class Launch {
   private static final Pattern VERSION = Pattern.compile("(?m)^\\d{1,6}\\.\\d{1,6}\\.\\d{1,6}");
   /** The script in a shim of npm, pnpm or Yarn, relative to the shim. */
   private static final Pattern SHIM_TARGET = Pattern.compile("\"%~?dp0%?\\\\?([^\"]+\\.js)\"");
+  /** The Node that a shim brings, as that of StemCode's archive does. */
+  private static final Pattern SHIM_NODE = Pattern.compile("\"%~?dp0%?\\\\?([^\"]*node\\.exe)\"");
 
   private Launch() {}
 
@@ -76,14 +78,21 @@ final class Launch {
   /** A shim's script is run by Node directly, so that cmd.exe neither reads the path nor sits in between. */
   private static List<String> unwrap(Path program, String path) throws IOException {
     Path script = program;
+    String nodeName = "node";
     if (program.toString().matches("(?i).*\\.cmd")) {
-      Matcher target = SHIM_TARGET.matcher(new String(Files.readAllBytes(program), UTF_8));
-      if (target.find()) script = program.resolveSibling(target.group(1).replace('\\', '/')).normalize();
+      String shim = new String(Files.readAllBytes(program), UTF_8);
+      script = findBeside(program, SHIM_TARGET.matcher(shim)).orElse(program);
+      nodeName = findBeside(program, SHIM_NODE.matcher(shim)).filter(Files::exists).map(Path::toString).orElse(nodeName);
     }
     if (!script.toString().endsWith(".js")) return List.of(program.toString());
-    Optional<Path> node = search("node", program.getParent() + File.pathSeparator + path);
+    Optional<Path> node = search(nodeName, program.getParent() + File.pathSeparator + path);
     if (node.isEmpty()) throw new IOException("`" + program + "` needs Node.js. Install it, and restart the IDE.");
     return List.of(node.get().toString(), script.toString());
+  }
+
+  private static Optional<Path> findBeside(Path shim, Matcher named) {
+    if (!named.find()) return Optional.empty();
+    return Optional.of(shim.resolveSibling(named.group(1).replace('\\', '/')).normalize());
   }
 
   private static void checkVersion(Path program, Process probe) throws IOException, InterruptedException {

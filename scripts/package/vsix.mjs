@@ -1,4 +1,0 @@
-import { resolve } from "node:path";
-import { packExtension } from "../vscode/pack.mjs";
-
-await packExtension(resolve("release"));
