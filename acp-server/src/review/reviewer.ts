@@ -7,7 +7,7 @@ import {
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import { createAgent } from "@stemcode/core/acp/agent";
-import type { AgentOptions } from "@stemcode/core/acp/live-session";
+import type { AgentOptions } from "@stemcode/core/acp/wiring";
 import { readPrompt } from "@stemcode/core/config/assets";
 import { messageOf, StemError } from "@stemcode/core/protocol/errors";
 import type { ExtensionResults } from "@stemcode/core/protocol/extensions";

@@ -14,10 +14,11 @@ import { extensionParams } from "../protocol/extensions.ts";
 import { type ErrorData, metaOf, type SessionMeta, withMeta } from "../protocol/meta.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { type Auth, authenticateParams, createAuth } from "./auth.ts";
-import type { AgentOptions, LiveSession } from "./live-session.ts";
+import type { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
 import { answerPrompt } from "./prompt.ts";
 import { OpenSessions, replay, resolveFolder } from "./sessions.ts";
+import type { AgentOptions } from "./wiring.ts";
 
 const PAGE_SIZE = 100;
 const RPC_CODES: Partial<Record<ErrorCode, number>> = { usage: -32602, session_not_found: -32002 };
@@ -28,6 +29,11 @@ function toRequestError(error: unknown): RequestError {
   return new RequestError(RPC_CODES[code] ?? -32603, makeVisible(messageOf(error)), {
     code,
   } satisfies ErrorData);
+}
+
+async function commit(live: LiveSession, signal: AbortSignal): Promise<void> {
+  const { commitChanges } = await import("../agent/commit.ts");
+  await live.work((stop) => commitChanges(live.session, stop), signal);
 }
 
 export interface StemCodeAgent {
@@ -67,7 +73,8 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
 
   function present(live: LiveSession) {
     // After the reply: a client drops updates for a session that it does not know yet.
-    setImmediate(() => void announce(live).catch(() => {}));
+    // A server's watchers get all this when they load the session.
+    if (!live.hosted) setImmediate(() => void announce(live).catch(() => {}));
     const meta: SessionMeta = { sessionId: live.channel.sessionId, provider: live.provider().id };
     return { ...live.describe(), ...withMeta(meta) };
   }
@@ -165,11 +172,13 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
       guarded(async ({ params, signal }) => {
         const live = sessions.get(params.sessionId);
         await live.cancel();
-        const { commitChanges } = await import("../agent/commit.ts");
-        await live
-          .work((stop) => commitChanges(live.session, stop), signal)
-          .finally(() => sessions.close(live));
+        await commit(live, signal).finally(() => sessions.close(live));
       }),
+    )
+    .onRequest(
+      "_stemcode/commit",
+      extensionParams["_stemcode/commit"],
+      guarded(({ params, signal }) => commit(sessions.get(params.sessionId), signal).then(() => ({}))),
     )
     .onRequest(
       "session/delete",

@@ -1,15 +1,10 @@
 import type { SessionConfigOption, SessionModeState } from "@agentclientprotocol/sdk";
-import { DEFAULT_PROFILE, listProfiles } from "../agent/profiles.ts";
+import { listProfiles } from "../agent/profiles.ts";
 import type { AgentSession } from "../agent/session.ts";
 import type { SessionControl } from "../commands/command.ts";
-import type { McpServerSettings } from "../config/extension-settings.ts";
-import type { SettingFlags } from "../config/load-settings.ts";
 import type { Configuration } from "../config/settings-schema.ts";
-import { createLocalExecutor } from "../executor/local-executor.ts";
-import { openServices, type Services } from "../executor/services.ts";
 import { StemError } from "../protocol/errors.ts";
 import type { Additions, Profile } from "../protocol/executor.ts";
-import type { Frontend } from "../protocol/frontend.ts";
 import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
@@ -17,113 +12,13 @@ import {
   metaOf,
   withMeta,
 } from "../protocol/meta.ts";
-import { type ActiveProvider, listKnownModels } from "../providers/models/remembered.ts";
+import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { Choices } from "../session/entries.ts";
 import type { SessionStore } from "../session/store.ts";
-import { type Channel, createFrontend, sendUpdate } from "./frontend.ts";
-import { createMetering } from "./metered-models.ts";
-import { applyChoices, describeModes, describeOptions } from "./options.ts";
-
-/** What every session of one process shares. */
-export interface AgentOptions {
-  home: string;
-  env: NodeJS.ProcessEnv;
-  flags: SettingFlags & { profile?: string; yes?: boolean };
-  store: SessionStore;
-}
-
-export interface Place {
-  root: string;
-  additionalDirectories: readonly string[];
-  mcpServers: Record<string, McpServerSettings>;
-}
-
-interface Body {
-  session: AgentSession;
-  services: Services;
-  /** As of the last reload. */
-  additions: Additions;
-  provider(): ActiveProvider;
-}
-
-async function openBody(
-  options: AgentOptions,
-  channel: Channel,
-  place: Place,
-  conversation: Conversation,
-): Promise<Body> {
-  const { home, env, flags } = options;
-  const settings = () => services.configuration().settings.Application;
-  const frontend = createFrontend(channel, () => settings().Tools.acpRequestTimeoutSeconds);
-  const services: Services = await openServices({
-    ...place,
-    home,
-    env,
-    flags,
-    frontend,
-    sessionId: conversation.id,
-  });
-  const onSecret = (secret: string) => services.redactor.addProviderKey(secret);
-  onSecret(env.STEMCODE_API_KEY?.trim() ?? "");
-  const executor = createLocalExecutor(services, {
-    runCommand: async (...request) =>
-      (await import("../commands/catalogue.ts")).runExecutorCommand(...request),
-  });
-  onSecret(env.STEMCODE_BUDGET_KEY?.trim() ?? "");
-  const notify: Frontend["notify"] = (notice) => frontend.notify(services.redactor.redactAll(notice));
-  const refused = new Set<string>();
-  const meter = createMetering({
-    root: flags.copyOf ?? place.root,
-    home,
-    env,
-    conversation,
-    onSecret,
-    notify,
-  });
-  const session: AgentSession = {
-    conversation,
-    executor,
-    frontend: {
-      ...frontend,
-      // An answer is typed by the user and goes to the model, like a prompt.
-      async ask(question, signal) {
-        const answer = await frontend.ask(question, signal);
-        return question.allowOther && !question.secret ? services.redactor.redactAll(answer) : answer;
-      },
-      notify,
-    },
-    emit: (update) => void sendUpdate(channel, update),
-    async openModel(id) {
-      const { openModel } = await import("../providers/open-model.ts");
-      const provider = { ...body.provider(), ...(id && { model: id }) };
-      const model = await openModel({
-        provider,
-        tools: settings().Tools,
-        home,
-        env,
-        sessionId: conversation.id,
-        onSecret,
-        notify,
-        refused,
-      });
-      return meter(model, settings().Budget);
-    },
-  };
-  const body: Body = {
-    session,
-    services,
-    additions: await executor.listAdditions(),
-    provider() {
-      const { choices } = conversation;
-      const chosen = applyChoices(home, settings().Provider, choices);
-      const { model } =
-        listProfiles(body.additions.profiles).find(({ name }) => name === choices.profile) ?? {};
-      return model && !flags.model && !choices.model ? { ...chosen, model } : chosen;
-    },
-  };
-  return body;
-}
+import type { Channel } from "./frontend.ts";
+import { chooseToolOutput, describeSelections } from "./options.ts";
+import { type AgentOptions, type Place, wireSession, type Wiring } from "./wiring.ts";
 
 /** A session that a client has open. Commands such as `/new` can put another conversation behind it. */
 export class LiveSession implements SessionControl {
@@ -131,17 +26,19 @@ export class LiveSession implements SessionControl {
   readonly store: SessionStore;
   readonly home: string;
   readonly env: NodeJS.ProcessEnv;
+  readonly hosted: boolean;
   #options: AgentOptions;
   #place: Place;
-  #body: Body;
+  #wiring: Wiring;
   #work: { stop: AbortController; done: Promise<unknown> } | undefined;
 
-  private constructor(options: AgentOptions, channel: Channel, place: Place, body: Body) {
+  private constructor(options: AgentOptions, channel: Channel, place: Place, wiring: Wiring) {
     ({ store: this.store, home: this.home, env: this.env } = options);
+    this.hosted = options.hosting !== undefined;
     this.channel = channel;
     this.#options = options;
     this.#place = place;
-    this.#body = body;
+    this.#wiring = wiring;
   }
 
   static async open(
@@ -150,23 +47,23 @@ export class LiveSession implements SessionControl {
     place: Place,
     conversation: Conversation,
   ): Promise<LiveSession> {
-    return new LiveSession(options, channel, place, await openBody(options, channel, place, conversation));
+    return new LiveSession(options, channel, place, await wireSession(options, channel, place, conversation));
   }
 
   get session(): AgentSession {
-    return this.#body.session;
+    return this.#wiring.session;
   }
 
   get root(): string {
-    return this.#place.root;
+    return this.#wiring.workplace.root();
   }
 
   configuration(): Configuration {
-    return this.#body.services.configuration();
+    return this.#wiring.workplace.configuration();
   }
 
   provider(): ActiveProvider {
-    return this.#body.provider();
+    return this.#wiring.provider();
   }
 
   profiles(): Profile[] {
@@ -174,45 +71,40 @@ export class LiveSession implements SessionControl {
   }
 
   additions(): Additions {
-    return this.#body.additions;
+    return this.#wiring.additions;
   }
 
   toolOutput(): DisplayMeta["toolOutput"] {
-    const { toolOutput, profile = DEFAULT_PROFILE } = this.session.conversation.choices;
-    if (toolOutput === "compact" || toolOutput === "full") return toolOutput;
-    const ofProfile = this.profiles().find(({ name }) => name === profile)?.toolOutput;
-    return ofProfile ?? this.configuration().settings.Application.Tools.toolOutput;
+    const usual = this.configuration().settings.Application.Tools.toolOutput;
+    return chooseToolOutput(this.session.conversation.choices, this.additions().profiles, usual);
   }
 
   learnSecret(secret: string): void {
-    this.#body.services.redactor.addProviderKey(secret);
+    this.#wiring.workplace.redactor.addProviderKey(secret);
   }
 
   redact(text: string): string {
-    return this.#body.services.redactor.redact(text);
+    return this.#wiring.workplace.redactor.redact(text);
   }
 
   describe(): { modes: SessionModeState; configOptions: SessionConfigOption[] } {
-    const modes = describeModes(
-      this.profiles(),
-      this.session.conversation.choices.profile ?? DEFAULT_PROFILE,
-    );
-    const provider = this.provider();
-    const configured = provider.switched
-      ? []
-      : (this.configuration().settings.Application.Provider.model ?? []);
-    const models = [configured, listKnownModels(this.home, provider)].flat();
-    return { modes, configOptions: describeOptions(modes, provider, models) };
+    return describeSelections({
+      home: this.home,
+      settings: this.configuration().settings.Application.Provider,
+      choices: this.session.conversation.choices,
+      profiles: this.additions().profiles,
+      modelFlag: this.#options.flags.model,
+    });
   }
 
   async reload(): Promise<void> {
-    const body = this.#body;
-    const commands = JSON.stringify(body.additions.commands);
+    const wiring = this.#wiring;
+    const commands = JSON.stringify(wiring.additions.commands);
     await this.#announcing(async () => {
-      await body.services.reload();
-      body.additions = await body.session.executor.listAdditions();
+      await wiring.workplace.reload();
+      wiring.additions = await wiring.session.executor.listAdditions();
     });
-    if (JSON.stringify(body.additions.commands) !== commands) await this.announceCommands();
+    if (JSON.stringify(wiring.additions.commands) !== commands) await this.announceCommands();
   }
 
   async choose(choices: Choices): Promise<void> {
@@ -221,14 +113,14 @@ export class LiveSession implements SessionControl {
 
   async switchTo(conversation: Conversation): Promise<void> {
     await this.#announcing(async () => {
-      const next = await openBody(this.#options, this.channel, this.#place, conversation).catch(
+      const next = await wireSession(this.#options, this.channel, this.#place, conversation).catch(
         async (error: unknown) => {
           await conversation.close();
           throw error;
         },
       );
       await this.#release();
-      this.#body = next;
+      this.#wiring = next;
     });
   }
 
@@ -236,7 +128,7 @@ export class LiveSession implements SessionControl {
     const { listAvailableCommands } = await import("../commands/catalogue.ts");
     this.session.emit({
       sessionUpdate: "available_commands_update",
-      availableCommands: listAvailableCommands(this.additions()),
+      availableCommands: listAvailableCommands(this.additions(), this.hosted),
     });
   }
 

@@ -1,9 +1,10 @@
 import type { SessionConfigOption, SessionModeState } from "@agentclientprotocol/sdk";
-import { findProfile } from "../agent/profiles.ts";
+import { DEFAULT_PROFILE, findProfile, listProfiles } from "../agent/profiles.ts";
 import { type ProviderSettings, REASONING_EFFORTS } from "../config/settings-schema.ts";
 import { StemError } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
-import { type ActiveProvider, completeSettings } from "../providers/models/remembered.ts";
+import type { DisplayMeta } from "../protocol/meta.ts";
+import { type ActiveProvider, completeSettings, listKnownModels } from "../providers/models/remembered.ts";
 import type { Choices } from "../session/entries.ts";
 
 /** Leaves the matter to the settings and the provider. */
@@ -13,7 +14,7 @@ const LEVELS = { thinking: ["on", "off"], reasoning: REASONING_EFFORTS } as cons
 const capitalize = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
 /** The provider's settings as this session's choices change them. */
-export function applyChoices(home: string, settings: ProviderSettings, choices: Choices): ActiveProvider {
+function applyChoices(home: string, settings: ProviderSettings, choices: Choices): ActiveProvider {
   const level = <Key extends keyof typeof LEVELS>(key: Key) =>
     (LEVELS[key].find((value) => value === choices[key]) ?? settings[key]) as ProviderSettings[Key];
   const effort = { thinking: level("thinking"), reasoning: level("reasoning") };
@@ -32,7 +33,46 @@ export function applyChoices(home: string, settings: ProviderSettings, choices: 
   return completeSettings(home, { ...settings, model, ...effort });
 }
 
-export function describeModes(profiles: Profile[], current: string): SessionModeState {
+/** What decides a session's profile and model. */
+export interface Selections {
+  home: string;
+  settings: ProviderSettings;
+  choices: Choices;
+  /** The workspace's own. */
+  profiles: Profile[];
+  modelFlag?: string;
+}
+
+/** A profile's model beats the settings, but not a model that the user asked for. */
+export function chooseProvider({ home, settings, choices, profiles, modelFlag }: Selections): ActiveProvider {
+  const chosen = applyChoices(home, settings, choices);
+  const { model } = listProfiles(profiles).find(({ name }) => name === choices.profile) ?? {};
+  return model && !modelFlag && !choices.model ? { ...chosen, model } : chosen;
+}
+
+/** `/tooloutput` beats the profile, which beats the settings. */
+export function chooseToolOutput(
+  { toolOutput, profile = DEFAULT_PROFILE }: Choices,
+  profiles: Profile[],
+  usual: DisplayMeta["toolOutput"],
+): DisplayMeta["toolOutput"] {
+  if (toolOutput === "compact" || toolOutput === "full") return toolOutput;
+  return listProfiles(profiles).find(({ name }) => name === profile)?.toolOutput ?? usual;
+}
+
+export function describeSelections(selections: Selections): {
+  modes: SessionModeState;
+  configOptions: SessionConfigOption[];
+} {
+  const { home, settings, choices, profiles } = selections;
+  const modes = describeModes(listProfiles(profiles), choices.profile ?? DEFAULT_PROFILE);
+  const provider = chooseProvider(selections);
+  const configured = provider.switched ? [] : (settings.model ?? []);
+  const models = [configured, listKnownModels(home, provider)].flat();
+  return { modes, configOptions: describeOptions(modes, provider, models) };
+}
+
+function describeModes(profiles: Profile[], current: string): SessionModeState {
   const offered = profiles.filter(({ name, mode }) => mode === "primary" || name === current);
   return {
     currentModeId: current,
@@ -44,7 +84,7 @@ export function describeModes(profiles: Profile[], current: string): SessionMode
   };
 }
 
-export function describeOptions(
+function describeOptions(
   modes: SessionModeState,
   provider: ProviderSettings,
   models: string[],

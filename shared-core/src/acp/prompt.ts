@@ -17,7 +17,8 @@ async function runCommand(
   signal: AbortSignal,
 ): Promise<AgentCommandResult> {
   try {
-    const command = (await import("../commands/catalogue.ts")).findCommand(request.name, live.additions());
+    const { findCommand } = await import("../commands/catalogue.ts");
+    const command = findCommand(request.name, live.additions(), live.hosted);
     if (command.side === "agent") return await command.run(request.argument, live, signal);
     return await live.session.executor.runCommand({ ...request, name: command.name }, signal);
   } catch (error) {
@@ -73,10 +74,9 @@ async function answerTurn(
 function chooseTurnId(live: LiveSession, request: PromptRequest): string {
   const wanted: unknown = metaOf<PromptRequestMeta>(request)?.turnId;
   const usable = typeof wanted === "string" && /^[\w-]{1,64}$/.test(wanted);
-  return usable &&
-    !live.session.conversation.entries.some((entry) => "turnId" in entry && entry.turnId === wanted)
-    ? wanted
-    : randomUUID();
+  const isUsed = () =>
+    live.session.conversation.entries.some((entry) => "turnId" in entry && entry.turnId === wanted);
+  return usable && (live.hosted || !isUsed()) ? wanted : randomUUID();
 }
 
 /** Answers a prompt: a slash command, a `!command`, or a turn of the agent. */

@@ -8,8 +8,9 @@ import { type LoadMeta, metaOf } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
 import { toServerSettings } from "./editor-servers.ts";
 import { sendUpdate } from "./frontend.ts";
-import { type AgentOptions, LiveSession, type Place } from "./live-session.ts";
+import { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
+import type { AgentOptions, Place } from "./wiring.ts";
 
 export interface Peer {
   client: AgentContext;
@@ -67,9 +68,10 @@ export class OpenSessions {
   }
 
   async resume(peer: Peer, params: OpenParams & { sessionId: string }): Promise<LiveSession> {
-    const { store } = this.#options;
+    const { store, hosting } = this.#options;
     const { sessionId } = params;
     const place = toPlace(params);
+    if (hosting) return this.#adopt(peer, place, hosting.conversation);
     // After `/new` or `/resume`, the conversation is already open under the client's old id.
     const open = [...this.#live].find(({ session }) => session.conversation.id === sessionId);
     const stale = this.find(sessionId);

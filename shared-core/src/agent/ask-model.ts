@@ -10,6 +10,12 @@ import { chunkUpdate, usageUpdates } from "./updates.ts";
 /** A call with its arguments read, or the reason why it cannot run. */
 export type ReadCall = ToolCall & ({ input: unknown; fault?: undefined } | { fault: string });
 
+/** A reply, and those of its calls that have no result yet. */
+export interface Step {
+  reply: Reply;
+  calls: ReadCall[];
+}
+
 const MOST_REFUSALS = 3;
 const CUT_OFF =
   "Not run: this call was cut off by your output limit. Send it again in smaller parts, such as a short file_write and then insert_content.";
@@ -88,7 +94,7 @@ async function streamWithinWindow(run: Run): Promise<{ id: string; reply: Reply 
 }
 
 /** Streams the model's next reply to the user and into the log. */
-export async function askModel(run: Run): Promise<{ reply: Reply; calls: ReadCall[] }> {
+export async function askModel(run: Run): Promise<Step> {
   const { conversation } = run;
   const { id, reply } = await streamWithinWindow(run);
   const cutAt = reply.finish === "stop" ? -1 : reply.calls.length - 1;

@@ -1,5 +1,6 @@
 import type { StopReason } from "@agentclientprotocol/sdk";
-import { askModel } from "./ask-model.ts";
+import type { Reply } from "../session/entries.ts";
+import { askModel, type Step } from "./ask-model.ts";
 import type { Run } from "./run.ts";
 import { runCalls } from "./run-calls.ts";
 
@@ -16,31 +17,35 @@ export interface Outcome {
   rejected?: boolean;
 }
 
-/** Asks the model and runs its calls until it has answered. */
-export async function runLoop(run: Run): Promise<Outcome> {
+function conclude({ finish, text }: Reply): Outcome {
+  if (finish === "cancelled") return { stopReason: "cancelled" };
+  if (finish === "length")
+    return {
+      stopReason: "max_tokens",
+      failure: 'The reply reached the model\'s output limit. Say "continue" for the rest.',
+    };
+  if (finish === "refusal")
+    return {
+      stopReason: "refusal",
+      failure: "The model refused to answer. Reword the request, or use another model.",
+    };
+  return {
+    stopReason: "end_turn",
+    failure: text.trim()
+      ? undefined
+      : 'The model ended with an empty reply. Say "continue", or use another model.',
+  };
+}
+
+/** Asks the model and runs its calls until it has answered. It can start from a step that another process began. */
+export async function runLoop(run: Run, unfinished?: Step): Promise<Outcome> {
   let previous = "";
   let repeats = 0;
   while (!run.signal.aborted) {
-    const { reply, calls } = await askModel(run);
-    if (calls.length === 0) {
-      if (reply.finish === "cancelled") break;
-      if (reply.finish === "length")
-        return {
-          stopReason: "max_tokens",
-          failure: 'The reply reached the model\'s output limit. Say "continue" for the rest.',
-        };
-      if (reply.finish === "refusal")
-        return {
-          stopReason: "refusal",
-          failure: "The model refused to answer. Reword the request, or use another model.",
-        };
-      return {
-        stopReason: "end_turn",
-        failure: reply.text.trim()
-          ? undefined
-          : 'The model ended with an empty reply. Say "continue", or use another model.',
-      };
-    }
+    if (!unfinished) await run.catchUp?.();
+    const { reply, calls } = unfinished ?? (await askModel(run));
+    unfinished = undefined;
+    if (reply.calls.length === 0) return conclude(reply);
 
     run.metrics.toolRoundCount++;
     const { results, rejected } = await runCalls(run, calls);

@@ -12,6 +12,8 @@ export interface Run extends Omit<AgentSession, "openModel"> {
   /** Read at each call, so that a switch to a read-only profile takes hold in the middle of a turn. */
   limits: () => AgentLimits;
   loopTools: LoopTool[];
+  /** Before each request: tells the model of a workspace that is new since the last. */
+  catchUp?: () => Promise<void>;
   /** Added to as the run goes. */
   metrics: Pick<TurnMetrics, "toolRoundCount" | "providerRetryCount">;
   signal: AbortSignal;

@@ -9,6 +9,8 @@ export interface AgentSession {
   conversation: Conversation;
   executor: Executor;
   frontend: Frontend;
+  /** Whether the executor has become another machine since this was last asked. */
+  hasMoved?: () => boolean;
   emit: (update: SessionUpdate) => void;
   /** The model that the settings and the session's choices name now, or another of that provider's. */
   openModel: (id?: string) => Promise<Model>;

@@ -1,5 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { readPrompt } from "../config/assets.ts";
+import type { Profile } from "../protocol/executor.ts";
 import type { TurnMetrics } from "../protocol/meta.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { sumUsage } from "../session/usage.ts";
@@ -42,10 +43,11 @@ export async function runTurn(
   const logged = conversation.entries.length;
   let outcome: Outcome | undefined;
   // Trust, asked for here, can change the provider's settings; and the key must be known before anything is redacted.
-  const description = await executor.describe(signal);
+  let description = await executor.describe(signal);
+  session.hasMoved?.();
   const model = await session.openModel();
   try {
-    const profiles = listProfiles(description.profiles);
+    let profiles = listProfiles(description.profiles);
     const profile = () => findProfile(profiles, conversation.choices.profile ?? DEFAULT_PROFILE);
     const loopTools = [updatePlan, createAskQuestion(frontend), ...createDelegationTools(() => team)];
     const run: Run = {
@@ -57,26 +59,39 @@ export async function runTurn(
       loopTools,
       metrics,
       signal,
+      async catchUp() {
+        if (!session.hasMoved?.()) return;
+        team.description = description = await executor.describe(signal);
+        // The turn keeps its profile, even if the new workspace has none of that name.
+        profiles = [...listProfiles(description.profiles), profile()];
+        await brief(run, description, profile());
+      },
     };
     const team: Team = { parent: run, description, openModel: session.openModel };
-    const { instructions = [], ...start } = await executor.beginTurn(
-      turnId,
-      prompt,
-      signal,
-      model.contextWindow / 3,
-    );
-    await conversation.answerOpenCalls();
-    await nameSession(session, start.prompt);
-    warnOfTinyWindow(run);
-    await brief(run, description, profile());
-    await tellInstructions(run, instructions);
-    await conversation.append({ type: "user", turnId, ...start });
-    const addressee = findAddressee(description.profiles, start.prompt);
-    outcome = addressee
-      ? await (
-          await import("./subagents/delegate.ts")
-        ).answerBySubagent(team, addressee, { ...start, instructions })
-      : await runLoop(run);
+    let addressee: Profile | undefined;
+    if (conversation.last("user")?.turnId === turnId) {
+      await brief(run, description, profile());
+      outcome = await runLoop(run, await (await import("./unfinished-step.ts")).findUnfinishedStep(run));
+    } else {
+      const { instructions = [], ...start } = await executor.beginTurn(
+        turnId,
+        prompt,
+        signal,
+        model.contextWindow / 3,
+      );
+      await conversation.answerOpenCalls();
+      await nameSession(session, start.prompt);
+      warnOfTinyWindow(run);
+      await brief(run, description, profile());
+      await tellInstructions(run, instructions);
+      await conversation.append({ type: "user", turnId, ...start });
+      addressee = findAddressee(description.profiles, start.prompt);
+      outcome = addressee
+        ? await (
+            await import("./subagents/delegate.ts")
+          ).answerBySubagent(team, addressee, { ...start, instructions })
+        : await runLoop(run);
+    }
     const answered = outcome.stopReason === "end_turn" && !outcome.failure && !outcome.rejected;
     const planned = answered && !addressee && profile().name === "plan";
     if (planned && (await offerBuild(run))) {

@@ -112,6 +112,10 @@ export function replayUpdates(entry: Entry): SessionUpdate[] {
       return [compactionUpdate(entry.id, entry)];
     case "nested":
       return nestedUpdates(entry.step, entry.parentCallId);
+    case "notice":
+      return [{ sessionUpdate: "notice", ...entry.notice }];
+    case "ended":
+      return entry.failure ? [{ sessionUpdate: "notice", severity: "error", title: entry.failure }] : [];
     case "title":
       return [{ sessionUpdate: "session_info_update", title: entry.title }];
     default:

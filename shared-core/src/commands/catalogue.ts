@@ -42,16 +42,26 @@ export const COMMANDS: Command[] = [
 // Terminals handle these themselves.
 const RESERVED = ["exit", "quit", "clear", "copy", "ls", "read", "voice"];
 
+/**
+ * The agent-side commands that a server offers; its clients answer the last two. The others would show or change its
+ * own settings, keys or sessions.
+ */
+const HOSTED = new Set(
+  `session tree export share compact rewind profile agent tooloutput models use thinking reasoning reload help version
+  new resume`.split(/\s+/),
+);
+
 const isNamed = (command: Command, name: string) => command.name === name || command.aliases?.includes(name);
 
 /** The built-in commands, then the user's own, and a sentence for each of those that cannot be used. */
-function listCommands(additions?: Additions): { commands: Command[]; problems: string[] } {
+function listCommands(additions?: Additions, hosted = false): { commands: Command[]; problems: string[] } {
   const { commands: custom = [], problems = [] } = additions ?? {};
   const taken = custom.filter(
     ({ name }) => RESERVED.includes(name) || COMMANDS.some((command) => isNamed(command, name)),
   );
+  const builtIn = COMMANDS.filter(({ name, side }) => !hosted || side === "executor" || HOSTED.has(name));
   return {
-    commands: [...COMMANDS, ...custom.filter((command) => !taken.includes(command)).map(toCommand)],
+    commands: [...builtIn, ...custom.filter((command) => !taken.includes(command)).map(toCommand)],
     problems: [
       ...problems,
       ...taken.map(({ name }) => `/${name} is built in, so rename your command of that name.`),
@@ -59,10 +69,17 @@ function listCommands(additions?: Additions): { commands: Command[]; problems: s
   };
 }
 
-export function findCommand(name: string, additions?: Additions): Command {
-  const { commands, problems } = listCommands(additions);
+export function findCommand(name: string, additions?: Additions, hosted = false): Command {
+  const { commands, problems } = listCommands(additions, hosted);
   const found = commands.find((command) => isNamed(command, name));
+  if (hosted && (name === "new" || name === "resume"))
+    throw new StemError(
+      "usage",
+      `/${name} is for a client to answer. Send to another session's key instead.`,
+    );
   if (found) return found;
+  if (COMMANDS.some((command) => isNamed(command, name)))
+    throw new StemError("refused", `/${name} does not work in a server's session. /help lists what does.`);
   const hint = suggestNearest(
     `/${name}`,
     commands.map((command) => `/${command.name}`),
@@ -73,8 +90,8 @@ export function findCommand(name: string, additions?: Additions): Command {
   );
 }
 
-export function listAvailableCommands(additions?: Additions): AvailableCommand[] {
-  return listCommands(additions)
+export function listAvailableCommands(additions?: Additions, hosted = false): AvailableCommand[] {
+  return listCommands(additions, hosted)
     .commands.filter(({ name }) => !name.startsWith("!"))
     .map(({ name, description, hint }) => ({
       name,

@@ -27,6 +27,8 @@ export interface SessionControl {
   readonly root: string;
   readonly home: string;
   readonly env: NodeJS.ProcessEnv;
+  /** On a server, whose settings belong to its operator. */
+  readonly hosted: boolean;
   configuration(): Configuration;
   additions(): Additions;
   /** The provider's settings with this session's choices applied. */

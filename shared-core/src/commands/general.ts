@@ -76,7 +76,7 @@ export function createGeneralCommands(commands: () => Command[]): Command[] {
         await control.reload();
         const { instructions, tools } = await control.session.executor.describe(signal);
         const sources = [
-          ...control.configuration().layers.map(({ source }) => source),
+          ...(control.hosted ? [] : control.configuration().layers).map(({ source }) => source),
           ...instructions.map(({ source }) => source),
         ];
         const rows = sources.map((source) => `\n- \`${source}\``).join("");

@@ -7,7 +7,7 @@ export function formatUsage({ name, hint }: Pick<Command, "name" | "hint">): str
 }
 
 export function createHelp(
-  list: (additions: Additions) => { commands: Command[]; problems: string[] },
+  list: (additions: Additions, hosted: boolean) => { commands: Command[]; problems: string[] },
 ): Command {
   return {
     name: "help",
@@ -15,7 +15,7 @@ export function createHelp(
     description: "List the commands",
     side: "agent",
     async run(_, control) {
-      const { commands, problems } = list(control.additions());
+      const { commands, problems } = list(control.additions(), control.hosted);
       const sections = FAMILIES.flatMap((family) => {
         const rows = commands
           .filter((command) => command.family === family)

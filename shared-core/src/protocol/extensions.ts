@@ -18,6 +18,7 @@ export const extensionParams = {
   "_stemcode/mentions": session.extend({ query: z.string() }),
   "_stemcode/history": session,
   "_stemcode/model": session,
+  "_stemcode/commit": session,
 };
 
 export type ExtensionMethod = keyof typeof extensionParams;
@@ -33,4 +34,6 @@ export interface ExtensionResults {
   "_stemcode/history": { prompts: string[] };
   /** The session's model, for a client that has to fit its prompt to the window. */
   "_stemcode/model": { id: string; contextWindow: number };
+  /** The auto-commit of `session/close`, for a session that stays open. */
+  "_stemcode/commit": Record<string, never>;
 }

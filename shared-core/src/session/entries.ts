@@ -2,6 +2,7 @@
 // needs a new version and a migration.
 import type { ContentBlock, PlanEntry } from "@agentclientprotocol/sdk";
 import type { CallStatus, CallView, Part, ToolSchema } from "../protocol/executor.ts";
+import type { Approval, Notice } from "../protocol/frontend.ts";
 
 export const LOG_VERSION = 1;
 
@@ -107,6 +108,12 @@ export type EntryBody =
   | { type: "nested"; parentCallId?: string; step: NestedStep }
   /** For the user only. */
   | { type: "command"; turnId: string; text: string; message: string }
+  /** For the user only, on a server: the session moved, or its changes did. */
+  | { type: "notice"; notice: Notice }
+  /** For a server's trace. */
+  | { type: "approval"; title: string; answer: Approval["answer"]; durationMs: number; user?: string }
+  /** On a server, the last entry of a turn or a command. `outcome` is `error` or an ACP stop reason. */
+  | { type: "ended"; turnId: string; outcome: string; failure?: string }
   /** Moves the conversation back to its parent. */
   | { type: "branch" };
 

@@ -51,6 +51,7 @@ async function createRun(
     model: profile.model ? await team.openModel(profile.model) : parent.model,
     limits: () => narrowLimits(parent.limits(), profile, paths),
     loopTools: [],
+    catchUp: undefined,
     signal,
     emit(update) {
       if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update")

@@ -102,6 +102,8 @@ async function choose(
   const { frontend } = control.session;
   const connection = await openConnection(listSources(control));
   const { provider } = connection;
+  if (provider.access === "embedded" && control.hosted)
+    throw new StemError("refused", "This server runs an embedded model, which only its operator can change.");
   if (provider.access === "embedded") return setUp(control, { provider, model: text || undefined }, signal);
   const listing = await findModels(control.home, connection, signal);
   const ids = text ? searchModels(listing, text) : [...listing.keys()];

@@ -66,6 +66,9 @@ const BODIES = {
     outputTokens: count,
     costUsd: z.number().optional(),
   },
+  notice: { notice: z.object({ severity: text, title: text, description: text.optional() }) },
+  approval: { title: text, answer: text, durationMs: count },
+  ended: { turnId: text, outcome: text, failure: text.optional() },
   branch: {},
 } satisfies Record<Entry["type"], z.ZodRawShape>;
 

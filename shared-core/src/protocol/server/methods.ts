@@ -73,7 +73,8 @@ const HANDLERS: {
   endTurn: async (body, { turnId, outcome }, { signal }) =>
     (await body.endTurn(turnId, outcome, signal)) ?? null,
   forgetReads: (body, { agentId, exceptPaths }) => body.forgetReads(agentId, exceptPaths).then(() => null),
-  runCommand: (body, request, { signal }) => body.runCommand(request, signal),
+  runCommand: (body, request, { signal, onProgress }) =>
+    body.runCommand(request, signal, (text) => onProgress?.({ type: "output", text })),
   listChanges: (body) => body.changes.list(),
   readChange: (body, { turnId, path }) => body.changes.read(turnId, path),
   decideChange: (body, decision) => body.changes.decide(decision),

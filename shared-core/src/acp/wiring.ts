@@ -1,0 +1,114 @@
+import type { AgentSession } from "../agent/session.ts";
+import type { McpServerSettings } from "../config/extension-settings.ts";
+import type { SettingFlags } from "../config/load-settings.ts";
+import type { Additions } from "../protocol/executor.ts";
+import type { Frontend } from "../protocol/frontend.ts";
+import type { ActiveProvider } from "../providers/models/remembered.ts";
+import type { Conversation } from "../session/conversation.ts";
+import type { SessionStore } from "../session/store.ts";
+import { type Channel, createFrontend, sendUpdate } from "./frontend.ts";
+import { createMetering } from "./metered-models.ts";
+import { chooseProvider } from "./options.ts";
+import { type Hosting, openLocalWorkplace, type Workplace } from "./workplace.ts";
+
+/** What every session of one process shares. */
+export interface AgentOptions {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  flags: SettingFlags & { profile?: string; yes?: boolean };
+  store: SessionStore;
+  hosting?: Hosting;
+}
+
+export interface Place {
+  root: string;
+  additionalDirectories: readonly string[];
+  mcpServers: Record<string, McpServerSettings>;
+}
+
+/** One conversation, joined to its workplace, its client and its models. */
+export interface Wiring {
+  session: AgentSession;
+  workplace: Workplace;
+  /** As of the last reload. */
+  additions: Additions;
+  provider(): ActiveProvider;
+}
+
+export async function wireSession(
+  options: AgentOptions,
+  channel: Channel,
+  place: Place,
+  conversation: Conversation,
+): Promise<Wiring> {
+  const { home, env, flags, hosting } = options;
+  const settings = () => workplace.configuration().settings.Application;
+  const client = createFrontend(channel, () => settings().Tools.acpRequestTimeoutSeconds);
+  const workplace: Workplace =
+    hosting?.openWorkplace(client) ??
+    (await openLocalWorkplace({ ...place, home, env, flags, frontend: client, sessionId: conversation.id }));
+  const { executor, frontend, redactor } = workplace;
+  const onSecret = (secret: string) => redactor.addProviderKey(secret);
+  for (const key of [env.STEMCODE_API_KEY, env.STEMCODE_BUDGET_KEY]) onSecret(key?.trim() ?? "");
+  const notify: Frontend["notify"] = (notice) => frontend.notify(redactor.redactAll(notice));
+  const refused = new Set<string>();
+  const meter = createMetering({
+    root: flags.copyOf ?? place.root,
+    home,
+    env,
+    conversation,
+    onSecret,
+    notify,
+  });
+  const session: AgentSession = {
+    conversation,
+    executor,
+    hasMoved: workplace.hasMoved,
+    frontend: {
+      ...frontend,
+      // On a server, these follow the message that is being answered.
+      get attended() {
+        return frontend.attended;
+      },
+      get takesText() {
+        return frontend.takesText;
+      },
+      // An answer is typed by the user and goes to the model, like a prompt.
+      async ask(question, signal) {
+        const answer = await frontend.ask(question, signal);
+        return question.allowOther && !question.secret ? redactor.redactAll(answer) : answer;
+      },
+      notify,
+    },
+    emit: (update) => void sendUpdate(channel, update),
+    async openModel(id) {
+      const { openModel } = await import("../providers/open-model.ts");
+      const provider = { ...wiring.provider(), ...(id && { model: id }) };
+      const model = await openModel({
+        provider,
+        tools: settings().Tools,
+        home,
+        env,
+        sessionId: conversation.id,
+        onSecret,
+        notify,
+        refused,
+      });
+      return meter(model, settings().Budget);
+    },
+  };
+  const wiring: Wiring = {
+    session,
+    workplace,
+    additions: await executor.listAdditions(),
+    provider: () =>
+      chooseProvider({
+        home,
+        settings: settings().Provider,
+        choices: conversation.choices,
+        profiles: wiring.additions.profiles,
+        modelFlag: flags.model,
+      }),
+  };
+  return wiring;
+}
