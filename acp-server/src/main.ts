@@ -5,6 +5,7 @@ import { exit, reportFailure } from "./exit.ts";
 
 /** Each takes the arguments after its name and returns the exit code. */
 const SUBCOMMANDS: Map<string, () => Promise<(args: string[]) => Promise<number>>> = new Map([
+  ["serve", async () => (await import("./serve/run.ts")).runServe],
   ["review", async () => (await import("./review/run.ts")).runReview],
   ["lsp", async () => (await import("./lsp/run.ts")).runLsp],
   ["trust", async () => (await import("./trust.ts")).runTrust],

@@ -1,4 +1,50 @@
+import type { Handover } from "@stemcode/core/protocol/body";
+import { type ErrorCode, StemError } from "@stemcode/core/protocol/errors";
+import type { Additions, CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
+import type { RouteBody } from "@stemcode/core/protocol/server/routes";
+import type { ServerStore } from "./store/store.ts";
 
-/** What a session's replicas tell each other and its readers. A store treats it as opaque JSON. */
-export type SessionEvent = ServerEvent;
+export type Answer = { user: string } & (
+  | Omit<RouteBody<"postResult">, "executorId" | "intentId">
+  | Omit<RouteBody<"answer">, "askId">
+);
+
+export const NO_ADDITIONS: Additions = { profiles: [], commands: [], problems: [] };
+
+/** What replicas tell each other. No stream carries these. */
+interface PrivateEvents {
+  attached: { description?: Partial<Description> };
+  additions: Additions;
+  handover: { handover: Handover; from: string };
+  answered: { id: string; answer: Answer };
+  progress: { id: string; progress: CallProgress };
+  cancel: Record<string, never>;
+  relay: RouteBody<"relay">;
+  relayed: { relay: number; result?: unknown; error?: { code: ErrorCode; message: string } };
+  deleted: Record<string, never>;
+}
+
+type PrivateEvent = {
+  [Name in keyof PrivateEvents]: { type: Name; data: PrivateEvents[Name] };
+}[keyof PrivateEvents];
+
+/** `to` names the one executor that gets it. A store treats all this as opaque JSON. */
+export type SessionEvent = (ServerEvent & { to?: string }) | PrivateEvent;
+
+export type DataOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>["data"];
+
+/** The event that a number in the state points to. */
+export async function readEvent<Type extends SessionEvent["type"]>(
+  store: ServerStore,
+  key: string,
+  id: number,
+  type: Type,
+): Promise<DataOf<Type>> {
+  const [event] = await store.readEvents(key, id - 1, 1);
+  if (event?.id === id && event.type === type) return event.data as DataOf<Type>;
+  throw new StemError(
+    "failed",
+    `Event ${id} of session ${key} is missing. Restore the server's data from a backup.`,
+  );
+}

@@ -1,19 +1,100 @@
 // The small, changing part of a stored session. Whatever is large is an event, to which a number here points.
+import type { Whereabouts } from "@stemcode/core/protocol/body";
 import type { Execution } from "@stemcode/core/protocol/server/events";
+
+export const CLOUD = "cloud";
+
+export interface QueuedMessage {
+  turnId: string;
+  /** Its `message_queued`. */
+  event: number;
+  /** A command as it was typed. Watchers get it with its secrets masked. */
+  command?: string;
+  interactive?: boolean;
+  started?: boolean;
+  cancelled?: boolean;
+}
+
+export interface LocalExecutor {
+  id: string;
+  user: string;
+  root?: string;
+  place?: string;
+  methods: string[];
+  /** Its `attached`. */
+  event: number;
+  /** Names its open stream. A replica that dies leaves this behind, until the executor reconnects. */
+  connection?: string;
+}
+
+/** An intent or a question that has gone out. It is kept until its answer is in the log. */
+export interface Wait {
+  id: string;
+  /** An executor's id or `CLOUD`. Absent for a question to the watchers. */
+  to?: string;
+  event?: number;
+  callId?: string;
+  answer?: number;
+}
+
+/** The body that the conversation is in. */
+export interface CurrentBody extends Partial<Whereabouts> {
+  /** An executor's id or `CLOUD`. */
+  id: string;
+  /** As a sentence names it. */
+  name: string;
+  place?: string;
+  /** Its changes have been taken, and the next body is yet to be entered. */
+  left?: boolean;
+}
 
 export interface SessionState {
   title: string;
   execution: Execution;
   repository?: string;
   /** The messages that have no answer yet. The first is the running turn. */
-  queue: { turnId: string; event: number }[];
+  queue: QueuedMessage[];
+  /** The latest turn ids, by which a message that is sent again is known. */
+  recent: string[];
+  /** The `relay` events that have no reply yet. */
+  relays: number[];
+  waits: Wait[];
+  local?: LocalExecutor;
+  /** The replaced executor that may still hand over its changes. */
+  replaced?: { id: string; name: string; hasSent?: boolean };
+  body?: CurrentBody;
+  hasClone?: boolean;
+  /** The `handover` events that no body has been offered yet. */
+  handovers: number[];
+  /** The latest `additions`. */
+  additions?: number;
+  /** The log up to this entry shows the same as the stream up to this event. */
+  settled: { entry: string | null; event: number };
 }
 
 export function newState(execution: Execution, repository?: string): SessionState {
-  return { title: "", execution, repository, queue: [] };
+  const lists = { queue: [], recent: [], relays: [], waits: [], handovers: [] };
+  return { title: "", execution, repository, ...lists, settled: { entry: null, event: 0 } };
+}
+
+/** The id of the body that the next call would go to, if there is one to go to. */
+export function findTarget({ execution, local }: SessionState): string | undefined {
+  if (execution === "cloud") return CLOUD;
+  return local?.connection ? local.id : undefined;
+}
+
+/** Whether the conversation is in that body, with every change that was on its way. */
+export function isSettled(state: SessionState): boolean {
+  const { body, handovers } = state;
+  return body !== undefined && body.id === findTarget(state) && !body.left && handovers.length === 0;
+}
+
+/** The first body is entered when it is needed. A later one is entered at once, since the user is waiting. */
+export function needsMove(state: SessionState): boolean {
+  return state.body !== undefined && findTarget(state) !== undefined && !isSettled(state);
 }
 
 /** Whether the session needs an owner. */
 export function hasWork(state: SessionState): boolean {
-  return state.queue.length > 0;
+  return state.queue.length > 0 || state.relays.length > 0 || needsMove(state);
 }

@@ -1,0 +1,41 @@
+import type { ServerStore, StoredEvent } from "./store/store.ts";
+
+/**
+ * A session's events after an id, in order and without gaps, until `signal` aborts. A reader that falls behind is
+ * served from the store, so nothing piles up for it.
+ */
+export async function* follow(
+  store: ServerStore,
+  key: string,
+  after: number,
+  signal: AbortSignal,
+): AsyncGenerator<StoredEvent[]> {
+  let cursor = after;
+  let behind = true;
+  let wake: ((events: StoredEvent[]) => void) | undefined;
+  const stop = () => wake?.([]);
+  const unwatch = store.watch(key, (events) => {
+    if (wake) wake(events);
+    else behind = true;
+    wake = undefined;
+  });
+  signal.addEventListener("abort", stop);
+  try {
+    while (!signal.aborted) {
+      let events: StoredEvent[];
+      if (behind) {
+        behind = false;
+        events = await store.readEvents(key, cursor);
+        behind ||= events.length > 0;
+      } else {
+        events = await new Promise((resolve) => (wake = resolve));
+        if (events[0]?.id !== cursor + 1) [events, behind] = [[], true];
+      }
+      cursor = events.at(-1)?.id ?? cursor;
+      if (events.length > 0) yield events;
+    }
+  } finally {
+    unwatch();
+    signal.removeEventListener("abort", stop);
+  }
+}

@@ -1,0 +1,161 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import type { ServerResponse } from "node:http";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { EXECUTOR_EVENTS, WATCHER_EVENTS } from "@stemcode/core/protocol/server/events";
+import { follow } from "../follow.ts";
+import type { Owners } from "../owner/owners.ts";
+import type { Replica } from "../replica.ts";
+import type { SessionEvent } from "../session-events.ts";
+import { hasWork } from "../session-state.ts";
+import type { SessionRecord, StoredEvent } from "../store/store.ts";
+import { announce, summarize } from "../summary.ts";
+import { needCurrent } from "./executor-routes.ts";
+import type { ApiRequest } from "./handler.ts";
+
+const PING_MS = 15_000;
+/** A reader that takes nothing for this long is cut off. It can resume. */
+const STALL_MS = 60_000;
+const HEADERS = {
+  "Content-Type": "text/event-stream",
+  "Cache-Control": "no-store",
+  "X-Accel-Buffering": "no",
+};
+/** The events that wait for an answer. */
+const ASKING = new Set<SessionEvent["type"]>(["tool_intent", "executor_request", "ask"]);
+
+const encode = ({ type, data }: SessionEvent, id?: number) =>
+  `${id === undefined ? "" : `id: ${id}\n`}event: ${type}\ndata: ${JSON.stringify(data)}\n\n`;
+
+interface Reader {
+  response: ServerResponse;
+  tokenHash: string;
+  stop: AbortController;
+  done?: Promise<void>;
+}
+
+/** The event streams that this replica holds open. */
+export class Streams {
+  #replica: Replica;
+  #owners: Owners;
+  #readers = new Set<Reader>();
+  #pings: NodeJS.Timeout;
+
+  constructor(replica: Replica, owners: Owners) {
+    this.#replica = replica;
+    this.#owners = owners;
+    this.#pings = setInterval(() => {
+      for (const { response } of this.#readers)
+        if (!response.writableNeedDrain && !response.writableEnded)
+          response.write(encode({ type: "ping", data: {} }));
+    }, PING_MS);
+    replica.store.onRevoked(() => void this.#dropRevoked());
+  }
+
+  async open({ http, token, session: found }: ApiRequest<"stream">): Promise<Response> {
+    const { store, metrics, log } = this.#replica;
+    const { key } = found;
+    const resumed = http.req.header("last-event-id");
+    if (resumed && !/^\d{1,15}$/.test(resumed))
+      throw new StemError(
+        "usage",
+        "Last-Event-ID is not the id of an event. Leave it out to start at the running turn.",
+      );
+    const executorId = http.req.query("executor");
+    const connection = randomUUID();
+    const session = !executorId
+      ? found
+      : await store.change(key, (draft) => {
+          needCurrent(draft.record.state, executorId).connection = connection;
+          const before = { ...draft.record };
+          announce(draft);
+          return before;
+        });
+    if (executorId && hasWork(session.state)) this.#owners.wake(key);
+
+    const response = http.env.outgoing;
+    const reader: Reader = { response, tokenHash: token.hash, stop: new AbortController() };
+    response.on("close", () => reader.stop.abort());
+    if (response.destroyed) reader.stop.abort();
+    response.writeHead(200, HEADERS).write(encode({ type: "hello", data: { session: summarize(session) } }));
+    this.#readers.add(reader);
+    metrics.streams.inc();
+    const after = Math.min(resumed ? Number(resumed) : session.state.settled.event, session.lastEvent);
+    reader.done = this.#feed(reader, session, after, executorId)
+      .catch((error: unknown) => {
+        if (!reader.stop.signal.aborted && codeOf(error) !== "session_not_found")
+          log("warn", "stream_ended", { session: key, error: messageOf(error) });
+      })
+      .then(async () => {
+        if (response.writableNeedDrain) response.destroy();
+        else response.end();
+        metrics.streams.dec();
+        if (executorId) await this.#disconnect(key, connection);
+        this.#readers.delete(reader);
+      });
+    return RESPONSE_ALREADY_SENT;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#pings);
+    for (const { stop } of this.#readers) stop.abort();
+    await Promise.all([...this.#readers].map(async ({ done }) => done));
+  }
+
+  async #feed(
+    { response, stop }: Reader,
+    session: SessionRecord,
+    after: number,
+    executorId?: string,
+  ): Promise<void> {
+    const { store } = this.#replica;
+    const { key, state, lastEvent } = session;
+    const unanswered = state.waits.flatMap(({ event, answer }) => (event && !answer ? event : []));
+    const isShown = (event: StoredEvent) =>
+      (event.type in WATCHER_EVENTS ||
+        (event.type in EXECUTOR_EVENTS && "to" in event && event.to === executorId)) &&
+      (!ASKING.has(event.type) || event.id > lastEvent || unanswered.includes(event.id));
+    const write = async (text: string) => {
+      if (!text || stop.signal.aborted || response.write(text)) return;
+      const stalled = setTimeout(() => response.destroy(), STALL_MS);
+      await once(response, "drain", { signal: stop.signal }).finally(() => clearTimeout(stalled));
+    };
+
+    // The reader has had these, but may have lost them before it could answer.
+    for (const id of unanswered.filter((event) => event <= after))
+      for (const event of (await store.readEvents(key, id - 1, 1)).filter(isShown))
+        await write(encode(event));
+    for await (const events of follow(store, key, after, stop.signal)) {
+      const shown = events.filter(isShown);
+      const last = shown.findIndex(({ type }) => type === "executor_replaced");
+      await write(
+        shown
+          .slice(0, last + 1 || undefined)
+          .map((event) => encode(event, event.id))
+          .join(""),
+      );
+      if (last >= 0 || events.some(({ type }) => type === "deleted")) return;
+    }
+  }
+
+  /** By now the executor may have a newer stream, on any replica. */
+  async #disconnect(key: string, connection: string): Promise<void> {
+    await this.#replica.store
+      .change(key, (draft) => {
+        const { local } = draft.record.state;
+        if (local?.connection !== connection) return;
+        local.connection = undefined;
+        announce(draft);
+      })
+      .catch(() => {});
+  }
+
+  async #dropRevoked(): Promise<void> {
+    for (const hash of new Set([...this.#readers].map(({ tokenHash }) => tokenHash))) {
+      // In doubt the stream ends, and its reader is checked when it comes back.
+      if (await this.#replica.store.findToken(hash).catch(() => undefined)) continue;
+      for (const reader of this.#readers) if (reader.tokenHash === hash) reader.stop.abort();
+    }
+  }
+}

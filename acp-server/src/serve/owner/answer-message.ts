@@ -1,0 +1,128 @@
+import type { ContentBlock, PromptResponse, StopReason } from "@agentclientprotocol/sdk";
+import { codeOf, type ErrorCode, messageOf } from "@stemcode/core/protocol/errors";
+import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "@stemcode/core/protocol/meta";
+import type { ServerEvent } from "@stemcode/core/protocol/server/events";
+import { textOf } from "@stemcode/core/protocol/transcript-items";
+import type { EntryOf } from "@stemcode/core/session/entries";
+import type { QueuedMessage } from "../session-state.ts";
+import { announce } from "../summary.ts";
+import type { HostedAgent } from "./hosted-agent.ts";
+import type { OwnerParts } from "./parts.ts";
+import { publishNotice } from "./watchers.ts";
+
+type Ending = Extract<ServerEvent, { type: "turn_complete" | "turn_error" }>;
+
+/** A failure's code and message, whether it was thrown here or came through ACP. */
+export function describeFailure(error: unknown): { code: ErrorCode; message: string } {
+  const code: unknown = Object(Object(error).data).code ?? codeOf(error);
+  return {
+    code: typeof code === "string" && /^[a-z_]+$/.test(code) ? (code as ErrorCode) : "failed",
+    message: messageOf(error),
+  };
+}
+
+/** How a turn ended whose owner stopped before it could say so. */
+function recall(entry: EntryOf<"ended" | "command">): Ending {
+  const { turnId } = entry;
+  if (entry.type === "command") return { type: "turn_complete", data: { turnId, stopReason: "end_turn" } };
+  return entry.outcome === "error"
+    ? { type: "turn_error", data: { turnId, message: entry.failure ?? "", code: "failed" } }
+    : { type: "turn_complete", data: { turnId, stopReason: entry.outcome as StopReason } };
+}
+
+async function prompt(
+  { session, replica }: OwnerParts,
+  turnId: string,
+  blocks: ContentBlock[],
+  openAgent: (signal: AbortSignal) => Promise<HostedAgent>,
+  signal: AbortSignal,
+): Promise<Ending> {
+  try {
+    signal.throwIfAborted();
+    const { agent } = await openAgent(signal);
+    signal.throwIfAborted();
+    const sessionId = session.key;
+    const answer = agent.request("session/prompt", {
+      sessionId,
+      prompt: blocks,
+      ...withMeta<PromptRequestMeta>({ turnId }),
+    });
+    const cancel = () => void agent.notify("session/cancel", { sessionId }).catch(() => {});
+    signal.addEventListener("abort", cancel);
+    const response: PromptResponse = await answer.finally(() => signal.removeEventListener("abort", cancel));
+    return {
+      type: "turn_complete",
+      data: { turnId, stopReason: response.stopReason, meta: metaOf<PromptMeta>(response) },
+    };
+  } catch (error) {
+    if (signal.aborted) return { type: "turn_complete", data: { turnId, stopReason: "cancelled" } };
+    return { type: "turn_error", data: { turnId, ...replica.redactor.redactAll(describeFailure(error)) } };
+  }
+}
+
+/** Takes the first message in the queue to its end, from wherever an earlier owner left it. */
+export async function answerMessage(
+  parts: OwnerParts,
+  { turnId, event, command, started }: QueuedMessage,
+  openAgent: (signal: AbortSignal) => Promise<HostedAgent>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { replica, session, conversation } = parts;
+  const { metrics, log } = replica;
+  const message = await session.read(event, "message_queued");
+  const findLogged = () =>
+    conversation.entries.findLast((entry) => "turnId" in entry && entry.turnId === turnId);
+  await session.change(({ record: { state }, emit }) => {
+    // The questions of an earlier owner went with it.
+    for (const { id, to, answer } of state.waits)
+      if (!to && !answer) emit({ type: "ask_closed", data: { askId: id } });
+    state.waits = state.waits.filter(({ to }) => to);
+    if (!started) emit({ type: "turn_started", data: message });
+    if (state.queue[0]) state.queue[0].started = true;
+  });
+  log("info", started ? "turn_taken_over" : "turn_started", {
+    session: session.key,
+    turnId,
+    user: message.user,
+  });
+  if (started) {
+    metrics.takeovers.inc();
+    publishNotice(session, { severity: "info", title: "The server was interrupted. The turn continues." });
+  }
+
+  const logged = findLogged();
+  const blocks = command
+    ? [{ type: "text" as const, text: command }, ...message.prompt.slice(1)]
+    : message.prompt;
+  const ending =
+    logged?.type === "ended" || logged?.type === "command"
+      ? recall(logged)
+      : await prompt(parts, turnId, blocks, openAgent, signal);
+  const [outcome, failure] =
+    ending.type === "turn_error" ? ["error", ending.data.message] : [ending.data.stopReason, undefined];
+  await conversation.answerOpenCalls();
+  // It was acknowledged, so the transcript has it even if no turn came of it.
+  if (!findLogged()) {
+    const text = message.prompt.map(textOf).join("\n");
+    await conversation.append({
+      type: "command",
+      turnId,
+      text,
+      message: failure ? "This did not run." : "This was cancelled.",
+    });
+  }
+  if (logged?.type !== "ended") await conversation.append({ type: "ended", turnId, outcome, failure });
+  await session.change((draft) => {
+    const { state } = draft.record;
+    state.queue.shift();
+    state.waits = state.waits.filter(({ event, answer, callId }) => event && !answer && !callId);
+    announce(draft);
+    state.settled = { entry: conversation.path.at(-1)?.id ?? null, event: draft.emit(ending) };
+  });
+
+  const used = ending.type === "turn_complete" ? ending.data.meta?.metrics : undefined;
+  metrics.turns.inc({ outcome });
+  metrics.tokens.inc({ direction: "input" }, used?.inputTokens ?? 0);
+  metrics.tokens.inc({ direction: "output" }, used?.outputTokens ?? 0);
+  log(failure ? "warn" : "info", "turn_ended", { session: session.key, turnId, outcome, error: failure });
+}

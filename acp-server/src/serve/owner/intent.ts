@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { StemError } from "@stemcode/core/protocol/errors";
+import {
+  type CallOptions,
+  type Method,
+  METHODS,
+  type Params,
+  type Result,
+} from "@stemcode/core/protocol/server/methods";
+
+/** One request to a body. */
+export interface Intent<Name extends Method = Method> extends CallOptions {
+  /** The same whenever the same step of a turn makes it, whichever replica runs the turn. */
+  id: string;
+  method: Name;
+  params: Params<Name>;
+}
+
+/** No answer will come. Unless it was never `sent`, the intent may have run. */
+export class Lost extends StemError {
+  readonly sent: boolean;
+
+  constructor(reason: string, sent = true) {
+    super(
+      "failed",
+      sent ? `${reason}, so its outcome is unknown. Check before you repeat it.` : `${reason}.`,
+    );
+    this.sent = sent;
+  }
+}
+
+export function checkResult<Name extends Method>(method: Name, value: unknown): Result<Name> {
+  const { data, error } = METHODS[method].result.safeParse(value ?? null);
+  if (!error) return data as Result<Name>;
+  throw new StemError("failed", `The executor's answer to ${method} is malformed: ${z.prettifyError(error)}`);
+}

@@ -1,0 +1,83 @@
+// Intents to an executor on a user's machine. They travel through the store, so any replica can hold its stream.
+import { StemError } from "@stemcode/core/protocol/errors";
+import type { CallRequest, CallResult } from "@stemcode/core/protocol/executor";
+import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
+import type { Method, Result } from "@stemcode/core/protocol/server/methods";
+import { boundText, boundTokens } from "@stemcode/core/protocol/tokens";
+import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { textPart } from "@stemcode/core/session/messages";
+import type { SessionEvent } from "../session-events.ts";
+import type { SessionState } from "../session-state.ts";
+import { checkResult, type Intent, Lost } from "./intent.ts";
+import type { OwnerParts } from "./parts.ts";
+
+/** How long a cancelled intent has to say what it had done. */
+export const CANCEL_GRACE_MS = 10_000;
+const SHOWN_CHARACTERS = 16_000;
+const STATUSES = { ok: "done", error: "failed", denied: "denied" } as const;
+
+/** An executor that has dropped is waited for, unless the user has sent the session to the cloud. */
+export const canAnswer = ({ local, execution }: SessionState, id: string): boolean =>
+  local?.id === id && (local.connection !== undefined || execution === "local");
+
+/** A call's result, from nothing but text. */
+export function toCallResult(request: CallRequest, status: CallResult["status"], text: string): CallResult {
+  const { path, command } = Object(request.arguments);
+  const subject: unknown = path ?? command;
+  const title = makeVisible(typeof subject === "string" ? `${request.name} ${subject}` : request.name);
+  const content = [markdownContent(fence(makeVisible(boundText(text, SHOWN_CHARACTERS))))];
+  return {
+    status,
+    content: textPart(boundTokens(text || "(no output)", request.maxTokens ?? Infinity)),
+    view: { title, kind: "other", content },
+  };
+}
+
+function toEvent({ id: intentId, method, params }: Intent, to: string): SessionEvent {
+  if (method !== "call") return { type: "executor_request", data: { intentId, method, params }, to };
+  const { name, arguments: input, ...context } = params as CallRequest;
+  return { type: "tool_intent", data: { intentId, tool: name, arguments: input, context }, to };
+}
+
+/** Sends an intent, unless an earlier owner did, and waits for its answer. */
+export async function askLocal<Name extends Method>(
+  { session, mailbox, activity, conversation }: OwnerParts,
+  to: string,
+  intent: Intent<Name>,
+): Promise<Result<Name>> {
+  const { id, method, params, signal, onProgress } = intent;
+  const call = method === "call" ? (params as CallRequest) : undefined;
+  const isReachable = (state: SessionState) => canAnswer(state, to);
+  if (!mailbox.find(id)) {
+    const letter = { id, to, callId: call?.callId, event: toEvent(intent, to) };
+    if (!(await mailbox.send(letter, isReachable))) throw new Lost("The executor has left", false);
+  }
+  let answer = await activity.during("waiting", mailbox.receive(id, { signal, onProgress, isReachable }));
+  if (!answer && isReachable(session.state)) {
+    await mailbox.cancel(id);
+    // One that was written from the plain protocol knows no cancel.
+    const listens = (state: SessionState) =>
+      isReachable(state) && Boolean(state.local?.connection && state.local.methods.length);
+    answer = await mailbox.receive(id, {
+      signal: AbortSignal.timeout(CANCEL_GRACE_MS),
+      isReachable: listens,
+    });
+  }
+  if (!answer || !("status" in answer)) {
+    await mailbox.withdraw(id);
+    throw new Lost(
+      signal.aborted
+        ? "This was cancelled before the executor answered"
+        : "The executor left before it answered",
+    );
+  }
+  if (call) mailbox.finish(id);
+  for (const record of answer.approvals ?? [])
+    await conversation.append({ type: "approval", ...record, user: answer.user });
+
+  const { status, output = "", result } = answer;
+  const text = typeof output === "string" ? output : JSON.stringify(output);
+  if (call) return checkResult(method, result ?? toCallResult(call, STATUSES[status], text));
+  if (status === "ok") return checkResult(method, result);
+  throw new StemError("refused", text || `The executor refused ${method}.`);
+}

@@ -1,0 +1,181 @@
+// A switch of bodies. Each step is stored before the next, so another owner can finish what this one began.
+import { randomUUID } from "node:crypto";
+import type { Handover, Whereabouts } from "@stemcode/core/protocol/body";
+import { messageOf } from "@stemcode/core/protocol/errors";
+import type { Notice } from "@stemcode/core/protocol/frontend";
+import { CLOUD, type CurrentBody, findTarget, type LocalExecutor } from "../session-state.ts";
+import { announce } from "../summary.ts";
+import type { Bodies } from "./bodies.ts";
+import { Lost } from "./intent.ts";
+import { canAnswer } from "./local-line.ts";
+import type { OwnerParts } from "./parts.ts";
+import { publishNotice, toVisible } from "./watchers.ts";
+
+/** The laptop's user has to approve the export, and may have gone home. */
+const EXPORT_DEADLINE_MS = 300_000;
+
+export const nameMachine = ({ user }: Pick<LocalExecutor, "user">): string => `${user}'s machine`;
+
+function describeWhereabouts({ root, commit, branch, dirtyFiles }: Partial<Whereabouts>): string {
+  const dirty = dirtyFiles === 1 ? "1 file has" : `${dirtyFiles || "No"} files have`;
+  return [
+    root &&
+      `The root is ${root}${commit ? `, at commit ${commit.slice(0, 10)}` : ""}${branch ? ` on ${branch}` : ""}.`,
+    dirtyFiles !== undefined && `${dirty} uncommitted changes.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** Tells the user, and the model too. */
+async function tell({ conversation, session }: OwnerParts, notice: Notice, advice = ""): Promise<void> {
+  const text = [notice.title, notice.description, advice].filter(Boolean).join(" ");
+  await conversation.append({ type: "note", text });
+  await conversation.append({ type: "notice", notice: toVisible(notice) });
+  publishNotice(session, notice);
+}
+
+async function takeChanges(
+  parts: OwnerParts,
+  bodies: Bodies,
+  old: CurrentBody,
+  signal: AbortSignal,
+): Promise<Handover | undefined> {
+  const { session, replica } = parts;
+  if (old.id === CLOUD) {
+    await bodies.cloud.leave();
+    return replica.cloud.readChanges(session.key, signal);
+  }
+  await session.until(
+    (state) =>
+      !canAnswer(state, old.id) ||
+      !state.waits.some(({ to, event, answer }) => to === old.id && event && !answer),
+    signal,
+  );
+  // One that was replaced sends its changes by itself.
+  if (session.state.replaced?.id === old.id) return undefined;
+  if (!canAnswer(session.state, old.id)) throw new Lost("It is not connected", false);
+  if (!bodies.offers(old.id, "exportChanges")) return undefined;
+  return bodies.ask(
+    old.id,
+    "exportChanges",
+    {},
+    AbortSignal.any([signal, AbortSignal.timeout(EXPORT_DEADLINE_MS)]),
+  );
+}
+
+async function leave(
+  parts: OwnerParts,
+  bodies: Bodies,
+  old: CurrentBody,
+  signal: AbortSignal,
+): Promise<void> {
+  let handover: Handover | undefined;
+  try {
+    handover = await takeChanges(parts, bodies, old, signal);
+  } catch (error) {
+    const description = signal.aborted ? "The move was interrupted." : messageOf(error);
+    await tell(parts, {
+      severity: "warning",
+      title: `Any uncommitted changes in ${old.name} stay there.`,
+      description,
+    });
+  }
+  await parts.session.change(({ record: { state }, emit }) => {
+    state.body = { ...old, commit: handover?.base ?? old.commit, left: true };
+    if (handover && (handover.patch || handover.leftOut.length > 0))
+      state.handovers.push(emit({ type: "handover", data: { handover, from: old.name } }));
+  });
+}
+
+async function enter(parts: OwnerParts, bodies: Bodies, id: string, signal: AbortSignal): Promise<void> {
+  const { session } = parts;
+  const { body: old, local } = session.state;
+  const known: CurrentBody =
+    id === CLOUD || !local
+      ? { id, name: "the cloud" }
+      : { id, name: nameMachine(local), root: local.root, place: local.place };
+  const where = bodies.offers(id, "enter")
+    ? await bodies.ask(id, "enter", {}, signal).catch((error: unknown) => {
+        // A laptop that will not say where it is can still work.
+        if (id === CLOUD || error instanceof Lost) throw error;
+      })
+    : undefined;
+  const body = { ...known, ...where };
+  if (old && (old.left || old.place !== body.place))
+    await tell(
+      parts,
+      {
+        severity: "info",
+        title: `The session now runs in ${body.name}.`,
+        description: describeWhereabouts(body),
+      },
+      "Paths under the old root no longer exist, nor do its background terminals. Read a file again before you edit it.",
+    );
+  await session.change(({ record: { state } }) => void (state.body = body));
+}
+
+async function offer(
+  parts: OwnerParts,
+  bodies: Bodies,
+  id: string,
+  event: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const { session } = parts;
+  const { handover, from } = await session.read(event, "handover");
+  const stay = (description: string): Notice => ({
+    severity: "warning",
+    title: `The changes from ${from} were not applied here.`,
+    description,
+  });
+  let notice = stay(`This executor takes no patches. The cloud's is at /v1/sessions/${session.key}/patch.`);
+  if (bodies.offers(id, "importChanges")) {
+    try {
+      const params = { turnId: randomUUID(), handover, from };
+      const { status, message } = await bodies.ask(id, "importChanges", params, signal);
+      if (bodies.offers(id, "endTurn"))
+        await bodies
+          .ask(id, "endTurn", { turnId: params.turnId, outcome: "completed" }, signal)
+          .catch(() => {});
+      notice = status === "applied" ? { severity: "info", title: message } : stay(message);
+    } catch (error) {
+      // The next executor is offered them.
+      if (error instanceof Lost && !signal.aborted) return;
+      notice = stay(messageOf(error));
+    }
+  }
+  await tell(parts, notice);
+  await session.change(({ record: { state } }) => {
+    state.handovers = state.handovers.filter((other) => other !== event);
+  });
+}
+
+/** Takes the conversation a step towards the body that the user chose. The caller repeats it until it is there. */
+export async function move(parts: OwnerParts, bodies: Bodies, signal: AbortSignal): Promise<void> {
+  const { session } = parts;
+  const { body: old, local, handovers } = session.state;
+  const id = findTarget(session.state);
+  if (!id) return;
+  if (old?.id === id && !old.left) {
+    if (handovers[0]) await offer(parts, bodies, id, handovers[0], signal);
+    return;
+  }
+  const isSameFolder = id !== CLOUD && old?.place !== undefined && old.place === local?.place;
+  if (old && !old.left && !isSameFolder) return leave(parts, bodies, old, signal);
+  try {
+    await enter(parts, bodies, id, signal);
+  } catch (error) {
+    if (error instanceof Lost && id !== CLOUD && !signal.aborted) return;
+    if (id !== CLOUD || !old || old.id === CLOUD) throw error;
+    await session.change((draft) => {
+      draft.record.state.execution = "local";
+      announce(draft);
+    });
+    await tell(parts, {
+      severity: "error",
+      title: "The session could not move to the cloud.",
+      description: messageOf(error),
+    });
+  }
+}

@@ -1,0 +1,150 @@
+import type { RouteBody } from "@stemcode/core/protocol/server/routes";
+import type { Replica } from "../replica.ts";
+import type { DataOf } from "../session-events.ts";
+import { findTarget, hasWork, needsMove } from "../session-state.ts";
+import { Activity } from "./activity.ts";
+import { answerMessage, describeFailure } from "./answer-message.ts";
+import { Bodies } from "./bodies.ts";
+import type { HeldSession } from "./held-session.ts";
+import { hostAgent, type HostedAgent } from "./hosted-agent.ts";
+import { Mailbox } from "./mailbox.ts";
+import type { OwnerParts } from "./parts.ts";
+import { publishNotice, reachWatchers } from "./watchers.ts";
+
+/** How long an idle session stays open. The cloud's has background terminals and approvals to keep. */
+const LINGER_MS = { local: 30_000, cloud: 600_000 };
+/** A stream that only drops and comes back is not worth a word. */
+const ABSENCE_MS = 2_000;
+
+/** Why an owner stops when nothing has failed. */
+export const RETIRED = new Error("The session's owner has stopped.");
+
+export interface Owner {
+  /** Answers an ACP request, also while a turn runs. */
+  relay(request: RouteBody<"relay">): Promise<Omit<DataOf<"relayed">, "relay">>;
+  /** Works until the session has been idle for a while, or is stopped. Never rejects. */
+  run(): Promise<void>;
+  /** Stops as soon as another owner could carry on with nothing lost. */
+  drain(): void;
+}
+
+export async function openOwner(replica: Replica, session: HeldSession): Promise<Owner> {
+  const conversation = await session.openConversation(replica.folder);
+  const isOpenCall = (callId: string) =>
+    Boolean(conversation.last("assistant")?.calls.some(({ id }) => id === callId));
+  const activity = new Activity(review);
+  const parts: OwnerParts = {
+    replica,
+    session,
+    conversation,
+    activity,
+    mailbox: new Mailbox(session, isOpenCall),
+  };
+  const watchers = reachWatchers(parts);
+  const bodies = new Bodies(parts, watchers);
+  const relaying = new Set<number>();
+  let hosted: Promise<HostedAgent> | undefined;
+  let work: { stop: AbortController; turnId?: string } | undefined;
+  let absence: NodeJS.Timeout | undefined;
+  let linger: NodeJS.Timeout | undefined;
+  let requests = 0;
+  let draining = false;
+
+  function openAgent(): Promise<HostedAgent> {
+    hosted ??= hostAgent(parts, bodies, watchers);
+    // Mended settings get another try.
+    hosted.catch(() => (hosted = undefined));
+    return hosted;
+  }
+
+  /** The clone can take minutes, so it happens where a cancel reaches it. */
+  async function prepare(signal: AbortSignal): Promise<HostedAgent> {
+    if (session.state.execution === "cloud") await bodies.settle(signal);
+    return openAgent();
+  }
+
+  async function relay({ method, params }: RouteBody<"relay">): ReturnType<Owner["relay"]> {
+    requests++;
+    review();
+    try {
+      const { agent } = await openAgent();
+      return { result: await agent.request<unknown>(method, { ...params, sessionId: session.key }) };
+    } catch (error) {
+      return { error: replica.redactor.redactAll(describeFailure(error)) };
+    } finally {
+      await session.flush().catch(() => {});
+      requests--;
+      review();
+    }
+  }
+
+  async function answerRelay(id: number): Promise<void> {
+    relaying.add(id);
+    const reply = await relay(await session.read(id, "relay"));
+    await session.change(({ record: { state }, emit }) => {
+      state.relays = state.relays.filter((other) => other !== id);
+      emit({ type: "relayed", data: { relay: id, ...reply } });
+    });
+    relaying.delete(id);
+  }
+
+  /** Acts on whatever has changed. */
+  function review(): void {
+    const { state, signal } = session;
+    const isAbsent = activity.isWaiting && !findTarget(state) && !signal.aborted;
+    const title = `Waiting for an executor. Run \`stemcode attach ${session.key}\` in the workspace.`;
+    if (isAbsent)
+      absence ??= setTimeout(() => publishNotice(session, { severity: "info", title }), ABSENCE_MS);
+    else {
+      clearTimeout(absence);
+      absence = undefined;
+    }
+    clearTimeout(linger);
+    if (signal.aborted) return work?.stop.abort(signal.reason);
+
+    if (state.queue[0]?.cancelled && state.queue[0].turnId === work?.turnId) work.stop.abort();
+    for (const id of state.relays) if (!relaying.has(id)) answerRelay(id).catch(() => {});
+    const isIdle = !work && requests === 0;
+    if (draining && (isIdle || activity.canPause)) session.stop(RETIRED);
+    else if (isIdle && !hasWork(state))
+      linger = setTimeout(() => session.stop(RETIRED), LINGER_MS[bodies.cloud.isOpen ? "cloud" : "local"]);
+  }
+
+  async function takeNext(): Promise<void> {
+    const { queue } = await session.until(
+      (state) => (state.queue.length > 0 || needsMove(state)) && state,
+      session.signal,
+    );
+    const [message] = queue;
+    work = { stop: new AbortController(), turnId: message?.turnId };
+    const { signal } = work.stop;
+    review();
+    if (message) {
+      replica.metrics.runningTurns.inc();
+      await answerMessage(parts, message, prepare, signal).finally(() => replica.metrics.runningTurns.dec());
+    } else {
+      // A cancelled step is passed over, and the move goes on without it.
+      await bodies.settle(signal).catch((error: unknown) => signal.aborted || Promise.reject(error));
+    }
+    work = undefined;
+    review();
+  }
+
+  return {
+    relay,
+    drain() {
+      draining = true;
+      review();
+    },
+    async run() {
+      session.on("state", review).on("event", ({ type }) => {
+        if (type === "deleted") session.stop(RETIRED);
+        if (type === "cancel" && !work?.turnId) work?.stop.abort();
+      });
+      review();
+      while (!session.signal.aborted) await takeNext().catch((error: unknown) => session.stop(error));
+      await Promise.allSettled([hosted?.then((agent) => agent.close()), bodies.cloud.close()]);
+      await conversation.close().catch(() => {});
+    },
+  };
+}

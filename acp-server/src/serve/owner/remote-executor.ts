@@ -1,0 +1,193 @@
+import { createHash } from "node:crypto";
+import { hasTool } from "@stemcode/core/agent/profiles";
+import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import type {
+  Additions,
+  AgentLimits,
+  CallRequest,
+  Description,
+  Executor,
+  Part,
+} from "@stemcode/core/protocol/executor";
+import type { CallOptions, Method, Params, Result } from "@stemcode/core/protocol/server/methods";
+import { NO_ADDITIONS } from "../session-events.ts";
+import { CLOUD } from "../session-state.ts";
+import type { Bodies } from "./bodies.ts";
+import { Lost } from "./intent.ts";
+import { CANCEL_GRACE_MS, toCallResult } from "./local-line.ts";
+import type { OwnerParts } from "./parts.ts";
+
+const QUERY_DEADLINE_MS = 20_000;
+/** A person may have to approve it. */
+const DECISION_DEADLINE_MS = 120_000;
+const RECONNECT_MS = 5_000;
+
+/** The loop's executor, on a server. It stands in for the methods that the session's body does not answer. */
+export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executor {
+  const { replica, session, conversation, mailbox, activity } = parts;
+  const made = new Map<string, number>();
+  let additions: Additions | undefined;
+
+  /** The nth time that this turn asks this. */
+  function nameIntent(...subject: unknown[]): string {
+    const step = JSON.stringify([session.state.queue[0]?.turnId, subject]);
+    const digest = createHash("sha256").update(step).digest("hex").slice(0, 32);
+    made.set(digest, (made.get(digest) ?? 0) + 1);
+    return `${digest}-${made.get(digest)}`;
+  }
+
+  /** A step of the turn, in the body that the user chose. `repeats` if running it twice does no harm. */
+  async function perform<Name extends Method>(
+    method: Name,
+    params: Params<Name>,
+    { repeats, subject = params, ...options }: CallOptions & { repeats?: boolean; subject?: unknown },
+  ): Promise<Result<Name> | undefined> {
+    const id = nameIntent(method, subject);
+    for (;;) {
+      const to = mailbox.find(id)?.to ?? (await bodies.reach(method, options.signal));
+      if (!to) return undefined;
+      try {
+        return await bodies.send(to, { id, method, params, ...options });
+      } catch (error) {
+        if (!(error instanceof Lost) || options.signal.aborted || (error.sent && !repeats)) throw error;
+      }
+    }
+  }
+
+  /** A question for whichever body is there. */
+  async function query<Name extends Method>(
+    method: Name,
+    params: Params<Name>,
+    signal = AbortSignal.timeout(QUERY_DEADLINE_MS),
+  ) {
+    const to = bodies.findPresent();
+    return to && bodies.offers(to, method) ? bodies.ask(to, method, params, signal) : undefined;
+  }
+
+  function need<T>(result: T | undefined): T {
+    if (result !== undefined) return result;
+    throw new StemError(
+      "refused",
+      `This needs StemCode's own executor. Run \`stemcode attach ${session.key}\` in the workspace, or continue in the cloud.`,
+    );
+  }
+
+  async function describePlainly(): Promise<Description> {
+    const { local } = session.state;
+    const given = local && (await session.read(local.event, "attached")).description;
+    const plain = await replica.describePlainly();
+    const environment = given?.root ? `The workspace is ${given.root}.` : plain.environment;
+    return { ...plain, environment, ...given };
+  }
+
+  /** A plain executor knows nothing of profiles, so their limits are held here. */
+  function findRefusal({ name, limits }: CallRequest): string | undefined {
+    const tool = conversation.last("prefix")?.tools.find((candidate) => candidate.name === name);
+    if (!tool) return `There is no tool "${name}". Use one of the tools that you were given.`;
+    for (let own: AgentLimits | undefined = limits; own; own = own.parent) {
+      const isConfined = own.editMode === "readOnly" || own.shellMode === "safeInspectionOnly" || own.paths;
+      if (!hasTool(own.tools, tool) || (isConfined && tool.tag !== "read"))
+        return `Denied: with this executor, the ${own.profile} profile can only read.`;
+    }
+    return undefined;
+  }
+
+  return {
+    async listAdditions() {
+      const stored = session.state.additions;
+      // The first call opens the session, which must not wait for a body.
+      const fresh = additions && (await query("listAdditions", {}).catch(() => undefined));
+      const known = stored ? await session.read(stored, "additions") : NO_ADDITIONS;
+      if (fresh && JSON.stringify(fresh) !== JSON.stringify(known))
+        await session.change(({ record: { state }, emit }) => {
+          state.additions = emit({ type: "additions", data: fresh });
+        });
+      return (additions = fresh ?? known);
+    },
+    describe: async (signal) =>
+      (await perform("describe", {}, { signal, repeats: true })) ?? describePlainly(),
+    async beginTurn(turnId, prompt, signal, maxTokens) {
+      const started = await perform(
+        "beginTurn",
+        { turnId, prompt, maxTokens },
+        { signal, repeats: true, subject: "" },
+      );
+      const content = prompt.flatMap((block): Part[] => {
+        if (block.type === "text") return [{ type: "text", text: block.text }];
+        if (block.type === "image") return [{ type: "image", mimeType: block.mimeType, data: block.data }];
+        if (block.type === "resource_link") return [{ type: "text", text: block.uri }];
+        return block.type === "resource" && "text" in block.resource
+          ? [{ type: "text", text: `${block.resource.uri}:\n${block.resource.text}` }]
+          : [];
+      });
+      return started ?? { prompt, content };
+    },
+    async call(request, onProgress, signal) {
+      const { agentId, callId } = request;
+      const began = performance.now();
+      try {
+        const isSent = session.state.waits.some((wait) => wait.callId === callId);
+        const isPlain = !isSent && !bodies.offers(await bodies.reach("call", signal), "describe");
+        const refusal = isPlain && findRefusal(request);
+        if (refusal) return toCallResult(request, "denied", refusal);
+        const result = need(
+          await perform("call", request, { signal, onProgress, subject: [agentId, callId] }),
+        );
+        const body = session.state.body?.id === CLOUD ? "cloud" : "local";
+        replica.metrics.intents.observe({ body }, (performance.now() - began) / 1000);
+        return result;
+      } catch (error) {
+        if (error instanceof Lost && error.sent) return toCallResult(request, "unknown", error.message);
+        return signal.aborted
+          ? toCallResult(request, "not_started", "Not run: the user interrupted the turn.")
+          : toCallResult(request, "failed", messageOf(error));
+      }
+    },
+    delegation: {
+      async begin(request, view, signal) {
+        const refusal = await perform("beginDelegation", { request, view }, { signal, repeats: true }).catch(
+          (error: unknown) => toCallResult(request, "not_started", messageOf(error)),
+        );
+        if (!refusal) activity.count("unrepeatable", 1);
+        return refusal ?? undefined;
+      },
+      async end(request, result, signal) {
+        const checked = query("endDelegation", { request, result }, signal).catch(() => undefined);
+        return (await checked.finally(() => activity.count("unrepeatable", -1))) ?? result;
+      },
+    },
+    async endTurn(turnId, outcome, signal) {
+      made.clear();
+      const { local } = session.state;
+      try {
+        if (!signal.aborted && bodies.offers(local?.id, "endTurn"))
+          await session.until(() => bodies.findPresent(), AbortSignal.timeout(RECONNECT_MS));
+        const patience = signal.aborted ? AbortSignal.timeout(CANCEL_GRACE_MS) : signal;
+        return (await query("endTurn", { turnId, outcome }, patience)) ?? undefined;
+      } catch {
+        // The answer stands, and a journal closes an open turn by itself.
+        return undefined;
+      }
+    },
+    async forgetReads(agentId, exceptPaths) {
+      await query("forgetReads", { agentId, exceptPaths }).catch(() => {});
+    },
+    async runCommand(request, signal, onOutput) {
+      const onProgress: CallOptions["onProgress"] = (progress) =>
+        progress.type === "output" && onOutput?.(progress.text);
+      return need(await perform("runCommand", request, { signal, onProgress }));
+    },
+    changes: {
+      list: async () => (await query("listChanges", {}).catch(() => undefined)) ?? [],
+      read: async (turnId, path) =>
+        need(await query("readChange", { turnId, path }, AbortSignal.timeout(DECISION_DEADLINE_MS))),
+      decide: async (decision) =>
+        need(await query("decideChange", decision, AbortSignal.timeout(DECISION_DEADLINE_MS))),
+      undoTurns: async (turnIds, signal) => need(await perform("undoTurns", { turnIds }, { signal })),
+    },
+    findFiles: async (text) => (await query("findFiles", { query: text })) ?? [],
+    planCommit: async (signal) => (await query("planCommit", {}, signal)) ?? { type: "nothing" },
+    commit: async (message, signal) => need(await query("commit", { message }, signal)),
+    close: () => bodies.cloud.close(),
+  };
+}

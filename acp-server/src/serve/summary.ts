@@ -1,0 +1,26 @@
+import type { SessionSummary } from "@stemcode/core/protocol/server/events";
+import type { Draft, SessionRecord } from "./store/store.ts";
+
+/** A URL can hold a password or a token in place of a user's name. */
+const withoutCredentials = (repository: string) => repository.replace(/^(https?:\/\/)[^/]*@/i, "$1");
+
+export function summarize({ key, user, createdAt, updatedAt, state }: SessionRecord): SessionSummary {
+  const { title, execution, repository, local } = state;
+  return {
+    key,
+    title,
+    user,
+    execution,
+    repository: repository && withoutCredentials(repository),
+    status: state.queue.length > 0 ? "running" : "idle",
+    executor: local && { user: local.user, root: local.root, connected: local.connection !== undefined },
+    hasPatch: state.hasClone === true,
+    createdAt,
+    updatedAt,
+  };
+}
+
+/** Tells the watchers, and the owner, that the state has changed. */
+export function announce({ record, emit }: Draft): void {
+  emit({ type: "session_changed", data: { session: summarize(record) } });
+}

@@ -1,0 +1,54 @@
+import { findHome } from "@stemcode/core/config/home";
+import { StemError } from "@stemcode/core/protocol/errors";
+import { parseOptions } from "../arguments.ts";
+import { openStore } from "./open-store.ts";
+import { SERVE_USAGE } from "./options.ts";
+import { hashToken, newToken } from "./tokens.ts";
+
+/** It travels in a header. */
+const WORKSPACE = /^[\w.-]{1,64}$/;
+const USER = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+ '-]{0,127}$/u;
+
+/** `stemcode serve token`: prints a new token, or revokes a user's. */
+export async function runTokenCommand(args: string[]): Promise<number> {
+  const { values, positionals } = parseOptions(args, {
+    workspace: { type: "string", multiple: true },
+    revoke: { type: "boolean" },
+    database: { type: "string" },
+    help: { type: "boolean", short: "h" },
+  });
+  if (values.help) {
+    process.stdout.write(SERVE_USAGE);
+    return 0;
+  }
+  const [user = ""] = positionals;
+  const workspaces = [...new Set(values.workspace)];
+  if (positionals.length !== 1 || !USER.test(user))
+    throw new StemError(
+      "usage",
+      "Name one user, in letters, digits and . @ + -: stemcode serve token USER --workspace ID.",
+    );
+  if (!values.revoke && (workspaces.length === 0 || !workspaces.every((id) => WORKSPACE.test(id))))
+    throw new StemError(
+      "usage",
+      "Give --workspace ID, with up to 64 of the letters a to z, digits and . _ -.",
+    );
+
+  const store = await openStore(findHome(process.env), values.database, () => {});
+  try {
+    if (values.revoke) {
+      const count = await store.revokeTokens(user);
+      if (count === 0) throw new StemError("usage", `${user} has no token. Check the name, and --database.`);
+      process.stderr.write(
+        `Revoked ${count === 1 ? "1 token" : `${count} tokens`} of ${user}, in every workspace.\n`,
+      );
+    } else {
+      const token = newToken();
+      await store.addToken({ hash: hashToken(token), user, workspaces });
+      process.stdout.write(`${token}\n`);
+    }
+    return 0;
+  } finally {
+    await store.close();
+  }
+}
