@@ -106,7 +106,7 @@ export async function runInLines(options: LinesOptions): Promise<void> {
     attachment.handle({ type: "executor_replaced", data: { wantsHandover: false } });
   } finally {
     ended.abort();
-    await attachment.close();
+    await attachment.close().finally(() => workspace.body.close());
     user.print((progress) => progress.endLine());
   }
 }

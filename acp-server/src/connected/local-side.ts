@@ -7,11 +7,12 @@ import { VERSION } from "@stemcode/core/config/version";
 import { messageOf } from "@stemcode/core/protocol/errors";
 import { METHODS } from "@stemcode/core/protocol/server/methods";
 import { type Adapter, createAdapter } from "@stemcode/core/remote/adapter";
+import { followSession } from "@stemcode/core/remote/event-stream";
 import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
+import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { attach, WHAT_IS_SHARED } from "./executor/attachment.ts";
 import { openWorkspace, type Place } from "./executor/workspace.ts";
 import type { Login } from "./saved-login.ts";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
 
 export interface Connection {
   login: Login;
@@ -34,11 +35,25 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
     () => services.configuration().settings.Application.Tools.acpRequestTimeoutSeconds,
   );
   // The description follows with the first turn: making it can ask for trust, in a session the client does not know yet.
-  const attachment = await attach(server, key, workspace);
+  let attachment = await attach(server, key, workspace).catch((error: unknown) =>
+    body.close().then(() => Promise.reject(error)),
+  );
   const closed = new AbortController();
   let isHere = true;
+  let hasExecutor = true;
   let pulling: Promise<void> | undefined;
   const pull = () => (pulling ??= attachment.pull());
+
+  /** The executor that took over has left, and a message would wait for ever. The adapter's stream only watches now. */
+  async function attachAgain(): Promise<void> {
+    await attachment.close();
+    const own = (attachment = await attach(server, key, workspace, { signal: closed.signal }));
+    const events = followSession(server, { key, executor: own.executorId, signal: closed.signal });
+    frontend.notify({ severity: "info", title: "This session's tools run here again." });
+    void (async () => {
+      for await (const event of events) own.handle(event);
+    })().catch(() => own.close());
+  }
 
   return {
     executorId: attachment.executorId,
@@ -58,11 +73,15 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
       });
     },
     event(event, deliver) {
-      if (event.type === "session_changed") isHere = event.data.session.execution === "local";
+      if (event.type === "session_changed") {
+        isHere = event.data.session.execution === "local";
+        hasExecutor = event.data.session.executor?.connected === true;
+      }
       attachment.handle(event);
       deliver(event);
     },
     async prompt(turnId, prompt) {
+      if (isHere && !hasExecutor && !attachment.isAttached()) await attachAgain();
       const prepared = workspace.notePrompt(turnId, prompt);
       // A first message must not overtake the move, and run in the cloud.
       const moved = pull().catch((error: unknown) => {
@@ -113,7 +132,7 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
     failed: () => attachment.interrupt(),
     close() {
       closed.abort();
-      return attachment.close();
+      return attachment.close().finally(() => body.close());
     },
   };
 }

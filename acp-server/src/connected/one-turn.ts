@@ -1,3 +1,4 @@
+import { parseCommand } from "@stemcode/core/commands/parse";
 import { StemError } from "@stemcode/core/protocol/errors";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
@@ -53,7 +54,7 @@ export async function runOneTurn(args: AgentArguments, text: string): Promise<nu
       await server.call("sendMessage", { key, body: { text: sent.map(textOf).join(""), turnId }, signal });
       ending = await ended;
       user.print((shown) => shown.printAnswer());
-      if (succeeded(ending))
+      if (succeeded(ending) && !parseCommand(text))
         await workspace.commitThrough(() =>
           server.call("relay", { key, body: { method: "_stemcode/commit", params: {} }, signal }),
         );

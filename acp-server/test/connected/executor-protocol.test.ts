@@ -29,13 +29,14 @@ describe("a local executor", () => {
     server.send("tool_intent", intent);
     user.answer("y", "y");
     await server.until("results", 4);
-    server.send("tool_intent", intent);
     await server.request("listChanges");
+    server.send("tool_intent", intent);
+    await server.until("results", 6);
     assert.equal(
       new Set(
         server
           .of("results")
-          .slice(0, 4)
+          .toSpliced(4, 1)
           .map(({ body }) => JSON.stringify(body)),
       ).size,
       1,
@@ -44,7 +45,7 @@ describe("a local executor", () => {
 
     server.replies.results = ({ result }) => (result ? 413 : { recorded: true });
     server.send("tool_intent", command("large", "echo large"));
-    assert.match((await server.until("results", 7)).body.output, /the server refused its result/);
+    assert.match((await server.until("results", 8)).body.output, /the server refused its result/);
   });
 
   it("paces progress, stops at a cancel, and reports and detaches at Ctrl-C", async () => {
@@ -81,7 +82,7 @@ describe("a local executor", () => {
     for (const answer of ["n", "y"]) {
       const user = await attach(world, KEY);
       server.send("executor_replaced", { wantsHandover: true });
-      await user.see(/Another executor has attached[^]*uncommitted changes to the server\n {2}a\.txt\n/);
+      await user.see(/Another executor has attached[^]*unpushed changes to the server\n {2}a\.txt\n/);
       user.answer(answer);
       assert.equal(await user.exited, 0);
       assert.equal(server.of("handover").length, answer === "y" ? 1 : 0);

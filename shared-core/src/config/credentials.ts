@@ -116,7 +116,12 @@ export async function readCredential(home: string, name: string): Promise<string
 }
 
 export async function deleteCredential(home: string, name: string): Promise<void> {
-  const vault: Vault = VAULTS[readRecord(home, name)?.store ?? "file"];
+  let vault: Vault = VAULTS.file;
+  try {
+    vault = VAULTS[readRecord(home, name)?.store ?? "file"];
+  } catch {
+    // A damaged file may still hold the secret, so it goes all the same.
+  }
   await vault.remove?.(accountOf(home, name));
   await rm(recordPath(home, name), { force: true });
 }

@@ -17,6 +17,11 @@ const PROGRESS_INTERVAL_MS = 500;
 /** How long leaving waits for a server that does not answer. */
 const FAREWELL_MS = 2000;
 const MOST_AT_ONCE = 64;
+const KEPT_OUTCOMES = 16;
+const FORGOTTEN: Outcome = {
+  status: "error",
+  output: "This has ended before, and its result is no longer kept.",
+};
 
 export const WHAT_IS_SHARED =
   "The server gets this folder's description: its path, git state and top-level names, AGENTS.md, skills, commands and the list of tools. Everything else asks first.";
@@ -32,7 +37,7 @@ export interface Attachment {
   isAttached(): boolean;
   /** Resolves when another executor has taken over, and has been offered this one's changes. */
   replaced: Promise<void>;
-  /** Stops the work, reports it, detaches and ends the workspace's processes. */
+  /** Stops the work, reports it and detaches. */
   close(): Promise<void>;
 }
 
@@ -78,7 +83,8 @@ export async function attach(
   });
   const seen = new Set<string>();
   const running = new Map<string, AbortController>();
-  const unsettled = new Set<Promise<unknown>>();
+  const unsettled = new Map<string, Promise<unknown>>();
+  const latest = new Map<string, Outcome>();
   /** Ends the posting of results. */
   const gone = new AbortController();
   const closing = new AbortController();
@@ -106,7 +112,7 @@ export async function attach(
         if (status === 409) {
           standDown();
           // The stream says whether the next executor wants this one's changes, unless it is down.
-          return void setTimeout(() => offering || void giveWay(false), FAREWELL_MS);
+          return void setTimeout(() => void giveWay(false), FAREWELL_MS);
         }
         if (status === 400 || status === 413) {
           if (outcome !== given) return;
@@ -122,6 +128,9 @@ export async function attach(
 
   async function perform(intent: Intent): Promise<void> {
     const { intentId } = intent.data;
+    // The server has lost the result, or sent this as it arrived.
+    if (seen.has(intentId)) return deliver(intentId, latest.get(intentId) ?? FORGOTTEN);
+    seen.add(intentId);
     if (running.size >= MOST_AT_ONCE)
       return deliver(intentId, {
         status: "error",
@@ -137,25 +146,31 @@ export async function attach(
     const outcome = await runIntent(workspace, intent, onProgress, stop.signal);
     running.delete(intentId);
     done.abort();
+    latest.set(intentId, outcome);
+    for (const old of [...latest.keys()].slice(0, -KEPT_OUTCOMES)) latest.delete(old);
     await deliver(intentId, outcome);
   }
 
   async function offerChanges(): Promise<void> {
-    await Promise.all(unsettled);
+    await Promise.all(unsettled.values());
     const handover = await body.exportChanges(closing.signal);
     const hearing = { subject: "", signal: closing.signal, approvals: [], cleared: false };
-    if (!handover.patch || !(await consent.seek(hearing, describeHandover(handover)))) return;
+    if (
+      !(handover.patch || handover.history?.length) ||
+      !(await consent.seek(hearing, describeHandover(handover)))
+    )
+      return;
     await server.call("postHandover", { key, body: { executorId, handover }, signal: closing.signal });
     frontend.notify({ severity: "info", title: "The changes were sent." });
   }
 
   async function giveWay(wantsHandover: boolean): Promise<void> {
+    if (offering || closing.signal.aborted) return;
     offering = true;
     standDown();
     frontend.notify({
       severity: "warning",
       title: "Another executor has attached, so this session's tools no longer run here.",
-      description: `To take it back: stemcode attach ${key}`,
     });
     if (wantsHandover)
       await offerChanges().catch((error: unknown) => {
@@ -180,23 +195,25 @@ export async function attach(
     handle(event) {
       if (event.type === "turn_complete" || event.type === "turn_error") typed.forget(event.data.turnId);
       if (event.type === "intent_cancelled") running.get(event.data.intentId)?.abort();
-      if (event.type === "executor_replaced" && !offering) void giveWay(event.data.wantsHandover);
+      if (event.type === "executor_replaced") void giveWay(event.data.wantsHandover);
       if (event.type !== "tool_intent" && event.type !== "executor_request") return;
       // One that is sent again is still running, or its result is on its way.
-      if (!attached || seen.has(event.data.intentId)) return;
-      seen.add(event.data.intentId);
-      const work = perform(event).finally(() => unsettled.delete(work));
-      unsettled.add(work);
+      const { intentId } = event.data;
+      if (!attached || unsettled.has(intentId)) return;
+      unsettled.set(
+        intentId,
+        perform(event).finally(() => unsettled.delete(intentId)),
+      );
     },
     async close() {
       const wasAttached = attached;
       attached = false;
       closing.abort();
       interrupt();
-      await Promise.race([Promise.all(unsettled), sleep(FAREWELL_MS)]);
+      await Promise.race([Promise.all(unsettled.values()), sleep(FAREWELL_MS)]);
       gone.abort();
       const farewell = { key, body: { executorId }, patienceMs: 0, signal: AbortSignal.timeout(FAREWELL_MS) };
-      await Promise.all([wasAttached && server.call("detach", farewell).catch(() => {}), body.close()]);
+      if (wasAttached) await server.call("detach", farewell).catch(() => {});
     },
   };
 }

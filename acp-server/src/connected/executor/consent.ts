@@ -42,9 +42,6 @@ export interface Consent {
   reset(): void;
 }
 
-/** Begins the id of a question that is about no tool call. */
-export const OWN_ID = "approval-";
-
 export const agreed = ({ answer }: { answer: string }): boolean => answer === "once" || answer === "always";
 
 export const refused = ({ approvals }: Hearing): boolean =>
@@ -88,7 +85,7 @@ export function createConsent(user: Frontend): Consent {
           return false;
         }
         const content = text ? [markdownContent(fence(makeVisible(text)))] : [];
-        const request = { callId: callId ?? OWN_ID + randomUUID(), view: { title, kind, content } };
+        const request = { callId: callId ?? `approval-${randomUUID()}`, view: { title, kind, content } };
         const approval = await approve({ ...request, reason, always, canPreview: false }, hearing.signal);
         if (approval.answer === "always" && always) grants.add(always);
         return agreed(approval);

@@ -37,6 +37,9 @@ const NOT_TYPED = "This was not asked for on this machine.";
 export function createGuard({ services, body, strict, consent, typed }: GuardParts): Answer {
   const { paths } = services;
   const calls = guardCalls(services, strict, consent);
+  const turns = guardTurns(services, body, consent, typed);
+  /** A patch is applied as a turn, but is no task for hooks to follow. */
+  let importId: string | undefined;
 
   const run =
     <Name extends Method>(method: Name): Guard<Name> =>
@@ -99,7 +102,9 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     forgetReads: run("forgetReads"),
     enter: run("enter"),
 
-    ...guardTurns(services, body, consent, typed),
+    beginTurn: (params, hearing) => turns.beginTurn(params, hearing),
+    endTurn: ({ turnId, outcome }, hearing) =>
+      turns.endTurn({ turnId, outcome: turnId === importId ? "cancelled" : outcome }, hearing),
     call: (request, hearing, onProgress) => calls.call(request, hearing, onProgress),
     beginDelegation: ({ request }, hearing) => calls.beginDelegation(request, hearing),
     endDelegation: ({ request, result }, hearing) => calls.endDelegation(request, result, hearing),
@@ -163,10 +168,12 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
 
     async exportChanges(_, hearing) {
       const handover = await body.exportChanges(hearing.signal);
-      if (handover.patch || handover.leftOut.length > 0) await demand(hearing, describeHandover(handover));
+      if (handover.patch || handover.history?.length || handover.leftOut.length > 0)
+        await demand(hearing, describeHandover(handover));
       return handover;
     },
     async importChanges(params, hearing, onProgress) {
+      importId = params.turnId;
       // The body shows the patch and asks. But why one does not apply tells what the files hold.
       const adoption = await run("importChanges")(params, hearing, onProgress);
       if (hearing.approvals.some(agreed)) return adoption;

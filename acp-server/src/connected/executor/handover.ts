@@ -1,8 +1,8 @@
 import type { Handover } from "@stemcode/core/protocol/body";
 import type { Petition } from "./consent.ts";
 
-/** The question before this machine's uncommitted changes leave it. */
-export function describeHandover({ patch, leftOut }: Handover): Petition {
+/** The question before this machine's changes leave it. */
+export function describeHandover({ patch, history = [], leftOut }: Handover): Petition {
   const files = Array.from(
     Buffer.from(patch, "base64")
       .toString()
@@ -10,9 +10,9 @@ export function describeHandover({ patch, leftOut }: Handover): Petition {
     ([, name]) => name,
   );
   return {
-    title: "Send this folder's uncommitted changes to the server",
+    title: "Send this folder's uncommitted and unpushed changes to the server",
     kind: "read",
-    text: [...files, ...leftOut].join("\n"),
+    text: [...new Set([...files, ...history.map(({ name }) => name)]), ...leftOut].join("\n"),
     reason: "The session is moving elsewhere, and can take them along. They also stay here.",
   };
 }
