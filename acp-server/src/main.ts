@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { VERSION } from "@stemcode/core/config/version";
 import { parseCommandLine } from "./arguments.ts";
 import { exit, reportFailure } from "./exit.ts";
@@ -50,6 +49,6 @@ console.log = console.info = console.debug = console.error;
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 const argv = process.argv.slice(2);
-await exit(
-  await main(argv).catch((error: unknown) => reportFailure(error, { json: argv.includes("--json") })),
-);
+void main(argv)
+  .catch((error: unknown) => reportFailure(error, { json: argv.includes("--json") }))
+  .then(exit);

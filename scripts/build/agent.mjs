@@ -1,28 +1,67 @@
+// The agent, as a launcher and the chunks that it loads, and the programs that it starts. See docs/speed.md.
+import { transform } from "esbuild";
+import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "../bundle.mjs";
-import { chmodSync, writeFileSync } from "node:fs";
+import { joinStartUp, trimLibraries } from "../start-up-plugins.mjs";
 
-await build({
-  entryPoints: {
-    stemcode: "acp-server/src/main.ts",
-    "index-process": "shared-core/src/code/index/index-process.ts",
-    "html-worker": "shared-core/src/tools/web/html-worker.ts",
-  },
-  outdir: "dist",
-  bundle: true,
-  // Split ESM with dynamic imports starts fastest: a run parses only what it uses.
-  splitting: true,
-  format: "esm",
+const MAIN = "acp-server/src/main.ts";
+const common = {
   platform: "node",
   target: "node20.19",
-  // jsonc-parser's CommonJS build hides its imports from bundlers.
-  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-  minify: true,
+  minify: !process.env.STEMCODE_READABLE_BUILD,
   legalComments: "none",
-  banner: {
-    js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);',
-  },
   logLevel: "warning",
+};
+// jsonc-parser's CommonJS build hides its imports from bundlers.
+const bundled = { ...common, bundle: true, alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" } };
+const commonJs = { format: "cjs", define: { "import.meta.url": "__url" } };
+const DECLARE_URL = 'const __url=require("node:url").pathToFileURL(__filename).href;';
+
+// Split, so that a run reads only what it uses. esbuild can split nothing but ESM.
+const { outputFiles, metafile } = await build({
+  ...bundled,
+  entryPoints: [MAIN],
+  entryNames: "[name]-[hash]",
+  outdir: "dist/chunks",
+  write: false,
+  splitting: true,
+  format: "esm",
+  plugins: [joinStartUp, trimLibraries],
 });
+const first = Object.keys(metafile.outputs).find((path) => metafile.outputs[path].entryPoint === MAIN);
+
+async function writeChunk({ path, text }) {
+  const supported = { "dynamic-import": false };
+  const { code } = await transform(text, { ...common, ...commonJs, supported, sourcefile: basename(path) });
+  const url = code.includes("__url") ? DECLARE_URL : "";
+  writeFileSync(path, `(function(module,require,__filename){"use strict";${url}${code}})`);
+}
+
+mkdirSync("dist/chunks", { recursive: true });
+await Promise.all([
+  ...outputFiles.map(writeChunk),
+  build({
+    ...bundled,
+    entryPoints: { stemcode: "acp-server/src/launcher/main.ts" },
+    outdir: "dist",
+    format: "cjs",
+    define: { FIRST_CHUNK: JSON.stringify(basename(first)) },
+    banner: { js: '#!/usr/bin/env node\n"use strict";' },
+  }),
+  build({
+    ...bundled,
+    ...commonJs,
+    entryPoints: {
+      "index-process": "shared-core/src/code/index/index-process.ts",
+      "html-worker": "shared-core/src/tools/web/html-worker.ts",
+      "local-engine": "shared-core/src/providers/embedded/engine-process.ts",
+    },
+    outdir: "dist",
+    banner: { js: `"use strict";${DECLARE_URL}` },
+    plugins: [trimLibraries],
+  }),
+]);
 chmodSync("dist/stemcode.js", 0o755);
 // `dist` also ships without the root package, inside the editor extension and the archives.
-writeFileSync("dist/package.json", '{ "type": "module" }\n');
+writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');

@@ -9,7 +9,11 @@ export function locateAsset(name: string): string {
   return fileURLToPath(new URL(name, DIST));
 }
 
+const prompts = new Map<string, string>();
+
 /** The text of `NAME.md`, from any `prompts` folder in the source. */
 export function readPrompt(name: string): string {
-  return readFileSync(locateAsset(`prompts/${name}.md`), "utf8").trim();
+  const text = prompts.get(name) ?? readFileSync(locateAsset(`prompts/${name}.md`), "utf8").trim();
+  prompts.set(name, text);
+  return text;
 }

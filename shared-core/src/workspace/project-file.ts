@@ -1,5 +1,5 @@
 // Files through which a project speaks to the agent: instructions, profiles, skills, commands and memory.
-import { type Dirent, readdirSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { readUserFile } from "../config/read-text.ts";
 import { messageOf, StemError } from "../protocol/errors.ts";
@@ -10,7 +10,8 @@ export type Report = (problem: string) => void;
 
 function readEntries(folder: string): Dirent[] {
   try {
-    return readdirSync(folder, { withFileTypes: true });
+    // Most are missing, and an error is slow to make.
+    return existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
   } catch {
     return [];
   }

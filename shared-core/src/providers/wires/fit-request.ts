@@ -38,6 +38,16 @@ function fitContent(content: Part[], seesImages: boolean): Part[] {
   return parts.length > 0 ? parts : textPart("(no text)");
 }
 
+type Schema = Record<string, unknown>;
+const fitted = { plain: new WeakMap<Schema, Schema>(), full: new WeakMap<Schema, Schema>() };
+
+function fitOnce(parameters: Schema, plain: boolean): Schema {
+  const known = plain ? fitted.plain : fitted.full;
+  const schema = known.get(parameters) ?? fitSchema(parameters, plain);
+  known.set(parameters, schema);
+  return schema;
+}
+
 export function fitRequest({ connection, model, facts }: Target, request: ModelRequest): ModelRequest {
   const ids = new Map<string, string>();
   const messages = request.messages.map((message): Message => {
@@ -60,7 +70,7 @@ export function fitRequest({ connection, model, facts }: Target, request: ModelR
     return own ? { ...message, calls } : { ...message, calls, thought: "", opaque: undefined };
   });
   const plain = ["google-ai-studio", "local"].includes(connection.provider.id) || /gemini/i.test(model);
-  const tools = request.tools.map((tool) => ({ ...tool, parameters: fitSchema(tool.parameters, plain) }));
+  const tools = request.tools.map((tool) => ({ ...tool, parameters: fitOnce(tool.parameters, plain) }));
   return { system: request.system, tools, messages };
 }
 

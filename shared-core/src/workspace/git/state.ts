@@ -1,5 +1,5 @@
-import { resolve } from "node:path";
-import { findRepository } from "./repository.ts";
+import { join, resolve } from "node:path";
+import { findRepository, readGitFile } from "./repository.ts";
 import { readGit, runGit } from "./run-git.ts";
 
 const STATUS_WAIT_MS = 150;
@@ -15,11 +15,12 @@ export async function describeGit(
   isHidden: (path: string) => boolean = () => false,
   waitMs = STATUS_WAIT_MS,
 ): Promise<string | undefined> {
-  const top = findRepository(root)?.top;
-  if (top === undefined) return undefined;
+  const repository = findRepository(root);
+  if (!repository) return undefined;
+  const { top, gitDir } = repository;
   const patience = AbortSignal.any([signal, AbortSignal.timeout(waitMs)]);
   const [head, changes] = await Promise.all([
-    describeHead(root, signal).catch(() => undefined),
+    describeHead(root, gitDir, signal).catch(() => undefined),
     describeChanges(root, patience, (name) => isHidden(resolve(top, name))).catch(() => undefined),
   ]);
   signal.throwIfAborted();
@@ -31,8 +32,10 @@ export function readBranch(cwd: string, signal?: AbortSignal): Promise<string | 
   return readGit(["symbolic-ref", "--quiet", "--short", "HEAD"], { cwd, signal });
 }
 
-async function describeHead(cwd: string, signal: AbortSignal): Promise<string | undefined> {
-  const branch = await readBranch(cwd, signal);
+async function describeHead(cwd: string, gitDir: string, signal: AbortSignal): Promise<string | undefined> {
+  // The usual case needs no process. With reftable storage, the file names the branch `.invalid`.
+  const usual = /^ref: refs\/heads\/(\w[\w./-]{0,200})\n$/.exec(readGitFile(join(gitDir, "HEAD")))?.[1];
+  const branch = usual ?? (await readBranch(cwd, signal));
   if (branch) return `Git branch: ${branch}`;
   const commit = await readGit(["rev-parse", "--short", "HEAD"], { cwd, signal });
   return commit && `Git: detached HEAD at ${commit}`;
