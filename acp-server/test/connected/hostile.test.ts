@@ -310,6 +310,7 @@ describe("a hostile server", () => {
     );
     const { result } = await world.json(["-y", "go"]);
     assert.deepEqual(result.changedFiles, ["new.txt"]);
+    assert.deepEqual(server.of("sessions"), [], "bare stemcode stays local");
     await attach(world, result.session.id);
     assert.deepEqual((await server.request("listChanges")).result, []);
   });
