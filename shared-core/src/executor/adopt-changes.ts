@@ -34,12 +34,18 @@ export interface Offer {
 
 const LIMITS: AgentLimits = { profile: "handover", editMode: "allowEdits", shellMode: "default" };
 
+/** The question has to fit in one message, however its characters are escaped. */
+const SHOWN_CHARACTERS = 4 * 1024 * 1024;
+
 const show = (text: string) => escapeMarkdown(makeVisible(text));
 const showNames = (arrivals: Arrival[]) =>
   listNames(
     arrivals.map(({ name }) => show(name)),
     20,
   );
+
+const listSkipped = (skipped: ImportPlan["skipped"]) =>
+  listRows([...skipped].map(([name, reason]) => `${show(name)}: ${show(reason)}`));
 
 export async function adoptChanges(services: Services, offer: Offer, signal: AbortSignal): Promise<Adoption> {
   const { paths } = services;
@@ -58,10 +64,13 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
   }
   const { arrivals, skipped } = plan;
   const changes = arrivals.filter(({ before, after }) => !isEqual(before, after));
-  if (changes.length > 0 && !(await approve(services, { ...offer, from }, changes, signal))) {
-    const message = `The changes from ${from} were not applied: ${showNames(changes)}. ${await keepPatch(offer)}`;
-    return { status: "declined", message };
-  }
+  // Even which files are in conflict says something about this machine, which the server gets only by a yes.
+  const needsYes = changes.length > 0 || (skipped.size > 0 && !offer.inCloud);
+  if (needsYes && !(await approve(services, { ...offer, from }, changes, skipped, signal)))
+    return {
+      status: "declined",
+      message: `The changes from ${from} were not applied. ${await describeKept(offer)}`,
+    };
 
   const effects = listTouched(paths.root, changes).map((path) => ({ kind: "write" as const, path }));
   const failures = await services.record(turnId, effects, () => writeArrivals(paths.root, changes));
@@ -74,8 +83,13 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
     written.length > 0 && `Applied the changes from ${from} to ${showNames(written)}. /undo takes them back.`;
   if (skipped.size === 0)
     return { status: "applied", message: applied || `There is nothing new from ${from}.` };
-  const rows = listRows([...skipped].map(([name, reason]) => `${show(name)}: ${show(reason)}`));
-  const parts = [applied, `These changes from ${from} were not applied:`, rows, await keepPatch(offer)];
+
+  const parts = [
+    applied,
+    `These changes from ${from} were not applied:`,
+    listSkipped(skipped),
+    await describeKept(offer),
+  ];
   return { status: applied ? "applied" : "failed", message: parts.filter(Boolean).join("\n\n") };
 }
 
@@ -100,27 +114,48 @@ async function checkPolicy(
 
 async function approve(
   { paths, frontend, redactor }: Services,
-  { turnId, from, inCloud }: Offer,
+  offer: Offer,
   changes: Arrival[],
+  skipped: ImportPlan["skipped"],
   signal: AbortSignal,
 ): Promise<boolean> {
+  const { turnId, from, inCloud } = offer;
   if (!frontend.attended) return inCloud;
-  for (const { path } of changes) redactor.lookNear(path);
+  const content =
+    skipped.size > 0 ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped)}`)] : [];
+  const unshown: string[] = [];
+  let room = SHOWN_CHARACTERS;
+  for (const change of changes) {
+    redactor.lookNear(change.path);
+    const shown = prepareForDisplay(redactor.redactAll(preview(change)));
+    const size = JSON.stringify(shown).length;
+    if (size > room) {
+      unshown.push(show(change.name));
+      continue;
+    }
+    room -= size;
+    content.push(...shown);
+  }
+  if (unshown.length > 0)
+    content.unshift(
+      markdownContent(`Too much to show: ${unshown.join(", ")}. Read \`${await keepPatch(offer)}\`.`),
+    );
   const guarded = changes.filter(({ path }) => findGuard(paths, path));
   const warning =
     guarded.length > 0 ? ` These govern the agent or run by themselves: ${showNames(guarded)}.` : "";
+  const [title, reason] =
+    changes.length > 0
+      ? [
+          `Apply the changes from ${from} to ${countOf(changes.length, "file")}`,
+          `The session has moved here, and these changes were made elsewhere.${warning}`,
+        ]
+      : [
+          `Tell the session why the changes from ${from} cannot be applied`,
+          "The session has moved here. No file will change.",
+        ];
+  const view = { title, kind: "edit" as const, locations: changes.map(({ path }) => ({ path })), content };
   const { answer } = await frontend.approve(
-    {
-      callId: `${turnId}-handover`,
-      view: {
-        title: `Apply the changes from ${from} to ${countOf(changes.length, "file")}`,
-        kind: "edit",
-        locations: changes.map(({ path }) => ({ path })),
-        content: prepareForDisplay(redactor.redactAll(changes.flatMap(preview))),
-      },
-      reason: `The session has moved here, and these changes were made elsewhere.${warning}`,
-      canPreview: false,
-    },
+    { callId: `${turnId}-handover`, view, reason, canPreview: false },
     signal,
   );
   signal.throwIfAborted();
@@ -149,8 +184,12 @@ function preview({ name, path, before, after }: Arrival): ToolCallContent[] {
 }
 
 async function keepPatch({ handover, folder }: Offer): Promise<string> {
-  if (!handover.patch) return "They are offered again at the next move.";
   const path = join(folder, `${digest(handover.patch).slice(0, 12)}.patch`);
   await writeAtomic(path, Buffer.from(handover.patch, "base64"), { mode: PRIVATE_FILE });
-  return `They are offered again at the next move. The whole patch is in \`${path}\`.`;
+  return path;
+}
+
+async function describeKept(offer: Offer): Promise<string> {
+  const kept = offer.handover.patch && ` The whole patch is in \`${await keepPatch(offer)}\`.`;
+  return `They are offered again at the next move.${kept}`;
 }

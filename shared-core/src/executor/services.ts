@@ -28,6 +28,8 @@ export interface WorkspaceOptions extends SettingsSources {
   additionalDirectories: readonly string[];
   /** The client's own MCP servers. */
   mcpServers?: Record<string, McpServerSettings>;
+  /** For a workspace whose own settings are wrong, and can only be mended through the executor. */
+  skipsProjectSettings?: boolean;
   sessionId: string;
   frontend: Frontend;
   flags: SettingsSources["flags"] & { yes?: boolean; profile?: string };
@@ -76,7 +78,11 @@ export function needsScan(effects: Effect[]): boolean {
 export async function openServices(options: WorkspaceOptions): Promise<Services> {
   const { frontend, env, sessionId } = options;
   const paths = createPathPolicy(options);
-  const sources = { ...options, home: paths.home, root: paths.root };
+  const sources = {
+    ...options,
+    home: paths.home,
+    root: options.skipsProjectSettings ? undefined : paths.root,
+  };
   let current = await loadConfiguration(sources);
   const configuration = () => current;
   const redactor = createRedactor({ paths, env });

@@ -9,19 +9,22 @@ import { childEnv } from "@stemcode/core/shell/child-env";
 import { LEAST_SECONDS } from "./cloud-process.ts";
 import type { CloudOptions } from "./cloud.ts";
 import { type Jailer, PLACES, readOutput } from "./jail.ts";
-import { describeFullDisk, limitCommand, MB, measureDisk, watchLimits } from "./limits.ts";
+import { limitCommand, listBounds, MB, measureDisk, watchLimits } from "./limits.ts";
 import type { Source } from "./repositories.ts";
 
+/** With that signal ignored, git says so when a pack passes the largest size for a file, instead of just dying. */
+const GIT = ["env", "--ignore-signal=XFSZ", "git"];
 const CLONE = ["clone", "--quiet", "--no-checkout", "--no-local", "--no-recurse-submodules", "--template="];
 /** Where the jail for a local clone has the new workspace, since the source may lie under any usual name. */
 const TARGET = "/stemcode-clone";
 
-/** Prints the starting commit, if there is one. The ref keeps it from being collected. */
+/** Prints the starting commit, if any. A remote's HEAD may name a branch that it lacks. The ref keeps the commit. */
 const CHECK_OUT = `
   [ -e .git ] || git init --quiet
   git config core.logAllRefUpdates true
   head=$(git rev-parse --quiet --verify HEAD) || true
   start=$(git rev-parse --quiet --verify "$1^{commit}") || start=$head
+  [ -n "$start" ] || start=$(git rev-list --max-count=1 --remotes)
   [ -n "$start" ] || exit 0
   if [ "$start" = "$head" ]; then git reset --quiet --hard; else git checkout --quiet --force --detach "$start"; fi
   git update-ref refs/stemcode/start "$start"
@@ -69,7 +72,7 @@ export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promis
     const jail = jailer.launch({ args, command: [...limitCommand(options), ...command] });
     const kill = () => jail.kill();
     signal.addEventListener("abort", kill);
-    watchLimits(jail, Promise.resolve(), { jailer, options, folder, disk: { used: 0, allowed }, stop });
+    watchLimits(jail, { jailer, options, folder, disk: { used: 0, allowed }, stop });
     return readOutput(jail).finally(() => signal.removeEventListener("abort", kill));
   }
 
@@ -77,10 +80,10 @@ export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promis
     given.throwIfAborted();
     const used = await measureDisk(jailer, folder);
     // Git removes a clone that fails, as it does when its pack reaches the largest size for a file.
-    if (used > allowed || (!ok && /signal 25|File too large|File size limit/.test(stderr)))
+    if (used > allowed || (!ok && stderr.includes("File too large")))
       throw new StemError(
         "too_large",
-        `The repository is too large to clone. ${describeFullDisk(Math.max(used, allowed + MB), options)}`,
+        `The repository is too large to clone: the disk limit is ${options.diskMb} MB (--cloud-disk).`,
       );
     signal.throwIfAborted();
     if (!ok) throw explain(stderr);
@@ -90,7 +93,7 @@ export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promis
     if (source?.kind === "remote") await check(await download(source, workspace, options, signal));
     if (source?.kind === "folder") {
       const mounts = [...jailer.show(source.within), "--bind", workspace, TARGET];
-      await check(await runJailed(mounts, ["git", ...CLONE, "--", source.path, TARGET]));
+      await check(await runJailed(mounts, [...GIT, ...CLONE, "--", source.path, TARGET]));
     }
     const place = ["--bind", workspace, PLACES.workspace, "--chdir", PLACES.workspace];
     const checkout = await runJailed(place, [
@@ -110,13 +113,13 @@ export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promis
 async function download(
   { url, protocol }: Extract<Source, { kind: "remote" }>,
   workspace: string,
-  { diskMb }: CloudOptions,
+  options: CloudOptions,
   signal: AbortSignal,
 ): Promise<{ ok: boolean; stderr: string }> {
   signal.throwIfAborted();
   // A redirect could lead anywhere. The reflog would keep the address that the operator's `insteadOf` makes.
   const settings = ["http.followRedirects=false", "transfer.bundleURI=false", "core.logAllRefUpdates=false"];
-  const git = ["git", ...settings.flatMap((setting) => ["-c", setting]), ...CLONE, "--", url, workspace];
+  const git = [...GIT, ...settings.flatMap((setting) => ["-c", setting]), ...CLONE, "--", url, workspace];
   const env = {
     ...childEnv(process.env),
     LC_ALL: "C",
@@ -124,7 +127,7 @@ async function download(
     GIT_TERMINAL_PROMPT: "0",
   };
   // Detached, it has no terminal to ask at, and can be ended together with its helpers.
-  const child = spawn("prlimit", [`--fsize=${Math.ceil((diskMb + 1) * MB)}`, "--core=0", ...git], {
+  const child = spawn("prlimit", [...listBounds(options), "setpriv", "--pdeathsig", "KILL", ...git], {
     cwd: "/",
     env,
     stdio: ["ignore", "ignore", "pipe"],

@@ -84,7 +84,7 @@ export function connectExecutor(
       void ended.then(() => reject(gone.signal.reason));
     });
   });
-  const watch = watchLimits(jail, ready, { ...limits, stop });
+  const watch = watchLimits(jail, { ...limits, stop });
 
   function relay<T>(schema: z.ZodType<T>, pass: (value: T) => void): (params: unknown) => void {
     return (params) => {

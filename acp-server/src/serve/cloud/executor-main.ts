@@ -4,7 +4,7 @@ import { runExecutorCommand } from "@stemcode/core/commands/catalogue";
 import { createBody, readChanges } from "@stemcode/core/executor/body";
 import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
-import { openServices } from "@stemcode/core/executor/services";
+import { openServices, type WorkspaceOptions } from "@stemcode/core/executor/services";
 import type { Body } from "@stemcode/core/protocol/body";
 import { messageOf, StemError } from "@stemcode/core/protocol/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
@@ -25,7 +25,7 @@ interface Request {
 const PLACE = { root: PLACES.workspace, home: join(PLACES.home, ".stemcode") };
 
 async function openBody({ key, commit, surroundings }: Briefing, frontend: Frontend): Promise<Body> {
-  const services = await openServices({
+  const options: WorkspaceOptions = {
     ...PLACE,
     additionalDirectories: [],
     env: process.env,
@@ -33,6 +33,15 @@ async function openBody({ key, commit, surroundings }: Briefing, frontend: Front
     frontend,
     // The jail is the sandbox, and allows no other inside it.
     flags: { yes: true, sandboxMode: "danger-full-access" },
+  };
+  const services = await openServices(options).catch((error: unknown) => {
+    if (!(error instanceof StemError)) throw error;
+    frontend.notify({
+      severity: "warning",
+      title: "The workspace's settings have no effect",
+      description: error.message,
+    });
+    return openServices({ ...options, skipsProjectSettings: true });
   });
   services.shell.describe = () => surroundings;
   return createBody(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });
@@ -46,6 +55,8 @@ function explain(error: unknown): never {
 /** Serves the server until it closes our input. */
 export async function runCloudExecutor([argument = ""]: string[]): Promise<number> {
   const briefing = JSON.parse(argument) as Briefing;
+  // Commands share its process list, and models end their servers with `pkill node`.
+  process.title = "stemcode";
   const channel = openChannel(process.stdin, process.stdout);
   const frontend: Frontend = {
     attended: false,

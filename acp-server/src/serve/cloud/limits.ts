@@ -1,6 +1,6 @@
 // Without root there is no cgroup or quota to be had. So the kernel bounds each process and file, and the server
 // measures the totals and ends a jail that passes one.
-import { readdir, readFile, statfs } from "node:fs/promises";
+import { readdir, readFile, stat, statfs } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatSize } from "@stemcode/core/protocol/limits";
 import type { CloudOptions } from "./cloud.ts";
@@ -11,17 +11,27 @@ export const MAX_TASKS = 1000;
 const SAMPLE_MS = 200;
 const DISK_SAMPLE_MS = 5000;
 
-/** What goes before a jail's command. Its bounds lie past the measured limits, whose messages are clearer. */
-export function limitCommand({ memoryMb, diskMb }: CloudOptions): string[] {
-  const bounds = {
-    data: (2 * memoryMb + 1024) * MB,
-    fsize: (diskMb + 1) * MB,
-    nproc: MAX_TASKS + 100,
-    core: 0,
-  };
-  const flags = Object.entries(bounds).map(([name, value]) => `--${name}=${Math.ceil(value)}`);
-  // When the machine runs short, the server comes first.
-  return ["prlimit", ...flags, "choom", "-n", "1000", "--", "nice"];
+/** The kernel's bounds on each process. They lie past the measured limits, whose messages are clearer. */
+export function listBounds({ memoryMb, diskMb }: CloudOptions): string[] {
+  return [
+    `--data=${Math.ceil((2 * memoryMb + 1024) * MB)}`,
+    `--fsize=${Math.ceil((diskMb + 1) * MB)}`,
+    "--core=0",
+  ];
+}
+
+/** What goes before a jail's command. When the machine runs short, the server comes first. */
+export function limitCommand(options: CloudOptions): string[] {
+  return [
+    "prlimit",
+    ...listBounds(options),
+    `--nproc=${MAX_TASKS + 100}`,
+    "choom",
+    "-n",
+    "1000",
+    "--",
+    "nice",
+  ];
 }
 
 /** The bytes that a session's folder takes. It is measured in a jail, which follows no link out. */
@@ -41,10 +51,9 @@ const readFields = (text: string, ...names: string[]) =>
 
 /** Reads the jail's own /proc, which lists exactly its processes and which it cannot replace. */
 async function measureProcesses(
-  pid: number,
+  proc: string,
   memoryLimit: number,
 ): Promise<{ tasks: number; memory: number }> {
-  const proc = `/proc/${pid}/root/proc`;
   const ids = (await readdir(proc)).filter((name) => /^\d+$/.test(name));
   if (ids.length > MAX_TASKS) return { tasks: ids.length, memory: 0 };
   const readAll = (file: string) =>
@@ -78,14 +87,15 @@ export function describeFullDisk(used: number, { diskMb }: CloudOptions): string
   return `The cloud workspace takes ${formatSize(used)}, past its disk limit of ${diskMb} MB (--cloud-disk).`;
 }
 
-/** Measures a jail until it ends. `isReady` resolves once its command runs, and so once its root is its own. */
-export function watchLimits(jail: Jail, isReady: Promise<unknown>, watched: WatchOptions): Watch {
+/** Measures a jail until it ends. */
+export function watchLimits(jail: Jail, watched: WatchOptions): Watch {
   const { jailer, options, folder, disk } = watched;
   const over = new AbortController();
   void jail.exited.then(() => over.abort());
   const readFree = () => statfs(folder).then(({ bfree, bsize }) => bfree * bsize);
   let last = { used: disk.used, free: readFree().catch(() => Infinity), nextAt: Date.now() + DISK_SAMPLE_MS };
   let measuring: Promise<void> | undefined;
+  let isSetUp = false;
 
   async function measure(): Promise<void> {
     const [began, free] = [Date.now(), await readFree()];
@@ -109,7 +119,14 @@ export function watchLimits(jail: Jail, isReady: Promise<unknown>, watched: Watc
   }
 
   async function checkProcesses(pid: number): Promise<void> {
-    const { tasks, memory } = await measureProcesses(pid, options.memoryMb * MB);
+    const proc = `/proc/${pid}/root/proc`;
+    // Until bubblewrap has set up the jail, that is the server's own, or missing.
+    isSetUp ||= await Promise.all([stat(proc), stat("/proc")]).then(
+      ([its, ours]) => its.dev !== ours.dev,
+      () => false,
+    );
+    if (!isSetUp) return;
+    const { tasks, memory } = await measureProcesses(proc, options.memoryMb * MB);
     if (tasks > MAX_TASKS)
       watched.stop(
         `The cloud sandbox passed its limit of ${MAX_TASKS} processes and threads, so its commands were ended. Run less at once.`,
@@ -122,7 +139,7 @@ export function watchLimits(jail: Jail, isReady: Promise<unknown>, watched: Watc
 
   /** What cannot be measured does not run. A check also fails just as the jail ends, so it gets a few tries. */
   async function repeat(check: (pid: number) => Promise<void>): Promise<void> {
-    const [pid] = await Promise.all([jail.pid, isReady]);
+    const pid = await jail.pid;
     for (let failures = 0; pid;) {
       await sleep(SAMPLE_MS, undefined, { signal: over.signal });
       await check(pid).then(

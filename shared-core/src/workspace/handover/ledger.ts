@@ -21,6 +21,8 @@ export interface Ledger {
   stampsOf(name: string): string[];
   /** The newest of these versions whose content is here. */
   findNewest(name: string, stamps: string[]): Exchanged | undefined;
+  /** Each committed version that was met, newest first. The workspace may have no other copy. */
+  listBases(name: string): Content[];
   /** `version` is that of the last stamp. */
   add(name: string, stamps: string[], version: Exchanged): void;
   setBase(commit: string): void;
@@ -66,6 +68,11 @@ export function openLedger(folder: string): Ledger {
         if (content !== "gone" && base !== "gone") return { content, base };
       }
       return undefined;
+    },
+    listBases(name) {
+      const bases = entriesOf(name).flatMap(({ version }) => version?.base ?? []);
+      const distinct = new Map(bases.toReversed().map((base) => [base.hash, base]));
+      return [...distinct.values()].map(load).filter((base) => base !== "gone");
     },
     add(name, stamps, { content, base }) {
       const known = new Set(ledger.stampsOf(name));

@@ -15,6 +15,7 @@ import {
   FILE,
   fromCrlf,
   isEqual,
+  LINK,
   mergeContents,
   readDisk,
 } from "./content.ts";
@@ -93,12 +94,13 @@ export async function planImport(
     if (typeof before === "string") return `it is ${before === "large" ? "too large" : before} here`;
 
     const last = ledger.findNewest(name, stamps);
-    const offered = ledger.findNewest(name, ledger.stampsOf(name));
+
     const plain = before && fromCrlf(before.bytes);
     const theirs = findTheirs(
       file,
       [
-        (last ?? offered)?.base,
+        last?.base,
+        ...ledger.listBases(name),
         ...entriesOf(name).map(contentOf),
         plain && { ...before, bytes: plain },
         before,
@@ -142,9 +144,10 @@ function withModeOf(other: Content, file: NonNullable<Content>): Content {
   return other?.mode === EXECUTABLE && file.mode === FILE ? { ...file, mode: EXECUTABLE } : file;
 }
 
-/** What is at the path itself, and never what a link on the way leads to. */
+/** What is at the path itself: never what a link on the way leads to, nor a file whose name differs in case. */
 export function readInPlace(path: string): ReturnType<typeof readDisk> {
-  return isReal(dirname(path)) ? readDisk(path, LIMITS.editedFile) : undefined;
+  const found = isReal(dirname(path)) ? readDisk(path, LIMITS.editedFile) : undefined;
+  return typeof found === "object" && found.mode !== LINK && !isReal(path) ? undefined : found;
 }
 
 function listIncoming({ patch, history = [] }: Handover): Incoming[] {
