@@ -106,7 +106,10 @@ export function createSessionRoutes(
       const changes = await cloud.readChanges(key, http.req.raw.signal);
       if (!changes)
         throw new Refusal(409, "no_clone", "This session has not run in the cloud, so it has no patch.");
-      return http.body(Buffer.from(changes.patch, "base64"), 200, {
+      // `git apply` passes over what comes before the first file.
+      const notes = changes.leftOut.map((sentence) => `# Left out. ${sentence.replace(/\p{Cc}/gu, " ")}\n`);
+      const patch = Buffer.concat([Buffer.from(notes.join("")), Buffer.from(changes.patch, "base64")]);
+      return http.body(patch, 200, {
         "Content-Type": "text/x-diff",
         "Content-Disposition": `attachment; filename="stemcode-${key}.patch"`,
       });

@@ -83,7 +83,8 @@ async function leave(
   }
   await parts.session.change(({ record: { state }, emit }) => {
     state.body = { ...old, commit: handover?.base ?? old.commit, left: true };
-    if (handover && (handover.patch || handover.leftOut.length > 0))
+    // Without a patch, the history may still say that a file has gone back to what is committed.
+    if (handover && (handover.patch || handover.history?.length || handover.leftOut.length > 0))
       state.handovers.push(emit({ type: "handover", data: { handover, from: old.name } }));
   });
 }
