@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { create } from "tar";
 import { startHub } from "../../acp-server/test/providers/support/hub.ts";
-import { createInstaller, serveRelease, WINDOWS } from "../../acp-server/test/release/support.ts";
+import { createInstaller, serveRelease, WINDOWS } from "../../acp-server/test/installers/support.ts";
 import { needSandbox } from "../../acp-server/test/support/programs.ts";
 import { call, contentOf, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { serve, startSite } from "../../acp-server/test/support/site.ts";

@@ -120,5 +120,13 @@ export function createGeneralCommands(commands: () => Command[]): Command[] {
         message: `StemCode ${VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}`,
       }),
     },
+    {
+      name: "update",
+      family: "General",
+      hint: "[now]",
+      description: "Look for a newer StemCode where this one was installed from, or install it",
+      side: "agent",
+      run: async (...call) => (await import("./update.ts")).update(...call),
+    },
   ];
 }
