@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { ROUTES } from "@stemcode/core/protocol/server/routes";
 import { say } from "../support/scripted-provider.ts";
 import { createApi, NO_PROVIDER, startServer } from "../support/server.ts";
@@ -87,7 +90,6 @@ describe("access to the server", () => {
       ["POST", messages, "{", 400, /not valid JSON/],
       ["POST", messages, { text: 7 }, 400, /expected string[^]*text/],
       ["POST", messages, { text: " " }, 400, /empty/],
-      ["POST", messages, { text: "x".repeat(1_100_000) }, 413, /limit of 1 MB/],
       ["POST", `/sessions/${key}/execution`, { mode: "moon" }, 400, /"local"\|"cloud"/],
       ["POST", `/sessions/${key}/requests`, { method: "session/delete", params: {} }, 400, /method/],
       [
@@ -106,9 +108,15 @@ describe("access to the server", () => {
       assert.equal(response.status, status, path);
       assert.match((await response.json()).error.message, message);
     }
-    const chunks = ReadableStream.from(Array.from({ length: 20 }, () => new Uint8Array(100_000).fill(32)));
-    const chunked = await api.raw("POST", messages, undefined, { body: chunks, duplex: "half" });
-    assert.deepEqual(await errorOf(chunked), [413, "too_large"]);
+    // Neither body ever ends, so the refusal cannot have waited for it.
+    for (const [length, sent] of [[{ "content-length": 1e10 }, "{"], [{}, " ".repeat(1024 * 1024 + 1)]] as const) {
+      const headers = { authorization: `Bearer ${api.token}`, "x-business-profile-id": "team", ...length };
+      const upload = request(`${server.url}/v1${messages}`, { method: "POST", headers, agent: false });
+      upload.on("error", () => {}).write(sent);
+      const [response] = await once(upload, "response");
+      assert.equal(response.statusCode, 413);
+      assert.match(await text(response), /limit of 1 MB/);
+    }
     const resumed = await api.raw("GET", `/sessions/${key}/stream`, undefined, {
       headers: { "last-event-id": "x" },
     });

@@ -1,8 +1,8 @@
 import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { RateLimiterMemory, RateLimiterRes } from "rate-limiter-flexible";
+import getRawBody from "raw-body";
 import * as z from "zod";
 import { type ErrorCode, messageOf, StemError } from "@stemcode/core/protocol/errors";
 import { formatSize } from "@stemcode/core/protocol/limits";
@@ -36,13 +36,15 @@ export const noSession = (key: string): StemError =>
     `This workspace has no session "${key}". Check the key and the workspace.`,
   );
 
-async function readBody(http: HttpContext, schema: z.ZodType): Promise<unknown> {
+async function readBody({ env: { incoming } }: HttpContext, schema: z.ZodType, limit: number): Promise<unknown> {
   let json: unknown;
   try {
-    json = JSON.parse((await http.req.text()).trim() || "{}");
+    const text = await getRawBody(incoming, { limit, length: incoming.headers["content-length"], encoding: "utf8" });
+    json = JSON.parse(text.trim() || "{}");
   } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    throw new StemError("usage", "The body is not valid JSON. Send one object.");
+    throw Object(error).type === "entity.too.large"
+      ? new StemError("too_large", `The body is larger than the limit of ${formatSize(limit)}. Send less.`)
+      : new StemError("usage", "The body is not valid JSON. Send one whole object.");
   }
   const { data, error } = schema.safeParse(json);
   if (error)
@@ -61,15 +63,6 @@ export function createApp(
   isDraining: () => boolean,
 ): Hono<{ Bindings: HttpBindings }> {
   const limiter = new RateLimiterMemory({ points: limits.requestsPerMinute, duration: 60 });
-  const limitBody = bodyLimit({
-    maxSize: limits.bodyBytes,
-    onError() {
-      throw new StemError(
-        "too_large",
-        `The body is larger than the limit of ${formatSize(limits.bodyBytes)}. Send less.`,
-      );
-    },
-  });
 
   async function authenticate(http: HttpContext): Promise<Token> {
     const [, given] = /^bearer +(\S+)$/i.exec(http.req.header("authorization") ?? "") ?? [];
@@ -145,8 +138,7 @@ export function createApp(
     fields.session = session?.key;
     if (isDraining() && STARTS_WORK.has(name))
       throw new Refusal(503, "draining", "This server is stopping. Try again.");
-    let body: unknown;
-    if ("body" in route) await limitBody(http, async () => void (body = await readBody(http, route.body)));
+    const body = "body" in route ? await readBody(http, route.body, limits.bodyBytes) : undefined;
     const handle = handlers[name] as (request: ApiRequest<RouteName>) => Promise<object>;
     const reply = await handle({ http, token, workspace, session, body } as ApiRequest<RouteName>);
     return "reply" in route ? http.json(reply, "status" in route ? route.status : 200) : (reply as Response);

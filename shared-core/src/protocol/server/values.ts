@@ -67,7 +67,7 @@ const modes = {
   tools: strings.optional(),
 };
 
-const limits: z.ZodType<Executor.AgentLimits> = z.object({
+export const limits: z.ZodType<Executor.AgentLimits> = z.object({
   profile: z.string(),
   ...modes,
   paths: strings.optional(),
