@@ -109,7 +109,10 @@ describe("access to the server", () => {
       assert.match((await response.json()).error.message, message);
     }
     // Neither body ever ends, so the refusal cannot have waited for it.
-    for (const [length, sent] of [[{ "content-length": 1e10 }, "{"], [{}, " ".repeat(1024 * 1024 + 1)]] as const) {
+    for (const [length, sent] of [
+      [{ "content-length": 1e10 }, "{"],
+      [{}, " ".repeat(1024 * 1024 + 1)],
+    ] as const) {
       const headers = { authorization: `Bearer ${api.token}`, "x-business-profile-id": "team", ...length };
       const upload = request(`${server.url}/v1${messages}`, { method: "POST", headers, agent: false });
       upload.on("error", () => {}).write(sent);

@@ -9,6 +9,9 @@ import type { Run } from "./run.ts";
 export async function findUnfinishedStep({ conversation, loopTools }: Run): Promise<Step | undefined> {
   const reply = conversation.path.findLast(({ type }) => type === "assistant" || type === "user");
   if (reply?.type !== "assistant") return undefined;
+  // The user has approved its plan, which is now to be built.
+  const later = conversation.path.slice(conversation.path.lastIndexOf(reply));
+  if (reply.calls.length === 0 && later.some(({ type }) => type === "choices")) return undefined;
   const calls: Step["calls"] = [];
   for (const result of findUnanswered(conversation.path)) {
     const call = reply.calls.find(({ id }) => id === result.callId);

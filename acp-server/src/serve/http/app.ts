@@ -36,10 +36,18 @@ export const noSession = (key: string): StemError =>
     `This workspace has no session "${key}". Check the key and the workspace.`,
   );
 
-async function readBody({ env: { incoming } }: HttpContext, schema: z.ZodType, limit: number): Promise<unknown> {
+async function readBody(
+  { env: { incoming } }: HttpContext,
+  schema: z.ZodType,
+  limit: number,
+): Promise<unknown> {
   let json: unknown;
   try {
-    const text = await getRawBody(incoming, { limit, length: incoming.headers["content-length"], encoding: "utf8" });
+    const text = await getRawBody(incoming, {
+      limit,
+      length: incoming.headers["content-length"],
+      encoding: "utf8",
+    });
     json = JSON.parse(text.trim() || "{}");
   } catch (error) {
     throw Object(error).type === "entity.too.large"

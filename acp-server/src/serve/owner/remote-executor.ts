@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { hasTool } from "@stemcode/core/agent/profiles";
 import { messageOf, StemError } from "@stemcode/core/protocol/errors";
 import type {
@@ -104,8 +104,9 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
         });
       return (additions = fresh ?? known);
     },
+    // An earlier owner's answer may be of another body, so it is not looked for.
     describe: async (signal) =>
-      (await perform("describe", {}, { signal, repeats: true })) ?? describePlainly(),
+      (await perform("describe", {}, { signal, repeats: true, subject: randomUUID() })) ?? describePlainly(),
     async beginTurn(turnId, prompt, signal, maxTokens) {
       const started = await perform(
         "beginTurn",
