@@ -1,6 +1,7 @@
 // The terminal UI: what is on the screen, and what each key does.
 import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import { messageOf } from "@stemcode/core/protocol/errors";
+import { isActive, isSilent } from "@stemcode/core/protocol/transcript-items";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";
 import { askApproval } from "./dialogs/approval.ts";
@@ -35,6 +36,8 @@ export class App implements Host {
   #feed?: Render.Feed;
   #dictation?: Dictation;
   #askedToLeave = false;
+  /** The item that the last key showed in full, so that the same key again goes further back. */
+  #expanded?: number;
   #tick?: NodeJS.Timeout;
 
   constructor(output: Output, events: AppEvents) {
@@ -106,10 +109,13 @@ export class App implements Host {
   handle(key: string): void {
     const askedToLeave = this.#askedToLeave;
     this.#askedToLeave = false;
+    if (!isKey(key, "ctrl+o")) this.#expanded = undefined;
     this.screen.refresh();
     if (isKey(key, "ctrl+z")) return this.#events.suspend();
     if (this.farewell)
       return isKey(key, "ctrl+c") || isKey(key, "escape") ? this.#events.leave({ commit: false }) : undefined;
+    // Also under an approval, whose answer may depend on what the last command said.
+    if (isKey(key, "ctrl+o")) return this.#expandCall();
     // The Enter that ends a recording must not answer a question that came meanwhile.
     const dictation = this.#dictation;
     if ((!dictation?.isRecording && this.dialogs.handle(key)) || dictation?.handle(key)) return;
@@ -149,6 +155,16 @@ export class App implements Host {
       if (next) void chat.configure("mode", next);
     } else return false;
     return true;
+  }
+
+  #expandCall(): void {
+    const before = this.#expanded ?? Infinity;
+    const item = this.chat.transcript.items.findLast(
+      (item) => item.index < before && item.type === "call" && !isActive(item.call) && !isSilent(item.call),
+    );
+    if (item?.type !== "call" || !this.#render) return;
+    this.#expanded = item.index;
+    this.print(this.#render.renderCall(item.call, { ...this.layout, full: true }, ""));
   }
 
   #attempt(action: () => Promise<void> | void): void {

@@ -58,6 +58,7 @@ const KEYS = {
   Tab: "Complete a path. `Up` and `Down` go through history",
   "Shift+Tab": "Next profile",
   "Ctrl+A": "Select the draft",
+  "Ctrl+O": "Show all of the last tool call. Again shows the one before",
   "Ctrl+R": "Dictate",
   F2: "Pick a model",
   F4: "Drop the newest queued message",

@@ -39,18 +39,31 @@ describe("the terminal UI", () => {
       edit("a.txt", "one", "bad"),
       edit("a.txt", "one", "two"),
       edit("a.txt", "two", "three"),
-      shell("touch made.txt"),
+      shell("true\ntouch made.txt"),
     );
     await ui.send("go");
     await ui.answer(/\+ bad/, "r");
     await ui.send("use two");
     await ui.answer(/\+ two/, "a");
     assert.match(world.provider.everything(), /rejected this and said: use two/);
-    await ui.answer(/touch made\.txt/, "p");
+    await ui.see(/│ You said: use two\n/);
+    await ui.answer(/Run this command\?[^]*touch made\.txt/, "p");
     await ui.answer(/made\.txt[^]*Run it for real/, "n");
-    await ui.shows(/✗ \$ touch made\.txt \(not allowed\)[^]*› Ask/);
+    await ui.shows(/✗ \$ true … and 1 more line \(not allowed\)[^]*› Ask/);
     assert.equal(world.read("a.txt"), "three\n");
     assert.equal(world.exists("made.txt"), false);
+  });
+
+  it("shows more of a failure, and all of a call and then the one before it at Ctrl+O", async function () {
+    needSandbox(this);
+    const world = await createWorld({ files });
+    world.provider.reply(call("file_read", { path: "a.txt" }), shell("seq 101 130; false"), say("Failed."));
+    const ui = openUi(this, world, { args: ["--interactive", "-y", "go"] });
+    await ui.shows(/… 19 more lines · Ctrl\+O shows all\n +│ 120\n[^]*Failed\.[^]*› Ask/);
+    ui.keys("C-o");
+    await ui.see(/│ 101\n[^]*│ 130\n/);
+    ui.keys("C-o");
+    await ui.see(/│ 101\n[^]*Read a\.txt\n +│ 1 +one/);
   });
 
   it("does not let a message that is being typed answer an approval", async function () {
@@ -142,7 +155,7 @@ describe("the terminal UI", () => {
     const last = held(say("Counted."));
     world.provider.reply(plan("in_progress"), shell("seq 101 120"), last.step);
     await ui.send("go");
-    await ui.shows(/… 1\d more lines\n[^]*│ 120\n[^]*▸ Count[^]*Working/);
+    await ui.shows(/… 1\d more lines.*\n[^]*│ 120\n[^]*▸ Count[^]*Working/);
     assert.doesNotMatch(ui.screen(), /│ 101/);
     last.release();
     await ui.shows(IDLE);

@@ -9,10 +9,13 @@ import type { Intent, Verdict } from "./verdict.ts";
 /** The policy or the user said no. The message is for the model. */
 export class Denial extends Error {
   readonly endsTurn: boolean;
+  /** The same for the user, without the orders to the model. */
+  readonly shown: string;
 
-  constructor(message: string, endsTurn = false) {
+  constructor(message: string, { endsTurn = false, shown = message } = {}) {
     super(message);
     this.endsTurn = endsTurn;
+    this.shown = shown;
   }
 }
 
@@ -44,7 +47,7 @@ export function createAuthorizer(options: {
     onlyIfAllowed,
   }: Proposal): Extract<Verdict, { mode: "ask" }> | undefined {
     const verdict = options.judge(intent);
-    if (verdict.mode === "deny") throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`);
+    if (verdict.mode === "deny") throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`, { shown: verdict.reason });
     if (verdict.mode === "allow" || (options.approveAll && !verdict.needsPerson)) return undefined;
     if (onlyIfAllowed) throw new Denial(verdict.reason);
     if (frontend.attended) return verdict;
@@ -55,6 +58,7 @@ export function createAuthorizer(options: {
     });
     throw new Denial(
       `Denied: ${verdict.reason} Nobody is here to approve it. Do what you can without it, and say what is left.`,
+      { shown: `${verdict.reason} Nobody was here to approve it.` },
     );
   }
 
@@ -81,8 +85,8 @@ export function createAuthorizer(options: {
     if (approval.answer === "once" || approval.answer === "always") return;
     const reason = approval.answer === "reject" ? approval.reason?.trim() : undefined;
     throw reason
-      ? new Denial(`The user rejected this and said: ${reason}`)
-      : new Denial("The user rejected this.", true);
+      ? new Denial(`The user rejected this and said: ${reason}`, { shown: `You said: ${reason}` })
+      : new Denial("The user rejected this.", { endsTurn: true });
   }
 
   return async (proposal, signal) => {

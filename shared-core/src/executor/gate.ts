@@ -185,7 +185,10 @@ export function createGate(parts: GateParts): Gate {
       if (tool.tag !== "read") learnSecrets(effects);
       return end(!output.failed ? "done" : signal.aborted ? "interrupted" : "failed", output);
     } catch (error) {
-      if (error instanceof Denial) return end("denied", { content: error.message }, error.endsTurn);
+      if (error instanceof Denial) {
+        const shown = fence(boundText(redactor.redact(error.shown), SHOWN_CHARACTERS));
+        return end("denied", { content: error.message, display: [markdownContent(shown)] }, error.endsTurn);
+      }
       if (!signal.aborted) return end("failed", { content: messageOf(error) });
       return started
         ? end("interrupted", { content: "The user interrupted this call while it ran." })

@@ -13,7 +13,7 @@ export interface Layout {
   full: boolean;
 }
 
-const COMPACT = { outputLines: 5, diffLines: 40, children: 4 };
+const COMPACT = { outputLines: 5, failureLines: 12, diffLines: 40, children: 4 };
 const BAR = "  │ ";
 const ENDINGS = {
   done: "",
@@ -37,14 +37,16 @@ function nameFile(path: string, root: string): string {
   return oneLine(inside.startsWith("..") || isAbsolute(inside) ? path : inside);
 }
 
-function abridge(lines: string[], keep: "first" | "last", width: number): string[] {
-  const hidden = lines.length - COMPACT.outputLines;
-  const note = `… ${countOf(hidden, "more line")}`;
+function abridge(lines: string[], { kind, status }: Call, width: number): string[] {
+  // A test runner ends with its totals, and the failure is above them.
+  const most = status === "failed" ? COMPACT.failureLines : COMPACT.outputLines;
+  const hidden = lines.length - most;
+  const note = `… ${countOf(hidden, "more line")} · Ctrl+O shows all`;
   const kept =
     hidden <= 1
       ? lines
-      : keep === "first"
-        ? [...lines.slice(0, COMPACT.outputLines), note]
+      : kind !== "execute"
+        ? [...lines.slice(0, most), note]
         : [note, ...lines.slice(hidden)];
   return kept.map((line) => dim(BAR + clip(line, width - BAR.length)));
 }
@@ -62,7 +64,7 @@ function renderOutput(markdown: string, call: Call, { width, full }: Layout): st
   // A short failure is the explanation, and must not lose its end.
   if (call.status === "failed" && lines.length <= 2)
     return shortened.flatMap((line) => wrap(dim(line), width, dim(BAR), dim(BAR)));
-  return abridge(shortened, call.kind === "execute" ? "last" : "first", width);
+  return abridge(shortened, call, width);
 }
 
 function renderNamedDiff(diff: ToolCallContent & { type: "diff" }, title: string, layout: Layout): string[] {

@@ -1,3 +1,3 @@
 // What shows a conversation. It holds the parsers and grammars, so it is loaded after the prompt is up.
-export { renderProposal } from "./call.ts";
+export { renderCall, renderProposal } from "./call.ts";
 export { Feed } from "./feed.ts";
