@@ -141,9 +141,10 @@ describe("signing in", () => {
     });
     const world = await createWorld({ env: { ...UNSET, STEMCODE_AUTH_URL } });
     const BROWSER = join(world.base, "browser");
-    writeFileSync(BROWSER, "#!/usr/bin/env node\nfetch(process.argv[2]).catch(() => {});\n", { mode: 0o755 });
+    const visit = `fs.writeFileSync(__filename + ".key", String(process.env.GROQ_API_KEY)); fetch(process.argv[2]).catch(() => {});`;
+    writeFileSync(BROWSER, `#!/usr/bin/env node\nconst fs = require("fs"); ${visit}\n`, { mode: 0o755 });
     const editor = await world.connect({
-      env: { BROWSER },
+      env: { BROWSER, GROQ_API_KEY: "another-provider-key" },
       capabilities: { session: { notices: {} } },
       approve: () => "option-0",
     });
@@ -152,6 +153,7 @@ describe("signing in", () => {
       (await editor.prompt(`/onboard openrouter ${vendor.url} openai/gpt-6-sol`)).text,
       /^Ready: /,
     );
+    assert.equal(world.read("../browser.key"), "undefined");
     assert.equal((await world.run(["go"])).stdout, "ok\n");
   });
 

@@ -11,6 +11,7 @@ import {
 } from "../../providers/connection.ts";
 import { readSetUp } from "../../providers/models/remembered.ts";
 import type { Provider } from "../../providers/table.ts";
+import { childEnv } from "../../shell/child-env.ts";
 import type { SessionControl } from "../command.ts";
 import type { Plan } from "./choose-provider.ts";
 
@@ -66,7 +67,8 @@ async function signIn(
 ): Promise<Access | undefined> {
   const { home, env, session } = control;
   if (!session.frontend.attended) refuseWithoutTyping(provider);
-  const context = { home, env, frontend: session.frontend };
+  // The browser that it starts must not inherit other providers' keys.
+  const context = { home, env: childEnv(env), frontend: session.frontend };
   if (provider.id === "openrouter")
     return fresh(
       await (await import("../../providers/sign-in/openrouter.ts")).signInToOpenRouter(context, signal),

@@ -13,6 +13,7 @@ import { listFitting, measureMemory, RECOMMENDED } from "../../providers/embedde
 import { readListing } from "../../providers/models/remembered.ts";
 import { connectModel } from "../../providers/open-model.ts";
 import { findProvider } from "../../providers/table.ts";
+import { childEnv } from "../../shell/child-env.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { describeReady, listSources, saveProvider, UNCHANGED } from "./save.ts";
 
@@ -90,7 +91,7 @@ async function install(
   const say = (title: string) => frontend.notify({ severity: "info", title });
   if (!hasRuntime(home)) {
     say("Installing the runtime…");
-    await installRuntime(home, env, signal);
+    await installRuntime(home, childEnv(env), signal);
   }
   if (file) {
     say(`Downloading ${id}. If you stop it, it goes on from there next time.`);
