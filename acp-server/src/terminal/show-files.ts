@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { extname, resolve } from "node:path";
 import { countOf } from "@stemcode/core/chat-view/text/format";
+import { unquote } from "@stemcode/core/commands/parse";
 import { StemError } from "@stemcode/core/protocol/errors";
 import { formatSize } from "@stemcode/core/protocol/limits";
 import { decodeText } from "@stemcode/core/workspace/encoding";
@@ -14,7 +15,7 @@ const MOST_ENTRIES = 1000;
 const LARGEST_FILE = 1024 * 1024;
 
 function locate(argument: string, root: string) {
-  const name = argument.replace(/^@/, "").replace(/^(["'])(.*)\1$/, "$2");
+  const name = unquote(argument.replace(/^@/, ""));
   const path = resolve(root, name.replace(/^~(?=$|[\\/])/, homedir));
   const stat = statSync(path, { throwIfNoEntry: false });
   if (!stat) throw new StemError("usage", `There is no ${name}. Tab completes a path.`);

@@ -6,6 +6,7 @@ import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import type { Command } from "./command.ts";
+import { splitWord } from "./parse.ts";
 
 const HINT = "[status|update|rebuild|list [n]|search WORDS|embeddings on|off]";
 const NOTICE_MS = 5000;
@@ -19,7 +20,7 @@ function parseRequest(action: string, rest: string): IndexRequest {
 }
 
 async function runIndex(argument: string, services: Services, signal: AbortSignal): Promise<CommandResult> {
-  const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(argument.trim()) ?? [];
+  const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   const switches = action === "embeddings" && /^(on|off)$/i.test(rest);
   const request: IndexRequest = switches ? { action: "update" } : parseRequest(action, rest);

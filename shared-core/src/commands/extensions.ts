@@ -4,6 +4,7 @@ import { StemError } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
 import { escapeMarkdown } from "../protocol/markdown.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
+import { splitWord } from "./parse.ts";
 
 function describeProfiles(profiles: Profile[], problems: string[]): string {
   const rows = profiles.map(
@@ -41,7 +42,7 @@ async function runAgent(argument: string, control: SessionControl): Promise<Agen
     return {
       message: `Give one a task with \`@NAME task\`:\n\n${describeProfiles(listSubagents(profiles), problems)}`,
     };
-  const [, wanted = "", task] = /^(\S+)\s*([^]*)$/.exec(argument) ?? [];
+  const [wanted, task] = splitWord(argument);
   const { name } = findSubagent(profiles, wanted);
   if (!task) throw new StemError("usage", `Say what it should do: @${name} task`);
   return { message: "", prompt: `@${name} ${task}` };

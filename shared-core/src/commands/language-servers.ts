@@ -5,9 +5,10 @@ import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { locate } from "../tools/file-access.ts";
 import type { Command } from "./command.ts";
+import { splitWord } from "./parse.ts";
 
 async function showServers(argument: string, { code, paths }: Services): Promise<CommandResult> {
-  const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(argument.trim()) ?? [];
+  const [word, rest] = splitWord(argument);
   const action = word.toLowerCase();
   if (!/^(|status|refresh|file)$/.test(action) || (action === "file") !== (rest !== ""))
     throw new StemError("usage", "Use /lsp, /lsp refresh or /lsp file PATH.");

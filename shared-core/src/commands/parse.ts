@@ -6,3 +6,13 @@ export function parseCommand(text: string): CommandRequest | undefined {
     /^\/([a-z][\w:-]*)(?:\s+([^]*))?$/i.exec(text.trim()) ?? /^(!!?)(?!\[)\s*([^]+)$/.exec(text.trim());
   return match?.[1] ? { name: match[1].toLowerCase(), argument: match[2] ?? "" } : undefined;
 }
+
+/** An argument's first word and what follows it. Either can be empty. */
+export function splitWord(argument: string): [word: string, rest: string] {
+  const [, word = "", rest = ""] = /^(\S*)\s*([^]*)$/.exec(argument.trim()) ?? [];
+  return [word, rest];
+}
+
+export function unquote(text: string): string {
+  return text.replace(/^(["'])([^]*)\1$/, "$2");
+}

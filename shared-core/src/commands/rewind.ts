@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import type { AgentSession } from "../agent/session.ts";
 import { listRows, quoteName } from "../workspace/journal/report.ts";
 import type { Command } from "./command.ts";
-import { pickTurn, promptText } from "./turns.ts";
+import { FILES_MAY_DIFFER, pickTurn, promptText } from "./turns.ts";
 
 const SCOPES = [
   { value: "both", label: "Files and conversation" },
@@ -80,9 +80,7 @@ export const rewindCommands: Command[] = [
         message: [`The conversation is back to before message ${turns.indexOf(turn) + 1}.`, files?.message]
           .filter(Boolean)
           .join("\n\n"),
-        modelNote: kept
-          ? "Files may have changed since this point in the conversation. Read them again before editing."
-          : undefined,
+        modelNote: kept ? FILES_MAY_DIFFER : undefined,
         failed,
         replaced: true,
         draft: promptText(turn),

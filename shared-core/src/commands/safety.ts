@@ -7,6 +7,7 @@ import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import type { Command } from "./command.ts";
+import { splitWord, unquote } from "./parse.ts";
 
 /** Columns in a code block, since patterns are full of Markdown's own characters. */
 function tabulate(rows: [string, string][]): string {
@@ -89,9 +90,9 @@ function override(
   { policy, tools, configuration }: Services,
 ): CommandResult {
   const usage = `Use /${mode.toLowerCase()} TOOL-OR-TAG [pattern], with a tool's name or one of: ${TAGS.join(", ")}.`;
-  const [, name, rest = ""] = /^(\S+)\s*([^]*)$/.exec(argument.trim()) ?? [];
+  const [name, rest] = splitWord(argument);
   if (!name) throw new StemError("usage", usage);
-  const pattern = rest.replace(/^(["'])([^]*)\1$/, "$2");
+  const pattern = unquote(rest);
   const rule = { mode, tools: [name.toLowerCase()], patterns: pattern ? [pattern] : [] };
   const fault = explainUnknownTool(name, tools());
   if (fault) throw new StemError("usage", `${fault} ${usage}`);

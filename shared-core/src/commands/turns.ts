@@ -4,6 +4,10 @@ import { makeVisible } from "../protocol/visible-text.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { EntryOf } from "../session/entries.ts";
 
+/** For the model, when the conversation goes back and the files do not. */
+export const FILES_MAY_DIFFER =
+  "Files may have changed since this point in the conversation. Read them again before editing.";
+
 export function promptText(turn: EntryOf<"user">): string {
   return turn.prompt.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }

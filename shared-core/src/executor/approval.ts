@@ -47,7 +47,8 @@ export function createAuthorizer(options: {
     onlyIfAllowed,
   }: Proposal): Extract<Verdict, { mode: "ask" }> | undefined {
     const verdict = options.judge(intent);
-    if (verdict.mode === "deny") throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`, { shown: verdict.reason });
+    if (verdict.mode === "deny")
+      throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`, { shown: verdict.reason });
     if (verdict.mode === "allow" || (options.approveAll && !verdict.needsPerson)) return undefined;
     if (onlyIfAllowed) throw new Denial(verdict.reason);
     if (frontend.attended) return verdict;

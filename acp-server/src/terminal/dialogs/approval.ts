@@ -59,7 +59,8 @@ export function askApproval(
     }
     const title = toolCall.title ?? "";
     const [first] = toolCall.content ?? [];
-    const isCommand = toolCall.kind === "execute" && first?.type === "content" && /^`+sh\n/.test(textOf(first.content));
+    const isCommand =
+      toolCall.kind === "execute" && first?.type === "content" && /^`+sh\n/.test(textOf(first.content));
     return {
       title: yellow(bold(isCommand ? "Run this command?" : `${oneLine(title)}?`)),
       onBodyPrinted: proposal.onBodyPrinted,

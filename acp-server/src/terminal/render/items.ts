@@ -13,7 +13,7 @@ const COMPACTIONS: Record<string, string> = {
   cancelled: "Compaction was stopped.",
 };
 
-export function renderPrompt(text: string, width: number): string[] {
+function renderPrompt(text: string, width: number): string[] {
   const lines = clean(text).split("\n");
   const hidden = lines.length - ECHOED_LINES;
   const shown = (hidden > 1 ? lines.slice(0, ECHOED_LINES) : lines).map((line) =>

@@ -1,13 +1,10 @@
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { createWriteStream } from "node:fs";
 import { mkdtemp, rename, rm } from "node:fs/promises";
-import { get as getPlain, type IncomingMessage } from "node:http";
-import { get as getSecure } from "node:https";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { findProxy } from "@stemcode/core/config/find-proxy";
 import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { getFromHub, locateOnHub } from "@stemcode/core/providers/embedded/hub";
 import { convertModel, MODEL_FILES } from "./ggml.ts";
 
 /** OpenAI's own releases, each pinned to a revision and to the hash of its weights. */
@@ -37,19 +34,6 @@ export const MODELS = [
 
 export type ModelRelease = (typeof MODELS)[number];
 
-async function request(url: URL, signal: AbortSignal, redirects = 5): Promise<IncomingMessage> {
-  const outgoing = (url.protocol === "https:" ? getSecure : getPlain)(url, {
-    agent: await findProxy(url),
-    signal,
-  });
-  const [response] = (await once(outgoing, "response")) as [IncomingMessage];
-  if (response.statusCode === 200) return response;
-  response.resume();
-  const { location } = response.headers;
-  if (location && redirects > 0) return request(new URL(location, url), signal, redirects - 1);
-  throw new Error(`${url.host} answered ${response.statusCode}`);
-}
-
 /** Downloads a model and leaves it at `target`, ready for whisper.cpp. A failure leaves nothing. */
 export async function fetchModel(
   model: ModelRelease,
@@ -57,14 +41,11 @@ export async function fetchModel(
   report: (state: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const hub = (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/$/, "");
   const folder = await mkdtemp(join(dirname(target), "download-"));
   try {
     for (const name of MODEL_FILES) {
-      const response = await request(
-        new URL(`${hub}/openai/${model.name}/resolve/${model.revision}/${name}`),
-        signal,
-      );
+      const url = locateOnHub(process.env, `openai/${model.name}/resolve/${model.revision}/${name}`);
+      const response = await getFromHub(process.env, url, {}, signal);
       const hash = createHash("sha256");
       let size = 0;
       const written = pipeline(response, createWriteStream(join(folder, name)), { signal });
@@ -82,7 +63,10 @@ export async function fetchModel(
     await rename(join(folder, "model.bin"), target);
   } catch (error) {
     const cure = "Run /voice setup again, or give it a ggml model that you already have.";
-    throw new StemError("failed", `Could not fetch ${model.name}: ${messageOf(error)}. ${cure}`);
+    throw new StemError(
+      "failed",
+      `Could not fetch ${model.name}: ${messageOf(error).replace(/\.$/, "")}. ${cure}`,
+    );
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -19,6 +19,7 @@ import {
 } from "../../providers/budget/source.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
+import { splitWord, unquote } from "../parse.ts";
 import { openLedger } from "./open-ledger.ts";
 
 const DOLLARS = /^\$?(\d+(?:\.\d+)?)$/;
@@ -72,7 +73,7 @@ function ignoreBudgetFile(folder: string): void {
 async function useLocal(argument: string, control: SessionControl, signal: AbortSignal): Promise<void> {
   const last = argument.split(/\s+/).at(-1) ?? "";
   const hasAmount = /^[-+$]*[\d.,]+$/.test(last);
-  const named = (hasAmount ? argument.slice(0, -last.length).trim() : argument).replace(/^"(.*)"$/, "$1");
+  const named = unquote(hasAmount ? argument.slice(0, -last.length).trim() : argument);
   const own = defaultBudgetPath(control.root);
   // A new amount must not quietly end a budget that other workspaces share.
   const shared =
@@ -152,7 +153,7 @@ export async function runBudget(
   control: SessionControl,
   signal: AbortSignal,
 ): Promise<AgentCommandResult> {
-  const [, word = "", rest = ""] = /^(\S*)\s*([^]*)/.exec(argument) ?? [];
+  const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   if (action === "local") await useLocal(rest, control, signal);
   else if (action === "cloud") await useCloud(rest, control, signal);

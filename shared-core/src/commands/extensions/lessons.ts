@@ -19,6 +19,7 @@ import {
   searchLessons,
 } from "../../workspace/memory/lessons.ts";
 import { locateOwnFile } from "../../workspace/project-file.ts";
+import { splitWord } from "../parse.ts";
 
 const USAGE =
   "Use /lessons status, on, off, list, search WORDS, save TRIGGER | PROBLEM | LESSON, edit ID TRIGGER | PROBLEM | LESSON, or delete ID.";
@@ -44,7 +45,7 @@ export async function runLessons(
 ): Promise<CommandResult> {
   const { paths } = services;
   const settings = () => services.configuration().settings.memory;
-  const [, word = "", rest = ""] = /^(\S*)\s*([^]*)$/.exec(argument) ?? [];
+  const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   if (settings().disabled)
     return {
@@ -82,7 +83,7 @@ export async function runLessons(
     case "save":
       return apply(planSave(lessons, splitParts(rest, services), settings().maxEntries), "Saved");
     case "edit": {
-      const [, id = "", parts = ""] = /^(\S*)\s*([^]*)$/.exec(rest) ?? [];
+      const [id, parts] = splitWord(rest);
       if (!parts.includes("|")) throw new StemError("usage", USAGE);
       return apply(planEdit(lessons, id, splitParts(parts, services)), "Edited");
     }

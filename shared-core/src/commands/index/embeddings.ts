@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { lookup } from "node:dns";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { EMBEDDINGS, hasEmbeddings, locateEmbeddings } from "../../code/index/embedding-files.ts";
 import { writeAtomic } from "../../config/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
@@ -10,10 +10,10 @@ import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../protocol/errors.ts";
+import { getFromHub, locateOnHub } from "../../providers/embedded/hub.ts";
 import { childEnv } from "../../shell/child-env.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import { runProgram } from "../../shell/run-program.ts";
-import { download } from "../../tools/web/download.ts";
 
 const TIMEOUT_SECONDS = 900;
 
@@ -51,26 +51,14 @@ async function installRuntime({ paths, env }: Services, signal: AbortSignal): Pr
 }
 
 async function installModel({ paths, env }: Services, signal: AbortSignal): Promise<void> {
-  const hub = (env.HF_ENDPOINT || "https://huggingface.co").replace(/\/$/, "");
   for (const [name, checksum] of Object.entries(EMBEDDINGS.files)) {
-    const url = new URL(`${hub}/${EMBEDDINGS.model}/resolve/main/${name}`);
-    // The user asked for this download, and the checksum vouches for it wherever the hub redirects.
-    const admit = async () => ({ lookup, isPrivate: false });
-    const request = {
-      url,
-      accept: "*/*",
-      mostBytes: 64 * 1024 * 1024,
-      timeoutSeconds: TIMEOUT_SECONDS,
-      admit,
-    };
-    const { status, body, cut } = await download(request, signal);
-    if (createHash("sha256").update(body).digest("hex") !== checksum) {
-      const cause = status === 200 ? (cut ?? "it is not the expected file") : `HTTP ${status}`;
+    const url = locateOnHub(env, `${EMBEDDINGS.model}/resolve/main/${name}`);
+    const body = await buffer(await getFromHub(env, url, {}, signal));
+    if (createHash("sha256").update(body).digest("hex") !== checksum)
       throw new StemError(
         "failed",
-        `Cannot download ${url.href}: ${cause}. Try again, or set HF_ENDPOINT to a mirror.`,
+        `${url.href} is not the expected file. Try again, or set HF_ENDPOINT to a mirror.`,
       );
-    }
     await writeAtomic(locateEmbeddings(paths.home, name), body);
   }
 }

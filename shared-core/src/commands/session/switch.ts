@@ -15,7 +15,7 @@ import type { Entry } from "../../session/entries.ts";
 import type { SessionSummary } from "../../session/store.ts";
 import { sessionFolder, workspaceFolder } from "../../workspace/journal/storage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
-import { pickTurn, promptText } from "../turns.ts";
+import { FILES_MAY_DIFFER, pickTurn, promptText } from "../turns.ts";
 
 const OFFERED = 200;
 const PRINTED = 20;
@@ -100,10 +100,7 @@ export async function fork(
   await continueInCopy(control, entries, signal);
   return {
     message: `Forked session \`${shortId(original.id)}\` before message ${number}. Files are as they were; \`/undo\` takes changes back.`,
-    modelNote:
-      number === 1
-        ? undefined
-        : "Files may have changed since this point in the conversation. Read them again before editing.",
+    modelNote: number === 1 ? undefined : FILES_MAY_DIFFER,
     replaced: true,
     draft: promptText(turn),
   };

@@ -11,11 +11,10 @@ import type { Conversation } from "../../session/conversation.ts";
 import { childEnv } from "../../shell/child-env.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
+import { unquote } from "../parse.ts";
 import { readArchive, toArchive } from "./archive.ts";
 import { toHtml, toMarkdown } from "./document.ts";
 import { continueIn, shortId } from "./switch.ts";
-
-const unquote = (path: string) => path.replace(/^(["'])(.*)\1$/, "$2");
 
 function needTurns({ session }: SessionControl): Conversation {
   if (session.conversation.last("user")) return session.conversation;

@@ -2,7 +2,7 @@ import { StemError } from "../../protocol/errors.ts";
 import { fence } from "../../protocol/markdown.ts";
 import type { Entry, EntryOf } from "../../session/entries.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
-import { promptText } from "../turns.ts";
+import { FILES_MAY_DIFFER, promptText } from "../turns.ts";
 
 interface Turn {
   /** In the order written, so that it stays the same as the tree grows. */
@@ -73,7 +73,7 @@ export async function moveInTree(
   await control.choose(choices);
   return {
     message: `The conversation continues after turn ${target.number}. Files are as they were.`,
-    modelNote: "Files may have changed since this point in the conversation. Read them again before editing.",
+    modelNote: FILES_MAY_DIFFER,
     replaced: true,
   };
 }

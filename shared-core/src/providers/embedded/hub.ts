@@ -18,7 +18,7 @@ export interface HubFile {
   sha256?: string;
 }
 
-function locate(env: NodeJS.ProcessEnv, path: string): URL {
+export function locateOnHub(env: NodeJS.ProcessEnv, path: string): URL {
   const base = env.HF_ENDPOINT?.trim().replace(/\/+$/, "") || "https://huggingface.co";
   if (!/^https?:/.test(base) || !URL.canParse(base))
     throw new StemError("invalid_settings", "HF_ENDPOINT is not a URL. Correct it, or unset it.");
@@ -61,7 +61,7 @@ export async function getFromHub(
 export async function findHubFile(env: NodeJS.ProcessEnv, id: string, signal: AbortSignal): Promise<HubFile> {
   const { repository, quant } = parseModelId(id);
   const tree = await readBody(
-    await getFromHub(env, locate(env, `api/models/${repository}/tree/main`), {}, signal),
+    await getFromHub(env, locateOnHub(env, `api/models/${repository}/tree/main`), {}, signal),
   );
   const models = (treeSchema.safeParse(tree).data ?? []).filter(
     ({ path }) => /\.gguf$/i.test(path) && !/mmproj|-of-\d+\./i.test(path),
@@ -77,6 +77,6 @@ export async function findHubFile(env: NodeJS.ProcessEnv, id: string, signal: Ab
       : "Name a repository that has a model in one GGUF file.";
     throw new StemError("usage", `${repository} has no ${quant} file. ${cure}`);
   }
-  const url = locate(env, `${repository}/resolve/main/${encodeURIComponent(file.path)}`);
+  const url = locateOnHub(env, `${repository}/resolve/main/${encodeURIComponent(file.path)}`);
   return { url, bytes: file.size, sha256: file.lfs?.oid };
 }
