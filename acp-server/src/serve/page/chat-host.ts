@@ -12,6 +12,12 @@ import { permitStream } from "./stream-permit.ts";
 import { mountChat } from "./view-parts.ts";
 
 const CWD = "/";
+const CLOUD_ROOT = "/workspace";
+
+/** The folder that the session works in now. */
+export function rootOf(summary?: SessionSummary): string {
+  return (summary?.execution === "local" && summary.executor?.root) || CLOUD_ROOT;
+}
 
 export interface ChatHostOptions {
   server: ServerClient;
@@ -46,7 +52,10 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
       opened: () => opening.key !== key && open(opening.key),
       event(event, deliver) {
         if (opening.key !== key) return;
-        if (event.type === "hello" || event.type === "session_changed") summary = event.data.session;
+        if (event.type === "hello" || event.type === "session_changed") {
+          summary = event.data.session;
+          init({ autoStart: false });
+        }
         onEvent(event);
         deliver(event);
       },
@@ -80,16 +89,15 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
     }
   }
 
+  function init(rest: { autoStart: boolean; state?: string }): void {
+    const workspace = { type: "open" as const, cwd: CWD, root: rootOf(summary) };
+    deliver({ type: "init", workspace, features: ["toolbar", "openDiff"], ...rest });
+  }
+
   const saved = parseState(sessionStorage.getItem(stateKey) ?? undefined);
   const state: SavedState = { unsent: "", ...saved, version: 1, cwd: CWD, sessionId: key };
   const deliver = mountChat(element, fromView);
-  deliver({
-    type: "init",
-    workspace: { type: "open", cwd: CWD },
-    features: ["toolbar", "openDiff"],
-    autoStart: true,
-    state: JSON.stringify(state),
-  });
+  init({ autoStart: true, state: JSON.stringify(state) });
   // On a phone it would bring up the keyboard over the conversation.
   if (matchMedia("(hover: hover)").matches) deliver({ type: "command", name: "focus" });
 

@@ -28,6 +28,7 @@ function Page(): VNode | null {
   function signOut(): void {
     // The drafts go too. After a revocation they stay, for when the user is back.
     sessionStorage.clear();
+    remember("repository", undefined);
     leave();
   }
 

@@ -17,7 +17,8 @@ export function NewSession(props: {
   async function submit(field: (name: string) => string): Promise<void> {
     const repository = field("repository") || undefined;
     const { key } = await server.call("createSession", { body: { execution, repository } });
-    if (execution === "cloud") remember("repository", repository);
+    // Offered again next time, without any password in it.
+    if (execution === "cloud") remember("repository", repository?.replace(/^(https?:\/\/)[^/]*@/i, "$1"));
     open(key);
   }
   const option = (value: Execution, label: string, note: string, disabled = false): VNode => (

@@ -5,7 +5,7 @@ import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server
 import { makeVisible } from "@stemcode/core/protocol/visible-text";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { type Account, noticing } from "./account.ts";
-import { hostChat } from "./chat-host.ts";
+import { hostChat, rootOf } from "./chat-host.ts";
 import { AttachPanel, ContinueIn } from "./continue-in.tsx";
 import { FormDialog, Problem, useAction } from "./forms.tsx";
 import { Sheet } from "./sign-in.tsx";
@@ -154,7 +154,7 @@ export function SessionPage(props: {
           <Traces server={server} sessionKey={key} version={traceVersion} close={() => setSide(undefined)} />
         )}
         {side && side !== "trace" && (
-          <Viewer key={side} shown={side} folder="/" close={() => setSide(undefined)} />
+          <Viewer key={side} shown={side} folder={rootOf(summary)} close={() => setSide(undefined)} />
         )}
       </div>
       {deleting && (
