@@ -28,7 +28,11 @@ async function capturePage(browser: Browser, folder?: string) {
   const { page } = tab;
   async function capture(name: string) {
     for (const [look, colorScheme, size] of folder
-      ? ([["phone", "dark", PHONE], ["dark", "dark", WIDE], ["light", "light", WIDE]] as const)
+      ? ([
+          ["phone", "dark", PHONE],
+          ["dark", "dark", WIDE],
+          ["light", "light", WIDE],
+        ] as const)
       : []) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize(size);
@@ -42,7 +46,12 @@ async function capturePage(browser: Browser, folder?: string) {
   await capture("new");
   await tab.startInCloud(world.root);
   // The sandbox has no compiler for the project's tests.
-  const script = [...CART_TASK.slice(0, 3), shell("git diff --stat"), call("file_write", { path: "/tmp/summary.md", content: "Ten items get the discount.\n" }), CART_TASK[4]!];
+  const script = [
+    ...CART_TASK.slice(0, 3),
+    shell("git diff --stat"),
+    call("file_write", { path: "/tmp/summary.md", content: "Ten items get the discount.\n" }),
+    CART_TASK[4]!,
+  ];
   const steps = [...script, say("The discount now starts **at** ten items (`src/cart.ts:17`).")];
   world.provider.reply(...steps.map((step) => ({ ...step, pauseMs: 100 })));
   await tab.send(REQUEST);
@@ -51,13 +60,19 @@ async function capturePage(browser: Browser, folder?: string) {
   await tab.button("Allow once").click();
   await tab.button("Undo turn").waitFor();
   await capture("done");
-  await page.getByRole("button", { name: /^Open.*diff/i }).last().click();
+  await page
+    .getByRole("button", { name: /^Open.*diff/i })
+    .last()
+    .click();
   await capture("diff");
   await tab.button("Trace").click();
-  await tab.region("Trace").getByText(/· done ·/).waitFor();
+  await tab
+    .region("Trace")
+    .getByText(/· done ·/)
+    .waitFor();
   await page.mouse.move(0, 500);
   await capture("trace");
-  if (!folder) return void (await page.screenshot({ path: `${REPOSITORY}docs/images/server-page.png` }));
+  if (!folder) return page.screenshot({ path: `${REPOSITORY}docs/images/server-page.png` });
   await tab.button("Close the trace").click();
   await tab.button("Local").click();
   await capture("attach");

@@ -11,20 +11,31 @@ describe("the adapter, before a real server", () => {
     needSandbox(this);
     const world = await createWorld();
     const api = await (await startServer(world)).signIn();
-    const connect = (editor = {}) => connectAdapter(api, { newSession: () => ({ execution: "cloud" }) }, editor);
+    const connect = (editor = {}) =>
+      connectAdapter(api, { newSession: () => ({ execution: "cloud" }) }, editor);
     const editor = await connect({ capabilities: {} });
     const first = editor.sessionId;
     const { availableCommands } = await editor.until(() => editor.of("available_commands_update")[0]);
     assert.equal(availableCommands.filter(({ name }) => /^(new|resume|undo)$/.test(name)).length, 3);
 
-    world.provider.reply(call("file_write", { path: "/tmp/report.txt", content: "Done\n" }), call("file_write", { path: "a.txt", content: "A\n" }), say("Written."));
+    world.provider.reply(
+      call("file_write", { path: "/tmp/report.txt", content: "Done\n" }),
+      call("file_write", { path: "a.txt", content: "A\n" }),
+      say("Written."),
+    );
     assert.match((await editor.prompt("Write a file")).text, /Written\.$/);
     assert.match(editor.approvals[0].toolCall.title, /^In the cloud: .*report\.txt/);
     const [{ turnId, files }] = (await editor.send("_stemcode/changes/list")).turns;
-    assert.equal((await editor.send("_stemcode/changes/read", { turnId, path: files[0].path })).newText, "A\n");
+    assert.equal(
+      (await editor.send("_stemcode/changes/read", { turnId, path: files[0].path })).newText,
+      "A\n",
+    );
     assert.deepEqual((await editor.send("_stemcode/mentions", { query: "a.t" })).files, ["a.txt"]);
     assert.equal((await editor.send("_stemcode/model")).id, "scripted");
-    const { configOptions } = await editor.send("session/set_config_option", { configId: "mode", value: "plan" });
+    const { configOptions } = await editor.send("session/set_config_option", {
+      configId: "mode",
+      value: "plan",
+    });
     assert.equal(configOptions[0].currentValue, "plan");
     await assert.rejects(editor.send("session/set_mode", { modeId: "nonsense" }), { code: -32602 });
     world.provider.reply({ status: 401 });

@@ -9,10 +9,10 @@ import {
 import { existsSync } from "node:fs";
 import { loadConfiguration } from "../config/load-settings.ts";
 import { VERSION } from "../config/version.ts";
-import { type ErrorCode, messageOf, StemError } from "../protocol/errors.ts";
+import { reporting } from "../protocol/client/request-error.ts";
+import { StemError } from "../protocol/errors.ts";
 import { extensionParams } from "../protocol/extensions.ts";
 import { type ErrorData, metaOf, type SessionMeta, withMeta } from "../protocol/meta.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
 import { type Auth, authenticateParams, createAuth } from "./auth.ts";
 import type { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
@@ -21,15 +21,6 @@ import { OpenSessions, replay, resolveFolder } from "./sessions.ts";
 import type { AgentOptions } from "./wiring.ts";
 
 const PAGE_SIZE = 100;
-const RPC_CODES: Partial<Record<ErrorCode, number>> = { usage: -32602, session_not_found: -32002 };
-
-function toRequestError(error: unknown): RequestError {
-  if (error instanceof RequestError) return error;
-  const code = error instanceof StemError ? error.code : "failed";
-  return new RequestError(RPC_CODES[code] ?? -32603, makeVisible(messageOf(error)), {
-    code,
-  } satisfies ErrorData);
-}
 
 async function commit(live: LiveSession, signal: AbortSignal): Promise<void> {
   const { commitChanges } = await import("../agent/commit.ts");
@@ -59,14 +50,8 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
     });
   }
 
-  /** A handler whose failures reach the client with their message and code. */
-  const open =
-    <Context, Result>(handle: (context: Context) => Promise<Result>) =>
-    (context: Context) =>
-      handle(context).catch((error: unknown) => Promise.reject(toRequestError(error)));
-
   const guarded = <Context, Result>(handle: (context: Context) => Promise<Result>) =>
-    open(async (context: Context) => {
+    reporting(async (context: Context) => {
       (await (auth ??= loadAuth())).check();
       return handle(context);
     });
@@ -110,7 +95,7 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
   const app = agent({ name: "stemcode" })
     .onRequest(
       "initialize",
-      open(async ({ params }) => {
+      reporting(async ({ params }) => {
         capabilities = params.clientCapabilities ?? {};
         return {
           protocolVersion: PROTOCOL_VERSION,
@@ -128,7 +113,7 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
     .onRequest(
       "authenticate",
       authenticateParams,
-      open(async ({ params }) => {
+      reporting(async ({ params }) => {
         (await (auth ??= loadAuth())).authenticate(params);
         return {};
       }),
@@ -204,7 +189,7 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
     )
     .onRequest(
       "session/prompt",
-      open(async ({ params, signal }) => {
+      reporting(async ({ params, signal }) => {
         // An open session has passed the token check, and no wait may come between a prompt and its cancel.
         const live = sessions.find(params.sessionId);
         if (!live) (await (auth ??= loadAuth())).check();

@@ -16,7 +16,7 @@ import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { Choices } from "../session/entries.ts";
 import type { SessionStore } from "../session/store.ts";
-import type { Channel } from "./frontend.ts";
+import type { Channel } from "../protocol/client/channel.ts";
 import { chooseToolOutput, describeSelections } from "./options.ts";
 import { type AgentOptions, type Place, wireSession, type Wiring } from "./wiring.ts";
 

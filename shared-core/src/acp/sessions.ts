@@ -7,7 +7,7 @@ import { StemError } from "../protocol/errors.ts";
 import { type LoadMeta, metaOf } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
 import { toServerSettings } from "./editor-servers.ts";
-import { sendUpdate } from "./frontend.ts";
+import { sendUpdate } from "../protocol/client/channel.ts";
 import { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
 import type { AgentOptions, Place } from "./wiring.ts";
@@ -104,7 +104,7 @@ export class OpenSessions {
     let live: LiveSession | undefined;
     try {
       const children = peer.capabilities.subagents
-        ? (await import("./child-sessions.ts")).createChildSessions()
+        ? (await import("../protocol/client/child-sessions.ts")).createChildSessions()
         : undefined;
       live = await LiveSession.open(
         this.#options,

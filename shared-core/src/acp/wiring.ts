@@ -6,7 +6,7 @@ import type { Frontend } from "../protocol/frontend.ts";
 import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { SessionStore } from "../session/store.ts";
-import { type Channel, createFrontend, sendUpdate } from "./frontend.ts";
+import { type Channel, createFrontend, sendUpdate } from "../protocol/client/channel.ts";
 import { createMetering } from "./metered-models.ts";
 import { chooseProvider } from "./options.ts";
 import { type Hosting, openLocalWorkplace, type Workplace } from "./workplace.ts";

@@ -128,7 +128,8 @@ export class Turns {
       turnId: event.turnId,
       // A server cannot send the client to another session.
       load: load === undefined ? undefined : this.#key,
-      draft: load === undefined ? undefined : draft,
+      // Nor leave a command in the composer, one key away from running as the user's own.
+      draft: load === undefined || /^\s*(!|\/[\w:-]+(\s|$))/.test(draft ?? "") ? undefined : draft,
     } as PromptMeta;
     this.#end(event.turnId, {
       response: { stopReason: stopReason.parse(event.stopReason), ...withMeta(meta) },

@@ -184,7 +184,7 @@ describe("the adapter, before a scripted server", () => {
     await server.emit("turn_complete", {
       turnId,
       stopReason: "foreign",
-      meta: { type: "command", load: "foreign", failure: evil },
+      meta: { type: "command", load: "foreign", draft: " !foreign", failure: evil },
     });
     assert.equal((await answered).meta.load, "k1");
     await editor.until(() => sent(editor, "_stemcode/changes")[0]);

@@ -44,6 +44,8 @@ export function Form(props: {
   problem?: string;
   submit: (field: (name: string) => string) => Promise<unknown>;
   cancel?: () => void;
+  /** The focus starts on Cancel. */
+  destructive?: boolean;
   children: ComponentChildren;
 }): VNode {
   const { busy, problem, run } = useAction(props.problem);
@@ -61,11 +63,15 @@ export function Form(props: {
       {props.children}
       <Problem text={problem} />
       <div class="actions">
-        <button type="submit" class="button primary" aria-disabled={busy}>
+        <button
+          type="submit"
+          class={`button primary ${props.destructive ? "destructive" : ""}`}
+          aria-disabled={busy}
+        >
           {busy ? `${props.verb}…` : props.verb}
         </button>
         {props.cancel && (
-          <button type="button" class="button" onClick={props.cancel}>
+          <button type="button" class="button" autofocus={props.destructive} onClick={props.cancel}>
             Cancel
           </button>
         )}

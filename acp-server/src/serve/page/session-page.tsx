@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { baseName } from "@stemcode/core/chat-view/text/paths";
 import type { ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
 import { makeVisible } from "@stemcode/core/protocol/visible-text";
@@ -102,7 +103,9 @@ export function SessionPage(props: {
         {menu}
         <div class="heading">
           <h1 class="summary">{title ?? "Opening…"}</h1>
-          <p class="summary note">{summary && makeVisible(whereOf(summary))}</p>
+          <p class="summary note" title={summary?.repository && makeVisible(summary.repository)}>
+            {summary && makeVisible(whereOf(summary))}
+          </p>
         </div>
         {summary && (
           <ContinueIn server={server} summary={summary} cloud={cloud} action={action} attach={setAttaching} />
@@ -161,6 +164,7 @@ export function SessionPage(props: {
         <FormDialog
           label="Delete this session?"
           verb="Delete"
+          destructive
           submit={() => server.call("deleteSession", { key }).then(() => open())}
           close={() => setDeleting(false)}
         >
@@ -175,7 +179,8 @@ export function SessionPage(props: {
 }
 
 function whereOf({ execution, executor, repository }: SessionSummary): string {
-  if (execution === "cloud") return repository ? `In the cloud, on ${repository}` : "In the cloud";
+  const project = repository && baseName(repository.replace(/(\.git)?\/*$/, ""));
+  if (execution === "cloud") return project ? `In the cloud, on a clone of ${project}` : "In the cloud";
   if (!executor) return "No machine is attached";
   const machine = `${executor.user}'s machine${executor.root ? `, in ${executor.root}` : ""}`;
   return executor.connected ? `On ${machine}` : `Waiting for ${machine}`;

@@ -25,7 +25,10 @@ describe("the server's web page", function () {
     const server = await startServer(world);
     const { url } = await startProxy([server]);
     const { headers } = await fetch(`${url}/`);
-    assert.match(headers.get("content-security-policy")!, /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'$/);
+    assert.match(
+      headers.get("content-security-policy")!,
+      /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'$/,
+    );
 
     const profile = await openProfile(browser);
     const tab = await openTab(profile, `${url}/`, "wrong");
@@ -79,12 +82,16 @@ describe("the server's web page", function () {
       { text: "Reading first.", ...call("file_read", { path: "notes.txt" }) },
       edit("notes.txt", "two", "zwei"),
       // The cloud asks only for what leaves its workspace.
-call("file_write", { path: "/tmp/report.txt", content: "Done\n" }),
+      call("file_write", { path: "/tmp/report.txt", content: "Done\n" }),
       { text: "Thinking for ever", fault: "hang" },
     );
     await author.send(MARKUP);
     await author.region("Approval").waitFor();
-    const watcher = await openTab(await openProfile(browser), author.page.url(), await server.token("watcher"));
+    const watcher = await openTab(
+      await openProfile(browser),
+      author.page.url(),
+      await server.token("watcher"),
+    );
     await watcher.hear(MARKUP);
     await watcher.button("Allow once").click();
     await author.hear("Thinking for ever");
@@ -109,13 +116,19 @@ call("file_write", { path: "/tmp/report.txt", content: "Done\n" }),
     assert.equal(await watcher.said(), await author.said());
     assert.equal((await author.said()).match(/Reading first/g)!.length, 1);
 
-    await watcher.page.getByRole("button", { name: /^Open.*diff/i }).last().click();
+    await watcher.page
+      .getByRole("button", { name: /^Open.*diff/i })
+      .last()
+      .click();
     assert.equal(await watcher.region("Diff").getByRole("heading").innerText(), "notes.txt");
     await watcher.button("Trace").click();
     const trace = watcher.region("Trace");
     await trace.getByRole("button", { name: MARKUP }).click();
     await trace.getByText("allowed by watcher").waitFor();
-    assert.match(await trace.innerText(), /Model\s+scripted [\d.K]+ in, 10 out\s+[\d.]+ m?s[^]*file_read, done/);
+    assert.match(
+      await trace.innerText(),
+      /Model\s+scripted [\d.K]+ in, 10 out\s+[\d.]+ m?s[^]*file_read, done/,
+    );
     world.provider.reply(say("Third."));
     await author.send("Once more");
     await trace.getByRole("button", { name: "Once more" }).waitFor();
@@ -169,6 +182,14 @@ call("file_write", { path: "/tmp/report.txt", content: "Done\n" }),
     proxy.replicas = [server];
     await shown.hear("Arrived once.");
     await shown.page.getByText("The connection is lost.").waitFor({ state: "hidden" });
+
+    // The provider is the operator's to set up.
+    world.provider.reply({ status: 401 }, say("Second try."));
+    await shown.send("Fail once");
+    await shown.button("Retry").waitFor();
+    assert.equal(await shown.button("Update credentials").count(), 0);
+    await shown.button("Retry").click();
+    await shown.hear("Second try.");
 
     await shown.send("/new");
     await shown.see("Nobody is attached.");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { launchBrowser, needChromium } from "../../../../shared-core/test/chat-view/support/browser.ts";
 import { afterTest } from "../../support/cleanup.ts";
@@ -8,7 +8,7 @@ import { createDatabase } from "../../support/postgres.ts";
 import { needSandbox } from "../../support/programs.ts";
 import { call, edit, say, shell } from "../../support/scripted-provider.ts";
 import { NO_PROVIDER, startServer } from "../../support/server.ts";
-import { gate } from "../../support/wait.ts";
+import { eventually, gate } from "../../support/wait.ts";
 import { createWorld } from "../../support/world.ts";
 import { startProxy } from "./support/proxy.ts";
 import { openProfile, openTab } from "./support/tab.ts";
@@ -64,7 +64,7 @@ describe("one session, two bodies", () => {
     }
     await approve(/-price = 1\n\s*\+price = 2/);
     await tab.see(`On dev's machine, in ${laptop}`);
-    await printed.until(() => onLaptop("price.txt") === "price = 2\n");
+    await eventually(() => onLaptop("price.txt") === "price = 2\n");
 
     // The turn's owner dies while the laptop runs a command, which ends only afterwards.
     world.provider.reply(
@@ -82,6 +82,7 @@ describe("one session, two bodies", () => {
         return replica;
       }),
     );
+    await eventually(() => existsSync(join(laptop, "runs.txt")));
     await owner.kill();
     await replicas.find((replica) => replica !== owner)!.untilLog("turn_taken_over");
     world.write("go", "", laptop);
@@ -108,5 +109,9 @@ describe("one session, two bodies", () => {
     executor.kill("SIGINT");
     assert.deepEqual(await once(executor, "close"), [0, null]);
     await tab.region("Continue on your machine").waitFor();
+    await tab.page.reload();
+    await tab.hear("The price is 3 on the laptop.");
+    await tab.button("Cloud").click();
+    await tab.see("In the cloud, on a clone of project");
   });
 });

@@ -24,37 +24,46 @@ export function curesOfError(chat: Chat, code: ErrorCode): Cure[] {
   const items = session?.transcript.items ?? [];
   const start = items.findLastIndex((item) => item.type === "user");
   const user = items[start];
-  const sent = user?.type === "user" ? fromPrompt(user.content) : undefined;
+  // On a server the last message may be anybody's, and sending it from here would vouch for it.
+  const prompt = session?.remote ? session.sent : user?.type === "user" ? user.content : undefined;
+  const sent = prompt && fromPrompt(prompt);
   // Sending the message again would repeat the work that the turn had done.
   const begun = items.slice(start).some((item) => item.type === "call" || item.type === "message");
   const retry = begun ? [continueCure(chat)] : sent ? [{ label: "Retry", run: () => outbox.send(sent) }] : [];
   const edit = sent ? [{ label: "Edit message", run: () => outbox.addToDraft(sent) }] : [];
-  const command = (label: string, text: string): Cure => ({ label, run: () => outbox.send(text) });
-  const setUp = (label: string): Cure => ({
-    label,
-    run: () => {
-      outbox.send("/onboard");
-      if (sent && !begun) outbox.addToDraft(sent);
-    },
-  });
+  // A server runs only some of the commands.
+  const offers = (text: string): boolean =>
+    !session?.remote || session.transcript.commands.some(({ name }) => `/${name}` === text);
+  const command = (label: string, text: string, after?: () => void): Cure[] => {
+    const run = (): void => {
+      outbox.send(text);
+      after?.();
+    };
+    return offers(text) ? [{ label, run }] : [];
+  };
+  const setUp = (label: string): Cure[] =>
+    command(label, "/onboard", () => sent && !begun && outbox.addToDraft(sent));
   const logs = hostCure(chat, "openLogs", "Open logs");
   const cures: Record<ErrorCode, Cure[]> = {
-    usage: [...edit, command("Show commands", "/help")],
+    usage: [...edit, ...command("Show commands", "/help")],
     invalid_settings: [
       ...hostCure(chat, "openSettings", "Open settings"),
-      command("Reload settings", "/reload"),
+      ...command("Reload settings", "/reload"),
     ],
-    no_provider: [setUp("Set up a provider")],
-    provider_auth: [setUp("Update credentials"), ...retry],
-    provider_unreachable: [...retry, setUp("Change provider")],
-    provider_error: [...retry, command("Change model", "/models")],
-    context_overflow: [command("Compact", "/compact"), newChat(chat)],
-    budget_exceeded: [command("Show budget", "/budget"), ...hostCure(chat, "openSettings", "Open settings")],
+    no_provider: [...setUp("Set up a provider")],
+    provider_auth: [...setUp("Update credentials"), ...retry],
+    provider_unreachable: [...retry, ...setUp("Change provider")],
+    provider_error: [...retry, ...command("Change model", "/models")],
+    context_overflow: [...command("Compact", "/compact"), newChat(chat)],
+    budget_exceeded: [
+      ...command("Show budget", "/budget"),
+      ...hostCure(chat, "openSettings", "Open settings"),
+    ],
     session_not_found: [newChat(chat)],
     session_locked: session ? [fork(chat, session.id)] : [],
-    storage: [...retry, command("Run checks", "/doctor")],
+    storage: [...retry, ...command("Run checks", "/doctor")],
     too_large: edit,
-    refused: [command("Show permissions", "/permissions")],
+    refused: [...command("Show permissions", "/permissions")],
     interrupted: retry,
     failed: [...retry, ...logs],
   };

@@ -38,6 +38,8 @@ export class Session {
   stored = false;
   /** The turn that runs. */
   turn?: { id: string; text: string };
+  /** The latest prompt from this view. */
+  sent?: ContentBlock[];
   /** Present for a server's session. */
   remote?: SessionMeta["remote"];
   /** A server's turn that was started elsewhere, or before this page. */
@@ -81,6 +83,7 @@ export class Session {
     // `randomUUID` is missing on pages served over plain HTTP.
     const turnId = crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");
     this.turn = { id: turnId, text: fromPrompt(prompt).text };
+    this.sent = prompt;
     this.stored = true;
     this.transcript.beginTurn(turnId, prompt);
     const response = await this.attempt(() =>

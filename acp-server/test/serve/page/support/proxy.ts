@@ -19,11 +19,16 @@ export async function startProxy(replicas: { port: number }[]) {
         if (!port) return void response.writeHead(502).end();
         proxy.requests.push(`${method} ${url.slice(PREFIX.length)}`);
         const path = url.slice(PREFIX.length);
-        const upstream = forward({ host: "127.0.0.1", port, method, path, headers, agent: false }, (answer) => {
-          response.writeHead(answer.statusCode!, answer.headers).flushHeaders();
-          pipeline(answer, response, () => {});
-        });
-        upstream.on("error", () => (response.headersSent ? response.destroy() : response.writeHead(502).end()));
+        const upstream = forward(
+          { host: "127.0.0.1", port, method, path, headers, agent: false },
+          (answer) => {
+            response.writeHead(answer.statusCode!, answer.headers).flushHeaders();
+            pipeline(answer, response, () => {});
+          },
+        );
+        upstream.on("error", () =>
+          response.headersSent ? response.destroy() : response.writeHead(502).end(),
+        );
         response.on("close", () => upstream.destroy());
         upstream.end(body);
       },

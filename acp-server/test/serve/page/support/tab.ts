@@ -17,7 +17,10 @@ export async function openTab(context: BrowserContext, url: string, token?: stri
   afterTest(async (passed) => {
     if (!passed && !page.isClosed()) console.log(await page.locator("body").innerText());
     // Chromium logs each refused or broken request, which the tests cause on purpose.
-    assert.deepEqual(view.faults.filter((fault) => !fault.startsWith("Failed to load resource")), []);
+    assert.deepEqual(
+      view.faults.filter((fault) => !fault.startsWith("Failed to load resource")),
+      [],
+    );
   });
   const tab = {
     ...view,
