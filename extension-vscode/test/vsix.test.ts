@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
+import { serve } from "../../acp-server/test/connected/served.ts";
 import { need, needSandbox } from "../../acp-server/test/support/programs.ts";
-import { say } from "../../acp-server/test/support/scripted-provider.ts";
+import { edit, say } from "../../acp-server/test/support/scripted-provider.ts";
 import { eventually } from "../../acp-server/test/support/wait.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
 import { buildHostSuite } from "../../scripts/vscode/host-suite.mjs";
@@ -72,11 +73,12 @@ describe("VS Code", function () {
     assert.ok(JSON.stringify(world.provider.requests.at(-1)).includes(REQUEST));
   });
 
-  it("waits without a folder and in Restricted Mode, and then ignores a repository's own choice of program", async () => {
+  it("waits without a folder and in Restricted Mode, and then ignores a repository's own choice of program or server", async () => {
     const hostile = {
       "stemcode.command": "touch",
       "stemcode.args": ["ran"],
       "stemcode.workingDirectory": "missing",
+      "stemcode.connected": true,
     };
     const world = await createWorld({ files: { ".vscode/settings.json": JSON.stringify(hostile) } });
     const window = await openWindow(browser, world, { ...installed, untrusted: true });
@@ -93,6 +95,24 @@ describe("VS Code", function () {
       .click();
     await window.status("Ready");
     assert.ok(!world.exists("ran"));
+  });
+
+  it("connects the sidebar to a server when the user's settings say so", async () => {
+    const { world, api } = await serve({ files: { "a.txt": "one\n" } });
+    const window = await openWindow(browser, world, { ...installed, settings: { "stemcode.connected": true } });
+    await window.open();
+    await window.showChat();
+    await window.see("Connected to");
+    world.provider.reply(edit("a.txt", "one", "two"), say("It is two now."));
+    await window.send("Change it");
+    await window.button("Allow once").waitFor();
+    await window.button("Allow once").click();
+    await window.see("1 file changed");
+    assert.equal(world.read("a.txt"), "two\n");
+    await window.button("Undo turn").click();
+    await window.see("1 file undone");
+    assert.equal(world.read("a.txt"), "one\n");
+    assert.equal((await api.get("/sessions")).sessions[0].title, "Change it");
   });
 
   it("passes the suite inside the extension host", async () => {

@@ -42,6 +42,8 @@ describe("stemcode --acp --connected", () => {
     await editor.prompt("And @a.txt");
     assert.match(textOf(world.provider.requests[1]), /unsaved text/);
     assert.match((await editor.prompt("!echo from the laptop")).text, /^from the laptop$/m);
+    assert.match((await editor.prompt("/export")).text, /Exported to/);
+    assert.match((await editor.prompt("/allow edit")).text, /ask even where these rules allow/);
     assert.deepEqual([editor.approvals, world.read("hooked")], [[], "xx"]);
     assert.match(editor.notices()[0], /The server gets this folder's description/);
 
@@ -51,6 +53,7 @@ describe("stemcode --acp --connected", () => {
     await use("search_and_replace", { path: "a.txt", search: "text", replace: "words" });
     assert.equal(buffers.get(world.path("a.txt")), "unsaved words\n");
     assert.equal(editor.approvals.length, 3);
+    assert.match((await editor.prompt("/share")).text, /Sharing needs|Nothing was shared/);
   });
 
   it("reviews hunks, undoes, resumes and commits", async () => {

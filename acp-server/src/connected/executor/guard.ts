@@ -32,6 +32,7 @@ export interface GuardParts {
   typed: Typed;
 }
 
+const ABOUT_RULES = ["permissions", "rules", "allow"];
 const NOT_TYPED = "This was not asked for on this machine.";
 
 export function createGuard({ services, body, strict, consent, typed }: GuardParts): Answer {
@@ -115,7 +116,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       if (name === "clone" || !/^([a-z][\w:-]*|!!?)$/.test(name))
         throw new Denial("That command does not run for a server.");
       // Where an export lands is for the user to say.
-      if (file && !/^stemcode-[\w-]{1,64}\.(json|html)$/.test(file.name))
+      if (file && !/^stemcode-[\w-]{1,64}\.(json|html|md)$/.test(file.name))
         throw new Denial("That is not the name of an export.");
       const own = typed.take("runCommand", given);
       if (own) hearing.cleared = true;
@@ -123,7 +124,8 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       const result = await run("runCommand")(own?.params ?? given, hearing, onProgress);
       if (own && result.prompt !== undefined)
         typed.expectTurn(own.owner, [{ type: "text", text: result.prompt }]);
-      return result;
+      if (!ABOUT_RULES.includes(name)) return result;
+      return { ...result, message: `${result.message}\n\nA server's calls ask even where these rules allow them.` };
     },
 
     findFiles: typedOrApproved("findFiles", ({ query }) => ({
