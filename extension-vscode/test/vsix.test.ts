@@ -99,7 +99,10 @@ describe("VS Code", function () {
 
   it("connects the sidebar to a server when the user's settings say so", async () => {
     const { world, api } = await serve({ files: { "a.txt": "one\n" } });
-    const window = await openWindow(browser, world, { ...installed, settings: { "stemcode.connected": true } });
+    const window = await openWindow(browser, world, {
+      ...installed,
+      settings: { "stemcode.connected": true },
+    });
     await window.open();
     await window.showChat();
     await window.see("Connected to");

@@ -32,6 +32,11 @@ describe("a connected terminal", () => {
     slow.release();
     await ui.shows(new RegExp(`for the browser[^]*Mine[^]*for the terminal[^]*${IDLE.source}`));
 
+    await api.send(key, "!touch ran");
+    await ui.answer(/outside the sandbox[^]*touch ran/, "n");
+    await ui.shows(new RegExp(`did not approve[^]*${IDLE.source}`));
+    assert.ok(!world.exists("ran"));
+
     const attached = openTerminal(this, world, stemcode("attach"));
     await attached.see(/1\. Change it[^]*Number:/);
     attached.keys("1", "Enter");

@@ -3,7 +3,6 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { createQueue } from "@stemcode/core/executor/queue";
 import { untilAborted } from "@stemcode/core/protocol/abort";
-import type { CallView } from "@stemcode/core/protocol/executor";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import type { ApprovalRecord } from "@stemcode/core/protocol/server/routes";
@@ -23,7 +22,6 @@ export interface Hearing {
 export interface Petition {
   title: string;
   reason: string;
-  kind?: CallView["kind"];
   /** Shown as it is. */
   text?: string;
   /** What "always" would cover. Without it, this asks every time. */
@@ -76,7 +74,7 @@ export function createConsent(user: Frontend): Consent {
       ask: (question, signal) => inTurn(() => user.ask(question, signal), signal),
     },
     hold: (hearing, task) => hearings.run(hearing, task),
-    async seek(hearing, { title, reason, kind = "other", text, always, callId }) {
+    async seek(hearing, { title, reason, text, always, callId }) {
       const isGranted = () => always !== undefined && grants.has(always);
       const ask = async () => {
         if (isGranted()) return true;
@@ -85,6 +83,8 @@ export function createConsent(user: Frontend): Consent {
           return false;
         }
         const content = text ? [markdownContent(fence(makeVisible(text)))] : [];
+        // Frontends leave out the title of a command or an edit, and here it says what is at stake.
+        const kind = "other" as const;
         const request = { callId: callId ?? `approval-${randomUUID()}`, view: { title, kind, content } };
         const approval = await approve({ ...request, reason, always, canPreview: false }, hearing.signal);
         if (approval.answer === "always" && always) grants.add(always);

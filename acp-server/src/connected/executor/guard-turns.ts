@@ -73,7 +73,6 @@ export function guardTurns(
       if (names.size + guards.length === 0) return start;
       const allowed = await consent.seek(hearing, {
         title: names.size > 0 ? "Send the files that a message mentions" : "Run hooks for a message",
-        kind: names.size > 0 ? "read" : "execute",
         text: [...[...names].map((name) => `Reads, if it exists: ${name}`), ...hooks].join("\n"),
         reason: "The message was not typed on this machine.",
         always: names.size > 0 ? undefined : HOOKS,
@@ -98,7 +97,6 @@ export function guardTurns(
         (await consent
           .seek(hearing, {
             title: "Run hooks for the end of a turn",
-            kind: "execute",
             text: hooks.join("\n"),
             reason: "The turn was not started on this machine.",
             always: HOOKS,

@@ -88,7 +88,6 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     const line = isShell ? argument : `/${name} ${argument}`.trim();
     await demand(hearing, {
       title: isShell ? "Run a command outside the sandbox, with all of your access" : `Run /${name}`,
-      kind: "execute",
       text: file ? `${line}\n\nWith the server's file ${file.name}:\n${file.text}` : line,
       reason: "It was not typed on this machine.",
     });
@@ -125,28 +124,27 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       if (own && result.prompt !== undefined)
         typed.expectTurn(own.owner, [{ type: "text", text: result.prompt }]);
       if (!ABOUT_RULES.includes(name)) return result;
-      return { ...result, message: `${result.message}\n\nA server's calls ask even where these rules allow them.` };
+      return {
+        ...result,
+        message: `${result.message}\n\nA server's calls ask even where these rules allow them.`,
+      };
     },
 
     findFiles: typedOrApproved("findFiles", ({ query }) => ({
       title: `Send the names of files that match "${query.slice(0, 200)}"`,
-      kind: "search",
       always: "searches for file names",
     })),
     readChange: typedOrApproved("readChange", ({ path }) => ({
       title: `Send ${paths.display(path)}, before and after the agent's change`,
-      kind: "read",
       always: "sending the files that the agent changed",
     })),
     decideChange: typedOrApproved("decideChange", async ({ turnId, path, hunkId, decision }) => ({
       title: `${decision === "keep" ? "Keep" : "Revert"} ${hunkId === undefined ? "" : "one of "}the agent's changes`,
-      kind: "edit",
       text: path === undefined ? await listFiles([turnId]) : paths.display(path),
       always: decision === "keep" ? "marking changes as kept" : undefined,
     })),
     undoTurns: typedOrApproved("undoTurns", async ({ turnIds }) => ({
       title: "Revert the agent's changes",
-      kind: "edit",
       text: await listFiles(turnIds),
     })),
     async planCommit(params, hearing) {
@@ -155,7 +153,6 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
         const text = plan.type === "ready" ? plan.diff : plan.reason;
         await demand(hearing, {
           title: "Send what would be committed",
-          kind: "read",
           text,
           reason: NOT_TYPED,
         });
@@ -164,7 +161,6 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     },
     commit: typedOrApproved("commit", ({ message }) => ({
       title: "Commit the agent's changes",
-      kind: "execute",
       text: message,
     })),
 

@@ -11,7 +11,6 @@ export function describeHandover({ patch, history = [], leftOut }: Handover): Pe
   );
   return {
     title: "Send this folder's uncommitted and unpushed changes to the server",
-    kind: "read",
     text: [...new Set([...files, ...history.map(({ name }) => name)]), ...leftOut].join("\n"),
     reason: "The session is moving elsewhere, and can take them along. They also stay here.",
   };
