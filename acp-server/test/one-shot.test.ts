@@ -110,6 +110,22 @@ describe("a one-shot run", () => {
     });
   }
 
+  it("counts what a failed turn used, whether the provider or the reply ended it", async () => {
+    const world = await createWorld();
+    const usage = { prompt_tokens: 700, completion_tokens: 7 };
+    const step = { ...call("directory_list"), usage };
+    const busy = { status: 503, headers: { "retry-after": "0" } };
+    world.provider.reply(step, busy, { status: 401 }, step, { text: "Half", finish: "length", usage });
+    const count = ({ result: { status, metrics } }) => [
+      status,
+      metrics.inputTokens,
+      metrics.toolRoundCount,
+      metrics.providerRetryCount,
+    ];
+    assert.deepEqual(count(await world.json(["one"])), ["error", 700, 1, 1]);
+    assert.deepEqual(count(await world.json(["--continue", "two"])), ["error", 1400, 1, 0]);
+  });
+
   it("continues this folder's latest conversation, or a named one from anywhere", async () => {
     const world = await createWorld({ files: { "a.txt": "one\n" } });
     world.provider.reply(say("first"), say("second"), call("file_read", { path: "a.txt" }), say("third"));

@@ -2,15 +2,7 @@ import { client, PROTOCOL_VERSION, type SessionConfigOption } from "@agentclient
 import { relative, sep } from "node:path";
 import type { TurnChanges } from "@stemcode/core/protocol/changes";
 import { StemError } from "@stemcode/core/protocol/errors";
-import {
-  CHANGES_NOTIFICATION,
-  type ChangesNotification,
-  type ClientMeta,
-  metaOf,
-  type PromptMeta,
-  type SessionMeta,
-  withMeta,
-} from "@stemcode/core/protocol/meta";
+import { CHANGES_NOTIFICATION, type ChangesNotification, type ClientMeta, type FailedTurnMeta, metaOf, type PromptMeta, type SessionMeta, type TurnMetrics, withMeta } from "@stemcode/core/protocol/meta";
 import { makeVisible } from "@stemcode/core/protocol/visible-text";
 import type { Arguments } from "../arguments.ts";
 import { onInterrupt, reportFailure } from "../exit.ts";
@@ -21,6 +13,14 @@ import { paint } from "./paint.ts";
 import { Progress } from "./progress.ts";
 import { askApproval, askForm } from "./questions.ts";
 import { readPrompt } from "./read-prompt.ts";
+
+const NOTHING_USED: TurnMetrics = {
+  inputTokens: 0,
+  cachedInputTokens: 0,
+  outputTokens: 0,
+  toolRoundCount: 0,
+  providerRetryCount: 0,
+};
 
 /** Runs one prompt as an in-process ACP client, and returns the exit code. */
 export async function runOneShot(args: Arguments): Promise<number> {
@@ -35,11 +35,14 @@ export async function runOneShot(args: Arguments): Promise<number> {
     provider: undefined as string | undefined,
     options: [] as SessionConfigOption[],
     turns: [] as TurnChanges[],
+    metrics: NOTHING_USED,
   };
 
   const app = client({ name: "stemcode" })
     .onNotification("session/update", ({ params: { update } }) => {
       if (update.sessionUpdate === "config_option_update") state.options = update.configOptions;
+      if (update.sessionUpdate === "session_info_update")
+        state.metrics = metaOf<FailedTurnMeta>(update)?.metrics ?? state.metrics;
       progress.show(update);
     })
     .onNotification(
@@ -77,6 +80,7 @@ export async function runOneShot(args: Arguments): Promise<number> {
   const describeWork = () => ({
     changedFiles: listChanged(state.turns.find((turn) => turn.turnId === turnId)),
     denied: progress.denied,
+    metrics: { elapsedMilliseconds: Math.round(performance.now()), ...state.metrics },
   });
   const tellChanges = () => {
     const names = describeWork().changedFiles.join(", ");
@@ -108,6 +112,7 @@ export async function runOneShot(args: Arguments): Promise<number> {
       { cancellationSignal },
     );
     const meta = metaOf<PromptMeta>(response);
+    state.metrics = meta?.metrics ?? state.metrics;
     state.id = meta?.load ?? state.id;
     state.provider = meta?.provider ?? state.provider;
     if (!args.json && !(meta?.type === "command" && meta.failure)) progress.printAnswer();
@@ -124,7 +129,6 @@ export async function runOneShot(args: Arguments): Promise<number> {
     }
 
     const { answer } = progress;
-    const work = describeWork();
     if (meta?.type === "turn") {
       tellChanges();
       // Closing commits, so only finished work gets here.
@@ -132,12 +136,11 @@ export async function runOneShot(args: Arguments): Promise<number> {
       if (!args.json) progress.say(paint("dim", `To go on: ${resumeCommand(state.id)} "…"`));
     }
     if (args.json) {
-      const metrics = { elapsedMilliseconds: Math.round(performance.now()), ...meta?.metrics };
       const session = describeSession();
       const result =
         meta?.type === "command"
           ? { type: "command", message: answer, session }
-          : { type: "turn", response: answer, session, ...work, metrics };
+          : { type: "turn", response: answer, session, ...describeWork() };
       process.stdout.write(`${JSON.stringify({ status: "ok", ...result })}\n`);
     }
     return 0;

@@ -1,7 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { readPrompt } from "../config/assets.ts";
 import type { Profile } from "../protocol/executor.ts";
-import type { TurnMetrics } from "../protocol/meta.ts";
+import { type FailedTurnMeta, type TurnMetrics, withMeta } from "../protocol/meta.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { sumUsage } from "../session/usage.ts";
 import { brief, tellInstructions } from "./briefing.ts";
@@ -41,6 +41,10 @@ export async function runTurn(
   const { conversation, executor, frontend } = session;
   const metrics = { toolRoundCount: 0, providerRetryCount: 0 };
   const logged = conversation.entries.length;
+  function measure(): TurnMetrics {
+    const { requests: _requests, ...usage } = sumUsage(conversation.entries.slice(logged));
+    return { ...usage, sessionCostUsd: sumUsage(conversation.entries).costUsd, ...metrics };
+  }
   let outcome: Outcome | undefined;
   // Trust, asked for here, can change the provider's settings; and the key must be known before anything is redacted.
   let description = await executor.describe(signal);
@@ -102,11 +106,11 @@ export async function runTurn(
       await conversation.append({ type: "note", text: readPrompt("plan-approved") });
       outcome = await runLoop(run);
     }
-    const { requests: _requests, ...usage } = sumUsage(conversation.entries.slice(logged));
-    return {
-      ...outcome,
-      metrics: { ...usage, sessionCostUsd: sumUsage(conversation.entries).costUsd, ...metrics },
-    };
+    return { ...outcome, metrics: measure() };
+  } catch (error) {
+    // What a failed turn used is paid for too, and an error has no response to carry the figures.
+    session.emit({ sessionUpdate: "session_info_update", ...withMeta<FailedTurnMeta>({ metrics: measure() }) });
+    throw error;
   } finally {
     await executor.endTurn(
       turnId,

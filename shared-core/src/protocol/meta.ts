@@ -55,6 +55,11 @@ export interface TurnMetrics {
   providerRetryCount: number;
 }
 
+/** On a `session_info_update` that comes before a turn's error. */
+export interface FailedTurnMeta {
+  metrics: TurnMetrics;
+}
+
 /** On a prompt response. */
 export interface PromptMeta {
   type: "turn" | "command";
