@@ -66,6 +66,17 @@ describe("the terminal UI", () => {
     await ui.see(/│ 101\n[^]*Read a\.txt\n +│ 1 +one/);
   });
 
+  it("shows a !command's output while it runs, without secrets, and then once", async function () {
+    const world = await createWorld({ env: { MY_TOKEN: "a-value-to-keep-hidden" } });
+    const ui = await startUi(this, world);
+    await ui.send("!echo is $MY_TOKEN; until test -e go; do sleep 0.05; done");
+    await ui.shows(/│ is \[REDACTED:\w+\]\n[^]*Working/);
+    world.write("go", "");
+    await ui.shows(IDLE);
+    assert.equal(ui.screen().match(/is \[REDACTED/g)!.length, 1);
+    assert.doesNotMatch(ui.screen(), /✓/);
+  });
+
   it("does not let a message that is being typed answer an approval", async function () {
     const world = await createWorld({ files });
     const ui = await startUi(this, world);

@@ -1,15 +1,38 @@
 import type { ContentBlock, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
 import { randomUUID } from "node:crypto";
 import { runTurn } from "../agent/turn.ts";
-import { chunkUpdate } from "../agent/updates.ts";
+import { chunkUpdate, progressUpdate } from "../agent/updates.ts";
 import type { AgentCommandResult } from "../commands/command.ts";
 import { parseCommand } from "../commands/parse.ts";
 import { StemError } from "../protocol/errors.ts";
-import type { CommandRequest } from "../protocol/executor.ts";
+import type { CommandRequest, CommandResult } from "../protocol/executor.ts";
 import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "../protocol/meta.ts";
+import { USER_COMMAND } from "../protocol/transcript-items.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { newEntryId } from "../session/conversation.ts";
 import type { LiveSession } from "./live-session.ts";
+
+/** A `!command` that takes a while shows as a call with its latest output, until the answer has all of it. */
+async function runInWorkspace(live: LiveSession, request: CommandRequest, signal: AbortSignal): Promise<CommandResult> {
+  const { executor, emit } = live.session;
+  const toolCallId = `command_${newEntryId()}`;
+  let shown = false;
+  let status: "completed" | "failed" = "failed";
+  try {
+    const result = await executor.runCommand(request, signal, (text) => {
+      if (!shown) {
+        const title = makeVisible(live.redact(request.argument));
+        emit({ sessionUpdate: "tool_call", toolCallId, name: USER_COMMAND, title, kind: "execute", status: "in_progress" });
+      }
+      shown = true;
+      emit(progressUpdate(toolCallId, { type: "output", text }));
+    });
+    if (!result.failed) status = "completed";
+    return result;
+  } finally {
+    if (shown) emit({ sessionUpdate: "tool_call_update", toolCallId, status, content: [] });
+  }
+}
 
 async function runCommand(
   live: LiveSession,
@@ -20,7 +43,7 @@ async function runCommand(
     const { findCommand } = await import("../commands/catalogue.ts");
     const command = findCommand(request.name, live.additions(), live.hosted);
     if (command.side === "agent") return await command.run(request.argument, live, signal);
-    return await live.session.executor.runCommand({ ...request, name: command.name }, signal);
+    return await runInWorkspace(live, { ...request, name: command.name }, signal);
   } catch (error) {
     // A mistyped command is part of the conversation, not a fault of the connection.
     if (error instanceof StemError && (error.code === "usage" || error.code === "refused"))

@@ -46,8 +46,12 @@ export function isActive(call: Call): boolean {
   return call.status === "pending" || call.status === "in_progress";
 }
 
-/** A call that needs no row: it still waits for its turn, or the plan itself shows what it did. */
+/** The name of the call that shows a `!command` while it runs. */
+export const USER_COMMAND = "user_command";
+
+/** A call that needs no row: it still waits for its turn, or the plan or a message shows what it did. */
 export function isSilent(call: Call): boolean {
+  if (call.name === USER_COMMAND) return !isActive(call);
   if (call.name === "update_plan") return call.status !== "failed";
   return call.status === "pending" && call.title === call.name && call.children.length === 0;
 }
