@@ -2,7 +2,17 @@ import { client, PROTOCOL_VERSION, type SessionConfigOption } from "@agentclient
 import { relative, sep } from "node:path";
 import type { TurnChanges } from "@stemcode/core/protocol/changes";
 import { StemError } from "@stemcode/core/protocol/errors";
-import { CHANGES_NOTIFICATION, type ChangesNotification, type ClientMeta, type FailedTurnMeta, metaOf, type PromptMeta, type SessionMeta, type TurnMetrics, withMeta } from "@stemcode/core/protocol/meta";
+import {
+  CHANGES_NOTIFICATION,
+  type ChangesNotification,
+  type ClientMeta,
+  type FailedTurnMeta,
+  metaOf,
+  type PromptMeta,
+  type SessionMeta,
+  type TurnMetrics,
+  withMeta,
+} from "@stemcode/core/protocol/meta";
 import { makeVisible } from "@stemcode/core/protocol/visible-text";
 import type { Arguments } from "../arguments.ts";
 import { onInterrupt, reportFailure } from "../exit.ts";

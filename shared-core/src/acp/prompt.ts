@@ -13,7 +13,11 @@ import { newEntryId } from "../session/conversation.ts";
 import type { LiveSession } from "./live-session.ts";
 
 /** A `!command` that takes a while shows as a call with its latest output, until the answer has all of it. */
-async function runInWorkspace(live: LiveSession, request: CommandRequest, signal: AbortSignal): Promise<CommandResult> {
+async function runInWorkspace(
+  live: LiveSession,
+  request: CommandRequest,
+  signal: AbortSignal,
+): Promise<CommandResult> {
   const { executor, emit } = live.session;
   const toolCallId = `command_${newEntryId()}`;
   let shown = false;
@@ -22,7 +26,14 @@ async function runInWorkspace(live: LiveSession, request: CommandRequest, signal
     const result = await executor.runCommand(request, signal, (text) => {
       if (!shown) {
         const title = makeVisible(live.redact(request.argument));
-        emit({ sessionUpdate: "tool_call", toolCallId, name: USER_COMMAND, title, kind: "execute", status: "in_progress" });
+        emit({
+          sessionUpdate: "tool_call",
+          toolCallId,
+          name: USER_COMMAND,
+          title,
+          kind: "execute",
+          status: "in_progress",
+        });
       }
       shown = true;
       emit(progressUpdate(toolCallId, { type: "output", text }));

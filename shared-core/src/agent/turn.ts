@@ -109,7 +109,10 @@ export async function runTurn(
     return { ...outcome, metrics: measure() };
   } catch (error) {
     // What a failed turn used is paid for too, and an error has no response to carry the figures.
-    session.emit({ sessionUpdate: "session_info_update", ...withMeta<FailedTurnMeta>({ metrics: measure() }) });
+    session.emit({
+      sessionUpdate: "session_info_update",
+      ...withMeta<FailedTurnMeta>({ metrics: measure() }),
+    });
     throw error;
   } finally {
     await executor.endTurn(
