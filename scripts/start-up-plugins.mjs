@@ -1,5 +1,5 @@
 // esbuild plugins that shorten the agent's start.
-import { readFileSync } from "node:fs";
+import { promises, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 
 /** With their static imports, these are what every turn needs. */
@@ -7,19 +7,20 @@ const START_UP = ["acp/agent.ts", "session/file-store.ts", "providers/open-model
   resolve("shared-core/src", path),
 );
 
+/** These must be quick without it: the terminal draws its first screen while the agent loads. */
+const LIGHT = /acp-server[\\/]src[\\/](terminal[\\/]|usage\.ts|completions\.ts)/;
+
 /**
  * esbuild makes a chunk of each set of files that the same entry points reach, which would cut the start-up code into
- * some eighty. It stays in a few if all that the core loads on demand imports all of it.
+ * some eighty. It stays in a few if what is loaded on demand imports all of it.
  */
 export const joinStartUp = {
   name: "join-start-up",
   setup(build) {
-    const core = resolve("shared-core/src");
-    build.onResolve({ filter: /^\.\.?\/.*\.ts$/ }, ({ kind, path, importer, resolveDir }) =>
-      kind === "dynamic-import" && importer.startsWith(core)
-        ? { path: resolve(resolveDir, path), suffix: "?joined" }
-        : undefined,
-    );
+    build.onResolve({ filter: /^\.\.?\/.*\.ts$/ }, ({ kind, path, resolveDir }) => {
+      const file = resolve(resolveDir, path);
+      return kind === "dynamic-import" && !LIGHT.test(file) ? { path: file, suffix: "?joined" } : undefined;
+    });
     build.onLoad({ filter: /\.ts$/ }, ({ path, suffix }) => {
       if (suffix !== "?joined") return undefined;
       const imports = START_UP.map((file) => `import ${JSON.stringify(file)};`);
@@ -28,10 +29,38 @@ export const joinStartUp = {
   },
 };
 
+/** Makes `node:fs/promises`, which brings a dozen of Node's modules with it, load at its first call. */
+export const deferFilePromises = {
+  name: "defer-file-promises",
+  setup(build) {
+    const namespace = "deferred";
+    build.onResolve({ filter: /^node:fs\/promises$/ }, ({ path, importer }) =>
+      importer.endsWith(".ts") ? { path, namespace } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace }, () => {
+      const names = Object.keys(promises).filter((name) => typeof promises[name] === "function");
+      const functions = names.map((name) => `export const ${name} = (...all) => promises.${name}(...all);`);
+      return {
+        contents: `import { promises } from "node:fs"; export { constants } from "node:fs";${functions.join("")}`,
+      };
+    });
+  },
+};
+
 /** Changes to libraries, by file: each is a pattern and what replaces it. */
 const TRIMS = {
-  // Node's first message on a channel loads all of `fetch`. Without channels, the SDK uses `setImmediate`.
-  "@agentclientprotocol/sdk/dist/core/jsonrpc.js": [[/typeof MessageChannel !== "function"/, "true"]],
+  "@agentclientprotocol/sdk/dist/core/jsonrpc.js": [
+    // Node's first message on a channel loads all of `fetch`. Without channels, the SDK uses `setImmediate`.
+    [/typeof MessageChannel !== "function"/, "true"],
+    // Node makes an error with each release of a writer. Nothing else writes to a connection's stream.
+    [/this\.stream\.writable\.getWriter\(\)/, "(this.keptWriter ??= $&)"],
+    [/writer\.releaseLock\(\);/, ""],
+  ],
+  "@agentclientprotocol/sdk/dist/core/stream.js": [
+    [/let outputWrite = /, "let keptWriter; $&"],
+    [/output\.getWriter\(\)/, "(keptWriter ??= $&)"],
+    [/writer\.releaseLock\(\);/, ""],
+  ],
   "@agentclientprotocol/sdk/dist/v1/schema/zod.gen.js": [
     // An update would be tried against each of twenty kinds in turn.
     [/(?<=const zSessionUpdate = z\.)union\(/, 'discriminatedUnion("sessionUpdate", '],

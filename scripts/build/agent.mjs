@@ -3,7 +3,7 @@ import { transform } from "esbuild";
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "../bundle.mjs";
-import { joinStartUp, trimLibraries } from "../start-up-plugins.mjs";
+import { deferFilePromises, joinStartUp, trimLibraries } from "../start-up-plugins.mjs";
 
 const MAIN = "acp-server/src/main.ts";
 const common = {
@@ -27,7 +27,7 @@ const { outputFiles, metafile } = await build({
   write: false,
   splitting: true,
   format: "esm",
-  plugins: [joinStartUp, trimLibraries],
+  plugins: [joinStartUp, deferFilePromises, trimLibraries],
 });
 const first = Object.keys(metafile.outputs).find((path) => metafile.outputs[path].entryPoint === MAIN);
 

@@ -41,6 +41,8 @@ export function findProgram(
 
 function isExecutable(path: string): boolean {
   try {
+    // Nearly all are missing, and an error is slow to make.
+    if (!lstatSync(path, { throwIfNoEntry: false })) return false;
     accessSync(path, constants.X_OK);
     // A program from the Microsoft Store is on PATH as a link that `stat` cannot follow.
     return WINDOWS ? !lstatSync(path).isDirectory() : statSync(path).isFile();
