@@ -1,9 +1,6 @@
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
 import type { Draft, SessionRecord } from "./store/store.ts";
 
-/** A URL can hold a password or a token in place of a user's name. */
-const withoutCredentials = (repository: string) => repository.replace(/^(https?:\/\/)[^/]*@/i, "$1");
-
 export function summarize({ key, user, createdAt, updatedAt, state }: SessionRecord): SessionSummary {
   const { title, execution, repository, local } = state;
   return {
@@ -11,7 +8,7 @@ export function summarize({ key, user, createdAt, updatedAt, state }: SessionRec
     title,
     user,
     execution,
-    repository: repository && withoutCredentials(repository),
+    repository,
     status: state.queue.length > 0 ? "running" : "idle",
     executor: local && { user: local.user, root: local.root, connected: local.connection !== undefined },
     hasPatch: state.hasClone === true,
