@@ -64,7 +64,7 @@ describe("a session that changes bodies", () => {
     assert.match(last, /laptop/);
     assert.equal(world.read("a.txt"), "laptop\n");
     const commit = world.git("rev-parse", "HEAD").slice(0, 10);
-    const arrival = `now runs in dev's machine.\\s+The root is ${world.root}, at commit ${commit} on main. No files have`;
+    const arrival = `now runs on dev's machine.\\s+The root is ${world.root}, at commit ${commit} on main. No files have`;
     const { transcript, traces } = await api.get(`/sessions/${key}`);
     for (const text of [told(), transcript.map((item) => item.text).join("\n")])
       assert.match(text, new RegExp(`${arrival}[^]*now runs in the cloud`));
@@ -122,7 +122,7 @@ describe("a session that changes bodies", () => {
     await api.post(`/sessions/${key}/execution`, { mode: "cloud" });
     await watcher.next("turn_complete");
     assert.match(provider.results().join("\n"), /outcome is unknown[^]*one/);
-    assert.match(told(), /uncommitted changes in dev's machine stay there/);
+    assert.match(told(), /uncommitted changes on dev's machine stay there/);
   });
 
   it("runs a laptop's !command once through the server's death", async function () {

@@ -60,7 +60,7 @@ export async function hostAgent(parts: OwnerParts, bodies: Bodies, frontend: Fro
         executor: createRemoteExecutor(parts, bodies),
         frontend,
         redactor,
-        root: () => session.state.body?.root ?? ".",
+        root: () => session.state.body?.root ?? session.state.local?.root ?? ".",
         configuration: () => configuration,
         reload: async () => void (configuration = await replica.configure()),
         hasMoved: () => describedBody !== (describedBody = session.state.body?.id),

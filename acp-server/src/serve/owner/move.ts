@@ -16,6 +16,8 @@ const EXPORT_DEADLINE_MS = 300_000;
 
 export const nameMachine = ({ user }: Pick<LocalExecutor, "user">): string => `${user}'s machine`;
 
+const locate = ({ id, name }: CurrentBody) => `${id === CLOUD ? "in" : "on"} ${name}`;
+
 function describeWhereabouts({ root, commit, branch, dirtyFiles }: Partial<Whereabouts>): string {
   const dirty = dirtyFiles === 1 ? "1 file has" : `${dirtyFiles || "No"} files have`;
   return [
@@ -77,7 +79,7 @@ async function leave(
     const description = signal.aborted ? "The move was interrupted." : messageOf(error);
     await tell(parts, {
       severity: "warning",
-      title: `Any uncommitted changes in ${old.name} stay there.`,
+      title: `Any uncommitted changes ${locate(old)} stay there.`,
       description,
     });
   }
@@ -108,7 +110,7 @@ async function enter(parts: OwnerParts, bodies: Bodies, id: string, signal: Abor
       parts,
       {
         severity: "info",
-        title: `The session now runs in ${body.name}.`,
+        title: `The session now runs ${locate(body)}.`,
         description: describeWhereabouts(body),
       },
       "Paths under the old root no longer exist, nor do its background terminals. Read a file again before you edit it.",
