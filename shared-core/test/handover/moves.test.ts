@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { toLfsPointer } from "../../src/workspace/git/status.ts";
 import { createPair, lines, move, openSide, patchOf, signal } from "./fixture.ts";
 
 const files = { "a.txt": lines(), "b.txt": lines() };
@@ -58,6 +59,10 @@ describe("changes that leave a body", () => {
     laptop.write("key.bin", Buffer.from(`\0${KEY}`, "utf16le"));
     for (const name of ["out/x", "private.txt", "nested/x"]) laptop.write(name, "x");
     laptop.git("init", "-q", "nested");
+    laptop.write(".git/info/attributes", "*.enc filter=crypt\n");
+    laptop.git("config", "filter.crypt.clean", "rev");
+    laptop.write("vault.enc", "plain text");
+    fs.writeFileSync(Buffer.from(`${laptop.root}/\xe9.txt`, "latin1"), "x");
     const repository = () =>
       execFileSync("find", [".git", "-type", "f", "-printf", "%p %s %T@\n"], { cwd: laptop.root });
     const before = repository();
@@ -75,9 +80,12 @@ describe("changes that leave a body", () => {
     );
     assert.deepEqual(handover.leftOut, [
       "Ignored by git: out/.",
+      "Files that are hidden from the agent: 1 changed.",
       "Files that hold credentials: .env.",
       "Changes that hold a secret: b.txt, key.bin.",
       "Submodules and other repositories: nested/.",
+      "Files that go through a git filter: vault.enc.",
+      "Files that cannot be read, or whose name is not UTF-8: \ufffd.txt.",
     ]);
     assert.deepEqual(repository(), before);
   });
@@ -223,6 +231,30 @@ describe("changes that arrive on a laptop", () => {
       [cloud.read("a.txt"), cloud.read("b.txt")],
       [lines({ 2: "laptop" }), lines({ 2: "laptop" })],
     );
+  });
+
+  it("replace a file that LFS has filled in, and travel back whole", async () => {
+    const pointer = toLfsPointer(Buffer.from("\0old"));
+    const { cloud, laptop } = await createPair({
+      files: { ".gitattributes": "*.png filter=lfs\n", "a.png": pointer, "b.png": pointer },
+      env: { GIT_LFS_SKIP_SMUDGE: "1" },
+    });
+    for (const name of ["a.png", "b.png"]) laptop.write(name, "\0old");
+    cloud.write("a.png", "\0cloud");
+    await move(cloud, laptop);
+    assert.equal(laptop.read("a.png"), "\0cloud");
+    laptop.write("a.png", "\0laptop");
+    await move(laptop, cloud);
+    assert.deepEqual([cloud.read("a.png"), cloud.read("b.png")], ["\0laptop", pointer.toString()]);
+  });
+
+  it("spare a file with unsaved changes in the editor", async () => {
+    const { cloud, laptop } = await createPair({ files });
+    const read = async (path: string) => (path.endsWith("a.txt") ? "being typed" : undefined);
+    Object.assign(laptop.services.frontend, { buffers: { unsavedOnly: true, read } });
+    for (const name of ["a.txt", "b.txt"]) cloud.write(name, "cloud\n");
+    assert.match((await move(cloud, laptop)).message, /a\.txt: it has unsaved changes/);
+    assert.deepEqual([laptop.read("a.txt"), laptop.read("b.txt")], [lines(), "cloud\n"]);
   });
 
   it("reach only the folder that is the workspace", async () => {

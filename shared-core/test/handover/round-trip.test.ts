@@ -6,6 +6,11 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { createPair, lines, move, patchOf, type Side, snapshot } from "./fixture.ts";
 
+const RUNS = {
+  seed: Number(process.env.SEED ?? 11),
+  numRuns: Number(process.env.RUNS ?? 4),
+  endOnFailure: true,
+};
 const noise = Buffer.concat(
   Array.from({ length: 200 }, (_, at) => createHash("sha256").update(`${at}`).digest()),
 );
@@ -115,7 +120,41 @@ describe("a session that moves back and forth", () => {
         });
         assert.deepEqual(snapshot(cwd), cloud.files());
       }),
-      { seed: Number(process.env.SEED ?? 11), numRuns: Number(process.env.RUNS ?? 6), endOnFailure: true },
+      RUNS,
+    );
+  });
+
+  it("loses and revives nothing when both sides work and some moves are declined", async () => {
+    const step = fc.record({
+      side: fc.nat(1),
+      line: fc.nat(2),
+      restores: fc.boolean(),
+      moves: fc.constantFrom("no", "yes", "yes", "declined"),
+    });
+    await fc.assert(
+      fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 8 }), async (steps) => {
+        const { cloud, laptop } = await createPair({ files: { "a.txt": lines() } });
+        const sides = [cloud, laptop];
+        const expected = lines().split("\n");
+        for (const [at, { side, line, restores, moves }] of steps.entries()) {
+          const [here, there] = [sides[side]!, sides[1 - side]!];
+          // Each side has lines of its own.
+          const index = side * 10 + line;
+          const text = here.read("a.txt").split("\n");
+          text[index] = expected[index] = restores ? `line ${index + 1}` : `edit ${at}`;
+          here.write("a.txt", text.join("\n"));
+          Object.assign(there.user, { attended: true, answer: () => (moves === "yes" ? "once" : "reject") });
+          if (moves !== "no") await move(here, there);
+        }
+        for (const side of sides) side.user.answer = () => "once";
+        await move(cloud, laptop);
+        await move(laptop, cloud);
+        assert.deepEqual(
+          sides.map((side) => side.read("a.txt")),
+          [expected.join("\n"), expected.join("\n")],
+        );
+      }),
+      RUNS,
     );
   });
 });

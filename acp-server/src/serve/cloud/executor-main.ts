@@ -44,6 +44,8 @@ async function openBody({ key, commit, surroundings }: Briefing, frontend: Front
     return openServices({ ...options, skipsProjectSettings: true });
   });
   services.shell.describe = () => surroundings;
+  // Nothing ends a cloud session, and its changes leave as a patch.
+  services.autoCommit.turn(false);
   return createBody(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });
 }
 

@@ -128,18 +128,22 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
       bind("home"),
       inMemory("/dev/shm", 64),
     ].flat();
+    // However little the operator gives a session, its changes must be able to leave.
+    const limits = frontend
+      ? options
+      : { ...options, memoryMb: Math.max(options.memoryMb, 1024), diskMb: Math.max(options.diskMb, 256) };
     const briefing: Briefing = { key, commit, surroundings: describeSurroundings(options) };
     const executor = ["node", join(DIST, "stemcode.js"), "--cloud-executor", JSON.stringify(briefing)];
     signal.throwIfAborted();
     const jail = jailer.launch({
       args,
-      command: [...limitCommand(options), ...executor],
+      command: [...limitCommand(limits), ...executor],
       network: frontend && options.network,
     });
     const allowed = frontend ? (used > limit ? used + MB : limit) : Math.max(limit, used) + 256 * MB;
     const connected = connectExecutor(jail, frontend ?? NOBODY, {
       jailer,
-      options,
+      options: limits,
       folder,
       disk: { used, allowed },
     });

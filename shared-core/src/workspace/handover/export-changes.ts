@@ -24,6 +24,7 @@ export interface ExportOptions {
 
 const REASONS = {
   ignored: "Ignored by git",
+  hidden: "Files that are hidden from the agent",
   secret: "Files that hold credentials",
   holdsSecret: "Changes that hold a secret",
   nested: "Submodules and other repositories",
@@ -68,7 +69,7 @@ export async function exportChanges(options: ExportOptions, signal: AbortSignal)
   };
 }
 
-/** What `.stemcodeignore` hides is not even named. */
+/** What `.stemcodeignore` hides is only counted. */
 function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leave: Leave): string[] {
   const { top, inBase, inHead, dirty } = survey;
   const classify = paths.classifier();
@@ -79,6 +80,8 @@ function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leave: Le
   // A file that was exchanged and is now as it is in the base has to go back there on the other side too.
   const isIgnored = (name: string) => !inHead.has(name) && readDisk(join(top, name), 0) !== undefined;
   const exchanged = ledger.names().filter((name) => !candidates.has(name) && !isIgnored(name));
+  const hidden = [...candidates].filter((name) => isWithin(paths.root, join(top, name)) && !isShown(name));
+  if (hidden.length > 0) leave("hidden", `${hidden.length} changed`);
   const names = [...candidates, ...exchanged].filter(isShown).filter((name) => {
     const modes = [inBase.get(name)?.mode, inHead.get(name)?.mode, dirty.get(name)];
     if (name.endsWith("/") || modes.includes(SUBMODULE)) return leave("nested", name);
