@@ -14,6 +14,9 @@ import { contentOf, say, type Step, toEvents } from "../../../acp-server/test/su
 export const MB = 1024 * 1024;
 const BINARY = fileURLToPath(new URL("../../../dist/stemcode.js", import.meta.url));
 
+const { PROFILES } = process.env;
+const PROFILE = PROFILES ? ["--cpu-prof", `--cpu-prof-dir=${PROFILES}`] : [];
+
 // Loaded into the agent. On a message, it collects garbage and says what is left. At exit, it leaves its peak.
 const PROBE = `import { readFileSync, writeFileSync } from "node:fs";
   process.on("message", () => { gc(); process.send(process.memoryUsage().heapUsed); });
@@ -113,12 +116,11 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
 
   const flags = ["--expose-gc", `--import=data:text/javascript,${encodeURIComponent(PROBE)}`];
   const args = resume === "editor" ? ["--acp"] : ["--json", "--yes", ...(resume ? ["--continue"] : []), "Go on."];
-  const child = spawn(process.execPath, [...flags, BINARY, ...args], {
+  const child = spawn(process.execPath, [...flags, ...PROFILE, BINARY, ...args], {
     cwd: root,
     stdio: [resume === "editor" ? "pipe" : "ignore", "pipe", "ignore", "ipc"],
     env: {
       PATH: process.env.PATH,
-      NODE_OPTIONS: process.env.AGENT_NODE_OPTIONS,
       HOME: home,
       STEMCODE_HOME: home,
       STEMCODE_PROVIDER: "openai-compatible",
