@@ -86,6 +86,30 @@ describe("the session log", () => {
     await fc.assert(check, { seed: 20_261_231, numRuns: 1 });
   });
 
+  it("opens a long log whole, and keeps in memory only what the last compaction left", async () => {
+    const home = mkdtempSync(join(tmpdir(), "stemcode-log-"));
+    afterTest(() => rmSync(home, { recursive: true }));
+    const store = createFileStore(home);
+    const written = await createConversation(store, "/project");
+    // Each is longer than a piece of the file, so that pieces end inside characters.
+    const note = (id: string) => written.append({ type: "note", text: id + "€".repeat(100_000) }, id);
+    const compact = (keptIds: string[], keptFrom: string) =>
+      written.append({ type: "compaction", said: "", summary: "So far", facts: [], keptIds, keptFrom, tokensBefore: 2, tokensAfter: 1 });
+    for (const id of ["a", "b", "c"]) await note(id);
+    await compact(["a"], "c");
+    for (const id of ["d", "e"]) await note(id);
+    await compact(["c"], "e");
+    const messages = deriveMessages(written.path);
+    await written.close();
+
+    const { entries, writer } = await store.open(written.id);
+    afterTest(() => writer.close());
+    const inMemory = entries.filter((entry) => Object.getOwnPropertyDescriptor(entry, "text")?.value);
+    assert.deepEqual(inMemory.map(({ id }) => id), ["c", "e"]);
+    assert.deepEqual(structuredClone(entries), (await store.read(written.id)).entries);
+    assert.deepEqual(deriveMessages(entries), messages);
+  });
+
   it("loses only the line that is damaged", async () => {
     const check = fc.asyncProperty(turns, fc.nat(), async (script, choice) => {
       const { store, id, path, bytes, written } = await writeSession(script);

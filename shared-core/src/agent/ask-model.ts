@@ -41,10 +41,10 @@ function readCall(call: ToolCall, cutOff: boolean): ReadCall {
 
 /** Some servers number the calls of every reply from zero, or not at all. */
 function makeIdsUnique(run: Run, calls: ToolCall[]): ToolCall[] {
-  if (calls.length === 0) return calls;
-  const used = new Set(run.conversation.all("assistant").flatMap((entry) => entry.calls.map(({ id }) => id)));
+  const used = new Set<string>();
   return calls.map((call) => {
-    const id = call.id && !used.has(call.id) ? call.id : `call_${newEntryId()}`;
+    const isFree = call.id && !used.has(call.id) && !run.conversation.hasCall(call.id);
+    const id = isFree ? call.id : `call_${newEntryId()}`;
     used.add(id);
     return { ...call, id, name: call.name || "unnamed" };
   });

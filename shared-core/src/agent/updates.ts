@@ -6,7 +6,6 @@ import { makeVisible } from "../protocol/visible-text.ts";
 import type { Delta } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { CompactionBody, Entry, NestedStep, ResultBody, ToolCall } from "../session/entries.ts";
-import { sumUsage } from "../session/usage.ts";
 import { measureContext } from "./compaction/measure.ts";
 
 export function chunkUpdate(messageId: string, { type, text }: Delta): SessionUpdate {
@@ -69,7 +68,7 @@ export function usageUpdates(conversation: Conversation): SessionUpdate[] {
   const model = conversation.last("assistant")?.model;
   const counted = conversation.entries.findLast((entry) => entry.type === "usage" && entry.model === model);
   if (counted?.type !== "usage") return [];
-  const totals = sumUsage(conversation.entries);
+  const totals = conversation.usage;
   return [
     {
       sessionUpdate: "usage_update",

@@ -6,6 +6,9 @@ const OWN_TAG = /<(?=\/?(summary|user_message|instructions)\b)/gi;
 export const isStanding = (entry: Entry): entry is EntryOf<"note"> & { topic: string } =>
   entry.type === "note" && entry.topic !== undefined;
 
+/** What a compaction kept lies among its ancestors, which never change, so the whole branch is searched only once. */
+const keptBy = new WeakMap<Entry, Entry[]>();
+
 /** The entries of a branch that the model reads: all of them, or what its last compaction left. */
 export function selectContext(path: readonly Entry[]): readonly Entry[] {
   const at = path.findLastIndex((entry) => entry.type === "compaction");
@@ -13,8 +16,9 @@ export function selectContext(path: readonly Entry[]): readonly Entry[] {
   if (compaction?.type !== "compaction") return path;
   const { id, parentId, said, summary, facts, keptIds, keptFrom } = compaction;
   const note = (text: string): Entry => ({ type: "note", text, id, parentId, at: compaction.at });
-  const from = path.findLastIndex((entry) => entry.id === keptFrom);
-  const kept = path.filter((entry) => keptIds.includes(entry.id));
+  const from = keptFrom === null ? -1 : path.findLastIndex((entry) => entry.id === keptFrom);
+  const kept = keptBy.get(compaction) ?? path.filter((entry) => keptIds.includes(entry.id));
+  keptBy.set(compaction, kept);
   // Signed thinking is bound to the messages that came before it.
   const recent = path
     .slice(from === -1 ? at : from, at)

@@ -1,8 +1,10 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import type { UsageTotals } from "../protocol/meta.ts";
 import type { Choices, Entry, EntryBody, EntryOf, SessionHeader } from "./entries.ts";
 import { LOG_VERSION } from "./entries.ts";
 import { findUnanswered } from "./messages.ts";
-import { shelve } from "./shelve.ts";
+import { createShelf } from "./shelve.ts";
+import { sumUsage } from "./usage.ts";
 import type { SessionStore, SessionWriter, StoredSession } from "./store.ts";
 
 export function newEntryId(): string {
@@ -26,17 +28,23 @@ export function pathTo(entries: readonly Entry[], leafId: string | null): Entry[
 export class Conversation {
   readonly header: SessionHeader;
   #entries: Entry[];
-  #path: Entry[];
+  #path: Entry[] = [];
+  // Kept up to date, so that a step costs the same however many came before it.
+  #byType = new Map<Entry["type"], Entry[]>();
+  #callIds = new Set<string>();
+  #usage: UsageTotals;
   #writer: SessionWriter;
-  #shelved = new WeakSet<Entry>();
+  #shelf: ((entry: Entry) => void) | undefined;
   #writing: Promise<unknown> = Promise.resolve();
 
   constructor({ header, entries }: StoredSession, writer: SessionWriter) {
     this.header = header;
     this.#entries = entries;
-    this.#path = pathTo(entries, entries.at(-1)?.id ?? null);
+    this.#usage = sumUsage(entries);
     this.#writer = writer;
-    this.#shelveCompacted();
+    this.#shelf = writer.recall && createShelf(writer.recall);
+    for (const entry of entries) this.#shelf?.(entry);
+    this.#moveTo(entries.at(-1)?.id ?? null);
   }
 
   get id(): string {
@@ -53,16 +61,26 @@ export class Conversation {
     return this.#path;
   }
 
+  /** What the requests of every branch came to. */
+  get usage(): UsageTotals {
+    return this.#usage;
+  }
+
   get choices(): Choices {
     return Object.assign({}, ...this.all("choices").map((entry) => entry.choices));
   }
 
   all<Type extends Entry["type"]>(type: Type): EntryOf<Type>[] {
-    return this.#path.filter((entry): entry is EntryOf<Type> => entry.type === type);
+    return [...(this.#byType.get(type) ?? [])] as EntryOf<Type>[];
   }
 
   last<Type extends Entry["type"]>(type: Type): EntryOf<Type> | undefined {
-    return this.#path.findLast((entry): entry is EntryOf<Type> => entry.type === type);
+    return this.#byType.get(type)?.at(-1) as EntryOf<Type> | undefined;
+  }
+
+  /** Whether a call on the current branch has this id. */
+  hasCall(id: string): boolean {
+    return this.#callIds.has(id);
   }
 
   append(body: EntryBody, id = newEntryId()): Promise<Entry> {
@@ -85,17 +103,17 @@ export class Conversation {
     await this.#writer.close();
   }
 
-  /** Memory then follows the model's window, not the length of the session. */
-  #shelveCompacted(): void {
-    const { recall } = this.#writer;
-    const compaction = this.last("compaction");
-    if (!recall || !compaction) return;
-    for (const entry of this.#path) {
-      if (entry === compaction || entry.id === compaction.keptFrom) break;
-      if (this.#shelved.has(entry) || compaction.keptIds.includes(entry.id)) continue;
-      this.#shelved.add(entry);
-      shelve(entry, recall);
-    }
+  #extend(entry: Entry): void {
+    this.#path.push(entry);
+    if (!this.#byType.get(entry.type)?.push(entry)) this.#byType.set(entry.type, [entry]);
+    if (entry.type === "assistant") for (const { id } of entry.calls) this.#callIds.add(id);
+  }
+
+  #moveTo(leaf: string | null): void {
+    this.#path = [];
+    this.#byType.clear();
+    this.#callIds.clear();
+    for (const entry of pathTo(this.#entries, leaf)) this.#extend(entry);
   }
 
   // Writes queue up, so that parallel results form a chain and not a fork.
@@ -110,9 +128,10 @@ export class Conversation {
       };
       await this.#writer.append(entry);
       this.#entries.push(entry);
-      if (entry.parentId === leaf) this.#path.push(entry);
-      else this.#path = pathTo(this.#entries, id);
-      if (entry.type === "compaction") this.#shelveCompacted();
+      this.#usage = sumUsage([entry], this.#usage);
+      this.#shelf?.(entry);
+      if (entry.parentId === leaf) this.#extend(entry);
+      else this.#moveTo(id);
       return entry;
     });
     this.#writing = written.catch(() => {});

@@ -4,7 +4,7 @@ import { hashName } from "../config/home.ts";
 import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
 import { type Entry, type EntryOf, LOG_VERSION, type SessionHeader } from "./entries.ts";
 import { lockSession } from "./lock.ts";
-import { encodeLine, parseLog, type Spans } from "./log-format.ts";
+import { encodeLine, loadLog, parseLog, type Spans } from "./log-format.ts";
 import type { SessionStore, SessionSummary, SessionWriter, StoredSession } from "./store.ts";
 
 function storageError(path: string, error: unknown): StemError {
@@ -20,8 +20,8 @@ function storageError(path: string, error: unknown): StemError {
 
 type Line = SessionHeader | Entry;
 
-/** Locks a log and opens it for appending. `prepare` returns what to keep of it, and any lines to add. */
-function openWriter(path: string, prepare: () => { keep: number; spans: Spans; add: Line[] }): SessionWriter {
+/** Locks a log and opens it for appending. An empty one is given the lines of `start`. */
+function openLog(path: string, start: StoredSession): StoredSession & { writer: SessionWriter } {
   let release: (() => void) | undefined;
   let fd: number | undefined;
   let length = 0;
@@ -34,11 +34,6 @@ function openWriter(path: string, prepare: () => { keep: number; spans: Spans; a
   const file = () => {
     if (fd === undefined) throw new StemError("storage", "The session is closed. Load it again.");
     return fd;
-  };
-  const recall = (id: string): Entry => {
-    const [start, size] = spans.get(id)!;
-    const buffer = Buffer.allocUnsafe(size);
-    return JSON.parse(buffer.toString("utf8", 0, fs.readSync(file(), buffer, 0, size, start)));
   };
   const write = (line: Line) => {
     const [target, bytes] = [file(), Buffer.from(encodeLine(line))];
@@ -54,17 +49,21 @@ function openWriter(path: string, prepare: () => { keep: number; spans: Spans; a
   };
   try {
     release = lockSession(`${path}.lock`, basename(path, ".jsonl"));
-    const { keep, add, ...kept } = prepare();
-    spans = kept.spans;
     fd = fs.openSync(path, "a+", 0o600);
-    length = keep;
-    if (fs.fstatSync(fd).size > keep) fs.truncateSync(path, keep);
-    add.forEach(write);
+    const { header = start.header, entries, recall, ...found } = loadLog(file, path);
+    ({ length, spans } = found);
+    if (fs.fstatSync(fd).size > length) fs.truncateSync(path, length);
+    if (length === 0) [start.header, ...start.entries].forEach(write);
+    return { header, entries, writer: { append: async (entry) => write(entry), recall, close: async () => close() } };
   } catch (error) {
     close();
     throw storageError(path, error);
   }
-  return { append: async (entry) => write(entry), recall, close: async () => close() };
+}
+
+/** Stands in for a header that a crash or damage took. */
+function blankHeader(id: string): SessionHeader {
+  return { type: "session", version: LOG_VERSION, id, cwd: "", createdAt: new Date().toISOString() };
 }
 
 function readStart(path: string, size: number): Buffer {
@@ -107,47 +106,21 @@ export function createFileStore(home: string): SessionStore {
     );
   }
 
-  function load(
-    id: string,
-    path: string,
-    bytes: Buffer = fs.readFileSync(path),
-  ): StoredSession & { length: number; spans: Spans } {
-    const { header, ...rest } = parseLog(bytes, path);
-    const blank: SessionHeader = {
-      type: "session",
-      version: LOG_VERSION,
-      id,
-      cwd: "",
-      createdAt: new Date().toISOString(),
-    };
-    return { header: header ?? blank, ...rest };
-  }
-
   return {
-    async create({ header, entries }) {
-      const add = [header, ...entries];
-      return openWriter(join(folderOf(header.cwd), `${header.id}.jsonl`), () => ({
-        keep: 0,
-        spans: new Map(),
-        add,
-      }));
+    async create(session) {
+      return openLog(join(folderOf(session.header.cwd), `${session.header.id}.jsonl`), session).writer;
     },
     async open(id) {
-      const path = locate(id);
-      let stored!: ReturnType<typeof load>;
-      const writer = openWriter(path, () => {
-        stored = load(id, path);
-        return { keep: stored.length, spans: stored.spans, add: stored.length === 0 ? [stored.header] : [] };
-      });
-      return { header: stored.header, entries: stored.entries, writer };
+      return openLog(locate(id), { header: blankHeader(id), entries: [] });
     },
     async read(id) {
-      const { header, entries } = load(id, locate(id));
+      const path = locate(id);
+      const { header = blankHeader(id), entries } = parseLog(fs.readFileSync(path), path);
       return { header, entries };
     },
     async readHeader(id) {
       const path = locate(id);
-      return load(id, path, readStart(path, 16_384)).header;
+      return parseLog(readStart(path, 16_384), path).header ?? blankHeader(id);
     },
     async list({ cwd, offset = 0, limit }) {
       const logs = (cwd === undefined ? folders() : [folderOf(cwd)])

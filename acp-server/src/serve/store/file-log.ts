@@ -1,8 +1,7 @@
 // A server session's log, in the format of a local one.
-import { readSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { type Entry, LOG_VERSION } from "@stemcode/core/session/entries";
-import { encodeLine, parseLog } from "@stemcode/core/session/log-format";
+import { encodeLine, loadLog, parseLog } from "@stemcode/core/session/log-format";
 import type { SessionWriter } from "@stemcode/core/session/store";
 import { withFile, writeLine } from "./durable-files.ts";
 
@@ -17,27 +16,19 @@ export async function readLog(path: string): Promise<Entry[]> {
 
 /** The caller makes one append at a time. */
 export async function openLog(path: string): Promise<{ entries: Entry[]; writer: Required<SessionWriter> }> {
-  const { entries, spans, length: kept } = parseLog(await readFile(path), path);
   const file = await open(path, "r+");
-  let length = kept;
   try {
+    const { entries, spans, recall, length: kept } = loadLog(() => file.fd, path);
+    let length = kept;
     await file.truncate(length);
+    const append = async (entry: Entry) => {
+      const start = length;
+      length = await writeLine(file, start, encodeLine(entry));
+      spans.set(entry.id, [start, length - start]);
+    };
+    return { entries, writer: { append, recall, close: () => file.close() } };
   } catch (error) {
     await file.close();
     throw error;
   }
-  const writer = {
-    async append(entry: Entry) {
-      const start = length;
-      length = await writeLine(file, start, encodeLine(entry));
-      spans.set(entry.id, [start, length - start]);
-    },
-    recall(id: string): Entry {
-      const [start, size] = spans.get(id)!;
-      const buffer = Buffer.allocUnsafe(size);
-      return JSON.parse(buffer.toString("utf8", 0, readSync(file.fd, buffer, 0, size, start)));
-    },
-    close: () => file.close(),
-  };
-  return { entries, writer };
 }
