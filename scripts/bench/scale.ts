@@ -8,7 +8,9 @@ import { CASES, type Figure } from "./scale/cases.ts";
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CASES);
 if (process.platform !== "linux" || !names.every((name) => Object.hasOwn(CASES, name))) {
-  console.error(`Usage: npm run bench -- scale [CASE…], on Linux. The cases: ${Object.keys(CASES).join(", ")}.`);
+  console.error(
+    `Usage: npm run bench -- scale [CASE…], on Linux. The cases: ${Object.keys(CASES).join(", ")}.`,
+  );
   process.exit(2);
 }
 

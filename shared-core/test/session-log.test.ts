@@ -94,7 +94,16 @@ describe("the session log", () => {
     // Each is longer than a piece of the file, so that pieces end inside characters.
     const note = (id: string) => written.append({ type: "note", text: id + "€".repeat(100_000) }, id);
     const compact = (keptIds: string[], keptFrom: string) =>
-      written.append({ type: "compaction", said: "", summary: "So far", facts: [], keptIds, keptFrom, tokensBefore: 2, tokensAfter: 1 });
+      written.append({
+        type: "compaction",
+        said: "",
+        summary: "So far",
+        facts: [],
+        keptIds,
+        keptFrom,
+        tokensBefore: 2,
+        tokensAfter: 1,
+      });
     for (const id of ["a", "b", "c"]) await note(id);
     await compact(["a"], "c");
     for (const id of ["d", "e"]) await note(id);
@@ -105,7 +114,10 @@ describe("the session log", () => {
     const { entries, writer } = await store.open(written.id);
     afterTest(() => writer.close());
     const inMemory = entries.filter((entry) => Object.getOwnPropertyDescriptor(entry, "text")?.value);
-    assert.deepEqual(inMemory.map(({ id }) => id), ["c", "e"]);
+    assert.deepEqual(
+      inMemory.map(({ id }) => id),
+      ["c", "e"],
+    );
     assert.deepEqual(structuredClone(entries), (await store.read(written.id)).entries);
     assert.deepEqual(deriveMessages(entries), messages);
   });

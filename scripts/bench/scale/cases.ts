@@ -27,12 +27,17 @@ const cpuPerStep = (samples: Sample[]) => (samples.at(-1)!.cpu - samples[0]!.cpu
 
 function measureLog({ home }: Seat): number {
   const folder = join(home, "sessions");
-  const logs = fs.readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".jsonl"));
+  const logs = fs
+    .readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".jsonl"));
   return fs.statSync(join(folder, logs[0]!)).size / MB;
 }
 
 function commitAll({ root, home }: Seat): void {
-  fs.writeFileSync(join(home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n");
+  fs.writeFileSync(
+    join(home, ".gitconfig"),
+    "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n",
+  );
   const env = { PATH: process.env.PATH, HOME: home };
   execFileSync("sh", ["-c", "git init -qb main && git add -A && git commit -qm Start"], { cwd: root, env });
 }
@@ -129,12 +134,24 @@ const tree: Case = async (seat, share) => {
     ["an edit", 50, FLAT, (n) => [edit(pathOf(n), "here", "there"), pathOf(n)]],
     ["the first command", 1, LINEAR, () => [shell("echo first | tee first.txt"), "first"]],
     ["a later command", 10, LINEAR, (n) => [shell(`echo made ${n} | tee new-${n}.txt`), `made ${n}`]],
-    ["a text search", 5, LINEAR, (n) => [call("text_search", { query: `name-${7000 + n}-` }), pathOf(7000 + n)]],
-    ["a search that all files match", 2, LINEAR, (n) => [call("text_search", { query: `line ${n} of` }), ".txt"]],
+    [
+      "a text search",
+      5,
+      LINEAR,
+      (n) => [call("text_search", { query: `name-${7000 + n}-` }), pathOf(7000 + n)],
+    ],
+    [
+      "a search that all files match",
+      2,
+      LINEAR,
+      (n) => [call("text_search", { query: `line ${n} of` }), ".txt"],
+    ],
     ["a file search", 5, LINEAR, (n) => [call("search_files", { query: `f${7000 + n}.` }), pathOf(7000 + n)]],
     ["a recursive listing", 1, LINEAR, () => [call("directory_list", { recursive: true }), "p0"]],
   ];
-  const moves = kinds.flatMap(([, count, , move]) => Array.from({ length: count }, (_, index) => move(index)));
+  const moves = kinds.flatMap(([, count, , move]) =>
+    Array.from({ length: count }, (_, index) => move(index)),
+  );
   const turn = await drive(seat, { window: 1_000_000, act: (step) => moves[step] });
   let at = 0;
   return [
@@ -144,7 +161,9 @@ const tree: Case = async (seat, share) => {
       value: cpuPerStep(turn.samples.slice(at, (at += count) + 1)),
       growth,
     })),
-    ...memoryOf(turn, FLAT),
+    { name: "Peak memory, MB", value: turn.peakMb, growth: FLAT },
+    // To undo a command, the journal has to know each file's stamp from before it.
+    { name: "Live heap at the end, MB", value: turn.liveHeapMb, growth: LINEAR },
   ];
 };
 

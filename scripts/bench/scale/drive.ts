@@ -57,7 +57,10 @@ export interface Turn {
 
 function readCpu(pid: number): number {
   const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-  const ticks = stat.slice(stat.lastIndexOf(")") + 2).split(" ").slice(11, 15);
+  const ticks = stat
+    .slice(stat.lastIndexOf(")") + 2)
+    .split(" ")
+    .slice(11, 15);
   return ticks.reduce((sum, count) => sum + Number(count) * 10, 0);
 }
 
@@ -74,7 +77,10 @@ async function promptAsEditor(child: ReturnType<typeof spawn>, cwd: string): Pro
   await request("initialize", { protocolVersion: 1, clientCapabilities: {} });
   const [{ sessionId }] = (await request("session/list", { cwd })).sessions;
   await request("session/load", { sessionId, cwd, mcpServers: [] });
-  const { stopReason } = await request("session/prompt", { sessionId, prompt: [{ type: "text", text: "Go on." }] });
+  const { stopReason } = await request("session/prompt", {
+    sessionId,
+    prompt: [{ type: "text", text: "Go on." }],
+  });
   child.stdin!.end();
   return stopReason === "end_turn" ? "ok" : stopReason;
 }
@@ -86,7 +92,11 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
   let expected = "";
 
   async function decide(bytes: Buffer): Promise<Step> {
-    const sample = { cpu: readCpu(child.pid!), wait: performance.now() - answered, requestBytes: bytes.length };
+    const sample = {
+      cpu: readCpu(child.pid!),
+      wait: performance.now() - answered,
+      requestBytes: bytes.length,
+    };
     const body = JSON.parse(bytes.toString());
     if (expected && !body.messages.slice(-3).some((message: object) => contentOf(message).includes(expected)))
       throw new Error(`No "${expected}" in: ${contentOf(body.messages.at(-1)).slice(0, 500)}`);
@@ -102,11 +112,14 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
 
   const server = createServer((request, response) => {
     const props = { default_generation_settings: { n_ctx: window } };
-    if (request.method === "GET") return void response.end(JSON.stringify(request.url === "/props" ? props : {}));
+    if (request.method === "GET")
+      return void response.end(JSON.stringify(request.url === "/props" ? props : {}));
     void buffer(request)
       .then(async (bytes) => {
         const events = toEvents(await decide(bytes), bytes.length);
-        const lines = events.map((event) => `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`);
+        const lines = events.map(
+          (event) => `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`,
+        );
         response.writeHead(200, { "content-type": "text/event-stream" }).end(lines.join(""));
         answered = performance.now();
       })
@@ -115,7 +128,8 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const flags = ["--expose-gc", `--import=data:text/javascript,${encodeURIComponent(PROBE)}`];
-  const args = resume === "editor" ? ["--acp"] : ["--json", "--yes", ...(resume ? ["--continue"] : []), "Go on."];
+  const args =
+    resume === "editor" ? ["--acp"] : ["--json", "--yes", ...(resume ? ["--continue"] : []), "Go on."];
   const child = spawn(process.execPath, [...flags, ...PROFILE, BINARY, ...args], {
     cwd: root,
     stdio: [resume === "editor" ? "pipe" : "ignore", "pipe", "ignore", "ipc"],

@@ -54,7 +54,11 @@ function openLog(path: string, start: StoredSession): StoredSession & { writer: 
     ({ length, spans } = found);
     if (fs.fstatSync(fd).size > length) fs.truncateSync(path, length);
     if (length === 0) [start.header, ...start.entries].forEach(write);
-    return { header, entries, writer: { append: async (entry) => write(entry), recall, close: async () => close() } };
+    return {
+      header,
+      entries,
+      writer: { append: async (entry) => write(entry), recall, close: async () => close() },
+    };
   } catch (error) {
     close();
     throw storageError(path, error);

@@ -31,7 +31,11 @@ export interface ParsedLog {
 }
 
 /** Fills `log` from its bytes, which come in order and in pieces of any size. */
-function createParser(log: ParsedLog, name: string, onEntry?: (entry: Entry) => void): (bytes: Buffer) => void {
+function createParser(
+  log: ParsedLog,
+  name: string,
+  onEntry?: (entry: Entry) => void,
+): (bytes: Buffer) => void {
   const { entries, spans } = log;
   let unfinished: Buffer[] = [];
 

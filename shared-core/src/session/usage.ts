@@ -3,7 +3,13 @@ import type { Entry } from "./entries.ts";
 
 /** What these entries' requests came to. Pass every branch: those left behind were paid for too. */
 export function sumUsage(entries: readonly Entry[], earlier?: UsageTotals): UsageTotals {
-  const totals: UsageTotals = { requests: 0, inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, ...earlier };
+  const totals: UsageTotals = {
+    requests: 0,
+    inputTokens: 0,
+    cachedInputTokens: 0,
+    outputTokens: 0,
+    ...earlier,
+  };
   for (const entry of entries) {
     if (entry.type !== "usage") continue;
     totals.requests++;
