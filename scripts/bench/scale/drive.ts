@@ -34,7 +34,7 @@ export type Move = [Step, proof: string];
 export interface Options {
   window: number;
   /** The move at each step, or nothing to end the turn. */
-  act(step: number): Move | undefined;
+  act: (step: number) => Move | undefined;
   /** Continues the latest session, on the command line or as an editor that is sent its whole transcript. */
   resume?: "command line" | "editor";
 }
