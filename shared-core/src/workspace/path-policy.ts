@@ -93,7 +93,8 @@ export function createPathPolicy(options: {
     if (stamp !== rules.stamp) {
       // One that cannot be read throws, since going on without it would show what it hides.
       const lines = [...files.flatMap((file) => readUserFile(file)?.split("\n") ?? []), ...denied];
-      rules = { stamp, lines, matcher: ignore().add(lines) };
+      // A name made on macOS often has its accents apart from their letters, and a typed pattern does not.
+      rules = { stamp, lines, matcher: ignore().add(lines.map((line) => line.normalize())) };
     }
     return rules;
   }
@@ -105,7 +106,7 @@ export function createPathPolicy(options: {
       const name = display(path) + (isDirectory ? "/" : "");
       return {
         inside: owner !== undefined,
-        hidden: stamp !== "" && owner === root && path !== root && matcher.ignores(name),
+        hidden: stamp !== "" && owner === root && path !== root && matcher.ignores(name.normalize()),
         secret:
           (!isDirectory && isSecretFile(path)) || (isWithin(home, path) && !(owner && isWithin(home, owner))),
         git: /(^|[\\/])(\.git[. ]*|git~1)([\\/]|$)/i.test(owner ? relative(owner, path) : path),

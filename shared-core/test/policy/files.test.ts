@@ -49,6 +49,19 @@ describe("the policy on files", () => {
     assertFiles(granted, { "write src/b.ts": "always edits" });
   });
 
+  it("hides and denies a name however its accents are composed", () => {
+    const [joined, apart] = ["caf\u00e9", "cafe\u0301"];
+    const fixture = createFixture({
+      files: { ".stemcodeignore": `${joined}.txt\n${apart}.md\n` },
+      permissions: { rules: [{ tools: ["edit"], patterns: [`${joined}/**`], mode: "Deny" }] },
+    });
+    assertFiles(fixture, {
+      [`read ${apart}.txt`]: "deny",
+      [`read ${joined}.md`]: "deny",
+      [`write ${apart}/a`]: "deny",
+    });
+  });
+
   it("follows links, and the repository's own hook folder", () => {
     const fixture = createFixture({ files: { "editor/tasks.json": "", ".env": "" } });
     fixture.sh(

@@ -25,7 +25,7 @@ export function toWorkspacePattern(pattern: string, paths: PathPolicy): string {
 /** Matches in gitignore syntax. Outside the workspace, a relative pattern matches only if `anywhere` is set. */
 export function matchesPath(pattern: string, path: string, paths: PathPolicy, anywhere: boolean): boolean {
   const test = (rule: string, name: string) =>
-    name !== "" && name !== "." && ignore().add(rule).ignores(name);
+    name !== "" && name !== "." && ignore().add(rule.normalize()).ignores(name.normalize());
   const rule = toWorkspacePattern(pattern, paths);
   if (isWithin(paths.root, path) && (test(rule, paths.display(path)) || /^\*+$/.test(pattern))) return true;
   if (!anywhere && !isAbsolutePattern(pattern)) return false;
