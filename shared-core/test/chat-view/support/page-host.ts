@@ -40,6 +40,8 @@ export const NO_PROVIDER = {
 
 export interface HostOptions {
   init?: object;
+  /** For the agent, after `--acp`. */
+  args?: string[];
   width?: number;
   height?: number;
   scale?: number;
@@ -145,7 +147,7 @@ export async function openView(browser: Browser, world: World, options: HostOpti
     await stop();
     // The end of a test kills the agent, which the view takes for a crash.
     if (page.isClosed()) return;
-    const agent = (view.agent = world.spawn(["--acp"]));
+    const agent = (view.agent = world.spawn(["--acp", ...(options.args ?? [])]));
     agent.stdin.on("error", () => {});
     agent.stderr.pipe(process.stderr, { end: false });
     agent.stdout
