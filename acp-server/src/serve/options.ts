@@ -10,6 +10,7 @@ export const SERVE_OPTIONS = {
   "cloud-timeout": { type: "string", default: "1800" },
   "cloud-memory": { type: "string", default: "2048" },
   "cloud-disk": { type: "string", default: "4096" },
+  "cloud-sessions": { type: "string", default: "8" },
   "max-body": { type: "string", default: "32" },
   "rate-limit": { type: "string", default: "6000" },
   "drain-timeout": { type: "string", default: "25" },
@@ -30,6 +31,7 @@ export const SERVE_USAGE = `Usage: stemcode serve [options]
   --cloud-timeout S        The longest call in the cloud ${usual("cloud-timeout")}
   --cloud-memory MB        For each cloud session ${usual("cloud-memory")}
   --cloud-disk MB          For each cloud session ${usual("cloud-disk")}
+  --cloud-sessions N       Cloud sandboxes at once, on each replica ${usual("cloud-sessions")}
   --max-body MB            The largest request ${usual("max-body")}
   --rate-limit N           Requests a minute, for each token ${usual("rate-limit")}
   --drain-timeout S        How long SIGTERM waits for running steps ${usual("drain-timeout")}

@@ -43,6 +43,7 @@ export async function runServe(args: string[]): Promise<number> {
     timeoutSeconds: number("cloud-timeout", 1, DAY_SECONDS),
     memoryMb: number("cloud-memory", 128, 1e7),
     diskMb: number("cloud-disk", 1, 1e8),
+    sessions: number("cloud-sessions", 1, 1e4),
   };
 
   const { env } = process;

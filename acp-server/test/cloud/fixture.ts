@@ -23,6 +23,7 @@ export async function createCloud(test: Mocha.Context, given: Partial<CloudOptio
     timeoutSeconds: 60,
     memoryMb: 1024,
     diskMb: 256,
+    sessions: 8,
     ...given,
   };
   const cloud = await openCloud(options);

@@ -145,6 +145,21 @@ describe("a cloud session's limits", () => {
     await assert.rejects(one.sh(`${hog} & ${hog} & ${hog}`), /past its memory limit of 300 MB/);
   });
 
+  it("give a new session the place of the one idle longest, and refuse it when all are busy", async function () {
+    const { cloud, start } = await createCloud(this, { sessions: 2 });
+    const [one, two] = await Promise.all([start("one"), start("two")]);
+    await two.call("file_write", { path: "kept.txt", content: "kept" });
+    await one.call("file_read", { path: "a.txt" });
+    const three = await start("three");
+    assert.match(await two.process.ended, /make room/);
+
+    const busy = Promise.allSettled([one.sh("sleep 600"), three.sh("sleep 600")]);
+    await assert.rejects(start("four"), { code: "refused", message: /--cloud-sessions 2/ });
+    assert.match(atob((await cloud.readChanges("two", signal))!.patch), /^\+kept$/m);
+    await Promise.all([one.process.close(), three.process.close(), busy]);
+    assert.match(await (await start("two")).sh("cat kept.txt"), /^kept/);
+  });
+
   it("hold for processes and threads", async function () {
     const one = await (await createCloud(this)).start();
     await assert.rejects(

@@ -23,6 +23,7 @@ async function request(test: Mocha.Context, script: string) {
     timeoutSeconds: 60,
     memoryMb: 512,
     diskMb: 64,
+    sessions: 1,
   };
   const executor = connectExecutor(jail, frontend, {
     jailer,

@@ -28,6 +28,9 @@ export interface Connected extends CloudProcess {
   /** Resolves once the executor runs, and rejects if it ends first. */
   ready: Promise<void>;
   readChanges(signal: AbortSignal): Promise<unknown>;
+  /** When its last request ended. Undefined during one, and while its first can still be expected. */
+  idleSince(): number | undefined;
+  close(reason?: string): Promise<void>;
 }
 
 export function connectExecutor(
@@ -42,6 +45,7 @@ export function connectExecutor(
   let reason: string | undefined;
   let [lastId, questions, idleSeconds] = [0, 0, 0];
   let budget = NEWS_PER_SECOND;
+  let usedAt = performance.now();
 
   function stop(why: string): void {
     reason ??= why;
@@ -160,6 +164,7 @@ export function connectExecutor(
       jail.kill();
     } finally {
       running.delete(id);
+      usedAt = performance.now();
       clearTimeout(grace);
       options.signal.removeEventListener("abort", hurry);
     }
@@ -176,8 +181,10 @@ export function connectExecutor(
       return send("method", { method, params, attended, takesText }, limit, options);
     },
     readChanges: (signal) => send("readChanges", {}, LEAST_SECONDS, { signal }),
-    async close() {
-      reason ??= "The cloud sandbox was closed.";
+    idleSince: () =>
+      running.size > 0 || (lastId === 0 && idleSeconds * 1000 < GRACE_MS) ? undefined : usedAt,
+    async close(why = "The cloud sandbox was closed.") {
+      reason ??= why;
       jail.child.stdin.end();
       const grace = setTimeout(() => jail.kill(), running.size > 0 ? 0 : GRACE_MS);
       await ended;

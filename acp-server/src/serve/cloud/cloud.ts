@@ -15,6 +15,8 @@ export interface CloudOptions {
   timeoutSeconds: number;
   memoryMb: number;
   diskMb: number;
+  /** How many sandboxes one replica runs at once. */
+  sessions: number;
 }
 
 /** A session's executor, running in its sandbox. */

@@ -16,6 +16,7 @@ import type { Cloud, CloudOptions } from "./cloud.ts";
 import { createJailer, DIST, type Jailer, PLACES, readOutput } from "./jail.ts";
 import { describeFullDisk, limitCommand, MB, measureDisk } from "./limits.ts";
 import { createRepositoryCheck, type Source } from "./repositories.ts";
+import { createSlots } from "./slots.ts";
 
 const SPARE = ".spare";
 const DAY_MS = 24 * 3_600_000;
@@ -51,7 +52,7 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
   const hidden = [volume, ...options.hidden.map((path) => followLinks(resolve(path)))];
   const findSource = createRepositoryCheck(options.repositories, hidden);
   const found = await findJailer(options, hidden);
-  const live = new Map<Connected, string>();
+  const slots = createSlots(options.sessions);
 
   function requireJailer(): Jailer {
     if (typeof found === "string") throw new StemError("refused", found);
@@ -147,8 +148,7 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
       folder,
       disk: { used, allowed },
     });
-    live.set(connected, key);
-    void connected.ended.then(() => live.delete(connected));
+
     await connected.ready;
     return connected;
   }
@@ -166,21 +166,21 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
     checkRepository: (repository) => void findSource(repository),
     async start({ key, repository, commit, frontend }, signal) {
       requireJailer();
-      if (!existsSync(folderOf(key)))
-        await create(
-          folderOf(key),
-          { source: repository === undefined ? undefined : findSource(repository), commit },
-          signal,
-        );
-      return launch(key, frontend, signal);
+      const isNew = !existsSync(folderOf(key));
+      const source = isNew && repository !== undefined ? findSource(repository) : undefined;
+      return slots.run(key, async () => {
+        if (isNew) await create(folderOf(key), { source, commit }, signal);
+        return launch(key, frontend, signal);
+      });
     },
-    async readChanges(key, signal) {
-      if (!existsSync(folderOf(key))) return undefined;
-      const reader = await launch(key, undefined, signal);
-      return values.handover.parse(await reader.readChanges(signal).finally(() => reader.close()));
-    },
+    readChanges: (key, signal) =>
+      slots.read(key, async () => {
+        if (!existsSync(folderOf(key))) return undefined;
+        const reader = await launch(key, undefined, signal);
+        return values.handover.parse(await reader.readChanges(signal).finally(() => reader.close()));
+      }),
     async remove(key) {
-      await Promise.all([...live].flatMap(([connected, owner]) => (owner === key ? connected.close() : [])));
+      await slots.close(key);
       if (!existsSync(folderOf(key))) return;
       const spare = nameSpare();
       await rename(folderOf(key), spare);
