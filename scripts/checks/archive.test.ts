@@ -105,7 +105,7 @@ describe("the self-contained archive", function () {
     assert.deepEqual([world.exists("made.txt"), fs.existsSync(outside)], [true, WINDOWS]);
     assert.notDeepEqual(world.bytes(path), original);
 
-    const undone = await run(["/undo"]);
+    const undone = await run(["/undo yes"]);
     assert.deepEqual([world.bytes(path), world.exists("made.txt")], [original, false], undone.stderr);
     assert.match((await run(["/update"])).stdout, /is up to date/);
   });
