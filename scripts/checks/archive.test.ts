@@ -132,7 +132,7 @@ describe("the self-contained archive", function () {
     assert.match(notices, /Copyright Node\.js contributors/);
     if (WINDOWS) return;
     const [program, ...args] = process.platform === "darwin" ? ["otool", "-L"] : ["ldd"];
-    const libraries = (await execa(program, [...args, join(folder, "runtime/node")])).stdout.match(
+    const libraries = (await execa(program, [...args, join(folder, "runtime/bin/node")])).stdout.match(
       /(?<=^\t)\S+/gm,
     )!;
     const system =

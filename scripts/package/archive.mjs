@@ -40,13 +40,15 @@ export function findRuntimeFault(variables = process.config.variables) {
   return `${process.execPath} ${faults.join(", and ")}. Run this with a Node from nodejs.org, as nvm installs it.`;
 }
 
+/** In the layout of Node's own downloads, which is where programs look for npm. */
 function addRuntime(stage) {
-  fs.cpSync(process.execPath, join(stage, "runtime", WINDOWS ? "node.exe" : "node"));
+  const [node, modules] = WINDOWS ? ["node.exe", "node_modules"] : ["bin/node", "lib/node_modules"];
+  fs.cpSync(process.execPath, join(stage, "runtime", node));
   // The local model and the index's embeddings are installed with npm. An `npmrc` would be this machine's.
   const filter = (path) => !/^(docs|man|\.?npmrc)$|(^|[\\/])\.bin$/.test(relative(npm, path));
-  fs.cpSync(npm, join(stage, "runtime/npm"), { recursive: true, dereference: true, filter });
+  fs.cpSync(npm, join(stage, "runtime", modules, "npm"), { recursive: true, dereference: true, filter });
   const notice = {
-    title: `Node.js ${process.versions.node}, with npm. Each of npm's packages has its licence in runtime/npm`,
+    title: `Node.js ${process.versions.node}, with npm. Each of npm's packages has its licence in its own folder`,
     text: fs.readFileSync(licence, "utf8"),
   };
   const others = fs.readFileSync(join(stage, "dist", NOTICES_FILE), "utf8");

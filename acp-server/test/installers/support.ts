@@ -40,12 +40,12 @@ export async function publish(
   const platform = zip ? "win-x64" : PLATFORMS[`${process.platform}-${process.arch}`];
   const stage = join(fs.mkdtempSync(`${folder}-`), `stemcode-${version}-${platform}`);
   addScripts(stage, zip);
-  for (const name of ["dist", "runtime"]) fs.mkdirSync(join(stage, name));
+  for (const name of ["dist", "runtime/bin"]) fs.mkdirSync(join(stage, name), { recursive: true });
   const program = `console.log(process.argv[2] === "--version" ? "${version}" : JSON.stringify(process.argv.slice(2)))`;
   fs.writeFileSync(join(stage, "dist/stemcode.js"), broken ? "process.exit(1)" : program);
   const filter = (path: string) => !/^(bin|grammars|desktop|chat-view)$/.test(basename(path));
   if (real) fs.cpSync(join(REPOSITORY, "dist"), join(stage, "dist"), { recursive: true, filter });
-  const node = join(stage, "runtime", zip ? "node.exe" : "node");
+  const node = join(stage, "runtime", zip ? "node.exe" : "bin/node");
   if (WINDOWS) fs.cpSync(process.execPath, node);
   else fs.writeFileSync(node, `#!/bin/sh\nexec "${process.execPath}" "$@"\n`, { mode: 0o755 });
   fs.rmSync(folder, { recursive: true, force: true });

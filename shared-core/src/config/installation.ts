@@ -22,6 +22,7 @@ export function findInstallation(): Installation {
 
 /** The command for the npm that an archive carries. Any other installation uses the user's own. */
 export function findOwnNpm(): [program: string, script: string] | undefined {
-  const script = locateAsset("../runtime/npm/bin/npm-cli.js");
+  const modules = process.platform === "win32" ? "node_modules" : "lib/node_modules";
+  const script = locateAsset(`../runtime/${modules}/npm/bin/npm-cli.js`);
   return existsSync(script) ? [process.execPath, script] : undefined;
 }
