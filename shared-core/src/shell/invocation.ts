@@ -12,6 +12,8 @@ const BASH_WRAPPER = `exec 2>&1; trap 'exit 143' TERM; __line=$1; shift; eval "$
 export function buildPowerShellArgs(line: string): string[] {
   const script = [
     "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new()",
+    // Windows PowerShell's `>>` would add UTF-16 to a UTF-8 file.
+    "$PSDefaultParameterValues['Out-File:Encoding'] = 'utf8'",
     line,
     "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }",
   ];

@@ -2,6 +2,7 @@ import type { Configuration } from "../config/settings-schema.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import type { CommandPlan } from "./command-plan.ts";
 import type { Engine } from "./engine.ts";
+import { findProgram } from "./find-program.ts";
 import { awaitEnd, createTerminals, type Terminal, type Terminals } from "./terminals.ts";
 
 export interface ShellOptions {
@@ -58,7 +59,10 @@ export function createShell(options: ShellOptions): Shell {
     load,
     describe() {
       const mode = settings().Permissions.sandboxMode;
-      if (process.platform === "win32") return "PowerShell, without a sandbox";
+      if (process.platform === "win32") {
+        const isModern = findProgram("pwsh.exe", options.env, options.paths.roots);
+        return `PowerShell ${isModern ? "7" : "5.1, which has no && or ||"}, without a sandbox`;
+      }
       return mode === "danger-full-access"
         ? "bash, without a sandbox"
         : `bash, in a ${mode} sandbox with its own $TMPDIR`;
