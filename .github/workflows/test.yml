@@ -10,27 +10,34 @@ permissions:
   contents: read
 
 jobs:
-  # macOS is the only place where the sandbox-exec profile really runs.
   test:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest]
+        os: [ubuntu-latest, macos-latest, windows-latest]
         node: [20, 24]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-node@v7
         with:
           node-version: ${{ matrix.node }}
           cache: npm
+      - uses: ./.github/actions/sandbox
       - if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update
-          sudo apt-get install -y bubblewrap tmux
-          # Ubuntu 24.04 keeps user namespaces from programs that have no AppArmor profile.
-          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+        run: sudo apt-get install -y tmux
       - if: runner.os == 'macOS'
         run: brew install tmux
-      - run: npm test
+      # macOS is the only place where the sandbox-exec profile really runs.
+      - if: runner.os != 'Windows'
+        run: npm test
+      # The other files run bash, or expect links and modes as Unix has them.
+      - if: runner.os == 'Windows'
+        shell: bash
+        run: |
+          node scripts/ready.mjs
+          node node_modules/mocha/bin/mocha.js \
+            acp-server/test/{platform,acp,turns,providers/wires,installers/*}.test.ts \
+            shared-core/test/{session-log,config/windows,protocol/*,context/*,providers/*,files/patch,files/buffers}.test.ts
+      - run: npm run check:archive

@@ -75,9 +75,16 @@ describe("on this platform", function () {
   });
 
   it("a hook's program is found on PATH as npm would install it, and never in the workspace", async () => {
-    const rules = ["lint", "absent"].map((command) => ({ event: "after_file_write", command, args: ["a & b"] }));
+    const rules = ["lint", "absent"].map((command) => ({
+      event: "after_file_write",
+      command,
+      args: ["a & b"],
+    }));
     const { world, use } = await open({ settings: { Application: { Hooks: { rules } } } }, (world) => {
-      for (const [folder, says] of [[join(world.base, "my tools"), "from PATH"], [world.root, "from the workspace"]]) {
+      for (const [folder, says] of [
+        [join(world.base, "my tools"), "from PATH"],
+        [world.root, "from the workspace"],
+      ]) {
         world.write("lint.cjs", `console.log("${says}", process.argv.slice(2)); process.exit(1)`, folder);
         world.write("lint.cmd", `@node "%~dp0lint.cjs" %*\r\n`, folder);
         fs.writeFileSync(join(folder, "lint"), `#!/bin/sh\nexec node "$0.cjs" "$@"\n`, { mode: 0o755 });

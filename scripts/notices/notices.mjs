@@ -3,7 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const NOTICES_FILE = "THIRD-PARTY-NOTICES.txt";
-export const PREFACE = "StemCode contains the following work of others, under these licences. Libraries are trimmed and minified.\n";
+export const PREFACE =
+  "StemCode contains the following work of others, under these licences. Libraries are trimmed and minified.\n";
 /** These ship binaries, and say nothing of what is in them. `prebuilt.txt` does. */
 export const PREBUILT = ["node_modules/@vscode/ripgrep", "node_modules/@vscode/tree-sitter-wasm"];
 

@@ -37,7 +37,7 @@ export interface RunOptions {
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
 export async function createWorld(options: WorldOptions = {}) {
-  const base = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "stemcode-test-")));
+  const base = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), "stemcode-test-")));
   const [root, userHome] = [join(base, "project"), join(base, "user")];
   const home = join(userHome, ".stemcode");
   for (const folder of [root, userHome]) fs.mkdirSync(folder);
@@ -50,7 +50,11 @@ export async function createWorld(options: WorldOptions = {}) {
 
   const env: NodeJS.ProcessEnv = {
     PATH: process.env.PATH,
-    SystemRoot: process.env.SystemRoot,
+    // Without these, Windows finds no programs and has no temporary folder.
+    ...(process.platform === "win32" &&
+      Object.fromEntries(
+        ["SystemRoot", "PATHEXT", "ComSpec", "TEMP"].map((name) => [name, process.env[name]]),
+      )),
     HOME: userHome,
     USERPROFILE: userHome,
     LANG: "C.UTF-8",

@@ -17,7 +17,7 @@ export const patchOf = (...lines: string[]) => ({
 });
 
 export function createWorkspace(files: Record<string, string | Uint8Array> = {}, options = {}) {
-  const base = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "stemcode-files-")));
+  const base = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), "stemcode-files-")));
   afterTest(() => fs.rmSync(base, { recursive: true, force: true }));
   const root = join(base, "project");
   fs.mkdirSync(root);
