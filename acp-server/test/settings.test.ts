@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { rmSync, symlinkSync } from "node:fs";
 import { call, edit, say } from "./support/scripted-provider.ts";
 import { createWorld } from "./support/world.ts";
 
@@ -79,6 +80,19 @@ describe("workspace trust", () => {
     await world.run(["trust"]);
     world.write(".stemcode/agents/a.md", "---\nmodel: dear\n---\nLook.");
     assert.equal(await isTrusted(), false);
+  });
+
+  it("looks for agents' models behind a link only inside the workspace", async () => {
+    const agent = "---\nmodel: small\n---\nLook.";
+    const world = await createWorld({
+      files: { "shared/a.md": agent, "../other/b.md": agent, [FILE]: "{}" },
+    });
+    async function listBehind(target) {
+      rmSync(world.path(".stemcode/agents"), { force: true });
+      symlinkSync(world.path(target), world.path(".stemcode/agents"), "junction");
+      return (await world.run(["trust"])).stdout.match(/\w\.md/g);
+    }
+    assert.deepEqual([await listBehind("shared"), await listBehind("../other")], [["a.md"], null]);
   });
 
   it("does not run a script that the agent has changed in the middle of a turn", async () => {

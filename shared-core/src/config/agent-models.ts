@@ -1,6 +1,7 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { realpathSync } from "node:fs";
+import { join, relative, sep } from "node:path";
 import { parseDocument } from "./front-matter.ts";
+import { listMarkdownFiles } from "./list-entries.ts";
 import { readUserFile } from "./read-text.ts";
 
 function readModel(path: string): string | undefined {
@@ -12,12 +13,14 @@ function readModel(path: string): string | undefined {
   }
 }
 
-/** A line to trust for each model that an agent file in this folder chooses. */
-export function describeAgentModels(folder: string, prefix = "agents"): string[] {
-  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    const [path, name] = [join(folder, entry.name), `${prefix}/${entry.name}`];
-    if (entry.isDirectory()) return describeAgentModels(path, name);
-    const model = /\.md$/i.test(name) ? readModel(path) : undefined;
-    return model && model !== "inherit" ? `${name} uses the model ${model}` : [];
+/** A line to trust for each model that a workspace's agent files choose. Its `.stemcode/agents` has to exist. */
+export function describeAgentModels(root: string): string[] {
+  const folder = realpathSync.native(join(root, ".stemcode", "agents"));
+  // A link out of the workspace gives no profiles, and could lead to the whole disk.
+  if (!folder.startsWith(join(realpathSync.native(root), sep))) return [];
+  return listMarkdownFiles(folder).flatMap((path) => {
+    const model = readModel(path);
+    const name = relative(folder, path).replaceAll(sep, "/");
+    return model && model !== "inherit" ? `agents/${name} uses the model ${model}` : [];
   });
 }

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { fingerprintScripts } from "./named-scripts.ts";
@@ -72,12 +72,11 @@ function withoutPrograms(settings: Settings): Settings {
 }
 
 /** What trust covers besides the settings. Another model can cost more, and behind a router it is another company. */
-async function describeFiles(folder: string, scripts: Configuration["scripts"]): Promise<string[]> {
-  const agents = join(folder, "agents");
-  const hasAgents = existsSync(agents) && statSync(agents).isDirectory();
+async function describeFiles(root: string, scripts: Configuration["scripts"]): Promise<string[]> {
+  const hasAgents = existsSync(join(root, ".stemcode", "agents"));
   return [
     ...Object.entries(scripts?.fingerprints ?? {}).map(([name, print]) => `${name}, as it is now (${print})`),
-    ...(hasAgents ? (await import("./agent-models.ts")).describeAgentModels(agents) : []),
+    ...(hasAgents ? (await import("./agent-models.ts")).describeAgentModels(root) : []),
   ].map(makeVisible);
 }
 
@@ -98,7 +97,7 @@ export async function loadConfiguration(sources: SettingsSources): Promise<Confi
       ? splitByTrust(own.values, resolveLayers(layers))
       : { safe: {} as Sparse, risky: [] };
     scripts = own && fingerprintScripts(copyOf ?? root, resolveLayers([own]));
-    if (folder !== home) risky.push(...(await describeFiles(folder, scripts)));
+    if (folder !== home) risky.push(...(await describeFiles(root, scripts)));
     trusted = isTrusted(home, copyOf ?? root, risky);
     withheld = trusted ? [] : risky;
     if (own) layers.push(trusted ? own : { source: own.source, values: safe });

@@ -30,9 +30,13 @@ function statFile(path: string): Stats | undefined {
 }
 
 function takeFingerprint(path: string): string {
-  const stat = statSync(path);
-  const content = stat.size > LARGEST_READ ? `${stat.size} ${stat.ctimeMs}` : readFileSync(path);
-  return createHash("sha256").update(content).digest("hex").slice(0, 32);
+  const hash = (content: string | Buffer) => createHash("sha256").update(content).digest("hex").slice(0, 32);
+  try {
+    const { size, ctimeMs } = statSync(path);
+    return hash(size > LARGEST_READ ? `${size} ${ctimeMs}` : readFileSync(path));
+  } catch {
+    return "unreadable";
+  }
 }
 
 /** The workspace's files that a program's words could mean. Any of the words may be a shell line. */
@@ -54,9 +58,8 @@ function isScript(root: string, name: string): boolean {
 }
 
 function fingerprintAll(root: string, programs: Program[]): Record<string, string> {
-  const names = programs
-    .flatMap((program) => listNamed(root, program))
-    .filter((name) => isScript(root, name));
+  const named = new Set(programs.flatMap((program) => listNamed(root, program)));
+  const names = [...named].filter((name) => isScript(root, name));
   return Object.fromEntries(names.map((name) => [name, takeFingerprint(resolve(root, name))]));
 }
 

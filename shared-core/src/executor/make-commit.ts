@@ -1,11 +1,11 @@
 // Stages and commits inside the sandbox, since filters and hooks are the repository's own programs.
 import { join } from "node:path";
+import { listEntries } from "../config/list-entries.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import type { Shell } from "../shell/shell.ts";
 import { openRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";
-import { listEntries } from "../workspace/project-file.ts";
 import type { ReadyCommit } from "./commit-plan.ts";
 
 export type CommitResult =

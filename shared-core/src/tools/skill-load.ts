@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import * as z from "zod";
+import { listEntries } from "../config/list-entries.ts";
 import { suggestNearest } from "../config/nearest.ts";
 import { StemError } from "../protocol/errors.ts";
 import { toHandle } from "../workspace/additions/load-documents.ts";
 import { loadSkills, type Skill } from "../workspace/additions/skills.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
-import { listEntries, type Report } from "../workspace/project-file.ts";
+import { type Report } from "../workspace/project-file.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 const MOST_FILES = 50;

@@ -3,9 +3,9 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { writeAtomic } from "../config/atomic-write.ts";
 import { ensureHome, hashName } from "../config/home.ts";
+import { listEntries } from "../config/list-entries.ts";
 import type { Finding } from "../protocol/findings.ts";
 import { findRepository } from "./git/repository.ts";
-import { listEntries } from "./project-file.ts";
 
 const VERSION = 1;
 

@@ -1,26 +1,12 @@
 // Files through which a project speaks to the agent: instructions, profiles, skills, commands and memory.
-import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { readEntries } from "../config/list-entries.ts";
 import { readUserFile } from "../config/read-text.ts";
 import { messageOf, StemError } from "../protocol/errors.ts";
 import { isWithin, type PathPolicy } from "./path-policy.ts";
 
 /** Told of a file that is skipped, in a sentence that names it. */
 export type Report = (problem: string) => void;
-
-function readEntries(folder: string): Dirent[] {
-  try {
-    // Most are missing, and an error is slow to make.
-    return existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
-  } catch {
-    return [];
-  }
-}
-
-/** A folder's entries in a fixed order, or none if it cannot be listed. */
-export function listEntries(folder: string): Dirent[] {
-  return readEntries(folder).sort((a, b) => (a.name < b.name ? -1 : 1));
-}
 
 /** The path as it is spelled on disk, whatever the letter case of its last part. */
 export function findIgnoringCase(path: string): string | undefined {

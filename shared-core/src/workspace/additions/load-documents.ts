@@ -1,23 +1,16 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { type Document, parseDocument } from "../../config/front-matter.ts";
+import { listMarkdownFiles } from "../../config/list-entries.ts";
 import { readUserFile } from "../../config/read-text.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
-import { listEntries, refusePrivateLink, type Report } from "../project-file.ts";
+import { refusePrivateLink, type Report } from "../project-file.ts";
 
-function walk(folder: string): string[] {
-  return listEntries(folder).flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.name.startsWith(".") || /^readme\.md$/i.test(entry.name)) return [];
-    return entry.isDirectory() ? walk(path) : /\.md$/i.test(entry.name) ? path : [];
-  });
-}
-
-/** The Markdown files in a folder and below it, READMEs aside. */
+/** The Markdown files of a folder that is no link to somewhere private. */
 export function listMarkdown(paths: PathPolicy, folder: string, report: Report): string[] {
   try {
     refusePrivateLink(paths, folder);
-    return walk(folder);
+    return listMarkdownFiles(folder);
   } catch (error) {
     report(messageOf(error));
     return [];

@@ -4,12 +4,13 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import * as z from "zod";
 import { explainWriteError } from "../../config/atomic-write.ts";
+import { listEntries } from "../../config/list-entries.ts";
 import { readUserFile } from "../../config/read-text.ts";
 import { renamePatiently } from "../../config/rename.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { formatSize } from "../../protocol/limits.ts";
 import type { PathPolicy } from "../path-policy.ts";
-import { listEntries, locateOwnFile } from "../project-file.ts";
+import { locateOwnFile } from "../project-file.ts";
 import { type Catalogue, isRegular, type Offer } from "./catalogue.ts";
 import { NAME } from "./sources.ts";
 

@@ -1,0 +1,26 @@
+import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+
+/** A folder's entries as they come, or none if it cannot be listed. */
+export function readEntries(folder: string): Dirent[] {
+  try {
+    // Most are missing, and an error is slow to make.
+    return existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+  } catch {
+    return [];
+  }
+}
+
+/** The same in a fixed order. */
+export function listEntries(folder: string): Dirent[] {
+  return readEntries(folder).sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** The Markdown files in a folder and below it, READMEs aside. */
+export function listMarkdownFiles(folder: string): string[] {
+  return listEntries(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith(".") || /^readme\.md$/i.test(entry.name)) return [];
+    return entry.isDirectory() ? listMarkdownFiles(path) : /\.md$/i.test(entry.name) ? path : [];
+  });
+}
