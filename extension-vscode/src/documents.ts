@@ -1,3 +1,4 @@
+import { countShared } from "@stemcode/core/protocol/count-shared";
 import { realpathSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";
@@ -40,10 +41,7 @@ export async function writeBuffer(path: string, text: string): Promise<void> {
   if (before !== after) {
     // Replacing only the lines that differ keeps the cursor, folds and markers elsewhere in place.
     const [old, fresh] = [before.split(/(?<=\n)/), after.split(/(?<=\n)/)];
-    const shorter = Math.min(old.length, fresh.length);
-    let [start, end] = [0, 0];
-    while (start < shorter && old[start] === fresh[start]) start++;
-    while (end < shorter - start && old.at(-1 - end) === fresh.at(-1 - end)) end++;
+    const { head: start, tail: end } = countShared(old, fresh);
     const range = document.validateRange(new vscode.Range(start, 0, old.length - end, 0));
     const edit = new vscode.WorkspaceEdit();
     edit.replace(document.uri, range, fresh.slice(start, fresh.length - end).join(""));

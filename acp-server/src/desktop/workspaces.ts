@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { writeAtomic } from "@stemcode/core/config/atomic-write";
 import { hashName } from "@stemcode/core/config/home";
+import { createQueue } from "@stemcode/core/executor/queue";
 import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
 import type { Listing } from "./messages.ts";
 
@@ -21,7 +22,7 @@ interface Stored {
 export class Workspaces {
   readonly #directory: string;
   readonly #unwritten = new Map<string, Stored>();
-  #writing: Promise<void> = Promise.resolve();
+  readonly #enqueue = createQueue();
 
   constructor(home: string) {
     this.#directory = join(home, "desktop", "workspaces");
@@ -29,7 +30,7 @@ export class Workspaces {
 
   /** The latest first, without those that are gone. */
   async listRecent(): Promise<string[]> {
-    await this.#writing;
+    await this.flush();
     const names = await readdir(this.#directory).catch(() => []);
     const stored = await Promise.all(names.map((name) => read(join(this.#directory, name))));
     return stored
@@ -40,7 +41,7 @@ export class Workspaces {
   }
 
   async loadState(folder: string): Promise<string | undefined> {
-    await this.#writing;
+    await this.flush();
     return (await read(this.#fileOf(folder)))?.state;
   }
 
@@ -59,13 +60,7 @@ export class Workspaces {
   }
 
   flush(): Promise<void> {
-    return this.#writing;
-  }
-
-  #enqueue(write: () => Promise<void>): Promise<void> {
-    const done = this.#writing.then(write);
-    this.#writing = done.catch(() => {});
-    return done;
+    return this.#enqueue(async () => {});
   }
 
   #fileOf(folder: string): string {

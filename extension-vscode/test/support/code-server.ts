@@ -23,6 +23,7 @@ const QUIET_SETTINGS = {
   "typescript.disableAutomaticTypeAcquisition": true,
   "json.schemaDownload.enable": false,
   "editor.minimap.enabled": false,
+  "remote.autoForwardPorts": false,
   "files.autoSave": "off",
   "git.openRepositoryInParentFolders": "never",
 };

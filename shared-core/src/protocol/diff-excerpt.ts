@@ -1,4 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { countShared } from "./count-shared.ts";
 import { type DiffMeta, metaOf, withMeta } from "./meta.ts";
 
 type DiffContent = Extract<ToolCallContent, { type: "diff" }>;
@@ -9,11 +10,7 @@ const CONTEXT_LINES = 3;
 export function excerptDiff(diff: DiffContent): DiffContent {
   if (typeof diff.oldText !== "string" || metaOf<DiffMeta>(diff)) return diff;
   const [before, after] = [diff.oldText.split("\n"), diff.newText.split("\n")];
-  const shorter = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < shorter && before[head] === after[head]) head++;
-  let tail = 0;
-  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const { head, tail } = countShared(before, after);
   const start = Math.max(0, head - CONTEXT_LINES);
   const dropped = Math.max(0, tail - CONTEXT_LINES);
   if (start === 0 && dropped === 0) return diff;

@@ -1,5 +1,6 @@
 import { lstatSync } from "node:fs";
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { countShared } from "../protocol/count-shared.ts";
 import { StemError } from "../protocol/errors.ts";
 import { formatSize } from "../protocol/limits.ts";
 import { markdownContent } from "../protocol/markdown.ts";
@@ -10,7 +11,7 @@ import {
   type Snapshot,
 } from "../workspace/file-store.ts";
 import { applyEdits, createDocument, type Edit, type TextDocument } from "../workspace/text-document.ts";
-import { countShared, lineAt, toLineFeeds } from "../workspace/text-view.ts";
+import { lineAt, toLineFeeds } from "../workspace/text-view.ts";
 import { explainMissing, type FileAccess } from "./file-access.ts";
 import type { PrepareContext, PreparedCall } from "./tool.ts";
 

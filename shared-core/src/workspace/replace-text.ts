@@ -1,7 +1,8 @@
 import { runInNewContext } from "node:vm";
+import { countShared } from "../protocol/count-shared.ts";
 import { messageOf, StemError } from "../protocol/errors.ts";
 import type { Edit } from "./text-document.ts";
-import { countShared, createView, TRAILING_SPACE } from "./text-view.ts";
+import { createView, TRAILING_SPACE } from "./text-view.ts";
 
 const REGEX_TIMEOUT_MS = 3000;
 export const MOST_MATCHES = 200_000;

@@ -1,6 +1,7 @@
+import { countShared } from "../protocol/count-shared.ts";
 import { StemError } from "../protocol/errors.ts";
 import { detectEncoding, UTF8, type Encoding } from "./encoding.ts";
-import { CARRIAGE_RETURNS, countShared, createView, toLineFeeds } from "./text-view.ts";
+import { CARRIAGE_RETURNS, createView, toLineFeeds } from "./text-view.ts";
 
 /** A text file at three depths. Edits are made on `text` and spliced into `bytes`. */
 export interface TextDocument {

@@ -1,5 +1,6 @@
 // Diffs and merges on lines of raw bytes, so that no encoding or line ending is ever rewritten.
 import { diffArrays } from "diff";
+import { countShared } from "../../protocol/count-shared.ts";
 
 /** Replaces the old lines from `start` up to `end`. */
 export interface LineEdit {
@@ -50,11 +51,7 @@ function formOf(bytes: Buffer): "bytes" | "utf16le" | "utf16be" | "binary" {
 
 /** The edits, in order, that turn `old` into `next`. Past the limit, one edit spans everything that differs. */
 export function diffLines(old: string[], next: string[]): LineEdit[] {
-  const shorter = Math.min(old.length, next.length);
-  let head = 0;
-  while (head < shorter && old[head] === next[head]) head++;
-  let tail = 0;
-  while (tail < shorter - head && old.at(-1 - tail) === next.at(-1 - tail)) tail++;
+  const { head, tail } = countShared(old, next);
   const removed = old.slice(head, old.length - tail);
   const added = next.slice(head, next.length - tail);
   if (removed.length + added.length === 0) return [];
