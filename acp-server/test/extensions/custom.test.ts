@@ -145,6 +145,7 @@ describe("a custom command", () => {
       (await editor.prompt("/help")).text,
       /shared \[a\] \[b\]`: Fix: issue #1[^]*\/undo is built in/,
     );
+    assert.match((await editor.prompt("/exit")).text, /\/exit works only in the terminal UI/);
     assert.match((await editor.prompt("/open")).text, /no command \/open[^]*open.md is skipped/);
     assert.match(
       editor.notices().join("\n"),

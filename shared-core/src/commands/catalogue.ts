@@ -78,6 +78,7 @@ export function findCommand(name: string, additions?: Additions, hosted = false)
       `/${name} is for a client to answer. Send to another session's key instead.`,
     );
   if (found) return found;
+  if (RESERVED.includes(name)) throw new StemError("usage", `/${name} works only in the terminal UI.`);
   if (COMMANDS.some((command) => isNamed(command, name)))
     throw new StemError("refused", `/${name} does not work in a server's session. /help lists what does.`);
   const hint = suggestNearest(
