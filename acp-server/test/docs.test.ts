@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { marked } from "marked";
+import { OPTIONS } from "../src/arguments.ts";
 import { REPOSITORY } from "./support/world.ts";
 
 const list = (folder, ending: RegExp) =>
@@ -76,6 +77,14 @@ describe("the docs", () => {
     ];
     assert.deepEqual(
       missing.filter((name) => !name.includes("NAME")),
+      [],
+    );
+  });
+
+  it("describe every option of the command line", () => {
+    const page = read(join(REPOSITORY, "docs/command-line.md"));
+    assert.deepEqual(
+      Object.keys(OPTIONS).filter((name) => !new RegExp(`^\\| .*--${name}[ \`]`, "m").test(page)),
       [],
     );
   });
