@@ -26,7 +26,7 @@ describe("/update", function () {
     await run("Hi");
     assert.equal(site.requests.length, 0);
     assert.match(await run("/update"), /is up to date/);
-    await release(`${VERSION}-rc.1`);
+    await release("0.0.9");
     assert.match(await run("/update now"), /is up to date/);
     corrupt(await release("99.0.0"));
     assert.match(await run("/update"), /99\.0\.0 is at .*\/latest.*\/update now/);
