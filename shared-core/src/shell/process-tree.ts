@@ -136,6 +136,8 @@ export async function startProcess(
     if (child.exitCode !== null) return;
     const taskkill = locateSystemProgram("taskkill.exe");
     await execa(taskkill, ["/T", "/F", "/PID", String(child.pid)], { reject: false });
+    // A policy can forbid taskkill, and then a cancel would wait for ever.
+    child.kill();
   }
 
   const exited = exit.then(async (result) => {
