@@ -11,7 +11,8 @@ import { startServer } from "../acp-server/test/support/server.ts";
 import { eventually } from "../acp-server/test/support/wait.ts";
 import { createWorld, type World } from "../acp-server/test/support/world.ts";
 
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const START = {
   "AGENTS.md": { mode: "644", bytes: "Keep lines short.\n" },
   "logo.png": { mode: "644", bytes: atob(PIXEL) },
@@ -30,20 +31,37 @@ process.umask(0o022);
 function save(world: World, from: string, name: string) {
   if (fs.statSync(from).isDirectory())
     return fs.readdirSync(from).forEach((child) => save(world, join(from, child), join(name, child)));
-  const text = fs.readFileSync(from, "latin1").replaceAll(world.root, "/workspace").replaceAll(world.base, "/home");
+  const text = fs
+    .readFileSync(from, "latin1")
+    .replaceAll(world.root, "/workspace")
+    .replaceAll(world.base, "/home");
   fs.mkdirSync(dirname(join(target, name)), { recursive: true });
   fs.writeFileSync(join(target, name), text, "latin1");
 }
 
-const onlyChild = (folder: string) => join(folder, fs.readdirSync(folder).find((name) => !/\.lock$|^pruned$/.test(name))!);
+const onlyChild = (folder: string) =>
+  join(
+    folder,
+    fs.readdirSync(folder).find((name) => !/\.lock$|^pruned$/.test(name))!,
+  );
 
 async function recordLocal() {
   const world = await createWorld();
   restoreSnapshot(world.root, START);
-  for (const args of [["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]]) world.git(...args);
+  for (const args of [
+    ["init", "-q"],
+    ["add", "-A"],
+    ["commit", "-qm", "Start"],
+  ])
+    world.git(...args);
   const approve = ({ toolCall }) => (toolCall.title.includes("refused") ? "reject" : "once");
   const editor = await world.connect({ approve, answer: () => "yes" });
-  const usage = { prompt_tokens: 900, completion_tokens: 9, prompt_tokens_details: { cached_tokens: 100 }, cost: 0.01 };
+  const usage = {
+    prompt_tokens: 900,
+    completion_tokens: 9,
+    prompt_tokens_details: { cached_tokens: 100 },
+    cost: 0.01,
+  };
   async function turn(prompt, ...steps) {
     world.provider.reply(...steps);
     const reply = await editor.prompt(prompt);
@@ -53,8 +71,15 @@ async function recordLocal() {
   const states = [START];
 
   const { meta } = await turn(
-    [{ type: "text", text: "Edit the notes" }, { type: "image", mimeType: "image/png", data: PIXEL }],
-    { ...call("update_plan", { plan: [{ step: "Edit", status: "in_progress" }] }), thought: "A thought.", usage },
+    [
+      { type: "text", text: "Edit the notes" },
+      { type: "image", mimeType: "image/png", data: PIXEL },
+    ],
+    {
+      ...call("update_plan", { plan: [{ step: "Edit", status: "in_progress" }] }),
+      thought: "A thought.",
+      usage,
+    },
     calls(["file_read", { path: "notes.txt" }], ["file_read", { path: "absent.txt" }]),
     edit("notes.txt", "line 2\n", "two\n"),
     edit("notes.txt", "line 28", "twenty-eight"),
@@ -69,11 +94,13 @@ async function recordLocal() {
   await editor.send("_stemcode/commit");
   states.push(takeSnapshot(world.root));
 
-  const line = "mv old/gone.txt moved.txt; rmdir old; ln -s notes.txt link; chmod 700 run.sh; printf '\\0' >> logo.png";
+  const line =
+    "mv old/gone.txt moved.txt; rmdir old; ln -s notes.txt link; chmod 700 run.sh; printf '\\0' >> logo.png";
   // The large file is one of which the journal keeps no copy.
   await turn("Run a command", shell(`${line}; truncate -s 100M large.bin`), say("Ran."));
   fs.rmSync(world.path("large.bin"));
-  for (const command of ["/undo yes", "/redo", "/profile plan", "/profile build"]) await editor.prompt(command);
+  for (const command of ["/undo yes", "/redo", "/profile plan", "/profile build"])
+    await editor.prompt(command);
   await turn("An abandoned message", say("An abandoned answer."));
   await editor.prompt("/rewind 3 conversation");
   states.push(takeSnapshot(world.root));
@@ -83,7 +110,9 @@ async function recordLocal() {
   await turn("/compact 1", say("A summary."));
   states.push(takeSnapshot(world.root));
 
-  const crashing = turn("Crash", shell("echo late >> moved.txt; touch crashed.txt; sleep 600")).catch(() => {});
+  const crashing = turn("Crash", shell("echo late >> moved.txt; touch crashed.txt; sleep 600")).catch(
+    () => {},
+  );
   await eventually(() => world.exists("crashed.txt"));
   await Promise.all([editor.kill(), crashing]);
   states.push(takeSnapshot(world.root));
@@ -113,7 +142,9 @@ async function recordServed() {
   await watcher.next("session_changed", ({ session }) => session.execution === "local");
   await api.send(key, "Go on");
   await watcher.next("turn_complete");
-  const log = fs.readdirSync(server.home, { recursive: true, encoding: "utf8" }).find((name) => name.endsWith("log.jsonl"));
+  const log = fs
+    .readdirSync(server.home, { recursive: true, encoding: "utf8" })
+    .find((name) => name.endsWith("log.jsonl"));
   save(world, join(server.home, log!), "served-session.jsonl");
 }
 

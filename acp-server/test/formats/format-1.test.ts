@@ -26,14 +26,18 @@ function placeLog(world: World, name: string) {
 }
 
 async function restore() {
-  const world = await createWorld({ settings: { Application: { Git: { AutoCommitAfterAiChanges: false } } } });
+  const world = await createWorld({
+    settings: { Application: { Git: { AutoCommitAfterAiChanges: false } } },
+  });
   restoreSnapshot(world.root, STATES.at(-1));
   const log = placeLog(world, "session.jsonl");
   const journal = join(world.home, "journal/v1", hashOf(world));
   const running = join(journal, "running/1-00000000-00000000");
   fs.cpSync(join(FIXTURE, "journal/session"), join(journal, "sessions", log.id), { recursive: true });
   fs.cpSync(join(FIXTURE, "journal/running"), running, { recursive: true });
-  for (const name of fs.readdirSync(journal, { recursive: true, encoding: "utf8" }).filter((name) => /\.jsonl?$/.test(name)))
+  for (const name of fs
+    .readdirSync(journal, { recursive: true, encoding: "utf8" })
+    .filter((name) => /\.jsonl?$/.test(name)))
     world.write(name, relocate(world, fs.readFileSync(join(journal, name), "utf8")), journal);
   // Its process was on another machine, so only age shows that it has ended.
   fs.utimesSync(running, 1e9, 1e9);
@@ -45,7 +49,8 @@ async function restore() {
 /** A line for each thing that a client is shown. */
 function outline(updates: any[]): string[] {
   return updates.flatMap(({ sessionUpdate: kind, content, title, entries, summary, _meta }) => {
-    if (kind.endsWith("_chunk")) return `${kind.slice(0, -6)}: ${content.text?.trim().split("\n")[0] ?? content.type}`;
+    if (kind.endsWith("_chunk"))
+      return `${kind.slice(0, -6)}: ${content.text?.trim().split("\n")[0] ?? content.type}`;
     if (kind === "plan") return `plan: ${entries[0].content}`;
     if (kind === "compaction_update") return `compaction: ${summary[0].text.split("\n")[0]}`;
     if (kind === "notice") return `notice: ${title}`;
@@ -67,7 +72,8 @@ user_message: Crash | unknown`;
 
 describe("format 1", () => {
   it("has a fixture of every kind of entry and record", () => {
-    const typesIn = (...names: string[]) => [...new Set(parseLines(names.map(read).join("")).map(({ type }): string => type))].sort().join(" ");
+    const typesIn = (...names: string[]) =>
+      [...new Set(parseLines(names.map(read).join("")).map(({ type }): string => type))].sort().join(" ");
     assert.equal(
       typesIn("session.jsonl", "served-session.jsonl"),
       "approval assistant branch choices command compaction ended nested note notice prefix result session started title usage user",
@@ -83,8 +89,13 @@ describe("format 1", () => {
 
     world.provider.reply(say("Here."));
     await editor.prompt("Are you there?");
-    const told = world.provider.requests[0].messages.map((message) => (message.content ? contentOf(message) : "")).join("\n");
-    assert.match(told, /Keep lines short[^]*Run a command[^]*A summary[^]*A report[^]*rejected[^]*Crash[^]*unknown[^]*Are you there/);
+    const told = world.provider.requests[0].messages
+      .map((message) => (message.content ? contentOf(message) : ""))
+      .join("\n");
+    assert.match(
+      told,
+      /Keep lines short[^]*Run a command[^]*A summary[^]*A report[^]*rejected[^]*Crash[^]*unknown[^]*Are you there/,
+    );
     assert.doesNotMatch(told, /abandoned|Edited\./);
     assert.ok(fs.readFileSync(log.path, "utf8").startsWith(log.text));
   });
@@ -106,12 +117,12 @@ describe("format 1", () => {
     const editor = await world.connect();
     await editor.load(placeLog(world, "served-session.jsonl").id);
     assert.deepEqual(outline(editor.updates), [
-  'user_message: Start',
-  'agent_message: In the cloud.',
-  "notice: The session now runs on dev's machine.",
-  'user_message: Go on',
-  'done',
-  'agent_message: On the laptop.'
-]);
+      "user_message: Start",
+      "agent_message: In the cloud.",
+      "notice: The session now runs on dev's machine.",
+      "user_message: Go on",
+      "done",
+      "agent_message: On the laptop.",
+    ]);
   });
 });
