@@ -103,7 +103,7 @@ console.log(
 let isMet = true;
 for (const [index, store] of stores.entries()) {
   const { peakMb, idle } = await load(store);
-  isMet &&= peakMb < MOST_MB;
+  isMet &&= peakMb < MOST_MB && idle.startsWith("0 ");
   console.log(`| ${store} | ${peakMb.toFixed(0)} | ${idle} | ${median(steps[index]).toFixed(1)} |`);
 }
 const ratio = median(steps[1]) / median(steps[0]);
