@@ -90,7 +90,7 @@ export async function runOneShot(args: Arguments): Promise<number> {
   const describeWork = () => ({
     changedFiles: listChanged(state.turns.find((turn) => turn.turnId === turnId)),
     denied: progress.denied,
-    metrics: { elapsedMilliseconds: Math.round(performance.now()), ...state.metrics },
+    metrics: { elapsedMilliseconds: Math.round(process.uptime() * 1000), ...state.metrics },
   });
   const tellChanges = () => {
     const names = describeWork().changedFiles.join(", ");
@@ -101,7 +101,7 @@ export async function runOneShot(args: Arguments): Promise<number> {
     const clientCapabilities = {
       session: { notices: {} },
       elicitation: { form: {} },
-      ...withMeta<ClientMeta>({ attended: keyboard !== undefined }),
+      ...withMeta<ClientMeta>({ attended: keyboard !== undefined, oneShot: true }),
     };
     await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
     const offerFork = async (reason: string) =>

@@ -12,7 +12,7 @@ import { VERSION } from "../config/version.ts";
 import { reporting } from "../protocol/client/request-error.ts";
 import { StemError } from "../protocol/errors.ts";
 import { extensionParams } from "../protocol/extensions.ts";
-import { type ErrorData, metaOf, type SessionMeta, withMeta } from "../protocol/meta.ts";
+import { type ClientMeta, type ErrorData, metaOf, type SessionMeta, withMeta } from "../protocol/meta.ts";
 import { type Auth, authenticateParams, createAuth } from "./auth.ts";
 import type { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
@@ -65,6 +65,7 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
   }
 
   async function announce(live: LiveSession): Promise<void> {
+    if (metaOf<ClientMeta>(capabilities)?.oneShot) return live.announceDisplay();
     await live.announceCommands();
     live.announceDisplay();
     if (live.session.conversation.last("user")) await live.announceChanges();

@@ -7,6 +7,8 @@ import type { CallStatus } from "./executor.ts";
 export interface ClientMeta {
   /** False when nobody can answer an approval or a question. */
   attended?: boolean;
+  /** The client sends one prompt and shows no menus, so it is told of no commands or models. */
+  oneShot?: boolean;
   /** The client answers `fs/read_text_file` only for a buffer with unsaved changes. */
   unsavedOnly?: boolean;
 }

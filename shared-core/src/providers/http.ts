@@ -25,9 +25,9 @@ export interface HttpRequest extends Subject {
 /** Cutting text can leave half of a surrogate pair, for which strict parsers refuse the whole request. */
 function toJson(body: unknown): string {
   // JSON.stringify escapes only the lone ones.
-  return JSON.stringify(body).replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (escape) =>
-    escape.length > 2 ? "\ufffd" : escape,
-  );
+  const json = JSON.stringify(body);
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
 }
 
 export function readRetryAfter(headers: IncomingHttpHeaders): number | undefined {

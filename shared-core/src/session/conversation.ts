@@ -1,4 +1,4 @@
-import { randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { UsageTotals } from "../protocol/meta.ts";
 import type { Choices, Entry, EntryBody, EntryOf, SessionHeader } from "./entries.ts";
 import { LOG_VERSION } from "./entries.ts";
@@ -8,7 +8,8 @@ import { sumUsage } from "./usage.ts";
 import type { SessionStore, SessionWriter, StoredSession } from "./store.ts";
 
 export function newEntryId(): string {
-  return randomBytes(6).toString("hex");
+  // Its last twelve digits are all random, and come from a pool, which `randomBytes` lacks.
+  return randomUUID().slice(-12);
 }
 
 /** The entries from the root down to `leafId`. */
