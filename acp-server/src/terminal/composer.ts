@@ -117,7 +117,7 @@ export class Composer {
         this.clear();
     }
     if (isKey(key, "tab")) return this.#completePath();
-    if (pasted !== undefined) this.#editor.handleInput(asPaste(toDraft(pasted)));
+    if (pasted !== undefined) this.#paste(toDraft(pasted));
     else this.#editor.handleInput(isKey(key, "ctrl+j") ? "\n" : key);
     this.#suggest();
   }
@@ -153,6 +153,13 @@ export class Composer {
     const { line, col } = this.#editor.getCursor();
     const lines = this.#editor.getLines();
     return [...lines.slice(0, line), lines[line]?.slice(0, col)].join("\n");
+  }
+
+  /** The editor would put a space between a word and a pasted path, which turns `rm build/tmp` into `rm build /tmp`. */
+  #paste(text: string): void {
+    const lead = /\w/.test(this.#beforeCaret().slice(-1)) ? (/^[/~.]*/.exec(text)?.[0] ?? "") : "";
+    this.#editor.insertTextAtCursor(lead);
+    this.#editor.handleInput(asPaste(text.slice(lead.length)));
   }
 
   #replace(text: string): void {
@@ -195,9 +202,11 @@ export class Composer {
   }
 
   #apply(word: string, text: string): void {
-    const keep = this.#beforeCaret().length - word.length;
+    // The word may be the end of a folded paste's label, where one Backspace takes the whole paste.
+    const kept = text.startsWith(word) ? word.length : 0;
+    const keep = this.#beforeCaret().length - word.length + kept;
     while (this.#beforeCaret().length > keep) this.#editor.handleInput("\x7f");
-    this.#editor.insertTextAtCursor(toDraft(text));
+    this.#editor.insertTextAtCursor(toDraft(text.slice(kept)));
     this.#show(undefined);
   }
 

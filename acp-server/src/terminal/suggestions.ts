@@ -21,6 +21,9 @@ export interface Suggestions {
 }
 
 const MOST_PATHS = 500;
+/** In a shell command these get a backslash, so that a name stays one plain word. */
+const SPECIAL = /[^\p{L}\p{N}_.,+@%=:-]/gu;
+const ESCAPED = new RegExp(String.raw`\\(${SPECIAL.source})`, "gu");
 
 export function suggestCommands(word: string, commands: AvailableCommand[]): Suggestions {
   const typed = word.slice(1).toLowerCase();
@@ -64,8 +67,8 @@ function isFolder(path: string): boolean {
 export function suggestPaths(before: string, root: string): Suggestions {
   const [word = "", path = ""] = /(?:^!!?|(?<=^|\s))((?:\\ |\S)*)$/.exec(before) ?? [];
   const folder = path.slice(0, path.lastIndexOf("/") + 1);
-  const start = path.slice(folder.length).replaceAll("\\ ", " ");
-  const place = resolve(root, folder.replaceAll("\\ ", " ").replace(/^~(?=\/)/, homedir));
+  const start = path.slice(folder.length).replace(ESCAPED, "$1");
+  const place = resolve(root, folder.replace(ESCAPED, "$1").replace(/^~(?=\/)/, homedir));
   let names: string[];
   try {
     names = readdirSync(place);
@@ -79,8 +82,7 @@ export function suggestPaths(before: string, root: string): Suggestions {
     .slice(0, MOST_PATHS)
     .map((name) => {
       const slash = isFolder(join(place, name)) ? "/" : "";
-      // In a shell command a name has to stay one plain word.
-      const spelled = before.startsWith("!") ? name.replace(/[^\p{L}\p{N}_.,+@%=:-]/gu, "\\$&") : name;
+      const spelled = before.startsWith("!") ? name.replace(SPECIAL, "\\$&") : name;
       return { label: oneLine(name) + slash, text: lead + spelled + (slash || " ") };
     });
   return { word, items };
