@@ -1,6 +1,7 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { lstat } from "node:fs/promises";
 import { join } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { codeOf, StemError } from "@stemcode/core/protocol/errors";
 import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
 import { decodeText } from "@stemcode/core/workspace/encoding";
 import { type GitOptions, runGit } from "@stemcode/core/workspace/git/run-git";
@@ -75,7 +76,10 @@ async function diffCommits(commits: string[], options: GitOptions): Promise<File
 
 /** A file's text as git would store it, so a link is its target's name. */
 export async function readText(path: string): Promise<string | undefined> {
-  const stat = lstatSync(path, { throwIfNoEntry: false });
+  const stat = await lstat(path).catch((error: unknown) => {
+    // A deleted file's folder can have become a file.
+    if (!/^ENO(ENT|TDIR)$/.test(codeOf(error) ?? "")) throw error;
+  });
   if (stat?.isSymbolicLink()) return readlinkSync(path);
   return stat?.isFile() && stat.size <= LIMITS.editedFile ? decodeText(readFileSync(path)) : undefined;
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -55,6 +55,19 @@ describe("stemcode review", () => {
       assert.ok(sent.includes(row), row);
     assert.equal(world.git("status", "--porcelain"), status);
     assert.match((await world.run(["--continue", "hi"])).stderr, /no earlier session/);
+  });
+
+  it("reviews a change that puts a file where a folder was", async () => {
+    const world = await createWorld({ git: true, files: { "build/run.sh": "old\n" } });
+    world.git("checkout", "-qb", "feature");
+    rmSync(world.path("build"), { recursive: true });
+    world.write("build", "new\n");
+    for (const args of [[], ["--base", "main"]]) {
+      if (args.length > 0) commit(world);
+      world.provider.reply(...report());
+      const { result } = await reviewJson(world, ...args);
+      assert.deepEqual([result.error, result.reviewed.sort()], [undefined, ["build", "build/run.sh"]]);
+    }
   });
 
   it("writes valid SARIF for a branch that is not checked out, from its merge base", async () => {
