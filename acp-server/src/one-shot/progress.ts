@@ -16,6 +16,7 @@ export class Progress {
   #message = { id: "", text: "" };
   #midLine = false;
   #titles = new Map<string, string>();
+  #announced = new Set<string>();
 
   constructor(streams: boolean) {
     this.#streams = streams;
@@ -89,10 +90,10 @@ export class Progress {
     const { toolCallId, status, kind, content } = update;
     const title = makeVisible(update.title ?? this.#titles.get(toolCallId) ?? "");
     const outcome = metaOf<CallMeta>(update)?.outcome;
-    const announced = this.#titles.has(`started:${toolCallId}`);
+    const announced = this.#announced.has(toolCallId);
     this.#titles.set(toolCallId, title);
     if (status === "in_progress" && !announced) {
-      this.#titles.set(`started:${toolCallId}`, title);
+      this.#announced.add(toolCallId);
       this.say(paint("dim", `• ${title}`));
     }
     if (!outcome) return;

@@ -1,5 +1,6 @@
 import type { Diff } from "@agentclientprotocol/sdk";
 import type { Hunk } from "../../protocol/changes.ts";
+import { countShared } from "../../protocol/count-shared.ts";
 import { metaOf, type DiffMeta } from "../../protocol/meta.ts";
 import { alignLines } from "./align-lines.ts";
 
@@ -56,15 +57,6 @@ function toHunks(lines: string[], firstLine: number): Lines[] {
   return hunks;
 }
 
-/** How many elements two sequences share at their start, and then at their end. */
-function sharedEnds(a: ArrayLike<string>, b: ArrayLike<string>): [number, number] {
-  const shorter = Math.min(a.length, b.length);
-  let [start, end] = [0, 0];
-  while (start < shorter && a[start] === b[start]) start++;
-  while (end < shorter - start && a[a.length - 1 - end] === b[b.length - 1 - end]) end++;
-  return [start, end];
-}
-
 /** The first `limit` lines of a hunk, numbered, with the changed words marked where lines pair up. */
 export function toRows(
   { oldStart, newStart, lines }: Lines,
@@ -89,7 +81,7 @@ export function toRows(
 function markPair(before?: DiffRow, after?: DiffRow): void {
   if (!before || !after) return;
   const words = ({ text }: DiffRow): string[] => text.match(/[\p{L}\p{N}_]+|./gu) ?? [];
-  const [start, end] = sharedEnds(words(before), words(after));
+  const { head: start, tail: end } = countShared(words(before), words(after));
   const head = words(before).slice(0, start).join("");
   const tail = end ? words(before).slice(-end).join("") : "";
   // Lines with nothing but indentation in common are a rewrite, where a mark says nothing.
