@@ -23,6 +23,7 @@ export function mountChat(
   // However fast updates come, the page is drawn once a frame.
   const chat: Chat = new Chat(post, () => (frame ||= requestAnimationFrame(draw)));
   element.classList.add("stemcode");
+  element.addEventListener("keydown", leaveToInputMethod, { capture: true });
   draw();
   post({ type: "ready" });
 
@@ -31,6 +32,11 @@ export function mountChat(
     else if (message.type === "task") runTask(chat, message);
     else chat.receive(message);
   };
+}
+
+/** Enter, Escape and the arrows belong to a composition while it lasts. Safari marks its last key only by the code. */
+function leaveToInputMethod(event: KeyboardEvent): void {
+  if (event.isComposing || event.keyCode === 229) event.stopPropagation();
 }
 
 function applyTheme(element: HTMLElement, { kind, values }: HostMessage & { type: "theme" }): void {

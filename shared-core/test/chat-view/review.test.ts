@@ -77,7 +77,7 @@ describe("chat view: reviewing changes", () => {
     await view.composer.press("Enter");
     await view.see("Will do.");
     const sent = contentOf(world.provider.requests.at(-1).messages.at(-1));
-    assert.match(sent, /a\.txt:1: Too loud\n\na\.txt:14: Also loud.*-top\n\+TOP.*-bottom\n\+BOTTOM/s);
+    assert.match(sent, /On a\.txt:1: Too loud\n\nOn a\.txt:14: Also loud.*-top\n\+TOP.*-bottom\n\+BOTTOM/s);
   });
 
   it("rewinds to a message, which goes back into the composer", async () => {

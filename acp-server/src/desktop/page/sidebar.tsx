@@ -81,7 +81,7 @@ export function FolderPicker(props: {
         placeholder="Type a path, and press Enter"
         value={typed ?? listing?.path ?? ""}
         onInput={(event) => setTyped(event.currentTarget.value)}
-        onKeyDown={(event) => event.key === "Enter" && go(event.currentTarget.value)}
+        onKeyDown={(event) => event.key === "Enter" && !event.isComposing && go(event.currentTarget.value)}
       />
       {problem && (
         <p role="alert" class="danger">

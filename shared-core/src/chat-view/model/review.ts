@@ -95,7 +95,8 @@ export class Review {
     const hunk = detail?.hunks.find(({ id }) => id === hunkId);
     const startLine = hunk && (hunk.currentLine ?? hunk.newStart);
     return {
-      text: `${relativePath(path, this.#host.cwd)}${startLine ? `:${startLine}` : ""}: ${text}`,
+      // Never the name first: one that starts with `!` or `/` would make the message a command.
+      text: `On ${relativePath(path, this.#host.cwd)}${startLine ? `:${startLine}` : ""}: ${text}`,
       attachments: hunk
         ? [attachExcerpt({ path, text: hunk.lines.join("\n"), startLine }, "text/x-diff")]
         : [],

@@ -29,7 +29,7 @@ export function App(): VNode | null {
     else if (outbox.busy) outbox.stop();
   };
   return (
-    <main class="app" onKeyDown={(event) => event.key === "Escape" && !event.isComposing && onEscape()}>
+    <main class="app" onKeyDown={(event) => event.key === "Escape" && onEscape()}>
       {!host.has("toolbar") && (
         <header class="titlebar line">
           <h1 class="summary">{makeVisible(session?.transcript.title ?? "StemCode")}</h1>

@@ -39,7 +39,7 @@ export function Composer(): VNode {
   };
   const typed = dismissed === draft.text ? "" : draft.text.slice(0, caret);
   const suggestions = useSuggestions(session, typed, (start, text, complete) => {
-    write(draft.text.slice(0, start) + text + draft.text.slice(caret).trimStart(), start + text.length);
+    write(draft.text.slice(0, start) + text + draft.text.slice(caret).replace(/^ /, ""), start + text.length);
     if (complete && !tabbing.current) send();
   });
   const list = useListbox("Suggestions", suggestions, typed);

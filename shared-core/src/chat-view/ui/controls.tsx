@@ -118,9 +118,8 @@ export function usePaging(total: number, first: number, noun: string): [number, 
   ];
 }
 
-/** Enter without Shift, unless it only ends an input method's composition. */
 export function isSubmitKey(event: KeyboardEvent): boolean {
-  return event.key === "Enter" && !event.shiftKey && !event.isComposing;
+  return event.key === "Enter" && !event.shiftKey;
 }
 
 export function focusOnMount(element: HTMLElement | null): void {

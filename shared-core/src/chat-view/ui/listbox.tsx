@@ -39,7 +39,7 @@ export function useListbox(label: string, entries: Entry[], query: unknown): Lis
     return open;
   };
   const handleKey = (event: KeyboardEvent): boolean => {
-    if (!open || event.isComposing || event.shiftKey) return false;
+    if (!open || event.shiftKey) return false;
     const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
     if (step) setMoved({ query, index: (active + step + entries.length) % entries.length });
     else if (event.key === "Enter") chooseActive();

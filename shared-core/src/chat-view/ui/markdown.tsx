@@ -60,7 +60,7 @@ function draw(anyToken: Token, depth = 0, linked = false): ComponentChildren {
       return <CodeBlock text={token.text} language={token.lang?.split(/[\s:]/)[0]} />;
     case "list":
       return token.ordered ? (
-        <ol start={token.start || 1}>{all(token.items)}</ol>
+        <ol start={Number(token.start)}>{all(token.items)}</ol>
       ) : (
         <ul>{all(token.items)}</ul>
       );
