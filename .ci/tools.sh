@@ -36,6 +36,9 @@ debian bubblewrap git git-lfs iproute2 python3 tmux
 conda node24 nodejs=24
 conda actionlint actionlint
 expose actionlint "$tools/actionlint/bin/actionlint"
+conda pwsh powershell
+expose pwsh "$tools/pwsh/bin/pwsh"
+debian curl shellcheck
 conda dotnet dotnet-sdk=10
 npm_tool acpx acpx@0.19.1
 expose acpx "$tools/node24/bin/node" "$tools/acpx/node_modules/.bin/acpx"
