@@ -60,6 +60,8 @@ const CLOSE_MS = 5_000;
 export class Chat {
   transcript = new Transcript();
   readonly queue: string[] = [];
+  /** The ids of the turns that were typed here. */
+  readonly ownTurns = new Set<string>();
   turn?: Turn;
   root = "";
   /** False until a session is open, and while another is being loaded. */
@@ -283,6 +285,7 @@ export class Chat {
     const prompt = [{ type: "text" as const, text }];
     const abandoned = whenAborted(turn.abandon.signal);
     this.turn = turn;
+    this.ownTurns.add(turnId);
     this.transcript.beginTurn(turnId, prompt);
     // The agent does one thing at a time, and would hold this prompt back where it could not be cancelled.
     if (this.#abandoned) await Promise.race([this.#abandoned, abandoned]);

@@ -31,7 +31,7 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
       if (!turnId) write([`${greet(chat.root)} · /help lists the commands`]);
       feed = new Feed(chat.transcript, host.layout.width, turnId);
       flush();
-      feed.echoes = false;
+      feed.typed = chat.ownTurns;
     },
     answered: (text) => withKeys(text, chat),
     disconnected: () => ended.abort(),

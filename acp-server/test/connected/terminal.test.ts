@@ -5,6 +5,20 @@ import { held, IDLE, startUi } from "../terminal/ui.ts";
 import { serve } from "./served.ts";
 
 describe("a connected terminal", () => {
+  it("shows the prompts of others under TERM=dumb, and its own once", async function () {
+    const { world, api } = await serve();
+    const key = await api.create();
+    const ui = openTerminal(this, world, `TERM=dumb ${stemcode("agent", "--session", key)}`);
+    world.provider.reply(say("First answer."), say("Second answer."));
+    await ui.see(/^> *$/m);
+    ui.keys("Typed here", "Enter");
+    await ui.see(/First answer/);
+    await api.send(key, "Asked in the browser");
+    await ui.see(/^(?![^]*Typed here[^]*Typed here)[^]*Asked in the browser[^]*Second answer/);
+    ui.keys("/exit", "Enter");
+    await ui.see(/EXIT 0/);
+  });
+
   it("agent runs its own turns and shows those of others, then attach takes over", async function () {
     const { world, server, api } = await serve({ files: { "a.txt": "one\n" } });
     const ui = await startUi(this, world, { args: ["agent"] });

@@ -14,8 +14,8 @@ const LIVE = { items: 12, planSteps: 5, thoughtRows: 3 };
 export class Feed {
   /** Calls whose diff was printed for their approval. */
   readonly shownDiffs = new Set<string>();
-  /** False where what the user types stays on the screen by itself. */
-  echoes = true;
+  /** The turns whose prompts stay on the screen by themselves, as where the user types plain lines. */
+  typed?: ReadonlySet<string | undefined>;
   readonly #transcript: Transcript;
   /** The command that opened this session, which is already on the screen. */
   readonly #echoed?: string;
@@ -88,7 +88,7 @@ export class Feed {
   }
 
   #takeItem(item: Item, layout: Layout): string[] {
-    if (item.type === "user" && (!this.echoes || (this.#echoed && item.turnId === this.#echoed))) return [];
+    if (item.type === "user" && (this.typed?.has(item.turnId) || (this.#echoed && item.turnId === this.#echoed))) return [];
     const diffsShown = item.type === "call" && this.shownDiffs.delete(item.call.id);
     const rows = diffsShown ? renderCall(item.call, layout, "", { diffsShown }) : renderItem(item, layout);
     if (rows.length === 0) return [];
