@@ -51,10 +51,10 @@ export function toErrorCode(code: string): ErrorCode | undefined {
 
 export function unreachable(url: string, error: unknown): ServerError {
   const cause = error instanceof Error && error.cause ? error.cause : error;
-  return new ServerError(
-    "failed",
-    `Cannot reach ${url} (${messageOf(cause) || codeOf(cause)}). Check the address, and that the server runs.`,
-  );
+  const cure = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(String(codeOf(cause)))
+    ? "If you trust its certificate, set NODE_EXTRA_CA_CERTS to the file of that or of its authority."
+    : "Check the address, and that the server runs.";
+  return new ServerError("failed", `Cannot reach ${url} (${messageOf(cause) || codeOf(cause)}). ${cure}`);
 }
 
 export function unreadable(url: string, what: string): StemError {
