@@ -64,8 +64,8 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
   }
   const { arrivals, skipped } = plan;
   const changes = arrivals.filter(({ before, after }) => !isEqual(before, after));
-  // Even which files are in conflict says something about this machine, which the server gets only by a yes.
-  const needsYes = changes.length > 0 || (skipped.size > 0 && !offer.inCloud);
+  // Which files are in conflict, or the same already, says what this machine holds. The server gets that only by a yes.
+  const needsYes = changes.length > 0 || (skipped.size + arrivals.length > 0 && !offer.inCloud);
   if (needsYes && !(await approve(services, { ...offer, from }, changes, skipped, signal)))
     return {
       status: "declined",
@@ -123,6 +123,7 @@ async function approve(
   if (!frontend.attended) return inCloud;
   const content =
     skipped.size > 0 ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped)}`)] : [];
+  if (changes.length + skipped.size === 0) content.push(markdownContent("The files here already hold them."));
   const unshown: string[] = [];
   let room = SHOWN_CHARACTERS;
   for (const change of changes) {
@@ -150,7 +151,7 @@ async function approve(
           `The session has moved here, and these changes were made elsewhere.${warning}`,
         ]
       : [
-          `Tell the session why the changes from ${from} cannot be applied`,
+          `Tell the session why the changes from ${from} are not applied`,
           "The session has moved here. No file will change.",
         ];
   const view = { title, kind: "edit" as const, locations: changes.map(({ path }) => ({ path })), content };
