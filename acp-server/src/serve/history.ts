@@ -84,7 +84,9 @@ export function toTraces(path: readonly Entry[]): Trace[] {
       }
       case "approval": {
         const { title, answer, user, durationMs } = step;
-        trace.steps.push({ type: "approval", title, answer, user, ...span(at - durationMs, at) });
+        // The executor timed it.
+        const began = Math.min(Math.max(at - durationMs, Date.parse(trace.startedAt)), at);
+        trace.steps.push({ type: "approval", title, answer, user, ...span(began, at) });
         break;
       }
       case "notice":

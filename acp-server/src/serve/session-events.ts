@@ -19,6 +19,10 @@ interface PrivateEvents {
   handover: { handover: Handover; from: string };
   answered: { id: string; answer: Answer };
   progress: { id: string; progress: CallProgress };
+  /** A command as it has to run. Watchers get it with its secrets masked. */
+  typed: { text: string };
+  /** Whoever holds the executor's stream answers by renaming the connection. */
+  roll_call: Record<string, never>;
   cancel: Record<string, never>;
   relay: RouteBody<"relay">;
   relayed: { relay: number; result?: unknown; error?: { code: ErrorCode; message: string } };

@@ -8,8 +8,8 @@ export interface QueuedMessage {
   turnId: string;
   /** Its `message_queued`. */
   event: number;
-  /** A command as it was typed. Watchers get it with its secrets masked. */
-  command?: string;
+  /** Its `typed`, if it is a command in which a secret was masked. */
+  typed?: number;
   interactive?: boolean;
   started?: boolean;
   cancelled?: boolean;
@@ -23,7 +23,7 @@ export interface LocalExecutor {
   methods: string[];
   /** Its `attached`. */
   event: number;
-  /** Names its open stream. A replica that dies leaves this behind, until the executor reconnects. */
+  /** Names its open stream. A replica that dies leaves this behind, until a roll call. */
   connection?: string;
 }
 
@@ -34,7 +34,11 @@ export interface Wait {
   to?: string;
   event?: number;
   callId?: string;
+  /** Whether another owner of the turn would ask this again, under the same id. */
+  recurs?: boolean;
   answer?: number;
+  /** It was given up, and must not be sent again. */
+  lost?: boolean;
 }
 
 /** The body that the conversation is in. */

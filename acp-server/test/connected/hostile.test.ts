@@ -172,7 +172,11 @@ describe("a hostile server", () => {
     const offer = async (text: string) => {
       const patch = `diff --git a/a.txt b/a.txt\nnew file mode 100644\n--- /dev/null\n+++ b/a.txt\n@@ -0,0 +1 @@\n+${text}\n`;
       const handover = { patch: Buffer.from(patch).toString("base64"), leftOut: [] };
-      const { result, approvals } = await server.request("importChanges", { turnId: "t", handover, from: "x" });
+      const { result, approvals } = await server.request("importChanges", {
+        turnId: "t",
+        handover,
+        from: "x",
+      });
       return { result, approvals: approvals.map(({ title, answer }) => [title, answer]) };
     };
     assert.deepEqual(await offer("one"), await offer("two"));

@@ -125,6 +125,39 @@ describe("a session that changes bodies", () => {
     assert.match(told(), /uncommitted changes on dev's machine stay there/);
   });
 
+  it("says that a killed laptop's changes stay there, when another takes over", async function () {
+    const { api, key, provider, watcher, told } = await start(this, "local");
+    provider.reply(shell("one"), shell("two"), say("Done."));
+    const first = await api.attach(key, { methods: ["exportChanges"], place: "first" });
+    await api.send(key, "Go");
+    await first.next("tool_intent");
+    await first.close();
+    await watcher.next(
+      "session_changed",
+      ({ session }) => session.status === "running" && !session.executor.connected,
+    );
+    const second = await api.attach(key, { place: "second" });
+    await api.result(key, second.id, (await second.next("tool_intent")).intentId, "2");
+    await watcher.next("turn_complete");
+    assert.match(told(), /uncommitted changes on dev's machine stay there/);
+  });
+
+  it("brings the cloud's changes along although the turn is cancelled during the move", async function () {
+    const { api, key, provider, watcher } = await start(this);
+    const executor = await api.attach(key, { methods: ["importChanges"] });
+    provider.reply(shell("echo cloud > a.txt"), async () => {
+      await api.post(`/sessions/${key}/execution`, { mode: "local" });
+      return call("file_read", { path: "a.txt" });
+    });
+    await api.send(key, "Go");
+    await watcher.next("session_update", ({ update }) => update.name === "file_read");
+    await api.post(`/sessions/${key}/cancel`);
+    const offered = executor.next("executor_request");
+    const dropped = watcher.next("session_update", notice(/stay there/));
+    const { params } = await Promise.race([offered, dropped]);
+    assert.match(Buffer.from(params?.handover.patch ?? "", "base64").toString(), /^\+cloud$/m);
+  });
+
   it("runs a laptop's !command once through the server's death", async function () {
     const { world, api, key, restart } = await start(this, "local");
     const user = await attach(world, key);

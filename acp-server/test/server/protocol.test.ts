@@ -315,10 +315,67 @@ describe("the server's protocol, with an executor written from its tables", () =
     assert.equal(watcher.text(), "Now.Later.");
   });
 
+  it("holds a message until a commit has ended, and a cancel ends both", async () => {
+    const { api, key, provider } = await start();
+    const executor = await api.attach(key, { methods: ["planCommit"] });
+    const commit = () =>
+      api.raw("POST", `/sessions/${key}/requests`, { method: "_stemcode/commit", params: {} });
+    const answer = async ({ intentId }) =>
+      api.post(`/sessions/${key}/results`, {
+        executorId: executor.id,
+        intentId,
+        status: "ok",
+        result: { type: "nothing" },
+      });
+    provider.reply(say("After."));
+    const first = commit();
+    const asked = await executor.next("executor_request");
+    await api.send(key, "One");
+    await executor.next("turn_started");
+    await api.get(`/sessions/${key}/replay`);
+    await answer(asked);
+    assert.equal((await executor.next("turn_complete")).stopReason, "end_turn");
+    assert.equal((await first).status, 200);
+
+    const second = commit();
+    await executor.next("executor_request");
+    await api.send(key, "Two");
+    await executor.next("turn_started");
+    await api.post(`/sessions/${key}/cancel`);
+    await answer(await executor.next("intent_cancelled"));
+    assert.equal((await executor.next("turn_complete")).stopReason, "cancelled");
+    await second;
+  });
+
+  it("keeps what is large or absurd from spoiling a session", async () => {
+    const { server, api, key, provider } = await start();
+    const long = "x".repeat(100_000);
+    const attach = await api.raw("POST", `/sessions/${key}/attach`, { description: { root: long } });
+    assert.equal(attach.status, 400);
+    provider.reply(shell("make"), say("Made."));
+    const executor = await api.attach(key, { methods: [long] });
+    await api.send(key, "Go");
+    const { intentId } = await executor.next("tool_intent");
+    const turnId = await api.send(key, `/nothing ghp_${"a1B2c3".repeat(6)} ${long}`);
+    // The state is written whole at every change.
+    const commits = readFileSync(join(server.home, "server/sessions", key, "commits.jsonl"), "utf8");
+    assert.ok(JSON.stringify(JSON.parse(commits.trim().split("\n").at(-1)!).session).length < 5000);
+    const approvals = [{ title: "make", answer: "once", durationMs: 1e300 }];
+    await api.post(`/sessions/${key}/results`, {
+      executorId: executor.id,
+      intentId,
+      status: "ok",
+      approvals,
+    });
+    await executor.next("turn_complete", (data) => data.turnId === turnId);
+    assert.equal((await api.get(`/sessions/${key}`)).traces.length, 2);
+  });
+
   it("deletes a session only when it is idle, and ends its streams", async () => {
     const { api, key, provider } = await start();
     provider.reply(shell("make"));
     const executor = await api.attach(key);
+    assert.equal((await api.raw("HEAD", `/sessions/${key}/stream`)).status, 200);
     await api.send(key, "Go");
     await executor.next("tool_intent");
     assert.equal((await api.raw("DELETE", `/sessions/${key}`)).status, 409);

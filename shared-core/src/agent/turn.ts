@@ -73,9 +73,11 @@ export async function runTurn(
     };
     const team: Team = { parent: run, description, openModel: session.openModel };
     let addressee: Profile | undefined;
-    if (conversation.last("user")?.turnId === turnId) {
+    const begun = conversation.last("user");
+    if (begun?.turnId === turnId) {
       await brief(run, description, profile());
-      outcome = await runLoop(run, await (await import("./unfinished-step.ts")).findUnfinishedStep(run));
+      addressee = findAddressee(description.profiles, begun.prompt);
+      outcome = await (await import("./unfinished-step.ts")).continueTurn(team, begun, addressee);
     } else {
       const { instructions = [], ...start } = await executor.beginTurn(
         turnId,

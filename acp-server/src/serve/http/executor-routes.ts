@@ -1,5 +1,6 @@
 // The routes of a local executor.
 import { randomUUID } from "node:crypto";
+import { METHODS } from "@stemcode/core/protocol/server/methods";
 import { nameMachine } from "../owner/move.ts";
 import type { Owners } from "../owner/owners.ts";
 import type { Replica } from "../replica.ts";
@@ -28,15 +29,17 @@ export function createExecutorRoutes(
     async attach({
       token,
       session: { key },
-      body: { description, additions = NO_ADDITIONS, methods = [], place },
+      body: { description, additions = NO_ADDITIONS, methods: listed = [], place },
     }) {
       const id = randomUUID();
+      const methods = Object.keys(METHODS).filter((name) => listed.includes(name));
       await store.change(key, (draft) => {
         const { record, emit } = draft;
         const { local: old, body } = record.state;
         if (old) {
+          const hasChanges = body?.id === old.id && !body.left && old.place !== place;
           const wantsHandover =
-            body?.id === old.id && !body.left && old.place !== place && old.methods.includes("exportChanges");
+            hasChanges && Boolean(old.connection) && old.methods.includes("exportChanges");
           if (wantsHandover) record.state.replaced = { id: old.id, name: nameMachine(old) };
           emit({ type: "executor_replaced", data: { wantsHandover }, to: old.id });
         }
@@ -56,17 +59,21 @@ export function createExecutorRoutes(
       });
       return {};
     },
-    postResult: ({ token, session: { key }, body: { executorId, intentId, ...result } }) =>
-      store.change(key, ({ record: { state }, emit }) => {
+    async postResult({ token, session: { key }, body: { executorId, intentId, ...result } }) {
+      const reply = await store.change(key, ({ record: { state }, emit }) => {
         needCurrent(state, executorId);
         const wait = state.waits.find(({ id, to }) => id === intentId && to === executorId);
-        if (!wait || wait.answer) return { recorded: false };
+        if (!wait || wait.answer || wait.lost) return { recorded: false };
         wait.answer = emit({
           type: "answered",
           data: { id: intentId, answer: { ...result, user: token.user } },
         });
         return { recorded: true };
-      }),
+      });
+      // A draining replica leaves a waiting turn long before its peers hear that it has gone.
+      if (reply.recorded) owners.wake(key);
+      return reply;
+    },
     postProgress: ({ session: { key }, body: { executorId, intentId, progress } }) =>
       store.change(key, ({ record: { state }, emit }) => {
         needCurrent(state, executorId);

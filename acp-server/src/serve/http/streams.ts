@@ -12,7 +12,7 @@ import { hasWork } from "../session-state.ts";
 import type { SessionRecord, StoredEvent } from "../store/store.ts";
 import { announce, summarize } from "../summary.ts";
 import { needCurrent } from "./executor-routes.ts";
-import type { ApiRequest } from "./handler.ts";
+import { type ApiRequest, Refusal } from "./handler.ts";
 
 const PING_MS = 15_000;
 /** A reader that takes nothing for this long is cut off. It can resume. */
@@ -28,10 +28,16 @@ const ASKING = new Set<SessionEvent["type"]>(["tool_intent", "executor_request",
 const encode = ({ type, data }: SessionEvent, id?: number) =>
   `${id === undefined ? "" : `id: ${id}\n`}event: ${type}\ndata: ${JSON.stringify(data)}\n\n`;
 
+/** A roll call, or the end of another stream of the same executor. */
+const doubtsConnection = ({ type, data }: SessionEvent) =>
+  type === "roll_call" || (type === "session_changed" && data.session.executor?.connected === false);
+
 interface Reader {
   response: ServerResponse;
   tokenHash: string;
   stop: AbortController;
+  /** Its name in the state, if it is an executor's. */
+  connection?: string;
   done?: Promise<void>;
 }
 
@@ -54,7 +60,7 @@ export class Streams {
   }
 
   async open({ http, token, session: found }: ApiRequest<"stream">): Promise<Response> {
-    const { store, metrics, log } = this.#replica;
+    const { metrics, log } = this.#replica;
     const { key } = found;
     const resumed = http.req.header("last-event-id");
     if (resumed && !/^\d{1,15}$/.test(resumed))
@@ -62,20 +68,12 @@ export class Streams {
         "usage",
         "Last-Event-ID is not the id of an event. Leave it out to start at the running turn.",
       );
+    if (http.req.method === "HEAD") return http.body(null, 200, HEADERS);
     const executorId = http.req.query("executor");
-    const connection = randomUUID();
-    const session = !executorId
-      ? found
-      : await store.change(key, (draft) => {
-          needCurrent(draft.record.state, executorId).connection = connection;
-          const before = { ...draft.record };
-          announce(draft);
-          return before;
-        });
-    if (executorId && hasWork(session.state)) this.#owners.wake(key);
-
     const response = http.env.outgoing;
     const reader: Reader = { response, tokenHash: token.hash, stop: new AbortController() };
+    const session = executorId ? await this.#connect(reader, key, executorId) : found;
+
     response.on("close", () => reader.stop.abort());
     if (response.destroyed) reader.stop.abort();
     response.writeHead(200, HEADERS).write(encode({ type: "hello", data: { session: summarize(session) } }));
@@ -91,7 +89,7 @@ export class Streams {
         if (response.writableNeedDrain) response.destroy();
         else response.end();
         metrics.streams.dec();
-        if (executorId) await this.#disconnect(key, connection);
+        if (reader.connection) await this.#disconnect(key, reader.connection);
         this.#readers.delete(reader);
       });
     return RESPONSE_ALREADY_SENT;
@@ -103,13 +101,9 @@ export class Streams {
     await Promise.all([...this.#readers].map(async ({ done }) => done));
   }
 
-  async #feed(
-    { response, stop }: Reader,
-    session: SessionRecord,
-    after: number,
-    executorId?: string,
-  ): Promise<void> {
+  async #feed(reader: Reader, session: SessionRecord, after: number, executorId?: string): Promise<void> {
     const { store } = this.#replica;
+    const { response, stop } = reader;
     const { key, state, lastEvent } = session;
     const unanswered = state.waits.flatMap(({ event, answer }) => (event && !answer ? event : []));
     const isShown = (event: StoredEvent) =>
@@ -136,7 +130,28 @@ export class Streams {
           .join(""),
       );
       if (last >= 0 || events.some(({ type }) => type === "deleted")) return;
+      if (executorId && events.some((event) => event.id > lastEvent && doubtsConnection(event)))
+        await this.#connect(reader, key, executorId).catch((error: unknown) => {
+          // The event that says that it was replaced is on its way.
+          if (!(error instanceof Refusal)) throw error;
+        });
     }
+  }
+
+  /** Notes that the executor's stream is open, and gives the session as it was until then. */
+  async #connect(reader: Reader, key: string, executorId: string): Promise<SessionRecord> {
+    const connection = randomUUID();
+    const session = await this.#replica.store.change(key, (draft) => {
+      const local = needCurrent(draft.record.state, executorId);
+      const isNews = local.connection === undefined;
+      local.connection = connection;
+      const before = { ...draft.record };
+      if (isNews) announce(draft);
+      return before;
+    });
+    reader.connection = connection;
+    if (hasWork(session.state)) this.#owners.wake(key);
+    return session;
   }
 
   /** By now the executor may have a newer stream, on any replica. */

@@ -4,7 +4,7 @@ import { parseCommand } from "@stemcode/core/commands/parse";
 import { StemError } from "@stemcode/core/protocol/errors";
 import type { Owners } from "../owner/owners.ts";
 import type { Replica } from "../replica.ts";
-import { needsMove } from "../session-state.ts";
+import { hasWork } from "../session-state.ts";
 import { announce, summarize } from "../summary.ts";
 import { type Handlers, Refusal } from "./handler.ts";
 import { checkCloud } from "./session-routes.ts";
@@ -26,7 +26,7 @@ export function createWatcherRoutes(
         ...(text.trim() ? [{ type: "text" as const, text }] : []),
         ...attachments,
       ]);
-      const command = parseCommand(text) && text;
+      const isMaskedCommand = parseCommand(text) && redactor.redact(text) !== text;
       await store.change(key, (draft) => {
         const { state } = draft.record;
         if (state.recent.includes(turnId)) return;
@@ -37,30 +37,35 @@ export function createWatcherRoutes(
             `${MOST_QUEUED} messages are waiting in this session. Let it catch up, or cancel some.`,
           );
         const event = draft.emit({ type: "message_queued", data: { turnId, user: token.user, prompt } });
-        state.queue.push({ turnId, event, command, interactive });
+        const typed = isMaskedCommand ? draft.emit({ type: "typed", data: { text } }) : undefined;
+        state.queue.push({ turnId, event, typed, interactive });
         state.recent = [...state.recent, turnId].slice(-REMEMBERED_TURNS);
         announce(draft);
       });
       owners.wake(key);
       return { turnId };
     },
-    async cancel({ session: { key }, body: { turnId } }) {
+    async cancel({ session: { key, state: before }, body: { turnId } }) {
       await store.change(key, ({ record: { state }, emit }) => {
         const message = state.queue.find((queued) => queued.turnId === (turnId ?? queued.turnId));
         if (message) message.cancelled = true;
         if (message || !turnId) emit({ type: "cancel", data: {} });
       });
+      if (hasWork(before)) owners.wake(key);
       return {};
     },
-    answer: ({ token, session: { key }, body: { askId, ...given } }) =>
-      store.change(key, ({ record: { state }, emit }) => {
+    async answer({ token, session: { key }, body: { askId, ...given } }) {
+      const reply = await store.change(key, ({ record: { state }, emit }) => {
         const wait = state.waits.find(({ id, to }) => id === askId && !to);
         if (!wait || wait.answer) return { recorded: false };
         const answer = { ...redactor.redactAll(given), user: token.user };
         wait.answer = emit({ type: "answered", data: { id: askId, answer } });
         emit({ type: "ask_closed", data: { askId } });
         return { recorded: true };
-      }),
+      });
+      if (reply.recorded) owners.wake(key);
+      return reply;
+    },
     relay: async ({ http, session, body }) => ({
       result: await owners.relay(session.key, body, http.req.raw.signal),
     }),
@@ -82,7 +87,7 @@ export function createWatcherRoutes(
         announce(draft);
         return draft.record;
       });
-      if (needsMove(record.state)) owners.wake(key);
+      if (hasWork(record.state)) owners.wake(key);
       return summarize(record);
     },
   };

@@ -63,20 +63,16 @@ async function prompt(
 /** Takes the first message in the queue to its end, from wherever an earlier owner left it. */
 export async function answerMessage(
   parts: OwnerParts,
-  { turnId, event, command, started }: QueuedMessage,
+  { turnId, event, typed, started }: QueuedMessage,
   openAgent: (signal: AbortSignal) => Promise<HostedAgent>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { replica, session, conversation } = parts;
+  const { replica, session, conversation, mailbox } = parts;
   const { metrics, log } = replica;
   const message = await session.read(event, "message_queued");
   const findLogged = () =>
     conversation.entries.findLast((entry) => "turnId" in entry && entry.turnId === turnId);
   await session.change(({ record: { state }, emit }) => {
-    // The questions of an earlier owner went with it.
-    for (const { id, to, answer } of state.waits)
-      if (!to && !answer) emit({ type: "ask_closed", data: { askId: id } });
-    state.waits = state.waits.filter(({ to }) => to);
     if (!started) emit({ type: "turn_started", data: message });
     if (state.queue[0]) state.queue[0].started = true;
   });
@@ -91,8 +87,8 @@ export async function answerMessage(
   }
 
   const logged = findLogged();
-  const blocks = command
-    ? [{ type: "text" as const, text: command }, ...message.prompt.slice(1)]
+  const blocks = typed
+    ? [{ type: "text" as const, ...(await session.read(typed, "typed")) }, ...message.prompt.slice(1)]
     : message.prompt;
   const ending =
     logged?.type === "ended" || logged?.type === "command"
@@ -115,7 +111,7 @@ export async function answerMessage(
   await session.change((draft) => {
     const { state } = draft.record;
     state.queue.shift();
-    state.waits = state.waits.filter(({ event, answer, callId }) => event && !answer && !callId);
+    mailbox.sweep(draft, () => false);
     announce(draft);
     state.settled = { entry: conversation.path.at(-1)?.id ?? null, event: draft.emit(ending) };
   });

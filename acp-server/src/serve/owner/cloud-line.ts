@@ -7,11 +7,9 @@ import { untilAborted } from "@stemcode/core/protocol/abort";
 import type { CloudProcess } from "../cloud/cloud.ts";
 import { CLOUD } from "../session-state.ts";
 import { announce } from "../summary.ts";
-import { checkResult, type Intent, Lost } from "./intent.ts";
+import { checkResult, type Intent, Lost, RUN_ONCE } from "./intent.ts";
 import type { OwnerParts } from "./parts.ts";
 
-/** These change something, so the store notes that they began. */
-const NOTED = new Set<Method>(["call", "runCommand", "undoTurns"]);
 const OUTPUT_INTERVAL_MS = 500;
 
 /** Each piece of progress is stored, and later output replaces it anyway. */
@@ -50,7 +48,7 @@ export class CloudLine {
     if (mailbox.find(id)) throw new Lost("The server stopped while this ran");
     const child = await untilAborted((this.#process ??= this.#start()), signal);
     const callId = method === "call" ? (params as CallRequest).callId : undefined;
-    if (NOTED.has(method)) await mailbox.send({ id, to: CLOUD, callId }, () => true);
+    if (RUN_ONCE.has(method)) await mailbox.send({ id, to: CLOUD, callId, recurs: true }, () => true);
     const running = activity.during(
       "unrepeatable",
       child.request(method, params, { signal, onProgress: thin(onProgress) }),

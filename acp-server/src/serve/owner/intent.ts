@@ -8,10 +8,14 @@ import {
   type Result,
 } from "@stemcode/core/protocol/server/methods";
 
+/** These change something, so none may run twice. */
+export const RUN_ONCE = new Set<Method>(["call", "runCommand", "undoTurns"]);
+
 /** One request to a body. */
 export interface Intent<Name extends Method = Method> extends CallOptions {
-  /** The same whenever the same step of a turn makes it, whichever replica runs the turn. */
   id: string;
+  /** It is a step of a turn, and has the same id whichever replica runs that. */
+  recurs?: boolean;
   method: Name;
   params: Params<Name>;
 }

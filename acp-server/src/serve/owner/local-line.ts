@@ -8,7 +8,7 @@ import { makeVisible } from "@stemcode/core/protocol/visible-text";
 import { textPart } from "@stemcode/core/session/messages";
 import type { SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
-import { checkResult, type Intent, Lost } from "./intent.ts";
+import { checkResult, type Intent, Lost, RUN_ONCE } from "./intent.ts";
 import type { OwnerParts } from "./parts.ts";
 
 /** How long a cancelled intent has to say what it had done. */
@@ -45,11 +45,11 @@ export async function askLocal<Name extends Method>(
   to: string,
   intent: Intent<Name>,
 ): Promise<Result<Name>> {
-  const { id, method, params, signal, onProgress } = intent;
+  const { id, recurs, method, params, signal, onProgress } = intent;
   const call = method === "call" ? (params as CallRequest) : undefined;
   const isReachable = (state: SessionState) => canAnswer(state, to);
   if (!mailbox.find(id)) {
-    const letter = { id, to, callId: call?.callId, event: toEvent(intent, to) };
+    const letter = { id, to, recurs, callId: call?.callId, event: toEvent(intent, to) };
     if (!(await mailbox.send(letter, isReachable))) throw new Lost("The executor has left", false);
   }
   let answer = await activity.during("waiting", mailbox.receive(id, { signal, onProgress, isReachable }));
@@ -63,8 +63,8 @@ export async function askLocal<Name extends Method>(
       isReachable: listens,
     });
   }
+  answer ??= await mailbox.withdraw(id, RUN_ONCE.has(method));
   if (!answer || !("status" in answer)) {
-    await mailbox.withdraw(id);
     throw new Lost(
       signal.aborted
         ? "This was cancelled before the executor answered"

@@ -1,10 +1,10 @@
 import type { CallProgress } from "@stemcode/core/protocol/executor";
 import type { Answer, SessionEvent } from "../session-events.ts";
 import type { SessionState, Wait } from "../session-state.ts";
-import type { StoredEvent } from "../store/store.ts";
+import type { Draft, StoredEvent } from "../store/store.ts";
 import type { HeldSession } from "./held-session.ts";
 
-export interface Letter extends Pick<Wait, "id" | "to" | "callId"> {
+export interface Letter extends Pick<Wait, "id" | "to" | "callId" | "recurs"> {
   /** Absent for the cloud, which is only noted as having been asked. */
   event?: SessionEvent;
 }
@@ -21,6 +21,8 @@ export class Mailbox {
   #session: HeldSession;
   #keeps: (callId: string) => boolean;
   #finished = new Set<string>();
+  /** What this owner has asked outside the steps of a turn, and is not done with. */
+  #open = new Set<string>();
 
   /** `keeps` says whether a call could still be made again by another owner. */
   constructor(session: HeldSession, keeps: (callId: string) => boolean) {
@@ -35,8 +37,9 @@ export class Mailbox {
 
   /** False if the executor was replaced first, in which case nothing went out. */
   send({ event, ...wait }: Letter, isReachable: WaitOptions["isReachable"]): Promise<boolean> {
+    if (!wait.recurs) this.#open.add(wait.id);
     return this.#session.change(({ record: { state }, emit }) => {
-      if (!isReachable(state)) return false;
+      if (!isReachable(state)) return (this.#open.delete(wait.id), false);
       state.waits = state.waits.filter(
         ({ id, callId }) => !this.#finished.has(id) || (callId && this.#keeps(callId)),
       );
@@ -50,14 +53,43 @@ export class Mailbox {
     const { waits } = this.#session.state;
     for (const old of this.#finished) if (!waits.some((wait) => wait.id === old)) this.#finished.delete(old);
     this.#finished.add(id);
+    this.#open.delete(id);
   }
 
-  /** Gives up on an answer, so that it is neither sent again nor accepted. */
-  async withdraw(id: string, event?: SessionEvent): Promise<void> {
-    await this.#session.change(({ record: { state }, emit }) => {
-      state.waits = state.waits.filter((wait) => wait.id !== id);
-      if (event) emit(event);
+  /** Drops the waits that nobody will read, and tells whoever still works on them to stop. */
+  sweep({ record: { state }, emit }: Draft, isNeeded: (wait: Wait) => unknown): void {
+    const stays = (wait: Wait) => isNeeded(wait) || this.#open.has(wait.id);
+    for (const { id, to, event, answer } of state.waits.filter((wait) => !stays(wait))) {
+      if (!event || answer) continue;
+      if (to) emit({ type: "intent_cancelled", data: { intentId: id }, to });
+      else emit({ type: "ask_closed", data: { askId: id } });
+    }
+    state.waits = state.waits.filter(stays);
+  }
+
+  /** Keeps, of an earlier owner's waits, those that the turn will come to again. */
+  inherit(): Promise<void> {
+    return this.#session.change((draft) =>
+      this.sweep(draft, ({ recurs, callId }) => recurs && (!callId || this.#keeps(callId))),
+    );
+  }
+
+  /**
+   * Gives up on an answer, so that it is neither sent again nor accepted, but returns one that got in first. With
+   * `once`, the next owner too learns that it was lost, in case this one stops before it can log that.
+   */
+  async withdraw(id: string, once = false): Promise<Answer | undefined> {
+    const answer = await this.#session.change(({ record: { state }, emit }) => {
+      const wait = state.waits.find((candidate) => candidate.id === id);
+      if (!wait || wait.answer) return wait?.answer;
+      if (!wait.to) emit({ type: "ask_closed", data: { askId: id } });
+      else if (wait.event) emit({ type: "intent_cancelled", data: { intentId: id }, to: wait.to });
+      if (once) Object.assign(wait, { event: undefined, lost: true });
+      else state.waits = state.waits.filter((other) => other !== wait);
+      return undefined;
     });
+    this.#open.delete(id);
+    return answer ? (await this.#session.read(answer, "answered")).answer : undefined;
   }
 
   /** Still accepts the answer, but does not send the intent again. */
@@ -84,10 +116,10 @@ export class Mailbox {
         if (type === "progress" && data.id === id) onProgress?.(data.progress);
       };
       const check = () => {
-        const stored = this.find(id)?.answer;
+        const { answer: stored, lost } = this.find(id) ?? {};
         if (session.signal.aborted) reject(session.signal.reason);
         else if (stored) end(session.read(stored, "answered").then(({ answer }) => answer));
-        else if (signal.aborted || !isReachable(session.state)) end(undefined);
+        else if (lost || signal.aborted || !isReachable(session.state)) end(undefined);
       };
       session.on("event", onEvent).on("state", check);
       signal.addEventListener("abort", check);

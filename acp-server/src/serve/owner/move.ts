@@ -76,6 +76,8 @@ async function leave(
   try {
     handover = await takeChanges(parts, bodies, old, signal);
   } catch (error) {
+    // A cancel is how to get past a laptop that does not answer. The cloud is simply asked again.
+    if (signal.aborted && old.id === CLOUD) throw error;
     const description = signal.aborted ? "The move was interrupted." : messageOf(error);
     await tell(parts, {
       severity: "warning",

@@ -1,3 +1,4 @@
+import { untilAborted } from "@stemcode/core/protocol/abort";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { Replica } from "../replica.ts";
 import type { DataOf } from "../session-events.ts";
@@ -40,9 +41,11 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
     activity,
     mailbox: new Mailbox(session, isOpenCall),
   };
+  await parts.mailbox.inherit();
   const watchers = reachWatchers(parts);
   const bodies = new Bodies(parts, watchers);
   const relaying = new Set<number>();
+  const commits = new Set<Promise<unknown>>();
   let hosted: Promise<HostedAgent> | undefined;
   let work: { stop: AbortController; turnId?: string } | undefined;
   let absence: NodeJS.Timeout | undefined;
@@ -60,7 +63,14 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
   /** The clone can take minutes, so it happens where a cancel reaches it. */
   async function prepare(signal: AbortSignal): Promise<HostedAgent> {
     if (session.state.execution === "cloud") await bodies.settle(signal);
-    return openAgent();
+    const opened = await openAgent();
+    // The agent does one thing at a time, and would refuse the message.
+    while (commits.size > 0)
+      await untilAborted(Promise.allSettled(commits), signal).catch(async (error: unknown) => {
+        await opened.agent.notify("session/cancel", { sessionId: session.key });
+        throw error;
+      });
+    return opened;
   }
 
   async function relay({ method, params }: RouteBody<"relay">): ReturnType<Owner["relay"]> {
@@ -68,7 +78,9 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
     review();
     try {
       const { agent } = await openAgent();
-      return { result: await agent.request<unknown>(method, { ...params, sessionId: session.key }) };
+      const answer = agent.request<unknown>(method, { ...params, sessionId: session.key });
+      if (method === "_stemcode/commit") commits.add(answer);
+      return { result: await answer.finally(() => commits.delete(answer)) };
     } catch (error) {
       return { error: replica.redactor.redactAll(describeFailure(error)) };
     } finally {

@@ -6,6 +6,7 @@ import type { Replica } from "../replica.ts";
 import { hasWork } from "../session-state.ts";
 import { HeldSession } from "./held-session.ts";
 import { openOwner, type Owner, RETIRED } from "./owner.ts";
+import { callRoll } from "./roll-call.ts";
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 30_000;
@@ -39,6 +40,7 @@ export class Owners {
 
   /** Takes over whatever has lost its owner. */
   async adoptOrphans(): Promise<void> {
+    for (const { session } of this.#claims.values()) if (session) callRoll(session).catch(() => {});
     for (const key of await this.#replica.store.listUnfinished()) this.wake(key);
   }
 
@@ -101,6 +103,7 @@ export class Owners {
       const session = (claim.session = new HeldSession(store, lease, await store.get(key)));
       const owner = await openOwner(this.#replica, session);
       const running = owner.run();
+      callRoll(session).catch(() => {});
       claim.owner = owner;
       if (this.#closing.signal.aborted) owner.drain();
       await running;
@@ -109,6 +112,7 @@ export class Owners {
       claim.session?.stop(RETIRED);
       claim.session = claim.owner = undefined;
       await lease.release();
+      if (this.#closing.signal.aborted) this.#replica.log("info", "session_released", { session: key });
     }
     // What arrived while the lease was being given up found it still taken.
     claim.wanted = false;

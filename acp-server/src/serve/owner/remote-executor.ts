@@ -47,7 +47,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
       const to = mailbox.find(id)?.to ?? (await bodies.reach(method, options.signal));
       if (!to) return undefined;
       try {
-        return await bodies.send(to, { id, method, params, ...options });
+        return await bodies.send(to, { id, recurs: true, method, params, ...options });
       } catch (error) {
         if (!(error instanceof Lost) || options.signal.aborted || (error.sent && !repeats)) throw error;
       }

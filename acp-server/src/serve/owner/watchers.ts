@@ -30,7 +30,7 @@ export function reachWatchers({ session, mailbox, activity, conversation }: Owne
       mailbox.finish(askId);
       return answer;
     }
-    await mailbox.withdraw(askId, { type: "ask_closed", data: { askId } });
+    await mailbox.withdraw(askId);
     throw signal.reason;
   }
 

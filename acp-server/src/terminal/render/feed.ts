@@ -88,7 +88,11 @@ export class Feed {
   }
 
   #takeItem(item: Item, layout: Layout): string[] {
-    if (item.type === "user" && (this.typed?.has(item.turnId) || (this.#echoed && item.turnId === this.#echoed))) return [];
+    if (
+      item.type === "user" &&
+      (this.typed?.has(item.turnId) || (this.#echoed && item.turnId === this.#echoed))
+    )
+      return [];
     const diffsShown = item.type === "call" && this.shownDiffs.delete(item.call.id);
     const rows = diffsShown ? renderCall(item.call, layout, "", { diffsShown }) : renderItem(item, layout);
     if (rows.length === 0) return [];

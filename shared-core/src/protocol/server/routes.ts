@@ -179,7 +179,10 @@ export const ROUTES = {
     route: "POST /sessions/:key/attach",
     summary: "Becomes the session's local executor, in place of any earlier one",
     body: z.object({
-      description: values.description.partial().optional(),
+      description: values.description
+        .extend({ root: z.string().max(4096) })
+        .partial()
+        .optional(),
       additions: values.additions.optional(),
       methods: z.array(z.string()).optional().describe("The `executor_request` methods that it answers"),
       place: z
