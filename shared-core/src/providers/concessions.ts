@@ -1,11 +1,18 @@
-// Some refusals name a part of the request that the work can go on without.
+// Some refusals name a part of the request that the work can go on without, or one that can be filled in.
+import type { Part } from "../protocol/executor.ts";
 import type { Notice } from "../protocol/frontend.ts";
+import { type Message, textPart } from "../session/messages.ts";
 import type { ModelRequest } from "./model.ts";
 import { hasImages } from "./wires/fit-request.ts";
 import type { Target } from "./wires/wire.ts";
 
 const NO_IMAGES =
   /image(s|_url| input)?\W.{0,40}(not supported|only supported)|support (for )?(image|vision|multimodal)|not a multimodal|unknown variant .image_url|vision is not/i;
+const BAD_IMAGE =
+  /image\.source|image(:| dimensions| exceeds| does not match)|(process|decode|load) (input |the )?image|(valid|unsupported)[ _]image|image_parse_error/i;
+const MANY_IMAGES = /many-image|too (many images|much media)|(at most|up to) \d+ image/i;
+const WANTS_THOUGHT = /reasoning_content.{0,40}(is missing|must be passed back)/i;
+const WANTS_SIGNATURE = /missing a .?thought_signature/i;
 const BAD_SIGNATURE =
   /bound to a different conversation|invalid .{0,12}signature|corrupted thought signature|invalid_encrypted_content|without its required (following|.reasoning)/i;
 const NO_SUMMARIES = /reasoning\.summary|reasoning summaries/i;
@@ -13,6 +20,21 @@ const NO_EFFORT =
   /reasoning[_.]effort|output_config|adaptive|support (thinking|reasoning)|parameter: .reasoning|thinking\.type/i;
 const BAD_TOOL =
   /(?:function_declarations|tools)[.[](\d+)(?!.*function_declarations)|schema for function '([\w-]+)'/;
+
+/** The end of an image tells it from others, without a hash of megabytes at every step. */
+const nameImage = ({ data }: { data: string }) => `image ${data.length} ${data.slice(-100)}`;
+
+function listImages(messages: Message[]): string[] {
+  return messages
+    .flatMap((message) => (message.role === "assistant" ? [] : message.content))
+    .flatMap((part) => (part.type === "image" ? nameImage(part) : []));
+}
+
+/** The messages that the model has answered, and those that it has yet to read. */
+function splitAtReply(messages: Message[]): [answered: Message[], fresh: Message[]] {
+  const at = messages.findLastIndex(({ role }) => role === "assistant") + 1;
+  return [messages.slice(0, at), messages.slice(at)];
+}
 
 /** Leaves out of a model's requests what its provider has refused. */
 export class Concessions {
@@ -35,7 +57,9 @@ export class Concessions {
     if (this.#has("images")) target.facts.images = false;
     if (this.#has("summaries")) target.summaries = false;
     if (this.#has(this.#effort)) [target.effort, target.facts.efforts] = [undefined, []];
-    const fresh = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+    target.demandsThought ||= this.#has("no thought");
+    target.demandsSignature ||= this.#has("no signature");
+    const [, fresh] = splitAtReply(messages);
     if (target.facts.images === false && !this.#toldOfImages && hasImages(fresh)) {
       this.#toldOfImages = true;
       this.#warn(
@@ -47,11 +71,11 @@ export class Concessions {
     return {
       system,
       tools: tools.filter(({ name }) => !this.#has(`tool ${name}`)),
-      messages: messages.map((message) =>
-        message.role === "assistant" && this.#has(JSON.stringify(message.opaque))
-          ? { ...message, opaque: undefined }
-          : message,
-      ),
+      messages: messages.map((message) => {
+        if (message.role !== "assistant")
+          return { ...message, content: message.content.flatMap((part) => this.#screen(part)) };
+        return this.#has(JSON.stringify(message.opaque)) ? { ...message, opaque: undefined } : message;
+      }),
     };
   }
 
@@ -59,6 +83,10 @@ export class Concessions {
   concede(refusal: string, { tools, messages }: ModelRequest): boolean {
     const { model, effort, facts, connection } = this.#target;
     if (NO_IMAGES.test(refusal) && hasImages(messages)) return this.#add("images");
+    if ((BAD_IMAGE.test(refusal) || MANY_IMAGES.test(refusal)) && hasImages(messages))
+      return this.#dropImages(messages, MANY_IMAGES.test(refusal));
+    if (WANTS_THOUGHT.test(refusal)) return this.#add("no thought");
+    if (WANTS_SIGNATURE.test(refusal)) return this.#add("no signature");
     if (BAD_SIGNATURE.test(refusal)) {
       // Only what has been written so far: the model's later reasoning is good again.
       const signed = messages.flatMap((message) =>
@@ -80,6 +108,26 @@ export class Concessions {
     if (!tool || !/schema|parameters/i.test(refusal)) return false;
     this.#warn(`The tool ${tool.name} is left out: ${connection.provider.name} refuses its schema.`);
     return this.#add(`tool ${tool.name}`);
+  }
+
+  #screen(part: Part): Part[] {
+    return part.type === "image" && this.#has(nameImage(part))
+      ? textPart("(An image is left out here: the provider refuses it.)")
+      : [part];
+  }
+
+  /** Providers do not say which image in terms that last. A bad one is likely new; of too many, the old can go. */
+  #dropImages(messages: Message[], tooMany: boolean): boolean {
+    const groups = splitAtReply(messages).map(listImages);
+    const images = (tooMany ? groups : groups.toReversed()).find((group) => group.length > 0) ?? [];
+    const { name } = this.#target.connection.provider;
+    this.#warn(
+      images.length === 1
+        ? `1 image is left out: ${name} refuses it.`
+        : `${images.length} images are left out: ${name} refuses them.`,
+      tooMany ? "The conversation has too many." : "An image may be too large, or damaged.",
+    );
+    return this.#add(...images);
   }
 
   #name(part: string): string {

@@ -73,6 +73,8 @@ export async function connectModel(
     window: chooseWindow(provider, facts, settings.contextWindow),
     effort: chooseEffort(settings, facts.efforts),
     summaries: true,
+    demandsThought: provider.demandsThought?.test(model) ?? false,
+    demandsSignature: provider.id === "google-ai-studio",
     sessionId,
   };
   const concessions = new Concessions(target, sources.refused ?? new Set(), notify);

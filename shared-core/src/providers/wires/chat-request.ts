@@ -6,7 +6,7 @@ import type {
 import type { Part } from "../../protocol/executor.ts";
 import { type Message, textOf } from "../../session/messages.ts";
 import type { ModelRequest } from "../model.ts";
-import { moveResultImages } from "./fit-request.ts";
+import { MISTRAL, moveResultImages } from "./fit-request.ts";
 import type { Target } from "./wire.ts";
 
 /** What a server attached to a reply, and wants back. */
@@ -32,7 +32,7 @@ function encodeContent(content: Part[]): string | ChatCompletionContentPart[] {
 }
 
 function encodeMessage(
-  { connection: { provider }, model }: Target,
+  { demandsThought, demandsSignature }: Target,
   message: Message,
 ): ChatCompletionMessageParam {
   if (message.role === "user") return { role: "user", content: encodeContent(message.content) };
@@ -40,17 +40,27 @@ function encodeMessage(
     return { role: "tool", tool_call_id: message.callId, content: textOf(message.content) };
   const { field, signed, extras }: ChatOpaque = Object(message.opaque);
   const calls = message.calls.map(({ id, ...call }, index) => {
-    const extra = extras?.[index] ?? (provider.id === "google-ai-studio" && index === 0 && UNSIGNED);
+    const extra = extras?.[index] ?? (demandsSignature && index === 0 && UNSIGNED);
     return { id, type: "function" as const, function: call, ...(extra ? { extra_content: extra } : {}) };
   });
   return {
     role: "assistant",
     content: message.text,
     ...(calls.length > 0 && { tool_calls: calls }),
-    ...(provider.demandsThought?.test(model) && { reasoning_content: message.thought }),
+    // Kimi takes an empty one for a missing one.
+    ...(demandsThought && { reasoning_content: message.thought || " " }),
     ...(field && !signed?.reasoning_details && { [field]: message.thought }),
     ...signed,
   };
+}
+
+/** Mistral's API and templates refuse the user's message right after a result, as when a turn was interrupted. */
+function bridgeResults(messages: ChatCompletionMessageParam[]): ChatCompletionMessageParam[] {
+  return messages.flatMap((message, index) =>
+    message.role === "user" && messages[index - 1]?.role === "tool"
+      ? [{ role: "assistant" as const, content: "Noted." }, message]
+      : [message],
+  );
 }
 
 function markCache(message: ChatCompletionMessageParam): ChatCompletionMessageParam {
@@ -85,9 +95,10 @@ export function encodeChatRequest(
     type: "function" as const,
     function: { name, description, parameters },
   }));
+  const encoded = moveResultImages(request.messages).map((message) => encodeMessage(target, message));
   const messages: ChatCompletionMessageParam[] = [
     { role: "system", content: request.system },
-    ...moveResultImages(request.messages).map((message) => encodeMessage(target, message)),
+    ...(MISTRAL.test(target.model) ? bridgeResults(encoded) : encoded),
   ];
   const marks = target.connection.provider.marksCache?.test(target.model) ? [0, messages.length - 1] : [];
   return {

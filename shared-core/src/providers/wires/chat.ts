@@ -7,7 +7,11 @@ import { openStream } from "./event-stream.ts";
 import type { Adapter } from "./wire.ts";
 
 const THOUGHT_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
-const FINISHES: Record<string, Finish> = { length: "length", content_filter: "refusal" };
+const FINISHES: Record<string, Finish> = {
+  length: "length",
+  model_length: "length",
+  content_filter: "refusal",
+};
 const FAILURES = /error|insufficient_system_resource|malformed_function_call/i;
 
 interface Detail {
@@ -18,9 +22,16 @@ interface Detail {
   signature?: string;
 }
 
+/** Mistral's reasoning models send a list of these in place of text. */
+interface ContentPart {
+  text?: string | null;
+  thinking?: ContentPart[];
+}
+
 type CallPiece = ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
-type WireDelta = Omit<ChatCompletionChunk.Choice.Delta, "tool_calls"> &
+type WireDelta = Omit<ChatCompletionChunk.Choice.Delta, "tool_calls" | "content"> &
   Partial<Record<(typeof THOUGHT_FIELDS)[number] | "reasoning_opaque", string>> & {
+    content?: string | ContentPart[] | null;
     tool_calls?: CallPiece[];
     reasoning_details?: Detail[];
   };
@@ -95,7 +106,13 @@ export const generate: Adapter = async (target, request, say, signal) => {
     const delta: WireDelta = choice?.delta ?? {};
     const field = THOUGHT_FIELDS.find((name) => delta[name]);
     if (field) say("thought", delta[(opaque.field = field)]);
-    say("text", delta.content || delta.refusal);
+    const parts: ContentPart[] = Array.isArray(delta.content)
+      ? delta.content
+      : [{ text: delta.content || delta.refusal }];
+    for (const part of parts) {
+      for (const { text } of part.thinking ?? []) say("thought", text);
+      say("text", part.text);
+    }
     for (const piece of delta.tool_calls ?? []) collector.add(piece);
     for (const piece of delta.reasoning_details ?? []) addDetail(details, piece);
     if (delta.reasoning_opaque) opaque.signed = { reasoning_opaque: delta.reasoning_opaque };

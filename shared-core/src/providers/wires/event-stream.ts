@@ -30,6 +30,12 @@ async function* decodeLines<Event>(response: IncomingMessage): AsyncGenerator<Ev
   if (rest.trim()) yield JSON.parse(rest);
 }
 
+/** Gateways put the upstream's status in an error's `code`, where others have a word, their own number or null. */
+function readStatus(error: unknown): number | undefined {
+  const status = Number(Object(error).code);
+  return status >= 400 && status < 600 ? status : undefined;
+}
+
 export interface EventStream<Event> {
   events: AsyncIterable<Event>;
   /** For a failure that an event reports. */
@@ -55,13 +61,16 @@ export async function openStream<Event>(
     ...(id === "github-copilot" && describeForCopilot(request)),
   };
   const { host } = prepared.url;
-  const refuse = (body: unknown, status = Number(Object(body).code)) =>
-    classifyFailure({ host, model, cures: prepared.cures, status: status < 600 ? status : undefined, body });
+  const refuse = (body: unknown, status = readStatus(body)) =>
+    classifyFailure({ host, model, cures: prepared.cures, status, body });
   const breakOff = (cause: string) => brokenStream(host, cause);
   const response = await send({ ...prepared, headers }, signal);
-  if (/\/(json|html)/.test(response.headers["content-type"] ?? "")) {
+  // Ollama's lines are JSON, so that label says nothing against them.
+  const notStream = route.wire === "ollama" ? /\/html/ : /\/(json|html)/;
+  if (notStream.test(response.headers["content-type"] ?? "")) {
     const body = await readBody(response);
-    throw refuse(Object(body).error ? body : "it answered without streaming", response.statusCode);
+    const { error }: { error?: unknown } = Object(body);
+    throw refuse(error ? body : "it answered without streaming", readStatus(error) ?? response.statusCode);
   }
 
   async function* decode(): AsyncGenerator<Event> {

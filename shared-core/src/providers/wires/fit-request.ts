@@ -11,7 +11,7 @@ import type { Target } from "./wire.ts";
 const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
 /** Anthropic's characters, and the length of OpenAI's chat completions. */
 const PORTABLE_ID = /^[\w-]{1,40}$/;
-const MISTRAL = /mistral|mixtral|ministral|magistral|devstral|codestral/i;
+export const MISTRAL = /mistral|mixtral|ministral|magistral|devstral|codestral/i;
 
 /** An id stays as it is for the model that wrote it: some servers read the tool's name back out of it. */
 function fitCallId(id: string, own: boolean, model: string): string {

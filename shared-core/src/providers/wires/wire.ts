@@ -14,6 +14,10 @@ export interface Target {
   effort: ReasoningEffort | undefined;
   /** False once the provider has refused to summarise the model's reasoning. */
   summaries: boolean;
+  /** The provider refuses an assistant message without `reasoning_content`. */
+  demandsThought: boolean;
+  /** It refuses a call without Gemini's thought signature. */
+  demandsSignature: boolean;
   sessionId: string;
 }
 
