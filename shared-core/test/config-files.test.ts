@@ -32,6 +32,34 @@ describe("writing settings", () => {
     assert.equal(readFileSync(path, "utf8"), before.replace('"a"', '"b"'));
   });
 
+  it("removes a key without breaking the file or losing a comment", async () => {
+    const path = join(makeHome(), "agent-profile.json");
+    for (const [before, after] of [
+      ['{\n  "a": 1,\n}\n', "{\n}\n"],
+      ['{\n  "b": 2, // why\n  // "c": 3,\n  "a": 1\n}\n', '{\n  "b": 2 // why\n  // "c": 3,\n}\n'],
+      ['{\n  "a": 1,\n  // about b\n  "b": 2\n}\n', '{\n  // about b\n  "b": 2\n}\n'],
+    ]) {
+      writeFileSync(path, before);
+      await updateSettingsFile(path, [[["a"], undefined]]);
+      assert.equal(readFileSync(path, "utf8"), after);
+    }
+  });
+
+  it("refuses a key that is there twice, whose second would hide the first", async () => {
+    const home = makeHome();
+    const path = join(home, "agent-profile.json");
+    const load = () => loadConfiguration({ home, env: {}, flags: {} });
+    writeFileSync(path, '{\n"Application": {"Permissions": {"network": "Deny"}},\n"Application": {}\n}');
+    const twice = /agent-profile\.json:3:1: "Application" is there twice/;
+    await assert.rejects(load(), twice);
+    await assert.rejects(updateSettingsFile(path, [[["version"], 1]]), twice);
+    writeFileSync(
+      path,
+      '{"//": "a", "//": "b", "mcpServers": {"a": {"command": "x"}, "b": {"command": "x"}}}',
+    );
+    assert.deepEqual(Object.keys((await load()).settings.mcpServers), ["a", "b"]);
+  });
+
   it("leaves a file that cannot be parsed untouched", async () => {
     const path = join(makeHome(), "agent-profile.json");
     writeFileSync(path, "{ oops");
@@ -49,6 +77,8 @@ describe("writing settings", () => {
     ]);
     const { settings } = await loadConfiguration({ home, env: { STEMCODE_PROVIDER: "b" }, flags: {} });
     assert.deepEqual(settings.Application.Provider, { id: "b", reasoning: "low" });
+    const same = await loadConfiguration({ home, env: { STEMCODE_PROVIDER: "A" }, flags: {} });
+    assert.equal(same.settings.Application.Provider.baseUrl, "http://localhost/v1");
   });
 });
 
@@ -85,6 +115,11 @@ describe("credentials", () => {
       assert.equal(await readCredential(home, "a"), "s3cret");
       for (const file of ["credentials/a.json", "secret-tool.log"])
         assert.doesNotMatch(readFileSync(join(home, file), "utf8"), /s3cret/);
+
+      // The store fails, as it does for an entry that the user has already deleted there.
+      writeFileSync(join(home, "secret-tool"), "#!/bin/sh\nexit 1\n");
+      await assert.rejects(deleteCredential(home, "a"), /no longer uses .* delete it there/);
+      assert.equal(await readCredential(home, "a"), undefined);
     });
   }
 });

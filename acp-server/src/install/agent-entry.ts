@@ -1,5 +1,6 @@
 // Edits another program's JSON by splicing text, so that every other byte, and each comment, stays as it was.
-import { createScanner, findNodeAtLocation, getNodeValue, parseTree, type Node } from "jsonc-parser";
+import { findNodeAtLocation, getNodeValue, parseTree, type Node } from "jsonc-parser";
+import { removeProperty, splice } from "@stemcode/core/config/remove-property";
 import { StemError } from "@stemcode/core/protocol/errors";
 
 const SERVERS = "agent_servers";
@@ -7,10 +8,6 @@ const NAME = "StemCode";
 
 function parse(text: string): Node | undefined {
   return parseTree(text, [], { allowTrailingComma: true, allowEmptyContent: true });
-}
-
-function splice(text: string, from: number, to: number, inserted = ""): string {
-  return text.slice(0, from) + inserted + text.slice(to);
 }
 
 function locate(text: string, path: string): { root?: Node; servers?: Node; entry?: Node } {
@@ -75,28 +72,4 @@ export function removeEntry(text: string, path: string, tidy: boolean): string {
   return tidy
     ? removeProperty(edited, servers)
     : splice(edited, servers.offset, servers.offset + servers.length, "{}");
-}
-
-function removeProperty(text: string, value: Node): string {
-  const property = value.parent ?? value;
-  const siblings = property.parent?.children ?? [];
-  const commaAfter = (node?: Node): number | undefined => {
-    if (!node) return undefined;
-    const scanner = createScanner(text, true);
-    scanner.setPosition(node.offset + node.length);
-    scanner.scan();
-    return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
-  };
-  const comma = commaAfter(property) ?? commaAfter(siblings[siblings.indexOf(property) - 1]);
-  const end = property.offset + property.length;
-  // Its line goes too, unless something follows on it that would then join a comment on the line above.
-  const before = text.slice(0, property.offset).trimEnd();
-  const isAlone =
-    (before.endsWith("{") && before.length - 1 === property.parent?.offset) ||
-    /^,?[ \t]*\r?\n/.test(text.slice(end));
-  const start = isAlone ? before.length : property.offset;
-  if (comma === undefined) return splice(text, start, end);
-  return comma >= end
-    ? splice(splice(text, comma, comma + 1), start, end)
-    : splice(splice(text, start, end), comma, comma + 1);
 }

@@ -122,6 +122,13 @@ export async function deleteCredential(home: string, name: string): Promise<void
   } catch {
     // A damaged file may still hold the secret, so it goes all the same.
   }
-  await vault.remove?.(accountOf(home, name));
   await rm(recordPath(home, name), { force: true });
+  const account = accountOf(home, name);
+  await vault.remove?.(account).catch((error: unknown) => {
+    throw new StemError(
+      "storage",
+      `StemCode no longer uses the credential for ${name}, but the system's store did not remove it. If it still lists ${account}, delete it there.`,
+      { cause: error },
+    );
+  });
 }

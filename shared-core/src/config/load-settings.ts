@@ -57,8 +57,8 @@ function overrideLayers({ env, flags }: SettingsSources): Layer[] {
 async function readLayer(path: string, warnings: string[]): Promise<Layer[]> {
   const text = readUserFile(path);
   if (text === undefined) return [];
-  const { parseJsonc } = await import("./settings-file.ts");
-  return [checkLayer(path, parseJsonc(text, path), warnings)];
+  const { parseSettings } = await import("./settings-file.ts");
+  return [checkLayer(path, parseSettings(text, path), warnings)];
 }
 
 function resolveLayers(layers: Layer[]): Settings {

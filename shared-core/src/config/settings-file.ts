@@ -1,19 +1,31 @@
 import {
   applyEdits,
+  findNodeAtLocation,
   modify,
   type Node,
   type ParseError,
   parse,
   parseTree,
   printParseErrorCode,
+  visit,
 } from "jsonc-parser";
 import { readFile } from "node:fs/promises";
 import { StemError } from "../protocol/errors.ts";
 import { writeAtomic } from "./atomic-write.ts";
 import { readUserFile } from "./read-text.ts";
+import { removeProperty } from "./remove-property.ts";
 import { foldName } from "./settings-layer.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
+
+/** Keys that people repeat, as comments. */
+const REMARK = /^[\W_]*(comment)?$/i;
+
+function refuseAt(text: string, path: string, offset: number, fault: string): never {
+  const lines = text.slice(0, offset).split("\n");
+  const place = `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
+  throw new StemError("invalid_settings", `${place}: ${fault}. Correct the JSON and run again.`);
+}
 
 /** Parses JSON with comments and trailing commas. A fault names its line and column. */
 export function parseJsonc(text: string, path: string): unknown {
@@ -21,12 +33,26 @@ export function parseJsonc(text: string, path: string): unknown {
   const value: unknown = parse(text, errors, LENIENT);
   const [first] = errors;
   if (!first) return value ?? {};
-  const lines = text.slice(0, first.offset).split("\n");
   const fault = printParseErrorCode(first.error)
     .replace(/(?<=.)[A-Z]/g, " $&")
     .toLowerCase();
-  const place = `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
-  throw new StemError("invalid_settings", `${place}: ${fault}. Correct the JSON and run again.`);
+  return refuseAt(text, path, first.offset, fault);
+}
+
+/** The same for a file of ours. A second key of one name would hide the first, and any deny rule in it. */
+export function parseSettings(text: string, path: string): unknown {
+  const value = parseJsonc(text, path);
+  const open: Set<string>[] = [];
+  visit(text, {
+    onObjectBegin: () => void open.push(new Set()),
+    onObjectEnd: () => void open.pop(),
+    onObjectProperty(key, offset) {
+      if (open.at(-1)?.has(key) && !REMARK.test(key))
+        refuseAt(text, path, offset, `${JSON.stringify(key)} is there twice, and the two must be made one`);
+      open.at(-1)?.add(key);
+    },
+  });
+  return value;
 }
 
 /** The path as this file spells it, so that a write does not add a second key in another letter case. */
@@ -47,7 +73,7 @@ export async function updateSettingsFile(
   changes: [keys: string[], value: unknown][],
 ): Promise<void> {
   const existing = readUserFile(path);
-  if (existing !== undefined) parseJsonc(existing, path);
+  if (existing !== undefined) parseSettings(existing, path);
   const original = existing === undefined ? '{\n  "version": 1\n}\n' : await readFile(path, "utf8");
   const mark = original.startsWith("\ufeff") ? "\ufeff" : "";
   let text = original.slice(mark.length);
@@ -55,8 +81,11 @@ export async function updateSettingsFile(
   const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
   for (const [keys, value] of changes) {
     const written = spellAsWritten(text, keys);
-    const current = written.reduce<unknown>((parent, key) => Object(parent)[key], parse(text, [], LENIENT));
-    if (value !== current) text = applyEdits(text, modify(text, written, value, { formattingOptions }));
+    const root = parseTree(text, [], LENIENT);
+    const current = root && findNodeAtLocation(root, written);
+    if (value === undefined) text = current ? removeProperty(text, current) : text;
+    else if (value !== current?.value)
+      text = applyEdits(text, modify(text, written, value, { formattingOptions }));
   }
   await writeAtomic(path, mark + text);
 }

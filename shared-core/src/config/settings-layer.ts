@@ -103,7 +103,10 @@ export function mergeValues(lower: unknown, upper: unknown, key = "", parent = "
   if (typeof (upper.command ?? upper.url) === "string" && PROGRAMS.has(parent)) return upper;
   // One provider's endpoint and model must not be used with another provider's key.
   const switches =
-    key === "Provider" && upper.id !== undefined && lower.id !== undefined && upper.id !== lower.id;
+    key === "Provider" &&
+    typeof upper.id === "string" &&
+    typeof lower.id === "string" &&
+    foldName(upper.id) !== foldName(lower.id);
   const { baseUrl: _url, model: _model, contextWindow: _window, ...portable } = lower;
   const merged: Sparse = switches ? portable : { ...lower };
   for (const [name, value] of Object.entries(upper))
