@@ -159,6 +159,7 @@ describe("/undo, /redo and /diff", () => {
     await editor.send("_stemcode/changes/read", { turnId: meta.turnId, path: world.path("fixture.txt") });
     assert.doesNotMatch(JSON.stringify(editor.received), /Qk9EWQ/);
     assert.doesNotMatch((await editor.prompt("/diff all fixture.txt")).text, /odd/);
+    assert.match((await editor.prompt('/diff "odd.txt"')).text, /added/);
   });
 });
 

@@ -1,6 +1,7 @@
 import { VERSION } from "../config/version.ts";
 import { StemError } from "../protocol/errors.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
+import { splitWord } from "./parse.ts";
 
 const TOOL_OUTPUTS = [
   { value: "compact", label: "Compact", description: "A few lines of each result" },
@@ -51,7 +52,7 @@ async function openSetting(
     label: topic,
     description: command.description,
   }));
-  const [, word = "", rest = ""] = /^(\S*)\s*([^]*)$/.exec(argument) ?? [];
+  const [word, rest] = splitWord(argument);
   const chosen =
     word.toLowerCase() ||
     (await control.session.frontend.ask({ message: "Which setting?", options }, signal))?.[0];

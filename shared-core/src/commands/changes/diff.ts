@@ -6,6 +6,7 @@ import { makeVisible } from "../../protocol/visible-text.ts";
 import { listRows, quoteName } from "../../workspace/journal/report.ts";
 import type { FoundTurn } from "../../workspace/journal/review.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
+import { unquote } from "../parse.ts";
 
 const MAX_CHARACTERS = 100_000;
 
@@ -23,7 +24,7 @@ export function describeOrigin({ foreign, at }: FoundTurn): string | undefined {
 export async function showDiff(argument: string, services: Services): Promise<CommandResult> {
   const { journal, paths } = services;
   const [, all, name] = /^(all(?:\s+|$))?@?(.*)$/is.exec(argument) ?? [];
-  const within = name ? paths.resolveEntry(name) : undefined;
+  const within = name ? paths.resolveEntry(unquote(name)) : undefined;
   const latest = await journal.latest();
   const turns: TurnChanges[] = all && !latest?.foreign ? await journal.list() : latest ? [latest] : [];
   const blocks: string[] = [];
