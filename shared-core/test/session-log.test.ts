@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterTest } from "../../acp-server/test/support/cleanup.ts";
 import { createConversation, openConversation } from "../src/session/conversation.ts";
 import { createFileStore } from "../src/session/file-store.ts";
+import { lockSession } from "../src/session/lock.ts";
 import { deriveMessages, textPart } from "../src/session/messages.ts";
 
 const turns = fc.array(
@@ -136,5 +137,15 @@ describe("the session log", () => {
       );
     });
     await fc.assert(check, { seed: 20_261_231, numRuns: 60 });
+  });
+});
+
+describe("a session's lock", () => {
+  it("says how to free it when another machine, such as a container, left it", () => {
+    const folder = join(mkdtempSync(join(tmpdir(), "stemcode-lock-")), "s.lock");
+    afterTest(() => rmSync(join(folder, ".."), { recursive: true }));
+    mkdirSync(folder);
+    writeFileSync(join(folder, "7@elsewhere@"), "");
+    assert.throws(() => lockSession(folder, "s"), /process 7 on elsewhere\..* delete .*s\.lock\.$/);
   });
 });

@@ -1,7 +1,11 @@
 import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, StemError } from "../protocol/errors.ts";
+
+/** Longer than the slowest holder, which waits 30 s for a sign-in service. */
+const LOCK_WAIT_MS = 45_000;
 
 /**
  * Tells a process from an earlier one with its id, as after a reboot or in a restarted container. Only Linux says,
@@ -34,11 +38,16 @@ function isAlive(claim: string): boolean {
  */
 export function lockSession(folder: string, id: string): () => void {
   const mine = `${process.pid}@${encodeURIComponent(hostname())}@${birthOf(process.pid)}`;
-  const refusal = (claim: string) =>
-    new StemError(
+  const refusal = (claim: string) => {
+    const [pid, host] = claim.split("@");
+    // Whether another machine's process still runs cannot be told from here.
+    const [place, cure] =
+      host === mine.split("@")[1] ? ["", ""] : [` on ${host}`, ` If it has ended, delete ${folder}.`];
+    return new StemError(
       "session_locked",
-      `Session ${id} is open in StemCode process ${claim.split("@")[0]}. Close it there, or continue in a fork.`,
+      `Session ${id} is open in StemCode process ${pid}${place}. Close it there, or continue in a fork.${cure}`,
     );
+  };
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   try {
     writeFileSync(join(folder, mine), "", { flag: "wx" });
@@ -61,4 +70,29 @@ export function lockSession(folder: string, id: string): () => void {
     rmSync(join(folder, claim), { force: true });
   }
   return release;
+}
+
+/** Runs `change` as the file's only writer among all processes, waiting for its turn. */
+export async function whileLocked<T>(
+  path: string,
+  change: () => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
+  const deadline = Date.now() + LOCK_WAIT_MS;
+  for (; ; await sleep(2 + Math.random() * 20, undefined, { signal })) {
+    let release: () => void;
+    try {
+      release = lockSession(`${path}.lock`, path);
+    } catch (error) {
+      // The folder goes when its last holder lets go.
+      if (codeOf(error) !== "session_locked" && codeOf(error) !== "ENOENT") throw error;
+      if (Date.now() < deadline) continue;
+      throw new StemError("storage", `${path} stays locked. If no StemCode is running, delete ${path}.lock.`);
+    }
+    try {
+      return await change();
+    } finally {
+      release();
+    }
+  }
 }

@@ -9,7 +9,6 @@ import { messageOf, StemError } from "../../protocol/errors.ts";
 import { formatTokens } from "../../protocol/tokens.ts";
 import { describeStanding } from "../../providers/budget/budget.ts";
 import { openCloudLedger } from "../../providers/budget/cloud-ledger.ts";
-import { whileLocked } from "../../providers/budget/local-ledger.ts";
 import {
   BUDGET_FILE,
   credentialFor,
@@ -17,6 +16,7 @@ import {
   findBudgetSource,
   PRIVATE_IGNORE,
 } from "../../providers/budget/source.ts";
+import { whileLocked } from "../../session/lock.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { splitWord, unquote } from "../parse.ts";

@@ -5,9 +5,9 @@ import * as z from "zod";
 import { writeAtomic } from "../../config/atomic-write.ts";
 import { hashName } from "../../config/home.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
+import { whileLocked } from "../../session/lock.ts";
 import { readBody, send } from "../http.ts";
 import type { Ledger, Standing } from "./budget.ts";
-import { whileLocked } from "./local-ledger.ts";
 
 const ANSWER_MS = 10_000;
 
@@ -66,7 +66,7 @@ export function openCloudLedger(url: URL, key: string | undefined, home: string)
       const known = latest;
       latest = undefined;
       if (known) return known;
-      if ((await listWaiting()).length > 0) await whileLocked(outbox, () => sendWaiting(signal));
+      if ((await listWaiting()).length > 0) await whileLocked(outbox, () => sendWaiting(signal), signal);
       return call(undefined, undefined, signal);
     },
     async add({ inputTokens, cachedInputTokens, outputTokens }) {

@@ -1,15 +1,13 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { readUserFile } from "../../config/read-text.ts";
-import { parseJsonc, updateSettingsFile } from "../../config/settings-file.ts";
+import { parseSettings, updateSettingsFile } from "../../config/settings-file.ts";
 import { checkAgainst } from "../../config/settings-layer.ts";
-import { codeOf, StemError } from "../../protocol/errors.ts";
-import { lockSession } from "../../session/lock.ts";
+import { StemError } from "../../protocol/errors.ts";
+import { whileLocked } from "../../session/lock.ts";
 import { addUsd } from "../../session/usage.ts";
 import type { Pricing } from "../model.ts";
 import type { Ledger } from "./budget.ts";
 
-const LOCK_WAIT_MS = 30_000;
 const COUNTS = ["inputTokens", "cachedInputTokens", "outputTokens"] as const;
 
 const amount = z.number().min(0);
@@ -47,7 +45,7 @@ function readBudgetFile(path: string, text = readUserFile(path)): BudgetFile {
   const { values } = checkAgainst(
     fileSchema,
     path,
-    text === undefined ? {} : parseJsonc(text, path),
+    text === undefined ? {} : parseSettings(text, path),
     (fault) => {
       // A misspelt limit must not read as no limit.
       if (fault.includes("Did you mean"))
@@ -57,22 +55,6 @@ function readBudgetFile(path: string, text = readUserFile(path)): BudgetFile {
   const file = fileSchema.parse(values);
   const isPast = file.updatedAtUtc && monthOf(file.updatedAtUtc) < monthOf(Date.now());
   return isPast ? { ...file, spentUsd: 0, usage: fileSchema.parse({}).usage } : file;
-}
-
-/** Runs `change` as the file's only writer among all processes. */
-export async function whileLocked<T>(path: string, change: () => Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + LOCK_WAIT_MS; ; await sleep(2 + Math.random() * 20)) {
-    let release: () => void;
-    try {
-      release = lockSession(`${path}.lock`, path);
-    } catch (error) {
-      // The folder goes when its last holder lets go.
-      if (codeOf(error) !== "session_locked" && codeOf(error) !== "ENOENT") throw error;
-      if (Date.now() < deadline) continue;
-      throw new StemError("storage", `${path} stays locked. If no StemCode is running, delete ${path}.lock.`);
-    }
-    return change().finally(release);
-  }
 }
 
 function toPricing({ pricing }: BudgetFile): Pricing | undefined {

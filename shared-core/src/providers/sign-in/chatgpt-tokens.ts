@@ -1,16 +1,13 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { readCredential, saveCredential } from "../../config/credentials.ts";
-import { StemError } from "../../protocol/errors.ts";
-import { lockSession } from "../../session/lock.ts";
+import { whileLocked } from "../../session/lock.ts";
 import type { Key } from "../connection.ts";
 import { postToService } from "./oauth.ts";
 
 export const RESOURCE = "https://api.openai.com/v1";
 /** A long reply must not outlive its token. */
 const MARGIN_MS = 3 * 60_000;
-const LOCK_WAIT_MS = 45_000;
 
 const tokensSchema = z.object({
   tokenUrl: z.url(),
@@ -62,26 +59,9 @@ async function readTokens(home: string): Promise<Tokens | undefined> {
   }
 }
 
-async function lockTokens(home: string, signal: AbortSignal): Promise<() => void> {
-  const deadline = Date.now() + LOCK_WAIT_MS;
-  while (Date.now() < deadline) {
-    try {
-      return lockSession(join(home, "credentials", "chatgpt.lock"), "chatgpt");
-    } catch (error) {
-      if (!(error instanceof StemError)) throw error;
-      await sleep(20 + Math.random() * 100, undefined, { signal });
-    }
-  }
-  throw new StemError(
-    "provider_auth",
-    "Another StemCode process is stuck renewing the ChatGPT sign-in. Close it, and try again.",
-  );
-}
-
 /** A refresh token works once. So one process at a time uses it, and the others take what that one saved. */
-async function renew(home: string, stale: Tokens, signal: AbortSignal): Promise<Tokens> {
-  const release = await lockTokens(home, signal);
-  try {
+function renew(home: string, stale: Tokens, signal: AbortSignal): Promise<Tokens> {
+  async function refresh(): Promise<Tokens> {
     const saved = (await readTokens(home)) ?? stale;
     if (saved.access !== stale.access && saved.expiresAt - MARGIN_MS > Date.now()) return saved;
     // Not cancellable: an answer that is dropped would lose the only good token.
@@ -89,9 +69,8 @@ async function renew(home: string, stale: Tokens, signal: AbortSignal): Promise<
     const { scope: _scope, ...fresh } = await requestTokens(saved, grant, new AbortController().signal);
     await saveTokens(home, fresh);
     return fresh;
-  } finally {
-    release();
   }
+  return whileLocked(join(home, "credentials", "chatgpt"), refresh, signal);
 }
 
 /** The saved sign-in, as a key that renews itself. */
