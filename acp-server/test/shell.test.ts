@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { markSleep } from "../../shared-core/test/shell/fixture.ts";
@@ -18,6 +18,25 @@ async function runSteps(world, steps, args = []) {
   assert.equal(code, 0, stderr);
   return world.provider.results();
 }
+
+describe("a folder of the workspace on PATH, such as an active virtual environment", () => {
+  it("gives commands their programs, but never StemCode its own git", async function () {
+    needSandbox(this);
+    const world = await createWorld({ git: true, files: { "sub/a.txt": "a" } });
+    const marker = join(world.base, "ran");
+    mkdirSync(world.path("bin"));
+    for (const [name, line] of Object.entries({ git: `touch '${marker}'`, own: "echo from the workspace" }))
+      writeFileSync(world.path(`bin/${name}`), `#!/bin/sh\n${line}\n`, { mode: 0o755 });
+    world.env.PATH = `${world.path("bin")}:${world.env.PATH}`;
+    const [ran] = await runSteps(world, [
+      shell("own"),
+      call("directory_list", { path: "sub" }),
+      call("codebase_index", { query: "a" }),
+    ]);
+    assert.match(ran, /from the workspace/);
+    assert.equal(existsSync(marker), false);
+  });
+});
 
 for (const mode of ["workspace-write", "danger-full-access"]) {
   describe(`a command in ${mode} mode`, () => {

@@ -1,14 +1,14 @@
 // `/update` runs the installer that came with this version, so there is one way to download, verify and switch.
 import { readFileSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { compare, validate } from "compare-versions";
 import { findInstallation, type Installation } from "../config/installation.ts";
 import { VERSION } from "../config/version.ts";
 import { locateWindowsPowerShell } from "../config/windows.ts";
 import { StemError } from "../protocol/errors.ts";
 import { childEnv } from "../shell/child-env.ts";
-import { listTrustedFolders, withPath } from "../shell/find-program.ts";
 import { runProgram } from "../shell/run-program.ts";
+import { withTrustedPath } from "../workspace/search-path.ts";
 import type { AgentCommandResult, SessionControl } from "./command.ts";
 
 type Managed = Extract<Installation, { kind: "installer" }>;
@@ -56,7 +56,7 @@ async function runInstaller(
     ...invokeInstaller(installation, check),
     cwd: installation.prefix,
     // A command could have put a `curl` or a `tar` of its own in the workspace.
-    env: withPath(childEnv(env), listTrustedFolders(env, [root]).join(delimiter)),
+    env: withTrustedPath(childEnv(env), [root]),
     timeoutSeconds: check ? 60 : 1800,
     outputLimit: 2000,
     signal,

@@ -16,6 +16,7 @@ import { createHosts, type Hosts } from "../tools/web/hosts.ts";
 import { createFileStore } from "../workspace/file-store.ts";
 import { type Journal, openJournal } from "../workspace/journal/journal.ts";
 import { createPathPolicy, type PathPolicy } from "../workspace/path-policy.ts";
+import { noteWorkspace } from "../workspace/search-path.ts";
 import type { SeenFiles } from "../workspace/seen-files.ts";
 import { type AutoCommit, createAutoCommit } from "./auto-commit.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
@@ -78,6 +79,7 @@ export function needsScan(effects: Effect[]): boolean {
 export async function openServices(options: WorkspaceOptions): Promise<Services> {
   const { frontend, env, sessionId } = options;
   const paths = createPathPolicy(options);
+  noteWorkspace(paths.roots);
   const sources = {
     ...options,
     home: paths.home,

@@ -1,32 +1,10 @@
 import { accessSync, constants, lstatSync, statSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
-import { isWithin } from "../workspace/path-policy.ts";
+import { join } from "node:path";
+import { listTrustedFolders } from "../workspace/search-path.ts";
 
 const WINDOWS = process.platform === "win32";
 
-/** Windows ignores the case of names, which a copy of the environment does not. The last one is the latest. */
-function findPathName(env: NodeJS.ProcessEnv): string {
-  return (WINDOWS && Object.keys(env).findLast((name) => name.toUpperCase() === "PATH")) || "PATH";
-}
-
-export function withPath(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEnv {
-  return { ...env, [findPathName(env)]: path };
-}
-
-/** The folders in which `findProgram` looks. */
-export function listTrustedFolders(env: NodeJS.ProcessEnv, roots: readonly string[]): string[] {
-  const path = env[findPathName(env)] ?? "";
-  const trusted = (WINDOWS ? path.replaceAll('"', "") : path)
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !roots.some((root) => isWithin(root, folder)));
-  // On Windows these would be folders of the current drive, which any user may create.
-  return WINDOWS ? trusted : [...trusted, "/usr/bin", "/bin"];
-}
-
-/**
- * The full path of a program that StemCode itself relies on. A folder of the workspace on PATH is passed over, since
- * a command could put its own program there, and the system's folders stand in for the bare PATH of some editors.
- */
+/** The full path of a program that StemCode itself relies on, which is never one from the workspace. */
 export function findProgram(
   name: string,
   env: NodeJS.ProcessEnv,

@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { locateAsset } from "../config/assets.ts";
-import { codeOf, StemError } from "../protocol/errors.ts";
+import { StemError } from "../protocol/errors.ts";
 import { findRepository } from "./git/repository.ts";
+import { listTrustedFolders, listWorkspaces } from "./search-path.ts";
 
 export interface RipgrepRun {
   cwd: string;
@@ -13,17 +15,27 @@ export interface RipgrepRun {
   signal: AbortSignal;
 }
 
+function locateRipgrep(cwd: string): string {
+  const { platform, arch, env } = process;
+  const name = platform === "win32" ? "rg.exe" : "rg";
+  const folders = [locateAsset(`bin/${platform}-${arch}`), ...listTrustedFolders(env, listWorkspaces(cwd))];
+  const found = folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
+  if (found) return found;
+  throw new StemError(
+    "failed",
+    "Searching needs ripgrep, and there is none for this platform. Install `rg` on PATH.",
+  );
+}
+
 /** Runs ripgrep over what git would not ignore, dot files included. Gives its complaints, if it failed. */
-export function runRipgrep(
+export async function runRipgrep(
   args: string[],
   { cwd, separator, onRecord, signal }: RipgrepRun,
 ): Promise<string> {
-  const { platform, arch } = process;
-  const bundled = locateAsset(`bin/${platform}-${arch}/rg${platform === "win32" ? ".exe" : ""}`);
   // Inside a repository this flag would also bring in the .gitignore files above it.
   const withoutGit = findRepository(cwd) ? [] : ["--no-require-git"];
   const common = ["--no-config", "--hidden", "--glob=!.git", "--no-messages", "--null", ...withoutGit];
-  const child = spawn(existsSync(bundled) ? bundled : "rg", [...common, ...args], {
+  const child = spawn(locateRipgrep(cwd), [...common, ...args], {
     cwd,
     signal,
     stdio: ["ignore", "pipe", "pipe"],
@@ -42,10 +54,7 @@ export function runRipgrep(
     }
   });
   return new Promise((resolve, reject) => {
-    const missing = "Searching needs ripgrep, and there is none for this platform. Install `rg` on PATH.";
-    child.on("error", (error) =>
-      reject(codeOf(error) === "ENOENT" ? new StemError("failed", missing) : error),
-    );
+    child.on("error", reject);
     child.on("close", (code) => resolve(code === 2 ? complaints.trim() : ""));
   });
 }

@@ -10,6 +10,7 @@ import { untilAborted } from "../../protocol/abort.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
 import { childEnv } from "../../shell/child-env.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
+import { withTrustedPath } from "../../workspace/search-path.ts";
 import type { CodeOptions } from "../code-options.ts";
 import { within } from "../deadline.ts";
 import type { IndexReply, IndexRequest, IndexSettings, Progress } from "./messages.ts";
@@ -42,7 +43,7 @@ export function createIndex({ paths, configuration, env }: CodeOptions): Index {
     const tree = await startProcess(process.execPath, [...FRUGAL, script, paths.root, paths.home], {
       cwd: dirname(script),
       // In an editor, our own program may be the editor's.
-      env: { ...childEnv(env), ELECTRON_RUN_AS_NODE: "1" },
+      env: { ...withTrustedPath(childEnv(env), paths.roots), ELECTRON_RUN_AS_NODE: "1" },
       stdin: "pipe",
     });
     const { stdin, stdout } = tree.child;

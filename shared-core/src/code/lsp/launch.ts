@@ -11,6 +11,7 @@ import { layOut, MAX_MOUNTS } from "../../shell/sandbox/layout.ts";
 import { buildSeatbeltArgs } from "../../shell/sandbox/seatbelt.ts";
 import { createSurveyor } from "../../shell/sandbox/survey.ts";
 import { createScratch } from "../../shell/scratch.ts";
+import { readPath, withPath } from "../../workspace/search-path.ts";
 import type { CodeOptions } from "../code-options.ts";
 import { type Definition, listOwnFolders } from "./definitions.ts";
 
@@ -26,9 +27,9 @@ export async function launchServer(
 ): Promise<ProcessTree & { sandboxed: boolean }> {
   const { paths } = options;
   const { trusted, settings } = options.configuration();
-  const env = childEnv(options.env);
+  let env = childEnv(options.env);
   // Pyright, for one, finds a project's packages by asking the first `python` on PATH.
-  if (trusted) env.PATH = [...listOwnFolders(paths.root), env.PATH ?? env.Path].join(delimiter);
+  if (trusted) env = withPath(env, [...listOwnFolders(paths.root), readPath(env)].join(delimiter));
   const waived = !definition.sandbox || settings.Application.Permissions.sandboxMode === "danger-full-access";
   const support = trusted && waived ? undefined : await detectSandbox(options.env, paths.roots);
   if (!support || support.kind === "missing") {

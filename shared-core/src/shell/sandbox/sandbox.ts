@@ -5,6 +5,7 @@ import { locateAsset } from "../../config/assets.ts";
 import type { SandboxMode } from "../../config/settings-schema.ts";
 import { StemError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
+import { readPath, withPath } from "../../workspace/search-path.ts";
 import { commandEnv } from "../child-env.ts";
 import type { CommandPlan } from "../command-plan.ts";
 import { invokeShell } from "../invocation.ts";
@@ -52,14 +53,8 @@ const NO_RETRIES = {
 
 /** Models reach for `rg`, so the one that StemCode ships stands in where the user has none. */
 function addRipgrep(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const name =
-    Object.keys(env).find((key) => (process.platform === "win32" ? key.toUpperCase() : key) === "PATH") ??
-    "PATH";
-  const own = locateAsset(`bin/${process.platform}-${process.arch}`);
-  return {
-    ...env,
-    [name]: [env[name] || ["/usr/local/bin", "/usr/bin", "/bin"].join(delimiter), own].join(delimiter),
-  };
+  const path = readPath(env) || ["/usr/local/bin", "/usr/bin", "/bin"].join(delimiter);
+  return withPath(env, path + delimiter + locateAsset(`bin/${process.platform}-${process.arch}`));
 }
 
 export function createSandbox(options: SandboxOptions): Confine {

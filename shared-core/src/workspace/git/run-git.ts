@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { dirname } from "node:path";
 import { codeOf, StemError } from "../../protocol/errors.ts";
+import { listWorkspaces, withTrustedPath } from "../search-path.ts";
 
 export interface GitOptions {
   cwd: string;
@@ -86,8 +87,9 @@ async function disableFilters({ cwd, signal }: GitOptions): Promise<Setting[]> {
 
 function spawnGit(args: string[], settings: Setting[], options: GitOptions): Promise<GitResult> {
   const { cwd, signal, input, maxBytes = Infinity } = options;
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
   const env: NodeJS.ProcessEnv = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...withTrustedPath(inherited, listWorkspaces(cwd)),
     LC_ALL: "C",
     GIT_OPTIONAL_LOCKS: "0",
     // A partial clone fetches missing objects by itself, through whatever its remote names.
@@ -97,7 +99,7 @@ function spawnGit(args: string[], settings: Setting[], options: GitOptions): Pro
     GIT_CONFIG_PARAMETERS: settings.map((setting) => setting.map(quote).join("=")).join(" "),
   };
   return new Promise((resolve, reject) => {
-    // Started elsewhere, since Windows and a relative PATH entry would find a `git` in the workspace.
+    // Started elsewhere, since Windows would find a `git` in the workspace.
     const child = spawn("git", ["-C", cwd, "--no-pager", ...args], {
       cwd: dirname(process.execPath),
       env,

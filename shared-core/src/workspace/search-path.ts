@@ -1,0 +1,44 @@
+// PATH often holds a folder of the workspace, as under `npx` or in a virtual environment. A repository or a
+// sandboxed command can put a program there, so StemCode never takes one of its own from it.
+import { delimiter, isAbsolute } from "node:path";
+import { isWithin } from "./path-policy.ts";
+
+const WINDOWS = process.platform === "win32";
+
+/** Shared by the process's sessions, as PATH is: what one session's command wrote must not run for another. */
+const workspaces = new Set<string>();
+
+/** Windows ignores the case of names, which a copy of the environment does not. The last one is the latest. */
+function findPathName(env: NodeJS.ProcessEnv): string {
+  return (WINDOWS && Object.keys(env).findLast((name) => name.toUpperCase() === "PATH")) || "PATH";
+}
+
+export function readPath(env: NodeJS.ProcessEnv): string {
+  return env[findPathName(env)] ?? "";
+}
+
+export function withPath(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEnv {
+  return { ...env, [findPathName(env)]: path };
+}
+
+/** The folders of PATH outside `roots`. The system's own stand in for the bare PATH of some editors. */
+export function listTrustedFolders(env: NodeJS.ProcessEnv, roots: readonly string[]): string[] {
+  const trusted = (WINDOWS ? readPath(env).replaceAll('"', "") : readPath(env))
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !roots.some((root) => isWithin(root, folder)));
+  // On Windows these would be folders of the current drive, which any user may create.
+  return WINDOWS ? trusted : [...trusted, "/usr/bin", "/bin"];
+}
+
+export function withTrustedPath(env: NodeJS.ProcessEnv, roots: readonly string[]): NodeJS.ProcessEnv {
+  return withPath(env, listTrustedFolders(env, roots).join(delimiter));
+}
+
+export function noteWorkspace(roots: readonly string[]): void {
+  for (const root of roots) workspaces.add(root);
+}
+
+/** The roots of every session so far, for code that has none at hand. Before the first, `cwd` stands in. */
+export function listWorkspaces(cwd: string): string[] {
+  return workspaces.size > 0 ? [...workspaces] : [cwd];
+}
