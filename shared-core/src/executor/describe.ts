@@ -18,7 +18,7 @@ export async function describeEnvironment(
   signal: AbortSignal,
 ): Promise<string> {
   const classify = paths.classifier();
-  const git = withGit && describeGit(paths.root, signal, (path) => classify(path).hidden);
+  const git = withGit && describeGit(paths.root, signal, (path, isFolder) => classify(path, isFolder).hidden);
   const names = readdirSync(paths.root, { withFileTypes: true })
     .filter(
       (entry) => entry.name !== ".git" && !classify(join(paths.root, entry.name), entry.isDirectory()).hidden,

@@ -34,8 +34,8 @@ export interface PathPolicy {
   classify(resolved: string, isDirectory?: boolean): PathTraits;
   /** `classify` with the ignore file as it is now, for going through many paths. */
   classifier(): PathPolicy["classify"];
-  /** Hides what the patterns match as well. The permission policy gives its denied reads. */
-  hideAlso(listPatterns: () => string[]): void;
+  /** Hides what the patterns match in `root` as well, and what `hidesOutside` says beyond it: the denied reads. */
+  hideAlso(listPatterns: () => string[], hidesOutside?: (path: string) => boolean): void;
   /** Everything that hides files, in gitignore syntax: the ignore file's lines, then those of `hideAlso`. */
   listHiding(): string[];
   /** Relative with forward slashes inside the workspace, otherwise absolute. */
@@ -75,6 +75,7 @@ export function createPathPolicy(options: {
   const roots = [root, ...(options.additionalDirectories ?? []).map(followLinks)];
   let rules = { stamp: "", lines: [] as string[], matcher: ignore() };
   let listDenied = (): string[] => [];
+  let isDenied: ((path: string) => boolean) | undefined;
 
   function absolute(path: string, base = root): string {
     const full = resolve(base, path.replace(/^~(?=$|[\\/])/, homedir));
@@ -104,9 +105,13 @@ export function createPathPolicy(options: {
     return (path, isDirectory = false) => {
       const owner = roots.find((folder) => isWithin(folder, path));
       const name = display(path) + (isDirectory ? "/" : "");
+      const isHidden = () =>
+        owner === root
+          ? path !== root && matcher.ignores(name.normalize())
+          : isDenied?.(isDirectory ? join(path, sep) : path) === true;
       return {
         inside: owner !== undefined,
-        hidden: stamp !== "" && owner === root && path !== root && matcher.ignores(name.normalize()),
+        hidden: stamp !== "" && isHidden(),
         secret:
           (!isDirectory && isSecretFile(path)) || (isWithin(home, path) && !(owner && isWithin(home, owner))),
         git: /(^|[\\/])(\.git[. ]*|git~1)([\\/]|$)/i.test(owner ? relative(owner, path) : path),
@@ -125,7 +130,9 @@ export function createPathPolicy(options: {
     },
     classify: (path, isDirectory) => classifier()(path, isDirectory),
     classifier,
-    hideAlso: (listPatterns) => void (listDenied = listPatterns),
+    hideAlso(listPatterns, hidesOutside) {
+      [listDenied, isDenied] = [listPatterns, hidesOutside];
+    },
     listHiding: () => loadRules().lines,
     display,
   };

@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import ignore from "ignore";
+import { eventually } from "../../../acp-server/test/support/wait.ts";
+import { describeEnvironment } from "../../src/executor/describe.ts";
+import { searchText } from "../../src/workspace/search-text.ts";
 import { BUILD, createFixture, PLAN, summarise } from "../shell/fixture.ts";
 
 /** Checks a table whose keys are an effect and a path, such as `write a.txt`. */
@@ -60,6 +64,44 @@ describe("the policy on files", () => {
       [`read ${joined}.md`]: "deny",
       [`write ${apart}/a`]: "deny",
     });
+  });
+
+  it("keeps what a rule denies out of searches, wherever the file and the pattern start", async () => {
+    const names = [
+      "a.txt",
+      "app/taxes.txt",
+      "notes/n.txt",
+      "../docs/b.txt",
+      "../docs/bank/c.txt",
+      "../docs/d.csv",
+    ];
+    const fixture = createFixture({ files: Object.fromEntries(names.map((name) => [name, "needle"])) });
+    const { base, paths, policy } = fixture;
+    const patterns = [`${base}/**/taxes.txt`, `${base}/w*/notes/`, `${base}/docs/bank/**`, "*.csv"];
+    policy.override({ tools: ["read"], patterns, mode: "Deny" });
+    const readable = names.filter((name) => fixture.judgeFile("read", name).mode !== "deny");
+    assert.deepEqual(readable, ["a.txt", "../docs/b.txt"]);
+    const query = { path: base, isFile: false, query: "needle" };
+    const found = await searchText(paths, query, new AbortController().signal);
+    assert.deepEqual(
+      found.map(({ name }) => name),
+      [join(base, "docs/b.txt"), "a.txt"],
+    );
+    // The index and git are given only the patterns.
+    assert.deepEqual(ignore().add(paths.listHiding()).filter(names.slice(0, 3)), ["a.txt"]);
+  });
+
+  it("knows a hidden folder in a command's arguments and in git's status", async () => {
+    const fixture = createFixture({ files: { ".stemcodeignore": "private/\n", "private/p": "" } });
+    fixture.sh("git init -q");
+    assert.match((await fixture.judge("tar cf - private")).reason, /hidden from the agent/);
+    const facts = { shell: "bash", withGit: true };
+    // The status is left out when git is slow.
+    const text = await eventually(async () => {
+      const described = await describeEnvironment(fixture.paths, facts, new AbortController().signal);
+      return described.includes("Uncommitted") && described;
+    });
+    assert.doesNotMatch(text, /private/);
   });
 
   it("follows links, and the repository's own hook folder", () => {

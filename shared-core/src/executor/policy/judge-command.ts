@@ -1,7 +1,7 @@
 import type { CommandPart, CommandPlan, PathUse } from "../../shell/command-plan.ts";
 import { findGuard } from "../../workspace/guarded-paths.ts";
 import { ask, type Court, decide, findDenial, type Finding, type Grant, type Matter } from "./findings.ts";
-import { describeAccess, judgeChange, judgeRead, refuseChange } from "./judge-files.ts";
+import { describeAccess, isFolder, judgeChange, judgeRead, refuseChange } from "./judge-files.ts";
 import { matchesCommand, resemblesCommand, spansCommands } from "./patterns.ts";
 
 const FULL_ACCESS = "Run with --sandbox-mode danger-full-access";
@@ -77,9 +77,10 @@ function judgePart(part: CommandPart, plan: CommandPlan, court: Court): Finding[
 
 function judgeUse({ path, access }: PathUse, part: CommandPart, plan: CommandPlan, court: Court): Finding[] {
   if (access === "read" || access === "list") return judgeRead(path, court, access === "list");
-  const { inside, secret, hidden } = court.paths.classify(path);
+  const { inside, secret } = court.paths.classify(path);
   const shown = court.paths.display(path);
   if (access === "mention") {
+    const { hidden } = court.paths.classify(path, isFolder(path));
     const denial = findDenial({ ...describeAccess("read", path, court), shortcut: undefined }, court);
     if (denial.length > 0 || !(hidden || (secret && !court.isSecretAllowed(path)))) return denial;
     const grant = { key: `mention ${path}`, label: `commands that name ${shown}` };

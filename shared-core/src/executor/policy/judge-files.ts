@@ -5,7 +5,7 @@ import { isWithin } from "../../workspace/path-policy.ts";
 import { ask, type Court, decide, findDenial, type Finding, type Matter, namesTool } from "./findings.ts";
 import { isAbsolutePattern, matchesPath } from "./patterns.ts";
 
-const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
 /** A path as a matter for the rules. They may name it by its category, or by the file tool that is at work. */
 export function describeAccess(kind: "read" | "write" | "delete", path: string, court: Court): Matter {

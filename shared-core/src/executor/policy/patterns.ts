@@ -9,17 +9,41 @@ const HOME = WINDOWS ? /^~(?=[\\/])/ : /^~(?=\/)/;
 
 const foldCase = (path: string): string => (WINDOWS ? path.toLowerCase() : path);
 
+const dropRoot = (path: string): string => path.slice(parse(path).root.length).replaceAll("\\", "/");
+
+/** A pattern that names a drive or a share is about that one alone. */
+function namesOtherDrive(pattern: string, path: string): boolean {
+  const driveOf = (text: string) => foldCase(parse(normalize(text)).root);
+  return driveOf(pattern).length > 1 && driveOf(pattern) !== driveOf(path);
+}
+
 export function isAbsolutePattern(pattern: string): boolean {
   return isAbsolute(pattern) || HOME.test(pattern);
 }
 
 /** The pattern in gitignore syntax, relative to the workspace if it names a path in it. */
-export function toWorkspacePattern(pattern: string, paths: PathPolicy): string {
+function toWorkspacePattern(pattern: string, paths: PathPolicy): string {
   const full = pattern.replace(HOME, homedir).replaceAll("\\", "/");
   const root = paths.root.replaceAll("\\", "/");
   return foldCase(full).startsWith(foldCase(`${root}/`))
     ? full.slice(root.length)
     : full.replace(/^\.\//, "/");
+}
+
+/** What a denied pattern covers in the workspace, in gitignore syntax. Its wildcards may stand for the way there. */
+export function listWorkspacePatterns(pattern: string, paths: PathPolicy): string[] {
+  const split = (path: string) => dropRoot(path).normalize().split("/");
+  function descend([part, ...rest]: string[], folders: string[]): string[] {
+    const [folder, ...deeper] = folders;
+    if (!part) return ["*"];
+    if (!folder) return [`/${[part, ...rest].join("/")}`];
+    if (part === "**") return [...descend(rest, folders), ...descend([part, ...rest], deeper)];
+    return ignore().add(`/${part}`).ignores(folder) ? descend(rest, deeper) : [];
+  }
+  const full = pattern.replace(HOME, homedir);
+  const startsAbove = (isAbsolute(full) || full.startsWith("**/")) && !namesOtherDrive(full, paths.root);
+  const through = startsAbove ? descend(split(full), split(paths.root)) : [];
+  return [...new Set([toWorkspacePattern(pattern, paths), ...through])];
 }
 
 /** Matches in gitignore syntax. Outside the workspace, a relative pattern matches only if `anywhere` is set. */
@@ -29,12 +53,9 @@ export function matchesPath(pattern: string, path: string, paths: PathPolicy, an
   const rule = toWorkspacePattern(pattern, paths);
   if (isWithin(paths.root, path) && (test(rule, paths.display(path)) || /^\*+$/.test(pattern))) return true;
   if (!anywhere && !isAbsolutePattern(pattern)) return false;
-  const strip = (text: string) => text.slice(parse(text).root.length).replaceAll("\\", "/");
   const full = pattern.replace(HOME, homedir);
-  // A pattern that names a drive or a share is about that one alone.
-  const driveOf = (text: string) => foldCase(parse(normalize(text)).root);
-  if (driveOf(full).length > 1 && driveOf(full) !== driveOf(path)) return false;
-  return test(isAbsolute(full) ? `/${strip(full)}` : rule, strip(path));
+  if (namesOtherDrive(full, path)) return false;
+  return test(isAbsolute(full) ? `/${dropRoot(full)}` : rule, dropRoot(path));
 }
 
 /** A command pattern matches whole words from the start: `npm test` covers `npm test -- -u`, not `npm testx`. */

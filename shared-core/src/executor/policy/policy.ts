@@ -16,7 +16,7 @@ import {
 import { judgeCommand } from "./judge-command.ts";
 import { judgeChange, judgeRead } from "./judge-files.ts";
 import { judgeHost } from "./judge-host.ts";
-import { matchesPath, toWorkspacePattern } from "./patterns.ts";
+import { listWorkspacePatterns, matchesPath } from "./patterns.ts";
 
 /** Decides what a session's tool calls may do. */
 export interface Policy {
@@ -44,8 +44,15 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
   const listReadPatterns = (mode: PermissionRule["mode"]) =>
     listRules().flatMap((rule) => (rule.mode === mode && namesTool(rule, READ_NAMES) ? rule.patterns : []));
 
+  /** They are asked for at every look at a path. */
+  const translated = new Map<string, string[]>();
+  const translate = (pattern: string) =>
+    translated.get(pattern) ?? translated.set(pattern, listWorkspacePatterns(pattern, paths)).get(pattern)!;
   // A file that may not be read must not turn up in a search or a `grep -r` either.
-  paths.hideAlso(() => listReadPatterns("Deny").map((pattern) => toWorkspacePattern(pattern, paths)));
+  paths.hideAlso(
+    () => listReadPatterns("Deny").flatMap(translate),
+    (path) => listReadPatterns("Deny").some((pattern) => matchesPath(pattern, path, paths, true)),
+  );
 
   function isSecretAllowed(path: string): boolean {
     if (grants.has(`secret ${path}`)) return true;

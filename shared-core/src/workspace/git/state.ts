@@ -12,7 +12,7 @@ const SHOWN_FILES = 10;
 export async function describeGit(
   root: string,
   signal: AbortSignal,
-  isHidden: (path: string) => boolean = () => false,
+  isHidden: (path: string, isFolder: boolean) => boolean = () => false,
   waitMs = STATUS_WAIT_MS,
 ): Promise<string | undefined> {
   const repository = findRepository(root);
@@ -21,7 +21,9 @@ export async function describeGit(
   const patience = AbortSignal.any([signal, AbortSignal.timeout(waitMs)]);
   const [head, changes] = await Promise.all([
     describeHead(root, gitDir, signal).catch(() => undefined),
-    describeChanges(root, patience, (name) => isHidden(resolve(top, name))).catch(() => undefined),
+    describeChanges(root, patience, (name) => isHidden(resolve(top, name), name.endsWith("/"))).catch(
+      () => undefined,
+    ),
   ]);
   signal.throwIfAborted();
   return head && [head, changes].filter(Boolean).join("\n");
