@@ -34,6 +34,16 @@ describe("a custom tool", () => {
     assert.match(JSON.stringify(editor.updates), /\*\*3\*\* words/);
   });
 
+  it("has all of its JSON passed on when that is more than a reply", async () => {
+    const replies = ['{"status":"success","rows":[1]}', '{"status":"error","message":"No","code":7}'];
+    const customTools = Object.fromEntries(replies.map((text, at) => [at, script(`console.log('${text}')`)]));
+    const world = await createWorld({ settings: { customTools } });
+    world.provider.reply(calls(["custom__0", {}], ["custom__1", {}]), say("ok"));
+    const editor = await world.connect();
+    await editor.prompt("go");
+    assert.deepEqual([world.provider.results(), editor.outcomes()], [replies, ["done", "failed"]]);
+  });
+
   it("gets its call on stdin, and has each way of failing explained", async () => {
     const customTools = {
       "my echo": {

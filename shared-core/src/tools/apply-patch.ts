@@ -56,8 +56,10 @@ async function planPatch(
         `Cannot move ${source.name} to ${now.name}, which exists. Delete it first, or choose another name.`,
       );
     }
+    const earlier = planned.get(source.path);
+    const mode = earlier?.after?.mode ?? source.stat?.mode;
     planned.set(source.path, { before: source });
-    planned.set(to, { before, after: { ...after, mode: source.stat?.mode } });
+    planned.set(to, { before, after: { ...after, mode }, source: earlier?.source ?? source });
   }
 
   for (const file of files) {
@@ -93,8 +95,9 @@ async function planPatch(
         after = { bytes: edited.bytes, document: edited };
       }
       const to = file.moveTo ? locate(paths, file.moveTo) : path;
+      const earlier = planned.get(path);
       if (to !== path) await move(before, after, to);
-      else planned.set(path, { before, after: { ...after, mode: planned.get(path)?.after?.mode } });
+      else planned.set(path, { ...earlier, before, after: { ...after, mode: earlier?.after?.mode } });
     }
   }
   return [...planned.values()];

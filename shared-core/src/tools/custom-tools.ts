@@ -22,7 +22,7 @@ export interface CustomToolOptions {
   checkScripts(this: void, program: CustomToolSettings): void;
 }
 
-const reply = z.object({
+const reply = z.looseObject({
   status: z
     .string()
     .toLowerCase()
@@ -42,8 +42,12 @@ function parseReply(stdout: string): z.infer<typeof reply> | undefined {
 
 function report(name: string, { stdout, stderr, failure }: ProgramOutcome): ToolOutput {
   const parsed = parseReply(stdout);
-  const { status = "success", message, data, renderText } = parsed ?? {};
-  const said = parsed ? [message, data === undefined || data === null ? "" : JSON.stringify(data)] : [stdout];
+  const { status = "success", message, data, renderText, ...others } = parsed ?? {};
+  // Many programs and services print a `status` of their own, beside what the model needs.
+  const isReply = parsed !== undefined && Object.keys(others).length === 0;
+  const said = isReply
+    ? [message, data === undefined || data === null ? "" : JSON.stringify(data)]
+    : [stdout];
   const lines = [
     ...(said.some(Boolean) ? said : [renderText]),
     status === "invalid_arguments" && `Call ${name} again with other arguments.`,

@@ -113,9 +113,10 @@ export function prepareChanges(
         };
       }
       const unsaved = await access.store.commit(changes, signal);
-      for (const { before, after } of changes) {
+      const seen = access.seenBy(context.agentId);
+      for (const { before, after, source = before } of changes) {
         if (after?.document)
-          access.seenBy(context.agentId).noteChange(before.path, before.document?.text, after.document.text);
+          seen.noteChange(source.path, source.document?.text, after.document.text, before.path);
       }
       const notes = unsaved.map(
         (name) =>

@@ -26,6 +26,8 @@ export interface FileChange {
   before: Snapshot;
   /** Absent for a deletion. */
   after?: { bytes: Buffer; document?: TextDocument; mode?: number };
+  /** The file whose content moves here. */
+  source?: Snapshot;
 }
 
 /** Reads and changes files, on the disk or in the editor. */

@@ -29,11 +29,11 @@ export class SeenFiles {
     sighting.whole = reach >= shown.total;
   }
 
-  /** The agent's own change keeps what it knew. Without `before` it wrote every line itself. */
-  noteChange(path: string, before: string | undefined, after: string): void {
+  /** The agent's own change keeps what it knew, also when the file moves. Without `before` it wrote every line itself. */
+  noteChange(path: string, before: string | undefined, after: string, movedTo = path): void {
     const knew = before === undefined ? "whole" : this.recall(path, before);
     if (knew === "whole" || knew === "part") {
-      this.#sightings.set(path, { version: fingerprint(after), ranges: [], whole: knew === "whole" });
+      this.#sightings.set(movedTo, { version: fingerprint(after), ranges: [], whole: knew === "whole" });
     }
   }
 

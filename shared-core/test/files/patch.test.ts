@@ -8,6 +8,18 @@ import { createWorkspace, patchOf } from "./fixture.ts";
 const TWINS = "class A:\n  def run():\n    pass\nclass B:\n  def run():\n    pass\n";
 
 describe("apply_patch", () => {
+  it("takes a file's mode, and what was seen of it, along through moves", async () => {
+    const w = createWorkspace({ unread: "x\n", read: "y\n" });
+    fs.chmodSync(w.path("unread"), 0o755);
+    const { mode } = fs.statSync(w.path("unread"));
+    await w.call("file_read", { path: "read" });
+    const move = (from, to) => [`*** Update File: ${from}`, `*** Move to: ${to}`];
+    await w.call("apply_patch", patchOf(...move("unread", "a"), ...move("a", "b"), ...move("read", "c")));
+    await assert.rejects(w.call("file_write", { path: "b", content: "z" }), /you have not read it/);
+    assert.equal(fs.statSync(w.path("b")).mode, mode);
+    assert.match(await w.call("file_write", { path: "c", content: "z" }), /Replaced c/);
+  });
+
   it("adds, updates, moves and deletes", async () => {
     const w = createWorkspace({ a: "\uFEFF1\r\n2 \r\n\r\n3\r\n", old: "x\n", gone: "y\n" });
     fs.chmodSync(w.path("old"), 0o755);
