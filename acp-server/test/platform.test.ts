@@ -97,6 +97,18 @@ describe("on this platform", function () {
     assert.ok(world.exists("a.txt"));
   });
 
+  it("an address for the browser is not held to the rules for file names", async () => {
+    // Nothing approves the call, so the program never starts.
+    const world = await createWorld({ settings: { web: { browser: process.execPath } } });
+    const urls = ["localhost:3000", `localhost:3000?q=${"a".repeat(300)}`];
+    world.provider.reply(...urls.map((url) => call("headless_browser", { url })), say("Done."));
+    await world.run(["go"]);
+    assert.deepEqual(
+      world.provider.results().map((result) => /^Denied: .*localhost:3000/.test(result) || result),
+      [true, true],
+    );
+  });
+
   if (!WINDOWS) return;
 
   it("letter case and the kind of slash hide no secret, and change no rule", async () => {

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { StemError } from "../protocol/errors.ts";
@@ -19,12 +20,13 @@ const NO_BROWSER =
 /** The workspace file that `url` names, if it names a file. */
 async function findPage(paths: PathPolicy, url: string, signal: AbortSignal): Promise<string | undefined> {
   if (/^https?:/i.test(url)) return undefined;
+  // Told apart first, since `localhost:3000` is no name that `locate` takes on Windows.
+  const isPath = /^(file:|[./~]|[a-z]:[\\/]|[^.:]+\.html?$)/i.test(url);
+  if (!isPath && !existsSync(join(paths.root, url))) return undefined;
   const path = locate(paths, /^file:/i.test(url) ? fileURLToPath(url) : url);
-  const exists = existsSync(path);
-  if (!exists && !/^(file:|[./]|[^.:]+\.html?$)/i.test(url)) return undefined;
   if (!isWithin(paths.root, path))
     throw new StemError("refused", "The browser opens only the workspace's files.");
-  if (!exists) throw await explainMissing(paths, path, signal);
+  if (!existsSync(path)) throw await explainMissing(paths, path, signal);
   return path;
 }
 
