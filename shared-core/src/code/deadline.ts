@@ -7,7 +7,7 @@ export async function within<T>(
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T | undefined> {
   const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), ms);
+  const timer = setTimeout(() => late.abort(), Math.max(0, ms));
   const either = AbortSignal.any([signal, late.signal]);
   try {
     return await untilAborted(work(either), either);

@@ -1,14 +1,14 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
-import { homedir } from "node:os";
 import { join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { findRepository, openRepository, readGitFile } from "../workspace/git/repository.ts";
-import { readGit } from "../workspace/git/run-git.ts";
 import {
   extendRules,
   findOuterRules,
+  isIgnored,
   isIgnoredFolder,
   readIgnoreFile,
+  readUserIgnores,
   type Rules,
 } from "../workspace/journal/ignore-rules.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
@@ -68,19 +68,6 @@ export function stampFile(path: string): string | undefined {
   return `${stat.size}:${stat.ctimeMs}:${stat.ino}${unsettled}`;
 }
 
-function isIgnoredFile(rules: Rules, path: string): boolean {
-  for (const { base, matcher } of rules) {
-    const { ignored, unignored } = matcher.test(path.slice(base.length).replaceAll(sep, "/"));
-    if (ignored || unignored) return ignored;
-  }
-  return false;
-}
-
-async function readUserIgnores(root: string): Promise<string> {
-  const named = await readGit(["config", "--path", "core.excludesFile"], { cwd: root }).catch(() => {});
-  return readGitFile(named || join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git/ignore"));
-}
-
 export function createFileTracker(paths: PathPolicy): FileTracker {
   const { root } = paths;
   const watch = createFolderWatch();
@@ -130,7 +117,7 @@ export function createFileTracker(paths: PathPolicy): FileTracker {
     const folder: Folder = { prefix, outer, rules, identity, stamps: new Map(), children: new Set() };
     const classify = paths.classifier();
     const isShown = (full: string, isFolder: boolean) => {
-      if ((isFolder ? isIgnoredFolder : isIgnoredFile)(rules, full)) return false;
+      if (isFolder ? isIgnoredFolder(rules, full) : isIgnored(rules, full, false)) return false;
       const { hidden, secret, git } = classify(full, isFolder);
       return !hidden && !secret && !git;
     };

@@ -1,10 +1,14 @@
 import { readdirSync, statSync, type Dirent } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { explainReadError } from "./file-store.ts";
-import { findRepository, openRepository, readGitFile } from "./git/repository.ts";
-import { readGit } from "./git/run-git.ts";
-import { extendRules, readIgnoreFile, type Rules } from "./journal/ignore-rules.ts";
+import { findRepository, openRepository } from "./git/repository.ts";
+import {
+  extendRules,
+  isIgnored,
+  readIgnoreFile,
+  readUserIgnores,
+  type Rules,
+} from "./journal/ignore-rules.ts";
 import { isWithin, type PathPolicy } from "./path-policy.ts";
 
 export interface Listing {
@@ -22,7 +26,7 @@ export async function listFolder(
   options: { recursive: boolean; limit: number; signal: AbortSignal },
 ): Promise<Listing> {
   const base = findRepository(top)?.top ?? paths.roots.find((root) => isWithin(root, top)) ?? top;
-  const global = extendRules([], base, await readGlobalIgnore(base, options.signal));
+  const global = extendRules([], base, await readUserIgnores(base, options.signal));
   const classify = paths.classifier();
   const listing: Listing = { entries: [], ignored: 0, more: false };
   const queue = [{ folder: top, prefix: "", inherited: inheritRules(base, global, top) }];
@@ -68,15 +72,6 @@ export async function listFolder(
   return listing;
 }
 
-/** The user's own ignore file, which git and ripgrep apply everywhere. */
-async function readGlobalIgnore(cwd: string, signal: AbortSignal): Promise<string> {
-  const named = await readGit(["config", "--path", "core.excludesFile"], { cwd, signal }).catch(
-    () => undefined,
-  );
-  const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", "ignore");
-  return readGitFile(resolve(cwd, named ?? usual));
-}
-
 function inheritRules(top: string, global: Rules, folder: string): Rules {
   const above = (path: string): Rules => {
     if (path === top) return global;
@@ -91,15 +86,7 @@ function addRules(outer: Rules, folder: string, global: Rules): Rules {
   const repository = openRepository(folder);
   const rules = extendRules(outer, folder, readIgnoreFile(folder), repository);
   // A repository starts afresh, but for the user's own rules.
-  return repository ? [...rules, ...global.map(({ matcher }) => ({ base: folder, matcher }))] : rules;
-}
-
-function isIgnored(rules: Rules, path: string, isFolder: boolean): boolean {
-  for (const { base, matcher } of rules) {
-    const { ignored, unignored } = matcher.test(
-      relative(base, path).replaceAll(sep, "/") + (isFolder ? "/" : ""),
-    );
-    if (ignored || unignored) return ignored;
-  }
-  return false;
+  return repository
+    ? [...rules, ...global.map(({ matcher }) => ({ base: join(folder, sep), matcher }))]
+    : rules;
 }

@@ -1,9 +1,11 @@
 // Which folders a scan leaves out. Ignored files elsewhere, such as `.env.local`, are scanned.
-import { basename, dirname, join, sep } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { findRepository, readGitFile, type Repository } from "../git/repository.ts";
+import { readGit } from "../git/run-git.ts";
 
-/** The ignore files that apply in a folder, nearest first. */
+/** The ignore files that apply in a folder, nearest first. A `base` ends in a separator. */
 export type Rules = readonly { base: string; matcher: Ignore }[];
 
 /** Ignored even where no `.gitignore` says so. */
@@ -27,12 +29,25 @@ export function ignoresEverything(text: string): boolean {
   return /^\*\s*$/m.test(text) && !/^!/m.test(text);
 }
 
-export function isIgnoredFolder(rules: Rules, folder: string): boolean {
+/** The user's own ignore file, which git and ripgrep apply everywhere. */
+export async function readUserIgnores(cwd: string, signal?: AbortSignal): Promise<string> {
+  const named = await readGit(["config", "--path", "core.excludesFile"], { cwd, signal }).catch(() => {});
+  const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", "ignore");
+  return readGitFile(resolve(cwd, named ?? usual));
+}
+
+/** Undefined when no rule speaks of the path. */
+export function isIgnored(rules: Rules, path: string, isFolder: boolean): boolean | undefined {
   for (const { base, matcher } of rules) {
-    const { ignored, unignored } = matcher.test(`${folder.slice(base.length).replaceAll(sep, "/")}/`);
+    const name = path.slice(base.length).replaceAll(sep, "/");
+    const { ignored, unignored } = matcher.test(isFolder ? `${name}/` : name);
     if (ignored || unignored) return ignored;
   }
-  return GENERATED.has(basename(folder));
+  return undefined;
+}
+
+export function isIgnoredFolder(rules: Rules, folder: string): boolean {
+  return isIgnored(rules, folder, true) ?? GENERATED.has(basename(folder));
 }
 
 /** The rules that reach a workspace from the repository around it. None, if they ignore the workspace itself. */
