@@ -41,7 +41,13 @@ export function openTerminal(
     "-c",
     script,
   );
-  afterTest(() => tmux("kill-server"));
+  const group = tmux("display-message", "-p", "#{pane_pid}").trim();
+  afterTest(async () => {
+    tmux("kill-server");
+    // The binary still writes to its home as it ends, and the world is about to remove that.
+    const running = new RegExp(`^ *${group} +[^Z ]`, "m");
+    await eventually(() => !running.test(execFileSync("ps", ["-Ao", "pgid=,stat="], { encoding: "utf8" })));
+  });
   /** The screen and its scrollback. */
   const screen = () => tmux("capture-pane", "-p", "-J", "-S", "-");
   return {
