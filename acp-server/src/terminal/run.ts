@@ -14,6 +14,19 @@ export interface TerminalOptions {
 
 type Ending = { commit: boolean; code: number } | { error: unknown };
 
+/** Loading code blocks, so what has been typed meanwhile is shown between the stages. */
+async function openChat(app: App, { connect }: TerminalOptions): Promise<void> {
+  const showKeys = () => new Promise(setImmediate).then(() => app.screen.draw());
+  await showKeys();
+  await app.loadRenderer();
+  await showKeys();
+  await import("./acp-client.ts");
+  await showKeys();
+  const link = await connect();
+  await showKeys();
+  await app.chat.open(link);
+}
+
 /** Runs the terminal UI against any ACP agent until the user leaves, and returns the exit code. */
 export async function runTerminal(options: TerminalOptions): Promise<number> {
   if (!process.stdin.isTTY || !process.stdout.isTTY)
@@ -45,9 +58,7 @@ export async function runTerminal(options: TerminalOptions): Promise<number> {
   });
 
   if (options.prompt) app.submit(options.prompt);
-  Promise.all([options.connect(), app.loadRenderer()])
-    .then(([link]) => app.chat.open(link))
-    .catch((error: unknown) => end({ error }));
+  openChat(app, options).catch((error: unknown) => end({ error }));
 
   const ending = await ended;
   const commit = "commit" in ending && ending.commit;
