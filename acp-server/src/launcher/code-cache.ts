@@ -1,7 +1,7 @@
 // Keeps V8's bytecode from one run to the next. Node's own compile cache is missing from Node 20, and is taken before
 // the code has run, so it leaves out nearly every function.
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 
@@ -51,9 +51,10 @@ export function openCodeCache(home: string): CodeCache {
   let compiled: { file: string; source: Buffer; script: Script; cachedBytes: number }[] = [];
 
   function save(): void {
-    if (compiled.every(({ cachedBytes }) => cachedBytes > 0) || !fs.existsSync(home)) return;
+    if (compiled.every(({ cachedBytes }) => cachedBytes > 0)) return;
     try {
-      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      // Not recursively, which would create a home that is missing or has just been deleted.
+      for (const path of [dirname(folder), folder]) if (!fs.existsSync(path)) fs.mkdirSync(path, 0o700);
       removeOld(folder);
       // All of it, since a run that needs a new chunk has also used more of the old ones.
       for (const { file, source, script, cachedBytes } of compiled) {
@@ -61,7 +62,7 @@ export function openCodeCache(home: string): CodeCache {
         if (bytecode.length > cachedBytes) writeBytecode(file, source, bytecode);
       }
     } catch {
-      // With a full or read-only disk, the next start is only slower.
+      // Without a home, or with a full or read-only disk, the next start is only slower.
     }
   }
 

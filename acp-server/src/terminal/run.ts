@@ -24,7 +24,7 @@ async function openChat(app: App, { connect }: TerminalOptions): Promise<void> {
   await showKeys();
   const link = await connect();
   await showKeys();
-  await app.chat.open(link);
+  await (app.farewell ? link.close() : app.chat.open(link));
 }
 
 /** Runs the terminal UI against any ACP agent until the user leaves, and returns the exit code. */

@@ -44,7 +44,8 @@ export async function createWorld(options: WorldOptions = {}) {
   const provider = await startProvider();
   afterTest(async (passed) => {
     await provider.close();
-    fs.rmSync(base, { recursive: true, force: true, maxRetries: 5 });
+    // A process that is ending may still write. On Node 20, `rmSync` does not look again for new files.
+    await fs.promises.rm(base, { recursive: true, force: true, maxRetries: 5 });
     if (passed) provider.verify();
   });
 
