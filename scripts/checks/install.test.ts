@@ -18,7 +18,7 @@ async function assertDoesTheJob(world, program: string, args: string[], cwd = wo
   world.provider.reply(
     call("text_search", { query: "last.start" }),
     edit("scheduler/slots.py", "Slot(last.start, slot.end)", "Slot(last.start, max(last.end, slot.end))"),
-    shell("python3 -m unittest"),
+    shell("python3 -m unittest; echo $PATH"),
     say("Fixed."),
   );
   const { stdout } = await run(program, [...args, "-y", "Fix the failing test"], { cwd, env });
@@ -87,5 +87,6 @@ describe("an installed StemCode", function () {
     // The real home, for npm's settings and cache.
     const env = { ...process.env, ...world.env, HOME: process.env.HOME };
     await assertDoesTheJob(world, "npm", ["start", "--silent", "--", "--cwd", world.root], clone, env);
+    assert.ok(!world.provider.results()[2].includes(clone), "its own tools are on the user's PATH");
   });
 });
