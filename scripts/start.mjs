@@ -2,7 +2,10 @@
 import { delimiter } from "node:path";
 
 const folders = (process.env.PATH ?? "").split(delimiter);
-process.env.PATH = folders.slice(folders.findIndex((folder) => folder.endsWith("node-gyp-bin")) + 1).join(delimiter);
+process.env.PATH = folders
+  .slice(folders.findIndex((folder) => folder.endsWith("node-gyp-bin")) + 1)
+  .join(delimiter);
 for (const name of Object.keys(process.env))
-  if (/^(npm_(package_|lifecycle_|config_local_prefix$|command$)|INIT_CWD$)/.test(name)) delete process.env[name];
+  if (/^(npm_(package_|lifecycle_|config_local_prefix$|command$)|INIT_CWD$)/.test(name))
+    delete process.env[name];
 await import("../dist/stemcode.js");

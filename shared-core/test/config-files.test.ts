@@ -107,11 +107,13 @@ describe("credentials", () => {
     it("go to secret-tool on stdin, and not to the disk", async () => {
       const home = makeHome();
       // A desktop keyring needs a login session, so a script stands in for it.
-      const script = `#!/bin/sh\necho "$@" >> "$0.log"\ncase $1 in store) cat > "$0.kept";; lookup) cat "$0.kept";; esac\n`;
+      const script = `#!/bin/sh\necho "$@" "$OPENAI_API_KEY" >> "$0.log"\ncase $1 in store) cat > "$0.kept";; lookup) cat "$0.kept";; esac\n`;
       writeFileSync(join(home, "secret-tool"), script);
       chmodSync(join(home, "secret-tool"), 0o755);
       usePath(home + delimiter + process.env.PATH);
-      assert.equal(await saveCredential(home, "a", "s3cret"), "secret-service");
+      process.env.OPENAI_API_KEY = "another-s3cret";
+      const saved = saveCredential(home, "a", "s3cret").finally(() => delete process.env.OPENAI_API_KEY);
+      assert.equal(await saved, "secret-service");
       assert.equal(await readCredential(home, "a"), "s3cret");
       for (const file of ["credentials/a.json", "secret-tool.log"])
         assert.doesNotMatch(readFileSync(join(home, file), "utf8"), /s3cret/);

@@ -6,7 +6,7 @@ import { findInstallation, type Installation } from "../config/installation.ts";
 import { VERSION } from "../config/version.ts";
 import { locateWindowsPowerShell } from "../config/windows.ts";
 import { StemError } from "../protocol/errors.ts";
-import { childEnv } from "../shell/child-env.ts";
+import { childEnv } from "../config/child-env.ts";
 import { runProgram } from "../shell/run-program.ts";
 import { withTrustedPath } from "../workspace/search-path.ts";
 import type { AgentCommandResult, SessionControl } from "./command.ts";

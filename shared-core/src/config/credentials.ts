@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { childEnv } from "./child-env.ts";
 import { messageOf, StemError } from "../protocol/errors.ts";
 import { writeAtomic } from "./atomic-write.ts";
 import { ensureHome, hashName } from "./home.ts";
@@ -18,8 +19,11 @@ interface Vault {
 // Secrets travel on stdin, because any user can read another's command line.
 function run(program: string, args: string[], input = ""): Promise<string> {
   return new Promise((resolve, reject) => {
-    const child = execFile(program, args, { timeout: 60_000, windowsHide: true }, (error, stdout) =>
-      error ? reject(error) : resolve(stdout.trim()),
+    const child = execFile(
+      program,
+      args,
+      { env: childEnv(process.env), timeout: 60_000, windowsHide: true },
+      (error, stdout) => (error ? reject(error) : resolve(stdout.trim())),
     );
     child.stdin?.on("error", () => {}).end(input);
   });

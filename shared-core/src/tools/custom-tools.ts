@@ -4,7 +4,7 @@ import type { CustomToolSettings } from "../config/extension-settings.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { markdownContent } from "../protocol/markdown.ts";
-import { childEnv } from "../shell/child-env.ts";
+import { childEnv } from "../config/child-env.ts";
 import { locateProgram, type ProgramOutcome, runProgram } from "../shell/run-program.ts";
 import { previewArguments, toObjectSchema } from "./external-call.ts";
 import { claimName } from "./external-name.ts";

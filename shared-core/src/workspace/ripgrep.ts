@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { childEnv } from "../config/child-env.ts";
 import { locateAsset } from "../config/assets.ts";
 import { StemError } from "../protocol/errors.ts";
 import { findRepository } from "./git/repository.ts";
@@ -37,6 +38,7 @@ export async function runRipgrep(
   const common = ["--no-config", "--hidden", "--glob=!.git", "--no-messages", "--null", ...withoutGit];
   const child = spawn(locateRipgrep(cwd), [...common, ...args], {
     cwd,
+    env: childEnv(process.env),
     signal,
     stdio: ["ignore", "pipe", "pipe"],
     windowsHide: true,

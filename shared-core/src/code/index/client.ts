@@ -8,7 +8,7 @@ import {
 import { locateAsset } from "../../config/assets.ts";
 import { untilAborted } from "../../protocol/abort.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
-import { childEnv } from "../../shell/child-env.ts";
+import { nodeEnv } from "../../config/child-env.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
 import { withTrustedPath } from "../../workspace/search-path.ts";
 import type { CodeOptions } from "../code-options.ts";
@@ -42,8 +42,7 @@ export function createIndex({ paths, configuration, env }: CodeOptions): Index {
     const script = locateAsset("index-process.js");
     const tree = await startProcess(process.execPath, [...FRUGAL, script, paths.root, paths.home], {
       cwd: dirname(script),
-      // In an editor, our own program may be the editor's.
-      env: { ...withTrustedPath(childEnv(env), paths.roots), ELECTRON_RUN_AS_NODE: "1" },
+      env: withTrustedPath(nodeEnv(env), paths.roots),
       stdin: "pipe",
     });
     const { stdin, stdout } = tree.child;

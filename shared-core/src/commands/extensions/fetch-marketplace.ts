@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../protocol/errors.ts";
-import { commandEnv } from "../../shell/child-env.ts";
+import { commandEnv } from "../../shell/command-env.ts";
 import { runProgram } from "../../shell/run-program.ts";
 import { runGit } from "../../workspace/git/run-git.ts";
 import { type Catalogue, readCatalogue } from "../../workspace/marketplace/catalogue.ts";

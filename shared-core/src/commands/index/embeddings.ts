@@ -11,7 +11,7 @@ import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { getFromHub, locateOnHub } from "../../providers/embedded/hub.ts";
-import { childEnv } from "../../shell/child-env.ts";
+import { childEnv } from "../../config/child-env.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import { runProgram } from "../../shell/run-program.ts";
 

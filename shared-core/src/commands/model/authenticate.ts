@@ -11,7 +11,7 @@ import {
 } from "../../providers/connection.ts";
 import { readSetUp } from "../../providers/models/remembered.ts";
 import type { Provider } from "../../providers/table.ts";
-import { childEnv } from "../../shell/child-env.ts";
+import { childEnv } from "../../config/child-env.ts";
 import type { SessionControl } from "../command.ts";
 import type { Plan } from "./choose-provider.ts";
 

@@ -13,7 +13,7 @@ import { listFitting, measureMemory, RECOMMENDED } from "../../providers/embedde
 import { readListing } from "../../providers/models/remembered.ts";
 import { connectModel } from "../../providers/open-model.ts";
 import { findProvider } from "../../providers/table.ts";
-import { childEnv } from "../../shell/child-env.ts";
+import { childEnv } from "../../config/child-env.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { describeReady, listSources, saveProvider, UNCHANGED } from "./save.ts";
 

@@ -8,7 +8,7 @@ import { messageOf, StemError } from "../../protocol/errors.ts";
 import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import { formatSize, LIMITS } from "../../protocol/limits.ts";
 import type { Conversation } from "../../session/conversation.ts";
-import { childEnv } from "../../shell/child-env.ts";
+import { childEnv } from "../../config/child-env.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { unquote } from "../parse.ts";

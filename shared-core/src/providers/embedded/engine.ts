@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { on } from "node:events";
+import { nodeEnv } from "../../config/child-env.ts";
 import { locateAsset } from "../../config/assets.ts";
 import { ProviderError } from "../provider-error.ts";
 import type { EngineSetUp, Order, Report } from "./protocol.ts";
@@ -19,6 +20,7 @@ class Engine {
   constructor(setUp: string) {
     this.setUp = setUp;
     this.#child = fork(locateAsset("local-engine.js"), [setUp], {
+      env: nodeEnv(process.env),
       execArgv: [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
     });

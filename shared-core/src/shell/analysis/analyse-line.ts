@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { StemError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
-import { commandEnv } from "../child-env.ts";
+import { commandEnv } from "../command-env.ts";
 import type { CommandPart, CommandPlan, PathUse } from "../command-plan.ts";
 import { listOperands } from "../syntax/arguments.ts";
 import type { Parse } from "../syntax/parser.ts";

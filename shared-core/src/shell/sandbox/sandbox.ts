@@ -6,7 +6,7 @@ import type { SandboxMode } from "../../config/settings-schema.ts";
 import { StemError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { readPath, withPath } from "../../workspace/search-path.ts";
-import { commandEnv } from "../child-env.ts";
+import { commandEnv } from "../command-env.ts";
 import type { CommandPlan } from "../command-plan.ts";
 import { invokeShell } from "../invocation.ts";
 import type { Launch } from "../run-process.ts";

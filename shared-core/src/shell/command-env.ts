@@ -1,21 +1,4 @@
-const PROVIDERS =
-  "OPENAI|AZURE_OPENAI|ANTHROPIC|OPENROUTER|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|GROQ|CEREBRAS|DEEPSEEK|MISTRAL|" +
-  "XAI|TOGETHER|FIREWORKS|MOONSHOT|KILO|KILOCODE|OPENCODE|OLLAMA|LM_?STUDIO";
-const WITHHELD = new RegExp(
-  `^((${PROVIDERS})_(API_KEY|AUTH_TOKEN)|STEMCODE_\\w*(KEY|TOKEN|SECRET|PASSWORD|DATABASE_URL)|ELECTRON_RUN_AS_NODE)$`,
-  "i",
-);
-
-/** The environment for any child process: without provider keys and StemCode's own tokens. */
-export function childEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  // The key is often exported under a name of the user's own as well. A short one is a local server's dummy.
-  const key = env.STEMCODE_API_KEY?.trim() ?? "";
-  return Object.fromEntries(
-    Object.entries(env).filter(
-      ([name, value]) => !WITHHELD.test(name) && !(key.length >= 12 && value?.trim() === key),
-    ),
-  );
-}
+import { childEnv } from "../config/child-env.ts";
 
 const UNATTENDED = {
   PAGER: "cat",
