@@ -4,7 +4,7 @@ import type { Part } from "../protocol/executor.ts";
 import { formatSize } from "../protocol/limits.ts";
 import { estimateTokens } from "../protocol/tokens.ts";
 import { explainReadError, LARGEST_BUFFER, sizeOf } from "../workspace/file-store.ts";
-import { LINE_LENGTH, numberLines } from "../workspace/shorten-line.ts";
+import { includeKeyHeader, LINE_LENGTH, numberLines } from "../workspace/shorten-line.ts";
 import { streamLines } from "../workspace/stream-lines.ts";
 import { splitLines } from "../workspace/text-view.ts";
 import { countOf, explainMissing, locate, type FileAccess } from "./file-access.ts";
@@ -113,14 +113,6 @@ function fitLines(lines: string[], maxTokens: number): string[] {
   // Placeholders for secrets can be longer than what they replace.
   let room = maxTokens * 0.95 - NOTE_TOKENS;
   return lines.filter((line) => (room -= estimateTokens(line.slice(0, LINE_LENGTH)) + 5) >= 0);
-}
-
-/** The gate knows a private key by its header, so a range never starts inside one. */
-function includeKeyHeader(lines: string[], first: number): number {
-  const from = Math.max(0, first - 200);
-  const marker = lines.slice(from, first - 1).findLastIndex((line) => /-----(BEGIN|END) /.test(line));
-  const opens = marker !== -1 && /-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END)/.test(lines[from + marker]!);
-  return opens && first <= lines.length ? from + marker + 1 : first;
 }
 
 function attachImage(name: string, bytes: Buffer): Part[] | undefined {

@@ -1,4 +1,4 @@
-import { numberLines } from "./shorten-line.ts";
+import { includeKeyHeader, numberLines } from "./shorten-line.ts";
 
 const SHOWN_LINES = 30;
 /** Comparing by likeness is slow, so in a huge file only its start is tried. */
@@ -16,12 +16,13 @@ export function describeClosest(lines: string[], wanted: string[]): string {
     return actual !== line.trimEnd() && !(index === 0 && actual.endsWith(line.trimEnd()));
   });
   const from = Math.max(0, start, start + differs - SHOWN_LINES / 2);
-  const found = lines.slice(from, Math.min(start + wanted.length, from + SHOWN_LINES));
+  const first = includeKeyHeader(lines, from + 1);
+  const found = lines.slice(first - 1, Math.min(start + wanted.length, from + SHOWN_LINES));
   const onlyIndent = wanted.every((line, index) => line.trim() === lines[start + index]?.trim());
   const hint = onlyIndent
     ? "only the indentation differs"
     : `line ${Math.max(1, start + differs + 1)} differs`;
-  return `The closest text (${hint}) is below. Copy it exactly, without the line numbers.\n${numberLines(found, from + 1)}`;
+  return `The closest text (${hint}) is below. Copy it exactly, without the line numbers.\n${numberLines(found, first)}`;
 }
 
 /** The start at which most of the wanted text lies on equal lines, indentation aside. */

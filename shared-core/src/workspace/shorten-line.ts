@@ -24,3 +24,11 @@ export function shortenLine(line: string, length = LINE_LENGTH, focus = 0): stri
 export function numberLines(lines: string[], first: number): string {
   return lines.map((line, index) => `${first + index}\t${shortenLine(line)}`).join("\n");
 }
+
+/** The gate knows a private key by its header, so a range never starts inside one. */
+export function includeKeyHeader(lines: string[], first: number): number {
+  const from = Math.max(0, first - 200);
+  const marker = lines.slice(from, first - 1).findLastIndex((line) => /-----(BEGIN|END) /.test(line));
+  const opens = marker !== -1 && /-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END)/.test(lines[from + marker]!);
+  return opens && first <= lines.length ? from + marker + 1 : first;
+}

@@ -1,8 +1,21 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
+import { replaceShapes } from "../../src/executor/secrets/shapes.ts";
 import { createWorkspace, encode, patchOf, raw } from "./fixture.ts";
 
 describe("search_and_replace", () => {
+  it("shows the closest text so that a private key in it can still be redacted", async () => {
+    const body = ["A", "B", "C"].map((letter) => `${letter}1`.repeat(32));
+    const key = ["-----BEGIN PRIVATE KEY-----", ...body, "-----END PRIVATE KEY-----"].join("\n");
+    const w = createWorkspace({ "a.py": `KEY = """${key}"""\nPORT = 1\n` });
+    const told = await w.replace("a.py", `x\n-----END PRIVATE KEY-----"""\nPORT = 1`, "").catch(String);
+    assert.match(told, /closest text[^]*6\tPORT = 1/);
+    assert.doesNotMatch(
+      replaceShapes(told, () => "hidden"),
+      /C1C1/,
+    );
+  });
+
   const cases: [string, string, string, string, string, object?][] = [
     [
       "gives new lines the CRLF of their neighbours",
