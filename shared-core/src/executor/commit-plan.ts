@@ -119,12 +119,13 @@ async function plan(
 async function findCommitted(
   repository: Repository,
   { name, head, mode }: DirtyFile,
-  origins: Content[],
+  origins: Iterable<Content>,
   now: Content,
   signal: AbortSignal,
 ): Promise<Content | undefined> {
-  if (!head) return origins.find((origin) => origin === "absent");
-  for (const origin of origins.filter((content) => content !== "absent")) {
+  for (const origin of origins) {
+    if (!head && origin === "absent") return origin;
+    if (!head || origin === "absent") continue;
     const modeIsUsers = now !== "absent" && mode !== head.mode && origin.mode !== head.mode;
     if (!modeIsUsers && (await isStoredAs(repository, { name, id: head.id }, origin.bytes, signal)))
       return origin;

@@ -9,8 +9,11 @@ export type Content = { bytes: Buffer; mode: "100644" | "100755" | "120000" } | 
 export interface Origins {
   /** Absent when it is too large to read. */
   now?: Content;
-  /** The earlier contents from which the agent's changes alone lead to `now`, latest first. */
-  origins: Content[];
+  /**
+   * The earlier contents from which the agent's changes alone lead to `now`, each read as it is reached. The oldest
+   * comes first, being the likeliest to be the committed one.
+   */
+  origins: Iterable<Content>;
   /** The files from before the session whose content was moved here. */
   movedFrom: string[];
 }
@@ -38,6 +41,10 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
     return bytes ? [{ bytes, mode: version.mode & 0o100 ? "100755" : "100644" }] : [];
   }
 
+  function* readEach(versions: Version[]): Generator<Content> {
+    for (const version of versions) yield* contentOf(version);
+  }
+
   return {
     async changedPaths() {
       const files = turnsOf(log).flatMap(({ turn }) => [...turn.files.values()].filter(stands));
@@ -54,7 +61,7 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
       }
       const sources = new Set(files.flatMap((file) => file.movedFrom ?? []));
       const movedFrom = [...sources].filter((source) => historyOf(source)[0]?.before.kind === "file");
-      return { now: contentOf(now)[0], origins: origins.flatMap(contentOf), movedFrom };
+      return { now: contentOf(now)[0], origins: readEach(origins.reverse()), movedFrom };
     },
     noteBranch: async (branch) => log.append({ type: "branch", branch }),
     notedBranch: async () => log.read().branch,
