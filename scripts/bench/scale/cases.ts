@@ -67,6 +67,7 @@ function steps(window: number, growth: number): Case {
       { name: "Compactions", value: turn.compactions },
       { name: "Request, KB", value: mean(last.map(({ requestBytes }) => requestBytes)) / 1024 },
       { name: "CPU per step, ms", value: cpuPerStep(last), growth },
+      { name: "CPU to prepare the commit, ms", value: turn.commitCpu, growth: LINEAR },
       ...memoryOf(turn, growth),
     ];
   };

@@ -39,12 +39,10 @@ export interface Options {
   resume?: "command line" | "editor";
 }
 
-/** Taken as a request arrives, or at the spawn. */
+/** Taken as a request arrives. */
 export interface Sample {
   /** Milliseconds so far, with the children that have ended. */
   cpu: number;
-  /** Milliseconds since the last reply. */
-  wait: number;
   requestBytes: number;
 }
 
@@ -53,6 +51,8 @@ export interface Turn {
   compactions: number;
   peakMb: number;
   liveHeapMb: number;
+  /** From the answer until a commit message is asked for. */
+  commitCpu: number;
 }
 
 function readCpu(pid: number): number {
@@ -87,17 +87,21 @@ async function promptAsEditor(child: ReturnType<typeof spawn>, cwd: string): Pro
 
 /** Throws unless every step's result reached the model and the turn ended well. */
 export async function drive({ root, home }: Seat, { window, act, resume }: Options): Promise<Turn> {
-  const turn: Turn = { samples: [], compactions: 0, peakMb: NaN, liveHeapMb: NaN };
-  let answered = performance.now();
+  const turn: Turn = { samples: [], compactions: 0, peakMb: NaN, liveHeapMb: NaN, commitCpu: NaN };
   let expected = "";
+  let ended = 0;
 
   async function decide(bytes: Buffer): Promise<Step> {
     const sample = {
       cpu: readCpu(child.pid!),
-      wait: performance.now() - answered,
+      
       requestBytes: bytes.length,
     };
     const body = JSON.parse(bytes.toString());
+    if (ended) {
+      turn.commitCpu = sample.cpu - ended;
+      return say("chore: change some files");
+    }
     if (expected && !body.messages.slice(-3).some((message: object) => contentOf(message).includes(expected)))
       throw new Error(`No "${expected}" in: ${contentOf(body.messages.at(-1)).slice(0, 500)}`);
     expected = "";
@@ -107,6 +111,7 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
     if (move) return move[0];
     child.send("measure");
     turn.liveHeapMb = (await once(child, "message"))[0] / MB;
+    ended = readCpu(child.pid!);
     return say("Done.");
   }
 
@@ -121,7 +126,6 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
           (event) => `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`,
         );
         response.writeHead(200, { "content-type": "text/event-stream" }).end(lines.join(""));
-        answered = performance.now();
       })
       .catch((error) => response.writeHead(400).end(JSON.stringify({ error: { message: String(error) } })));
   });
