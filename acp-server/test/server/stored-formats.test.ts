@@ -13,7 +13,9 @@ describe("a server's data of format 1", () => {
   for (const store of ["files", "postgres"]) {
     it(`opens whole from ${store}, and its turns continue`, async function () {
       const fixture = join(REPOSITORY, "acp-server/test/fixtures/server-format-1", store);
-      const { token, key, executorId, intentId, seen } = JSON.parse(readFileSync(join(fixture, "client.json"), "utf8"));
+      const { token, key, executorId, intentId, seen } = JSON.parse(
+        readFileSync(join(fixture, "client.json"), "utf8"),
+      );
       const database = store === "postgres" ? await createDatabase(this) : undefined;
       const world = await createWorld();
       if (database) database.restore(readFileSync(join(fixture, "dump.sql"), "utf8"));
@@ -22,13 +24,19 @@ describe("a server's data of format 1", () => {
       const api = createApi(server.url, token, "team");
 
       const { sessions } = await api.get("/sessions");
-      assert.deepEqual(sessions.map(({ key, title, status }) => [key, title, status]), [[key, "What do the notes say?", "running"]]);
+      assert.deepEqual(
+        sessions.map(({ key, title, status }) => [key, title, status]),
+        [[key, "What do the notes say?", "running"]],
+      );
       const watcher = await api.stream(key, { lastEventId: "0" });
       const watched = seen.filter(({ type }) => type !== "tool_intent");
       await watcher.next("message_queued", ({ prompt }) => prompt[0].text === "Then say goodbye.");
       const last = Number(seen.at(-1).id);
       await eventually(() => Number(watcher.lastId()) >= last);
-      assert.deepEqual(watcher.events.filter(({ id }) => Number(id) <= last), watched);
+      assert.deepEqual(
+        watcher.events.filter(({ id }) => Number(id) <= last),
+        watched,
+      );
 
       world.provider.reply(say("They pass."), say("Goodbye."));
       const executor = await api.stream(key, { executor: executorId, lastEventId: String(last) });
@@ -37,7 +45,9 @@ describe("a server's data of format 1", () => {
       await api.result(key, executorId, intentId, "3 passing");
       for (let turn = 0; turn < 2; turn++) await executor.next("turn_complete");
       assert.deepEqual([executor.text(), executor.all("tool_intent").length], ["They pass.Goodbye.", 1]);
-      const said = world.provider.requests[1].messages.map((message) => (message.content ? contentOf(message) : ""));
+      const said = world.provider.requests[1].messages.map((message) =>
+        message.content ? contentOf(message) : "",
+      );
       assert.match(
         said.join("\n"),
         /What do the notes say\?.*Water the fern\. 🌿.*The notes say: water the fern\..*Run the tests\..*3 passing.*They pass\..*Then say goodbye\./s,

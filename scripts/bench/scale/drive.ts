@@ -94,7 +94,7 @@ export async function drive({ root, home }: Seat, { window, act, resume }: Optio
   async function decide(bytes: Buffer): Promise<Step> {
     const sample = {
       cpu: readCpu(child.pid!),
-      
+
       requestBytes: bytes.length,
     };
     const body = JSON.parse(bytes.toString());
