@@ -9,21 +9,15 @@ import type {
 import { estimateParts } from "../protocol/tokens.ts";
 import { toParameters } from "../protocol/tool-schema.ts";
 import type { Tool } from "../tools/tool.ts";
-import { createAuthorizer } from "./approval.ts";
 import { type ReadPath, resolvePrompt } from "./attachments.ts";
 import { createDelegationGate } from "./delegation.ts";
-import {
-  describeEnvironment,
-  readNestedInstructions,
-  readRootInstructions,
-  readSystemPrompt,
-} from "./describe.ts";
-import { createGate } from "./gate.ts";
+import { describeEnvironment, readRootInstructions, readSystemPrompt } from "./describe.ts";
 import { type ShowOutput, withLiveOutput } from "./live-output.ts";
 import { checkRules } from "./policy/tool-names.ts";
-import { needsScan, type Services } from "./services.ts";
+import type { Services } from "./services.ts";
 import { askForTrust } from "./trust-dialogue.ts";
 import { createWatchers } from "./watchers.ts";
+import { judgeWithParents, wireAuthorizer, wireGate } from "./wiring.ts";
 
 const MENTION_LIMITS: AgentLimits = {
   profile: "mention",
@@ -47,26 +41,13 @@ export interface ExecutorOptions {
 export function createLocalExecutor(services: Services, options: ExecutorOptions): Executor {
   const { paths, frontend, policy, shell, journal, redactor, autoCommit, exclusively, extensions } = services;
   const { warn } = extensions;
-  const authorize = createAuthorizer({
-    judge(intent) {
-      // What its parent may not do, a subagent may not either.
-      const { parent } = intent.limits;
-      const above = parent && policy.judge({ ...intent, limits: parent });
-      return above?.mode === "deny" ? above : policy.judge(intent);
-    },
-    frontend,
-    approveAll: services.approveAll,
-    onAsk({ effects }) {
-      if (needsScan(effects)) journal.expectCommand();
-    },
-  });
+  const authorize = wireAuthorizer(
+    services,
+    (intent) => judgeWithParents(policy, intent),
+    services.approveAll,
+  );
   const watchers = createWatchers(services);
-  const call = createGate({
-    ...services,
-    authorize,
-    watchers,
-    findInstructions: (effects) => readNestedInstructions(paths, effects, warn),
-  });
+  const call = wireGate(services, authorize, watchers);
   const redacted = async <T>(result: Promise<T>) => redactor.redactAll(await result);
   const parameters = new WeakMap<Tool, Record<string, unknown>>();
   const told = new Set<string>();

@@ -1,19 +1,17 @@
 // The usual gate, for a caller that is not trusted. Preparing a call reads files, so its preview, its errors and
 // even whether it was denied can tell what they hold. All of that stays here until the user has agreed.
-import { type Authorize, createAuthorizer, Denial } from "@stemcode/core/executor/approval";
+import { type Authorize, Denial } from "@stemcode/core/executor/approval";
 import { textOfParts } from "@stemcode/core/executor/bound";
 import { createDelegationGate } from "@stemcode/core/executor/delegation";
-import { readNestedInstructions } from "@stemcode/core/executor/describe";
-import { createGate } from "@stemcode/core/executor/gate";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
-import { needsScan, type Services } from "@stemcode/core/executor/services";
+import type { Services } from "@stemcode/core/executor/services";
 import type { Intent } from "@stemcode/core/executor/verdict";
 import { createWatchers, type Watchers } from "@stemcode/core/executor/watchers";
+import { judgeWithParents, wireAuthorizer, wireGate } from "@stemcode/core/executor/wiring";
 import type { AgentLimits, CallProgress, CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import { makeVisible } from "@stemcode/core/protocol/visible-text";
 import { type Consent, type Hearing, refused } from "./consent.ts";
-import { judgeWithParents } from "./strict-policy.ts";
 
 export const NO_LIMITS: AgentLimits = { profile: "build", editMode: "allowEdits", shellMode: "default" };
 
@@ -51,19 +49,9 @@ export function guardCalls(
   strict: Pick<Policy, "judge">,
   consent: Consent,
 ): GuardedCalls {
-  const { paths, frontend, redactor, extensions } = services;
-  const asking = { frontend, approveAll: false };
-  const authorizeAsUsual = createAuthorizer({
-    ...asking,
-    judge: (intent) => judgeWithParents(services.policy, intent),
-  });
-  const authorizeStrictly = createAuthorizer({
-    ...asking,
-    judge: (intent) => strict.judge(intent),
-    onAsk({ effects }) {
-      if (needsScan(effects)) services.journal.expectCommand();
-    },
-  });
+  const { paths, frontend, redactor } = services;
+  const authorizeAsUsual = wireAuthorizer(services, (intent) => judgeWithParents(services.policy, intent));
+  const authorizeStrictly = wireAuthorizer(services, (intent) => strict.judge(intent));
   const watchers = createWatchers(services);
   const auditor = createWatchers({
     ...services,
@@ -118,12 +106,7 @@ export function guardCalls(
         if (!hearing.cleared) onProgress(prepared);
         hearing.cleared = true;
       };
-      const gate = createGate({
-        ...services,
-        authorize,
-        watchers: watch(hearing),
-        findInstructions: (effects) => readNestedInstructions(paths, effects, extensions.warn),
-      });
+      const gate = wireGate(services, authorize, watch(hearing));
       const result = await gate(
         request,
         (progress) => (hearing.cleared ? onProgress(progress) : void (prepared = progress)),

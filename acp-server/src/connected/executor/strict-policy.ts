@@ -1,7 +1,7 @@
 import type { Configuration } from "@stemcode/core/config/settings-schema";
 import { createPolicy, type Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
-import type { Intent, Verdict } from "@stemcode/core/executor/verdict";
+import { judgeWithParents } from "@stemcode/core/executor/wiring";
 
 function askAboutEverything(configuration: Configuration): Configuration {
   const { Application } = configuration.settings;
@@ -20,13 +20,6 @@ function askAboutEverything(configuration: Configuration): Configuration {
     ...configuration,
     settings: { ...configuration.settings, Application: { ...Application, Permissions } },
   };
-}
-
-/** Judges under the agent's limits and those of the agents above it. */
-export function judgeWithParents(policy: Pick<Policy, "judge">, intent: Intent): Verdict {
-  const { parent } = intent.limits;
-  const above = parent && judgeWithParents(policy, { ...intent, limits: parent });
-  return above?.mode === "deny" ? above : policy.judge(intent);
 }
 
 /** The user's policy without anything that it allows: its denials hold, and all else asks until an "always". */
