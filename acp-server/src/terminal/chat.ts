@@ -1,13 +1,9 @@
 // The terminal's side of ACP: one session, its turns and its queue. It draws nothing.
 import type {
   ClientContext,
-  CreateElicitationRequest,
-  CreateElicitationResponse,
   LoadSessionResponse,
   NewSessionResponse,
   PromptResponse,
-  RequestPermissionRequest,
-  RequestPermissionResponse,
   SessionNotification,
   SessionUpdate,
   SetSessionConfigOptionResponse,
@@ -16,34 +12,17 @@ import { parseCommand } from "@stemcode/core/commands/parse";
 import { type ErrorCode, messageOf } from "@stemcode/core/protocol/errors";
 import type { ExtensionMethod, ExtensionParams, ExtensionResults } from "@stemcode/core/protocol/extensions";
 import {
-  type ClientMeta,
   metaOf,
   type PromptMeta,
   type PromptRequestMeta,
   type SessionMeta,
-  TURN_NOTIFICATION,
   type TurnNotification,
   withMeta,
 } from "@stemcode/core/protocol/meta";
 import { Transcript } from "@stemcode/core/protocol/transcript";
-import type { OpenOptions } from "../open-session.ts";
 import type { AgentLink } from "./agent-link.ts";
+import type { ChatView } from "./chat-view.ts";
 import { ABANDONED, explainStop } from "./stops.ts";
-
-/** What a chat needs from whatever shows it. */
-export interface ChatView extends Pick<OpenOptions, "offerFork"> {
-  changed(): void;
-  approve(request: RequestPermissionRequest, signal: AbortSignal): Promise<RequestPermissionResponse>;
-  fillForm(request: CreateElicitationRequest, signal: AbortSignal): Promise<CreateElicitationResponse>;
-  /** Text that goes back to the user, to edit or to send again. */
-  offerDraft(text: string): void;
-  /** `transcript` now holds a session as it was opened. `turnId` is the command that led there. */
-  opened(turnId?: string): void;
-  /** The prompt with this text has had its answer. */
-  answered(text: string): void;
-  /** The agent is gone. */
-  disconnected(reason: unknown): void;
-}
 
 export type Phase = "idle" | "running" | "asking";
 
@@ -108,32 +87,18 @@ export class Chat {
   }
 
   async open(link: AgentLink): Promise<void> {
-    const { client, PROTOCOL_VERSION } = await import("./acp-client.ts");
+    const { connect, initialize } = await import("./acp-client.ts");
     const view = this.#view;
-    const app = client({ name: "stemcode" })
-      .onNotification("session/update", ({ params }) => this.#receive(params))
-      .onNotification(
-        TURN_NOTIFICATION,
-        (params) => params as TurnNotification,
-        ({ params }) => this.#noteTurn(params),
-      )
-      .onRequest("session/request_permission", ({ params, signal }) =>
-        this.#putToUser(signal, (stop) => view.approve(params, stop)),
-      )
-      .onRequest("elicitation/create", ({ params, signal }) =>
-        this.#putToUser(signal, (stop) => view.fillForm(params, stop)),
-      );
-    // The two overloads do not take a union.
-    const connection = "readable" in link.agent ? app.connect(link.agent) : app.connect(link.agent);
+    const connection = connect(link.agent, {
+      receive: (notification) => this.#receive(notification),
+      noteTurn: (news) => this.#noteTurn(news),
+      approve: (request, signal) => this.#putToUser(signal, (stop) => view.approve(request, stop)),
+      fillForm: (request, signal) => this.#putToUser(signal, (stop) => view.fillForm(request, stop)),
+    });
     void connection.closed.then(() => this.#closing || view.disconnected(connection.signal.reason));
     this.#link = link;
     this.#agent = connection.agent;
-    const clientCapabilities = {
-      session: { notices: {}, compaction: {} },
-      elicitation: { form: {} },
-      ...withMeta<ClientMeta>({}),
-    };
-    await connection.agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
+    await initialize(connection.agent);
     const opened = await link.open(connection.agent, view);
     this.root = opened.root;
     this.#resumable = !opened.isNew;
