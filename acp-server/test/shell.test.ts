@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { markSleep } from "../../shared-core/test/shell/fixture.ts";
@@ -27,7 +27,8 @@ describe("a folder of the workspace on PATH, such as an active virtual environme
     mkdirSync(world.path("bin"));
     for (const [name, line] of Object.entries({ git: `touch '${marker}'`, own: "echo from the workspace" }))
       writeFileSync(world.path(`bin/${name}`), `#!/bin/sh\n${line}\n`, { mode: 0o755 });
-    world.env.PATH = `${world.path("bin")}:${world.env.PATH}`;
+    symlinkSync(world.root, join(world.base, "link"));
+    world.env.PATH = `${join(world.base, "link/bin")}:${world.path("bin")}:${world.env.PATH}`;
     const [ran] = await runSteps(world, [
       shell("own"),
       call("directory_list", { path: "sub" }),

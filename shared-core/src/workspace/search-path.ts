@@ -1,7 +1,7 @@
 // PATH often holds a folder of the workspace, as under `npx` or in a virtual environment. A repository or a
 // sandboxed command can put a program there, so StemCode never takes one of its own from it.
 import { delimiter, isAbsolute } from "node:path";
-import { isWithin } from "./path-policy.ts";
+import { followLinks, isWithin } from "./path-policy.ts";
 
 const WINDOWS = process.platform === "win32";
 
@@ -21,11 +21,20 @@ export function withPath(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEn
   return { ...env, [findPathName(env)]: path };
 }
 
+/** Roots are real paths, and PATH can reach one through a link. A folder that cannot be followed is not trusted. */
+function isOutside(roots: readonly string[], folder: string): boolean {
+  try {
+    return ![folder, followLinks(folder)].some((path) => roots.some((root) => isWithin(root, path)));
+  } catch {
+    return false;
+  }
+}
+
 /** The folders of PATH outside `roots`. The system's own stand in for the bare PATH of some editors. */
 export function listTrustedFolders(env: NodeJS.ProcessEnv, roots: readonly string[]): string[] {
   const trusted = (WINDOWS ? readPath(env).replaceAll('"', "") : readPath(env))
     .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !roots.some((root) => isWithin(root, folder)));
+    .filter((folder) => isAbsolute(folder) && isOutside(roots, folder));
   // On Windows these would be folders of the current drive, which any user may create.
   return WINDOWS ? trusted : [...trusted, "/usr/bin", "/bin"];
 }
