@@ -100,6 +100,16 @@ describe("approvals", () => {
     assert.equal(editor.approvals.length, 2);
   });
 
+  it("hold a relative denial inside the workspace, whatever the folders above it are called", async () => {
+    const rules = [{ tools: ["read"], patterns: ["project"], mode: "Deny" }];
+    const files = { "a.txt": "open", "project/b.txt": "closed" };
+    const world = await createWorld({ files, settings: { Application: { Permissions: { rules } } } });
+    world.provider.reply(call("file_read", { path: "a.txt" }), call("file_read", { path: "project/b.txt" }), say("Done."));
+    await world.run(["Read"]);
+    assert.match(world.provider.results()[0], /open/);
+    assert.doesNotMatch(world.provider.results()[1], /closed/);
+  });
+
   it("follow /allow and /deny, which /rules lists in order with their sources", async () => {
     const settings = {
       Application: { Permissions: { rules: [{ tools: ["edit"], patterns: ["*.lock"], mode: "Deny" }] } },

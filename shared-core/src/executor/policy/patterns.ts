@@ -51,8 +51,11 @@ export function matchesPath(pattern: string, path: string, paths: PathPolicy, an
   const test = (rule: string, name: string) =>
     name !== "" && name !== "." && ignore().add(rule.normalize()).ignores(name.normalize());
   const rule = toWorkspacePattern(pattern, paths);
-  if (isWithin(paths.root, path) && (test(rule, paths.display(path)) || /^\*+$/.test(pattern))) return true;
-  if (!anywhere && !isAbsolutePattern(pattern)) return false;
+  const isInside = isWithin(paths.root, path);
+  if (isInside && (test(rule, paths.display(path)) || /^\*+$/.test(pattern))) return true;
+  // `build` is not about a folder that the workspace happens to lie in.
+  const reachesAbove = anywhere && (!isInside || pattern.startsWith("**/"));
+  if (!reachesAbove && !isAbsolutePattern(pattern)) return false;
   const full = pattern.replace(HOME, homedir);
   if (namesOtherDrive(full, path)) return false;
   return test(isAbsolute(full) ? `/${dropRoot(full)}` : rule, dropRoot(path));
