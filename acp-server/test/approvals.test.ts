@@ -104,7 +104,11 @@ describe("approvals", () => {
     const rules = [{ tools: ["read"], patterns: ["project"], mode: "Deny" }];
     const files = { "a.txt": "open", "project/b.txt": "closed" };
     const world = await createWorld({ files, settings: { Application: { Permissions: { rules } } } });
-    world.provider.reply(call("file_read", { path: "a.txt" }), call("file_read", { path: "project/b.txt" }), say("Done."));
+    world.provider.reply(
+      call("file_read", { path: "a.txt" }),
+      call("file_read", { path: "project/b.txt" }),
+      say("Done."),
+    );
     await world.run(["Read"]);
     assert.match(world.provider.results()[0], /open/);
     assert.doesNotMatch(world.provider.results()[1], /closed/);

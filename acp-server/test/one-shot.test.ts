@@ -152,8 +152,9 @@ describe("a one-shot run", () => {
 
   it("shows escape sequences from the model instead of sending them to the terminal", async () => {
     const world = await createWorld();
-    world.provider.reply(say("a\u001b]0;title\u0007b\u202ec"));
-    assert.equal((await world.run(["go"])).stdout, "a␛]0;title␇b<U+202E>c\n");
+    const wales = "\u{1f3f4}\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}";
+    world.provider.reply(say(`a\u001b]0;title\u0007b\u202ec\u{e0041}${wales}`));
+    assert.equal((await world.run(["go"])).stdout, `a␛]0;title␇b<U+202E>c<U+E0041>${wales}\n`);
   });
 
   it("asks in a terminal, with the diff in view, and takes no, a reason, and always", async function () {
