@@ -2,7 +2,7 @@
 // With `--states FOLDER` it shows each state of the page instead, in both themes and at a phone's width.
 import { parseArgs } from "node:util";
 import type { Browser } from "playwright-core";
-import { openProfile, openTab } from "../acp-server/test/serve/page/support/tab.ts";
+import { openProfile, openTab } from "../acp-server/test/server/page/support/tab.ts";
 import { runCleanups } from "../acp-server/test/support/cleanup.ts";
 import { call, say, shell } from "../acp-server/test/support/scripted-provider.ts";
 import { startServer } from "../acp-server/test/support/server.ts";
