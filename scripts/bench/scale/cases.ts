@@ -135,10 +135,11 @@ const tree: Case = async (seat, share) => {
     ["an edit", 50, FLAT, (n) => [edit(pathOf(n), "here", "there"), pathOf(n)]],
     ["the first command", 1, LINEAR, () => [shell("echo first | tee first.txt"), "first"]],
     ["a later command", 10, LINEAR, (n) => [shell(`echo made ${n} | tee new-${n}.txt`), `made ${n}`]],
+    // Nearly all of it is ripgrep reading every file, so it has no fixed cost to absorb the noise.
     [
       "a text search",
       5,
-      LINEAR,
+      LINEAR * FLAT,
       (n) => [call("text_search", { query: `name-${7000 + n}-` }), pathOf(7000 + n)],
     ],
     [
