@@ -272,6 +272,7 @@ describe("a hostile server", () => {
       const sent = server.of("messages").length;
       const answered = editor.prompt(prompt);
       const { body } = await server.until("messages", sent + 1);
+      await server.until("stream");
       await serve(body);
       server.send("turn_complete", { turnId: body.turnId, stopReason: "end_turn" });
       await answered;

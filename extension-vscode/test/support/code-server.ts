@@ -51,6 +51,8 @@ export interface WindowOptions {
 export async function openWindow(browser: Browser, world: World, options: WindowOptions) {
   const data = join(world.base, "vscode");
   world.write("User/settings.json", { ...QUIET_SETTINGS, ...options.settings }, data);
+  // A remote window takes a setting whose scope is `machine` from here alone, once it knows that scope.
+  world.write("Machine/settings.json", options.settings ?? {}, data);
   const flags = "--auth none --bind-addr 127.0.0.1:0 --disable-telemetry --disable-update-check".split(" ");
   if (!options.untrusted) flags.push("--disable-workspace-trust");
   const server = spawn(
