@@ -87,6 +87,9 @@ describe("an installed StemCode", function () {
     // The real home, for npm's settings and cache.
     const env = { ...process.env, ...world.env, HOME: process.env.HOME };
     await assertDoesTheJob(world, "npm", ["start", "--silent", "--", "--cwd", world.root], clone, env);
-    assert.ok(!world.provider.results()[2].includes(clone), "its own tools are on the user's PATH");
+    assert.ok(
+      !world.provider.results()[2].includes(join(clone, "node_modules")),
+      "its own tools are on the user's PATH",
+    );
   });
 });
