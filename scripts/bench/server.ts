@@ -12,6 +12,8 @@ import { createWorld } from "../../acp-server/test/support/world.ts";
 const [TURNS, STREAMS_EACH, STEPS, ROUNDS] = [100, 10, 40, 5];
 const MOST_MB = 500;
 const MOST_RATIO = 5;
+/** One a second. Node itself makes a read now and then. */
+const POLLING = 3;
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const cluster = await createCluster({ durable: true });
@@ -103,7 +105,7 @@ console.log(
 let isMet = true;
 for (const [index, store] of stores.entries()) {
   const { peakMb, idle } = await load(store);
-  isMet &&= peakMb < MOST_MB && idle.startsWith("0 ");
+  isMet &&= peakMb < MOST_MB && parseInt(idle) < POLLING;
   console.log(`| ${store} | ${peakMb.toFixed(0)} | ${idle} | ${median(steps[index]).toFixed(1)} |`);
 }
 const ratio = median(steps[1]) / median(steps[0]);
