@@ -31,29 +31,29 @@ expose() {
   chmod +x "$tools/bin/$1"
 }
 
-debian bubblewrap git git-lfs iproute2 python3 tmux
+packages=(
+  bubblewrap chromium clangd curl desktop-file-utils fish gcc git git-lfs iproute2 junit4 libc6-dev libglib2.0-bin
+  libgoogle-gson-java postgresql procps python3 shellcheck tmux xvfb zsh
+)
+command -v cargo > /dev/null || packages+=(cargo)
+command -v javac > /dev/null || packages+=(default-jdk-headless)
+debian "${packages[@]}" &
+from_debian=$!
 
 conda node24 nodejs=24
 conda actionlint actionlint
 expose actionlint "$tools/actionlint/bin/actionlint"
 conda pwsh powershell
 expose pwsh "$tools/pwsh/bin/pwsh"
-debian curl shellcheck
 conda dotnet dotnet-sdk=10
 npm_tool acpx acpx@0.19.1
 expose acpx "$tools/node24/bin/node" "$tools/acpx/node_modules/.bin/acpx"
-debian chromium clangd
 npm_tool pyright pyright@1.1.414
 expose pyright-langserver "$tools/node24/bin/node" "$tools/pyright/node_modules/.bin/pyright-langserver"
-debian fish postgresql procps zsh
-command -v cargo > /dev/null || debian cargo
 conda code-server code-server=4.114
 expose code-server "$tools/code-server/bin/node" "$tools/code-server/share/code-server/out/node/entry.js"
-
-# For the eval's C and Go tasks.
-debian gcc libc6-dev
+# For the eval's Go tasks.
 command -v go > /dev/null || { conda go go-nocgo && expose go "$tools/go/bin/go"; }
 
-command -v javac > /dev/null || debian default-jdk-headless
-debian desktop-file-utils junit4 libglib2.0-bin libgoogle-gson-java xvfb
+wait "$from_debian"
 export PATH="$tools/bin:$tools/dotnet/lib/dotnet:$PATH"
