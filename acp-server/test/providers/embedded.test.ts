@@ -1,7 +1,7 @@
 // Everything up to loading the model. `scripts/checks/local-model.test.ts` runs the real runtime.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { locateModel, locateRuntime } from "../../../shared-core/src/providers/embedded/places.ts";
 import { listFitting } from "../../../shared-core/src/providers/embedded/recommended.ts";
@@ -80,11 +80,18 @@ describe("the embedded model", () => {
     assert.ok(readFileSync(path).equals(CONTENT));
   });
 
-  it("names the cure for a wrong name, a missing npm and a missing install", async () => {
+  it("names the cure for a wrong name, a failing npm and a missing install", async () => {
     const { world } = await prepare({ runtime: false });
+    world.write("bin/npm", `#!/bin/sh\necho > ${world.path("ran")}\n`);
+    chmodSync(world.path("bin/npm"), 0o755);
     const editor = await world.connect({
       answer: () => "yes",
-      env: { PATH: "", STEMCODE_PROVIDER: "local", STEMCODE_MODEL: ID },
+      env: {
+        PATH: world.path("bin"),
+        npm_config_offline: "true",
+        STEMCODE_PROVIDER: "local",
+        STEMCODE_MODEL: ID,
+      },
     });
     const outcomeOf = (text: string) => editor.prompt(text).then((reply) => reply.text, String);
     assert.match(await outcomeOf("hi"), /not installed\. Run \/onboard local someone/);
@@ -94,7 +101,8 @@ describe("the embedded model", () => {
       await outcomeOf("/onboard local someone/model:Q2_K"),
       /no Q2_K file\. Choose from Q4_K_M, Q8_0, MXFP4/,
     );
-    assert.match(await outcomeOf(`/onboard local ${ID}`), /needs npm, which is not on PATH/);
+    assert.match(await outcomeOf(`/onboard local ${ID}`), /npm could not install the runtime.*ENOTCACHED/);
+    assert.ok(!world.exists("ran"), "the workspace's npm ran");
     assert.deepEqual(readdirSync(join(world.home, "local")), []);
   });
 });

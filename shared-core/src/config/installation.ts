@@ -19,10 +19,3 @@ export function findInstallation(): Installation {
   const launcher = join(prefix, "bin", process.platform === "win32" ? "stemcode.cmd" : "stemcode");
   return { kind: "installer", folder, prefix, launcher };
 }
-
-/** The command for the npm that an archive carries. Any other installation uses the user's own. */
-export function findOwnNpm(): [program: string, script: string] | undefined {
-  const modules = process.platform === "win32" ? "node_modules" : "lib/node_modules";
-  const script = locateAsset(`../runtime/${modules}/npm/bin/npm-cli.js`);
-  return existsSync(script) ? [process.execPath, script] : undefined;
-}

@@ -1,53 +1,25 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { EMBEDDINGS, hasEmbeddings, locateEmbeddings } from "../../code/index/embedding-files.ts";
 import { writeAtomic } from "../../config/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
-import { findOwnNpm } from "../../config/installation.ts";
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { getFromHub, locateOnHub } from "../../providers/embedded/hub.ts";
-import { childEnv } from "../../config/child-env.ts";
-import { findProgram } from "../../shell/find-program.ts";
-import { runProgram } from "../../shell/run-program.ts";
-
-const TIMEOUT_SECONDS = 900;
+import { installPackages } from "../npm-install.ts";
 
 async function installRuntime({ paths, env }: Services, signal: AbortSignal): Promise<void> {
-  const [npm, ...script] = findOwnNpm() ?? [findProgram("npm", env, paths.roots)];
-  if (!npm)
-    throw new StemError(
-      "failed",
-      "Embeddings are installed with npm, which is not on PATH. Install Node.js.",
-    );
   const folder = locateEmbeddings(paths.home);
   ensureHome(paths.home);
   mkdirSync(join(folder, "onnx"), { recursive: true });
-  writeFileSync(join(folder, "package.json"), '{ "private": true }\n');
-  const args = [
-    ...script,
-    "install",
-    "--ignore-scripts",
-    "--no-audit",
-    "--no-fund",
-    "--save-exact",
-    ...EMBEDDINGS.packages,
-  ];
-  const limits = { timeoutSeconds: TIMEOUT_SECONDS, outputLimit: 1000 };
-  const { failure, stderr } = await runProgram({
-    program: npm,
-    args,
-    cwd: folder,
-    env: childEnv(env),
+  await installPackages(
+    { subject: "ONNX Runtime", folder, args: EMBEDDINGS.packages, env, roots: paths.roots },
     signal,
-    ...limits,
-  });
-  if (failure)
-    throw new StemError("failed", `npm ${failure} while installing in ${folder}:\n${stderr.trim()}`);
+  );
 }
 
 async function installModel({ paths, env }: Services, signal: AbortSignal): Promise<void> {

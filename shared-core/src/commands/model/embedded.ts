@@ -7,14 +7,13 @@ import { formatSize } from "../../protocol/limits.ts";
 import { checkModel } from "../../providers/check.ts";
 import { download, measurePart } from "../../providers/embedded/download.ts";
 import { findHubFile, type HubFile } from "../../providers/embedded/hub.ts";
-import { installRuntime, RUNTIME_BYTES } from "../../providers/embedded/install-runtime.ts";
 import { hasRuntime, locateModel } from "../../providers/embedded/places.ts";
 import { listFitting, measureMemory, RECOMMENDED } from "../../providers/embedded/recommended.ts";
 import { readListing } from "../../providers/models/remembered.ts";
 import { connectModel } from "../../providers/open-model.ts";
 import { findProvider } from "../../providers/table.ts";
-import { childEnv } from "../../config/child-env.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
+import { installRuntime, RUNTIME_BYTES } from "./install-runtime.ts";
 import { describeReady, listSources, saveProvider, UNCHANGED } from "./save.ts";
 
 const BAR = 20;
@@ -91,7 +90,7 @@ async function install(
   const say = (title: string) => frontend.notify({ severity: "info", title });
   if (!hasRuntime(home)) {
     say("Installing the runtime…");
-    await installRuntime(home, childEnv(env), signal);
+    await installRuntime(control, signal);
   }
   if (file) {
     say(`Downloading ${id}. If you stop it, it goes on from there next time.`);
