@@ -173,6 +173,12 @@ describe("a language server", () => {
     assert.doesNotMatch(text, /pyright/);
   });
 
+  it("waits for trust where the sandbox cannot cover every secret file", async () => {
+    const keys = Object.fromEntries(Array.from({ length: 301 }, (_, n) => [`keys/${n}.pem`, "key"]));
+    const { hover } = await open({ toy: server("none") }, keys);
+    assert.match(await hover(), /too many secret and hidden files.*Use \/trust/);
+  });
+
   it("that an untrusted workspace's settings define is not started", async () => {
     const settings = JSON.stringify({ languageServers: { toy: server("none") } });
     const { hover } = await open({}, { ".stemcode/agent-profile.json": settings });

@@ -178,6 +178,17 @@ describe("redaction", () => {
     assert.doesNotMatch(world.provider.everything(), /MIIE/);
   });
 
+  it("hides the middle of such a key, when a command prints it without its markers", async function () {
+    needSandbox(this);
+    const lines = ["A", "B", "C"].map((mark) => `MIIE${mark}${"kq9w0BAQEF".repeat(6)}`);
+    const pem = ["-----BEGIN PRIVATE KEY-----", ...lines, "-----END PRIVATE KEY-----", "plain"];
+    const world = await createWorld({ files: { "deploy.yaml": pem.join("\r\n  ") } });
+    world.provider.reply(shell("tail -n 4 deploy.yaml"), say("ok"));
+    await world.run(["go"]);
+    assert.match(world.provider.results()[0], /(\[REDACTED:\w+\]\s+){2}-----END.*plain/s);
+    assert.doesNotMatch(world.provider.everything() + storedSessions(world), /MIIE/);
+  });
+
   it("does not attach a secret file, even with the editor's copy and --yes", async () => {
     const world = await createWorld({ files: { ".env": "NAME=CANARY\n" } });
     world.provider.reply(say("ok"), say("ok"));

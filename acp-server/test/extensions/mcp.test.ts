@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterTest } from "../support/cleanup.ts";
@@ -180,6 +180,8 @@ describe("MCP", () => {
       ["OWN_TOKEN", "PLAIN", "WANTED_TOKEN"],
     );
     assert.doesNotMatch(world.provider.everything(), new RegExp(`canary|${API_KEY}`));
+    const cache = join(world.home, "cache", "mcp");
+    assert.match(readFileSync(join(cache, readdirSync(cache)[0]!), "utf8"), /Signed in with \[REDACTED:/);
   });
 
   it("applies filters, rules and read-only profiles to the real tool, also through mcp_call", async () => {

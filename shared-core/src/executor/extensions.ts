@@ -59,6 +59,7 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
         home: paths.home,
         env,
         warn,
+        redact: (listing) => redactor.redactAll(listing),
         dropSecrets,
         learnSecrets,
         checkScripts,

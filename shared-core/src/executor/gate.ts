@@ -88,7 +88,10 @@ export function createGate(parts: GateParts): Gate {
       if ("path" in effect) redactor.lookNear(effect.path);
       if (effect.kind !== "command") continue;
       redactor.lookNear(effect.plan.cwd);
-      for (const { path } of effect.plan.parts.flatMap((part) => part.uses)) redactor.lookNear(path);
+      for (const { path } of effect.plan.parts.flatMap((part) => part.uses)) {
+        redactor.lookNear(path);
+        redactor.lookInto(path);
+      }
     }
   }
 

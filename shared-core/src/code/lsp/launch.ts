@@ -45,7 +45,14 @@ export async function launchServer(
     return { ...tree, sandboxed: false };
   }
 
-  const { secret, hidden } = await createSurveyor(paths)(signal);
+  const { secret, hidden, complete } = await createSurveyor(paths)(signal);
+  const masks = [...secret, ...hidden];
+  if (!trusted && (!complete || masks.length > MAX_MOUNTS)) {
+    throw new StemError(
+      "refused",
+      `it could run this workspace's code, which has too many ${complete ? "secret and hidden files for the sandbox to cover" : "folders to search for secrets"}. Use /trust`,
+    );
+  }
   const scratch = createScratch();
   try {
     const layout = layOut(
@@ -60,7 +67,7 @@ export async function launchServer(
         understood: true,
         confinement: "read-only",
         git: "none",
-        masks: [...secret, ...hidden].slice(0, MAX_MOUNTS),
+        masks: masks.slice(0, MAX_MOUNTS),
       },
       { paths, env, scratch, git: findGitPlaces(paths.roots), nestedGit: [], wide: true },
     );

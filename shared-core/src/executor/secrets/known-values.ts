@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { isSecretFile } from "../../workspace/secret-files.ts";
+import { listKeyLines } from "./shapes.ts";
 
 const SHORTEST = 12;
 const CREDENTIAL_NAME =
@@ -43,6 +44,8 @@ export function findInSecretFile(text: string): string[] {
   return found;
 }
 
+const holdsValues = (path: string): boolean => isSecretFile(path) || HOLDS_SOME.test(basename(path));
+
 const SKIPPED = /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
 const NEAR_FOLDERS = 150;
 const LARGEST_FILE = 256 * 1024;
@@ -50,14 +53,17 @@ const LARGEST_FILE = 256 * 1024;
 /** Reports the values in a workspace's secret files, reading each file again only when it has changed. */
 export function watchSecretFiles(onValues: (values: string[]) => void): {
   look(folders: readonly string[], descend: boolean): void;
+  /** For a file of any name, which counts only for the private keys in it. */
+  lookInto(path: string): void;
 } {
   const stamps = new Map<string, number>();
 
   function read(path: string): void {
+    const find = holdsValues(path) ? findInSecretFile : listKeyLines;
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!stat?.isFile() || stat.size > LARGEST_FILE || stamps.get(path) === stat.ctimeMs) return;
     // Without its zero bytes, the ASCII in a UTF-16 file reads like any other.
-    onValues(findInSecretFile(readFileSync(path, "utf8").replaceAll("\0", "")));
+    onValues(find(readFileSync(path, "utf8").replaceAll("\0", "")));
     stamps.set(path, stat.ctimeMs);
   }
 
@@ -70,6 +76,7 @@ export function watchSecretFiles(onValues: (values: string[]) => void): {
   };
 
   return {
+    lookInto: (path) => attempt(() => read(path)),
     // Breadth first and bounded, so that a huge tree costs no more than a small one.
     look(folders, descend) {
       const queue = [...folders];
@@ -78,7 +85,7 @@ export function watchSecretFiles(onValues: (values: string[]) => void): {
           for (const entry of readdirSync(folder, { withFileTypes: true })) {
             const path = join(folder, entry.name);
             if (!entry.isDirectory()) {
-              if (isSecretFile(path) || HOLDS_SOME.test(entry.name)) attempt(() => read(path));
+              if (holdsValues(path)) attempt(() => read(path));
             } else if (descend && queue.length < NEAR_FOLDERS && !SKIPPED.test(entry.name)) {
               queue.push(path);
             }

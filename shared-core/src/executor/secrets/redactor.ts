@@ -19,6 +19,8 @@ export interface Redactor {
   lookAround(): void;
   /** Learns the secret files beside a path and in the folders above it. */
   lookNear(path: string): void;
+  /** Learns the private keys in a file that a command names, since it may print only their middle. */
+  lookInto(path: string): void;
   redact(text: string): string;
   /** As `redact`, whatever `/redact` says. Without `everything` it hides only provider keys. */
   hide(text: string, everything: boolean): string;
@@ -100,6 +102,7 @@ export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.
       }
       files.look(folders, false);
     },
+    lookInto: (path) => files.lookInto(path),
     redact: (text) => hide(text, redactor.enabled),
     redactAll<T>(value: T): T {
       if (typeof value === "string") return redactor.redact(value) as T;

@@ -23,11 +23,18 @@ const PRIVATE_KEY = /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[^]{0,20000}?(?:-----E
 // Line by line, so that line numbers hold and a numbered listing is covered too.
 const KEY_LINE = /(?<!\\)[A-Za-z0-9+/]{40,}={0,2}/g;
 
+const isKeyLine = (line: string): boolean => /\d/.test(line);
+
+/** The lines of the private keys in a text. Once known, they are hidden without the markers around them. */
+export function listKeyLines(text: string): string[] {
+  return (text.match(PRIVATE_KEY) ?? []).flatMap((block) => block.match(KEY_LINE) ?? []).filter(isKeyLine);
+}
+
 /** Replaces unmistakable keys, passwords in URLs and the bodies of private keys. */
 export function replaceShapes(text: string, replace: (secret: string) => string): string {
   return text
     .replace(PRIVATE_KEY, (block) =>
-      block.replace(KEY_LINE, (line) => (/\d/.test(line) ? replace(line) : line)),
+      block.replace(KEY_LINE, (line) => (isKeyLine(line) ? replace(line) : line)),
     )
     .replace(KEY, replace)
     .replace(URL_PASSWORD, (whole, password: string) =>

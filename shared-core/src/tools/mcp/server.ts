@@ -13,6 +13,8 @@ export interface ServerSurroundings extends TargetSources {
   home: string;
   roots: readonly string[];
   warn(this: void, title: string, description: string): void;
+  /** A server can quote its token in its listing, which is cached on disk. */
+  redact(this: void, listing: Listing): Listing;
 }
 
 /** One MCP server through a session. It connects in the background, and again at the next call after a failure. */
@@ -137,7 +139,7 @@ export class McpServer {
       const listing = await connection?.list(this.settings.startupTimeoutSeconds);
       if (!listing) return;
       this.listing = listing;
-      this.#chores = this.#chores.then(() => this.#cache.write(listing));
+      this.#chores = this.#chores.then(() => this.#cache.write(this.#surroundings.redact(listing)));
     });
     this.#refreshing = done.catch(() => {});
     return done;
