@@ -181,6 +181,17 @@ describe("a command's output and terminals", () => {
     ]);
   });
 
+  it("does not run the start of a command that an editor has split at a mention", async () => {
+    const world = await createWorld({ files: { "a.txt": "" } });
+    const editor = await world.connect();
+    const mention = { type: "resource_link", uri: `file://${world.path("a.txt")}`, name: "a.txt" } as const;
+    const cut = await editor.prompt([{ type: "text", text: "!touch ran " }, mention]);
+    assert.match(cut.text, /Not run.*Type the file's path/);
+    assert.ok(!world.exists("ran"));
+    await editor.prompt([{ type: "text", text: "!touch ran" }, mention]);
+    assert.ok(world.exists("ran"), "some editors attach the open file to every prompt");
+  });
+
   it("runs the user's own commands unasked, and tells the model", async () => {
     const [world, sleep] = [await createWorld(), markSleep()];
     const editor = await world.connect();

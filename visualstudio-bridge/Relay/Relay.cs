@@ -81,10 +81,7 @@ public sealed class Relay
             case "start": await StartAsync(); break;
             case "stop": await StopAsync(); break;
             case "acp": agent?.Write(message.text!); break;
-            case "saveState" when folder != null:
-                Directory.CreateDirectory(ide.StateFolder);
-                File.WriteAllText(StateFile, message.state);
-                break;
+            case "saveState" when folder != null: SaveState(message.state); break;
             case "log" when message.level == "error": ide.Log(message.text!); break;
             case "readBuffer" or "writeBuffer": _ = editor.Add(() => AnswerAsync(message)); break;
             case "openFile": _ = editor.Add(() => ide.OpenFileAsync(message.path!, Math.Max(1, message.line ?? 1))); break;
@@ -97,6 +94,16 @@ public sealed class Relay
                 break;
             case "action": _ = editor.Add(() => ide.ActAsync(message.action!)); break;
         }
+    }
+
+    /// <summary>It holds the unsent draft, which a write that is cut short must not destroy.</summary>
+    private void SaveState(string? state)
+    {
+        Directory.CreateDirectory(ide.StateFolder);
+        var next = $"{StateFile}.{Guid.NewGuid():N}.tmp";
+        File.WriteAllText(next, state);
+        if (File.Exists(StateFile)) File.Replace(next, StateFile, null);
+        else File.Move(next, StateFile);
     }
 
     private async Task GreetAsync()

@@ -113,6 +113,19 @@ function chooseTurnId(live: LiveSession, request: PromptRequest): string {
   return usable && (live.hosted || !isUsed()) ? wanted : randomUUID();
 }
 
+const CUT_COMMAND: AgentCommandResult = {
+  message: "Not run: a mention cannot be part of a shell command. Type the file's path instead.",
+  failed: true,
+};
+
+/** Editors such as Zed split the text at a mention, and the start of a command line is another command. */
+function hasInlineMention(text: string, rest: ContentBlock[]): boolean {
+  return (
+    rest.length > 0 &&
+    (text.endsWith(" ") || rest.some((block) => block.type === "text" && block.text.trim()))
+  );
+}
+
 /** Answers a prompt: a slash command, a `!command`, or a turn of the agent. */
 export async function answerPrompt(
   live: LiveSession,
@@ -130,7 +143,8 @@ export async function answerPrompt(
     // Edits to the settings, and a provider set up elsewhere, take hold without a restart.
     await live.reload();
     if (!command) return await answerTurn(live, turnId, request.prompt, signal);
-    const result = await runCommand(live, command, signal);
+    const isCut = command.name.startsWith("!") && hasInlineMention(text, attached);
+    const result = isCut ? CUT_COMMAND : await runCommand(live, command, signal);
     if (result.prompt === undefined) return await answerCommand(live, turnId, text, result);
     return await answerTurn(live, turnId, [{ type: "text", text: result.prompt }, ...attached], signal);
   } catch (error) {

@@ -70,6 +70,7 @@ describe("chat view: reviewing changes", () => {
     for (const [index, comment] of ["Too loud", "Also loud"].entries()) {
       await view.button("Comment on this change").nth(index).click();
       await view.page.getByRole("textbox", { name: "Comment" }).fill(comment);
+      await view.visitHistory();
       await view.button("Add to message").click();
     }
     await view.button("Remove a.txt:14").waitFor();

@@ -73,8 +73,10 @@ describe("chat view: a turn", () => {
       proposed: true,
     });
     assert.equal(view.last("status").status.waiting, 1);
-    await view.page.getByRole("textbox", { name: "Reason for rejecting" }).fill("Say right");
-    await view.page.keyboard.press("Enter");
+    const reason = view.page.getByRole("textbox", { name: "Reason for rejecting" });
+    await reason.fill("Say right");
+    await view.visitHistory();
+    await reason.press("Enter");
     await view.page.getByRole("region", { name: "Approval" }).getByText("right", { exact: true }).waitFor();
     assert.match(world.provider.results()[0], /Say right/);
     assert.ok(view.last("closeDiffs"));

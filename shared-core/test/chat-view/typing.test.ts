@@ -53,6 +53,16 @@ describe("chat view: what the user types", () => {
     assert.equal(await view.composer.inputValue(), "@cart.js \n\n    code");
   });
 
+  it("keeps an attachment that was sent along with a command", async () => {
+    const world = await createWorld({ files: { "a.txt": "one\n" } });
+    const view = await open(world);
+    await view.untilState("idle");
+    view.post({ type: "task", task: "attach", excerpt: { path: world.path("a.txt") } });
+    await view.button("Remove a.txt").waitFor();
+    await view.ask("/version");
+    await view.button("Remove a.txt").waitFor();
+  });
+
   it("sees a list that counts from 0 as it was numbered", async () => {
     const world = await createWorld();
     const view = await open(world);

@@ -147,6 +147,8 @@ export class Outbox {
     if (!finished && !this.#stopping) this.paused = this.queue.length > 0;
     const id = meta?.load ?? (finished && session.overtaken ? session.id : undefined);
     if (id) await this.#chat.open({ type: "load", id }, session.transcript.items.slice(start));
-    if (meta?.draft) this.addToDraft({ text: meta.draft, attachments: [] });
+    // A command such as `/models` takes no attachments, so they wait for the message that they were meant for.
+    const left = { text: meta?.draft ?? "", attachments: meta?.type === "command" ? draft.attachments : [] };
+    if (!isEmpty(left)) this.addToDraft(left);
   }
 }

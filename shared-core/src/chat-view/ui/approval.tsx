@@ -1,12 +1,12 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { makeVisible } from "../../protocol/visible-text.ts";
 import type { ApprovalAsk } from "../model/asks.ts";
 import { CallContent, iconOf, Title } from "./call.tsx";
 import { useChat } from "./chat-context.ts";
 import { isSubmitKey } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
+import { useKeptState } from "./kept-state.ts";
 
 const LABELS: Record<string, string> = {
   once: "Allow once",
@@ -17,7 +17,7 @@ const LABELS: Record<string, string> = {
 
 export function ApprovalCard({ ask }: { ask: ApprovalAsk }): VNode {
   const chat = useChat();
-  const [reason, setReason] = useState("");
+  const [reason, setReason] = useKeptState(ask, "reason", "");
   const { call, options } = ask;
   const reject = options.find((option) => option.kind === "reject_once");
   const always = options.find((option) => option.optionId === "always");

@@ -10,6 +10,7 @@ import { Counts, IconButton, usePaging } from "./controls.tsx";
 import { PathLabel } from "./diff.tsx";
 import { Decision, HunkReview } from "./hunk-review.tsx";
 import { Icon } from "./icon.tsx";
+import { useKeptState } from "./kept-state.ts";
 
 /** What one turn changed, with the means to review it. */
 export function ChangesBar(props: {
@@ -68,9 +69,9 @@ function FileChanges({
   review: Review;
 }): VNode {
   const { host } = useChat();
-  const [open, setOpen] = useState(false);
   const { turnId } = turn;
   const { path, status, binary } = file;
+  const [open, setOpen] = useKeptState(review, `${turnId} ${path}`, false);
   const name = baseName(path);
   const tag = status === "added" ? "new" : status === "deleted" ? "deleted" : binary && "binary";
   return (

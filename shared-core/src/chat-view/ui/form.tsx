@@ -7,6 +7,7 @@ import { fieldsOf, toContent, type Field } from "../model/fields.ts";
 import { matchesQuery } from "../text/format.ts";
 import { useChat } from "./chat-context.ts";
 import { isSubmitKey } from "./controls.tsx";
+import { useKeptState } from "./kept-state.ts";
 import { Markdown } from "./markdown.tsx";
 import { SEARCH_FROM } from "./picker.tsx";
 
@@ -20,7 +21,9 @@ interface FieldProps {
 export function FormCard({ ask }: { ask: FormAsk }): VNode {
   const chat = useChat();
   const fields = useMemo(() => fieldsOf(ask.schema), [ask]);
-  const [values, setValues] = useState<Partial<FormValues>>(() =>
+  const [values, setValues] = useKeptState<Partial<FormValues>>(
+    ask,
+    "values",
     Object.fromEntries(fields.map((field) => [field.name, field.initial])),
   );
   const card = useRef<HTMLElement>(null);
@@ -63,7 +66,7 @@ export function FormCard({ ask }: { ask: FormAsk }): VNode {
           field,
           label: makeVisible(field.title ?? (fields.length > 1 ? field.name : ask.message)),
           value: values[field.name],
-          set: (value) => setValues((before) => ({ ...before, [field.name]: value })),
+          set: (value) => setValues({ ...values, [field.name]: value }),
         };
         return (
           <div class="form-field">

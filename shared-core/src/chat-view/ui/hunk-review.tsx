@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { ChangeDecision, Hunk, ReviewState, TurnChanges } from "../../protocol/changes.ts";
 import type { Review } from "../model/review.ts";
 import { useChat } from "./chat-context.ts";
 import { focusOnMount, IconButton, isSubmitKey } from "./controls.tsx";
 import { HunkLines } from "./diff.tsx";
+import { useKeptState } from "./kept-state.ts";
 import { FileLink } from "./links.tsx";
 
 export function Decision(props: {
@@ -37,7 +38,11 @@ export function HunkReview(props: { turn: TurnChanges; path: string; hunk: Hunk;
   const { turn, path, hunk, review } = props;
   const { turnId } = turn;
   const chat = useChat();
-  const [comment, setComment] = useState<string>();
+  const [comment, setComment] = useKeptState<string | undefined>(
+    review,
+    `${turnId} ${path} ${hunk.id}`,
+    undefined,
+  );
   const line = hunk.currentLine ?? hunk.newStart + hunk.lines.findIndex((text) => !text.startsWith(" "));
   const finish = async (how: "send" | "addToDraft"): Promise<void> => {
     if (!comment?.trim()) return;

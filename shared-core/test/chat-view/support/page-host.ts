@@ -100,6 +100,13 @@ export async function openView(browser: Browser, world: World, options: HostOpti
     agent: undefined as any,
     composer: page.getByRole("textbox", { name: "Message" }),
     button: (name: string | RegExp) => page.getByRole("button", { name, exact: true }),
+    /** Opens History and leaves it again, which draws the conversation anew. */
+    async visitHistory() {
+      await page.getByRole("button", { name: "History", exact: true }).click();
+      await page.getByRole("log", { name: "Conversation" }).waitFor({ state: "detached" });
+      await page.keyboard.press("Escape");
+      await page.getByRole("log", { name: "Conversation" }).waitFor();
+    },
     see: (text: string | RegExp) => page.getByText(text).first().waitFor(),
     last: (type: string) => view.messages.findLast((message) => message.type === type),
     until: <T>(check: () => T) => activity.until(check),
