@@ -23,6 +23,8 @@ interface PrivateEvents {
   typed: { text: string };
   /** Whoever holds the executor's stream answers by renaming the connection. */
   roll_call: Record<string, never>;
+  /** Whoever holds that stream ends it, since its executor does not answer. */
+  hang_up: { connection: string };
   cancel: Record<string, never>;
   relay: RouteBody<"relay">;
   relayed: { relay: number; result?: unknown; error?: { code: ErrorCode; message: string } };

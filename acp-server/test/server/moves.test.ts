@@ -125,6 +125,37 @@ describe("a session that changes bodies", () => {
     assert.match(told(), /uncommitted changes on dev's machine stay there/);
   });
 
+  it("leaves a laptop that has gone to sleep with its stream open, and takes it back when it wakes", async function () {
+    const { world, api, key, provider, watcher, told } = await start(this, "local");
+    provider.reply(shell("deploy"), shell("cat a.txt"), say("Done."));
+    const user = await attach(world, key);
+    await api.send(key, "Go");
+    await user.see(/deploy/);
+    user.child.kill("SIGSTOP");
+    await api.post(`/sessions/${key}/execution`, { mode: "cloud" });
+    await watcher.next("turn_complete");
+    assert.match(provider.results().join("\n"), /outcome is unknown[^]*one/);
+    assert.match(told(), /uncommitted changes on dev's machine stay there/);
+    const later = await api.stream(key);
+    user.child.kill("SIGCONT");
+    await later.next("session_changed", ({ session }) => session.executor?.connected);
+  });
+
+  it("keeps a laptop that answers a ping while its user thinks", async function () {
+    const { api, key, provider, watcher } = await start(this, "local");
+    provider.reply(shell("deploy"), say("Done."));
+    const executor = await api.attach(key, { methods: ["ping"] });
+    const post = (intentId, rest) =>
+      api.post(`/sessions/${key}/results`, { executorId: executor.id, intentId, status: "ok", ...rest });
+    await api.send(key, "Go");
+    const intent = await executor.next("tool_intent");
+    const ping = await executor.next("executor_request");
+    assert.deepEqual(await post(ping.intentId, { result: null }), { recorded: true });
+    await post(intent.intentId, { output: "deployed" });
+    await watcher.next("turn_complete");
+    assert.deepEqual([ping.method, provider.results()], ["ping", ["deployed"]]);
+  });
+
   it("says that a killed laptop's changes stay there, when another takes over", async function () {
     const { api, key, provider, watcher, told } = await start(this, "local");
     provider.reply(shell("one"), shell("two"), say("Done."));

@@ -94,6 +94,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
   }
 
   const guards: { [Name in Method]: Guard<Name> } = {
+    ping: run("ping"),
     // Attaching shares the description, and the names of the files that approved calls changed.
     listAdditions: () => services.reload().then(() => body.listAdditions()),
     describe: (_, { signal }) => services.reload().then(() => body.describe(signal)),

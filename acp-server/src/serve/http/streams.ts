@@ -110,6 +110,8 @@ export class Streams {
       (event.type in WATCHER_EVENTS ||
         (event.type in EXECUTOR_EVENTS && "to" in event && event.to === executorId)) &&
       (!ASKING.has(event.type) || event.id > lastEvent || unanswered.includes(event.id));
+    const endsStream = ({ type, data }: SessionEvent) =>
+      type === "deleted" || (type === "hang_up" && data.connection === reader.connection);
     const write = async (text: string) => {
       if (!text || stop.signal.aborted || response.write(text)) return;
       const stalled = setTimeout(() => response.destroy(), STALL_MS);
@@ -129,7 +131,7 @@ export class Streams {
           .map((event) => encode(event, event.id))
           .join(""),
       );
-      if (last >= 0 || events.some(({ type }) => type === "deleted")) return;
+      if (last >= 0 || events.some(endsStream)) return;
       if (executorId && events.some((event) => event.id > lastEvent && doubtsConnection(event)))
         await this.#connect(reader, key, executorId).catch((error: unknown) => {
           // The event that says that it was replaced is on its way.

@@ -10,6 +10,7 @@ import type { HeldSession } from "./held-session.ts";
 import { hostAgent, type HostedAgent } from "./hosted-agent.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { OwnerParts } from "./parts.ts";
+import { watchForSleep } from "./sleeping-executor.ts";
 import { publishNotice, reachWatchers } from "./watchers.ts";
 
 /** How long an idle session stays open. The cloud's has background terminals and approvals to keep. */
@@ -44,6 +45,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
   await parts.mailbox.inherit();
   const watchers = reachWatchers(parts);
   const bodies = new Bodies(parts, watchers);
+  const checkForSleep = watchForSleep(parts);
   const relaying = new Set<number>();
   const commits = new Set<Promise<unknown>>();
   let hosted: Promise<HostedAgent> | undefined;
@@ -111,6 +113,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
       clearTimeout(absence);
       absence = undefined;
     }
+    checkForSleep();
     clearTimeout(linger);
     if (signal.aborted) return work?.stop.abort(signal.reason);
 

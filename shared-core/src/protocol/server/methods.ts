@@ -7,6 +7,7 @@ import * as values from "./values.ts";
 const nothing = z.object({});
 
 export const METHODS = {
+  ping: { params: nothing, result: z.null() },
   listAdditions: { params: nothing, result: values.additions },
   describe: { params: nothing, result: values.description },
   beginTurn: {
@@ -62,6 +63,7 @@ export interface CallOptions {
 const HANDLERS: {
   [Name in Method]: (body: Body, params: Params<Name>, options: CallOptions) => Promise<Result<Name>>;
 } = {
+  ping: async () => null,
   listAdditions: (body) => body.listAdditions(),
   describe: (body, _, { signal }) => body.describe(signal),
   beginTurn: (body, { turnId, prompt, maxTokens }, { signal }) =>
