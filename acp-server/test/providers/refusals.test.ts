@@ -35,6 +35,22 @@ describe("a refused image", () => {
     // Where there are too many, the old ones give way.
     assert.equal(await send("d", `${tooLarge} for many-image requests: 2000 pixels`), "d");
   });
+
+  it("is the older one where the body has too many bytes, and the window stays", async () => {
+    const { vendor, world } = await useVendor("anthropic", "claude-opus-4-6");
+    const editor = await world.connect();
+    const [old, fresh] = ["a", "b"].map((mark) => image(mark.repeat(100_000)));
+    const error = {
+      type: "request_too_large",
+      message: "Request exceeds the maximum allowed number of bytes.",
+    };
+    vendor.reply(say("Seen."), { status: 413, body: { error } }, say("Seen too."));
+    await editor.prompt([{ type: "text", text: "look" }, old!]);
+    assert.equal((await editor.prompt([{ type: "text", text: "look" }, fresh!])).text, "Seen too.");
+    const sent = JSON.stringify(vendor.last());
+    assert.deepEqual([sent.includes(old!.data), sent.includes(fresh!.data)], [false, true]);
+    assert.doesNotMatch(editor.notices().join("\n"), /kept below/);
+  });
 });
 
 describe("behind a compatible endpoint", () => {

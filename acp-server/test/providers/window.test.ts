@@ -40,6 +40,7 @@ describe("the context window", () => {
     assert.equal(await windowOf(editor), 200_000);
     world.write("agent-profile.json", { Application: { Provider: { contextWindow: 50_000 } } }, world.home);
     assert.equal(await windowOf(editor), 50_000);
+    assert.match((await editor.prompt("/use haiku")).text, /50,000 tokens, since .*contextWindow/);
   });
 
   it("of Ollama is the one that we have it load", async () => {

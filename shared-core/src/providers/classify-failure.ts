@@ -120,7 +120,7 @@ export function classifyFailure({ host, model, cures, status, body, waitMs }: Fa
     return new ProviderError(
       "context_overflow",
       `The conversation does not fit the model's window ${said}. Run /compact, or choose a larger model with /models.`,
-      { kind: "window", limitTokens: Number(limit) || undefined },
+      { kind: status === 413 && !limit ? "bytes" : "window", limitTokens: Number(limit) || undefined },
     );
   }
   if (NO_TOOLS.test(whole)) {

@@ -21,13 +21,19 @@ const NO_EFFORT =
 const BAD_TOOL =
   /(?:function_declarations|tools)[.[](\d+)(?!.*function_declarations)|schema for function '([\w-]+)'/;
 
+const IMAGE_FAULTS = {
+  bad: "An image may be too large, or damaged.",
+  "too many": "The conversation has too many.",
+  "too heavy": "The request was too large in bytes.",
+};
+
 /** The end of an image tells it from others, without a hash of megabytes at every step. */
 const nameImage = ({ data }: { data: string }) => `image ${data.length} ${data.slice(-100)}`;
 
-function listImages(messages: Message[]): string[] {
+function findImages(messages: Message[]): { data: string }[] {
   return messages
     .flatMap((message) => (message.role === "assistant" ? [] : message.content))
-    .flatMap((part) => (part.type === "image" ? nameImage(part) : []));
+    .filter((part) => part.type === "image");
 }
 
 /** The messages that the model has answered, and those that it has yet to read. */
@@ -84,7 +90,7 @@ export class Concessions {
     const { model, effort, facts, connection } = this.#target;
     if (NO_IMAGES.test(refusal) && hasImages(messages)) return this.#add("images");
     if ((BAD_IMAGE.test(refusal) || MANY_IMAGES.test(refusal)) && hasImages(messages))
-      return this.#dropImages(messages, MANY_IMAGES.test(refusal));
+      return this.#dropImages(messages, MANY_IMAGES.test(refusal) ? "too many" : "bad");
     if (WANTS_THOUGHT.test(refusal)) return this.#add("no thought");
     if (WANTS_SIGNATURE.test(refusal)) return this.#add("no signature");
     if (BAD_SIGNATURE.test(refusal)) {
@@ -110,6 +116,12 @@ export class Concessions {
     return this.#add(`tool ${tool.name}`);
   }
 
+  /** For a body that is too large. An image is few tokens and many bytes, so a smaller window would not help. */
+  lighten({ messages }: ModelRequest): boolean {
+    const imageBytes = findImages(messages).reduce((sum, { data }) => sum + data.length, 0);
+    return imageBytes > JSON.stringify(messages).length / 2 && this.#dropImages(messages, "too heavy");
+  }
+
   #screen(part: Part): Part[] {
     return part.type === "image" && this.#has(nameImage(part))
       ? textPart("(An image is left out here: the provider refuses it.)")
@@ -117,15 +129,15 @@ export class Concessions {
   }
 
   /** Providers do not say which image in terms that last. A bad one is likely new; of too many, the old can go. */
-  #dropImages(messages: Message[], tooMany: boolean): boolean {
-    const groups = splitAtReply(messages).map(listImages);
-    const images = (tooMany ? groups : groups.toReversed()).find((group) => group.length > 0) ?? [];
+  #dropImages(messages: Message[], fault: keyof typeof IMAGE_FAULTS): boolean {
+    const groups = splitAtReply(messages).map((group) => findImages(group).map(nameImage));
+    const images = (fault === "bad" ? groups.toReversed() : groups).find((group) => group.length > 0) ?? [];
     const { name } = this.#target.connection.provider;
     this.#warn(
       images.length === 1
         ? `1 image is left out: ${name} refuses it.`
         : `${images.length} images are left out: ${name} refuses them.`,
-      tooMany ? "The conversation has too many." : "An image may be too large, or damaged.",
+      IMAGE_FAULTS[fault],
     );
     return this.#add(...images);
   }

@@ -82,6 +82,7 @@ export async function connectModel(
 
   /** Whether the failure has been mended, so that the same request can go again. */
   async function mend(error: ProviderError, sent: ModelRequest, signal: AbortSignal): Promise<boolean> {
+    if (error.kind === "bytes") return concessions.lighten(sent);
     if (error.code !== "provider_auth") return concessions.concede(error.refusal, sent);
     if (renewed || !connection.key) return false;
     renewed = true;

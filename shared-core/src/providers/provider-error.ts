@@ -7,7 +7,7 @@ interface Particulars {
   retry?: Retry;
   waitMs?: number;
   limitTokens?: number;
-  kind?: "window" | "rate_cap";
+  kind?: "window" | "bytes" | "rate_cap";
   refusal?: string;
 }
 
@@ -17,7 +17,7 @@ export class ProviderError extends StemError {
   readonly waitMs: number | undefined;
   /** With `context_overflow`: the most that a request may hold, if the provider said. */
   readonly limitTokens: number | undefined;
-  /** With `context_overflow`: the model's window, or a per-minute allowance that this one request exceeds. */
+  /** With `context_overflow`: the model's window, the size of the body, or a per-minute allowance that this one request exceeds. */
   readonly kind: Particulars["kind"];
   /** The provider's whole answer, for finding what it objects to. */
   readonly refusal: string;

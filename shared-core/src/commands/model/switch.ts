@@ -90,7 +90,11 @@ async function switchModel(
     }
   }
   const caveat = await saveModel(control, connection, model);
-  return { message: `Now using ${model} (${connection.provider.name}).${caveat}` };
+  const { contextWindow } = control.provider();
+  const window = contextWindow
+    ? ` Its window is taken as ${contextWindow.toLocaleString("en")} tokens, since Application.Provider.contextWindow says so.`
+    : "";
+  return { message: `Now using ${model} (${connection.provider.name}).${window}${caveat}` };
 }
 
 async function choose(
