@@ -1,4 +1,5 @@
 // Git as a store of the bytes that were in the working tree, which its blobs are not always equal to.
+import { listIds, READ_OBJECTS, splitBlobs } from "./batch.ts";
 import { blobIdAt, entriesOf, type GitIndex, isBlob } from "./index-file.ts";
 import { readGit, runGit } from "./run-git.ts";
 
@@ -41,7 +42,7 @@ async function findResized(index: GitIndex, among: Set<string> | true): Promise<
   const entries = [...entriesOf(index)].filter((entry) => among === true || among.has(entry.name));
   const answer = await readGit(["cat-file", "--batch-check=%(objectsize)", "--buffer"], {
     cwd: index.top,
-    input: entries.map((entry) => `${blobIdAt(index, entry.offset)}\n`).join(""),
+    input: listIds(entries.map((entry) => blobIdAt(index, entry.offset))),
     signal: AbortSignal.timeout(SIZES_WAIT_MS),
   }).catch(() => undefined);
   const sizes = answer?.split("\n") ?? [];
@@ -61,17 +62,12 @@ export async function readFiles(
   cwd: string,
   files: readonly { id: string; size: number }[],
 ): Promise<(Buffer | undefined)[]> {
-  const input = files.map(({ id }) => `${id}\n`).join("");
-  const result = await runGit(["cat-file", "--batch", "--buffer"], { cwd, input }).catch(() => undefined);
-  const output = result?.stdout ?? Buffer.alloc(0);
-  let at = 0;
+  const input = listIds(files.map(({ id }) => id));
+  const result = await runGit(READ_OBJECTS, { cwd, input }).catch(() => undefined);
+  const blobs = splitBlobs(result?.stdout ?? Buffer.alloc(0));
   return files.map(({ id, size }) => {
-    const start = output.indexOf("\n", at) + 1;
-    if (start === 0) return undefined;
-    const length = / (\d+)\n$/.exec(output.toString("latin1", at, start))?.[1];
-    at = length === undefined ? start : start + Number(length) + 1;
-    const blob = output.subarray(start, at - 1);
-    if (length === undefined || !isBlob(blob, id)) return undefined;
+    const blob = blobs.get(id);
+    if (!blob || !isBlob(blob, id)) return undefined;
     const bytes = blob.length === size ? blob : withCrlf(blob);
     return bytes.length === size ? bytes : undefined;
   });

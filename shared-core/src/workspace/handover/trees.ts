@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StemError } from "../../protocol/errors.ts";
+import { listIds, READ_OBJECTS, splitBlobs } from "../git/batch.ts";
 import { type GitOptions, runGit } from "../git/run-git.ts";
 import { type Content, isMode } from "./content.ts";
 
@@ -54,18 +55,8 @@ export async function readEntries(
   options: GitOptions,
 ): Promise<(entry: TreeEntry | undefined) => Content> {
   const ids = [...new Set(entries.flatMap((entry) => (entry && isMode(entry.mode) ? entry.id : [])))];
-  const blobs = new Map<string, Buffer>();
-  const input = ids.map((id) => `${id}\n`).join("");
-  const output = input
-    ? await git(["cat-file", "--batch", "--buffer"], { ...options, input })
-    : Buffer.alloc(0);
-  let at = 0;
-  for (const id of ids) {
-    const start = output.indexOf("\n", at) + 1;
-    const size = / blob (\d+)\n$/.exec(output.toString("latin1", at, start))?.[1];
-    at = size === undefined ? start : start + Number(size) + 1;
-    if (size !== undefined) blobs.set(id, output.subarray(start, at - 1));
-  }
+  const input = listIds(ids);
+  const blobs = splitBlobs(input ? await git(READ_OBJECTS, { ...options, input }) : Buffer.alloc(0));
   return (entry) => {
     const bytes = entry && blobs.get(entry.id);
     return entry && bytes && isMode(entry.mode) ? { mode: entry.mode, bytes } : undefined;

@@ -5,6 +5,7 @@ import { describeDocument, parseDocument } from "../../config/front-matter.ts";
 import { parseJsonc } from "../../config/settings-file.ts";
 import { messageOf, StemError } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
+import { listIds, READ_OBJECTS, splitBlobs } from "../git/batch.ts";
 import { runGit } from "../git/run-git.ts";
 import { type Marketplace, NAME, nameRepository } from "./sources.ts";
 
@@ -65,12 +66,11 @@ export async function readCatalogue(
   }
 
   async function read(entries: TreeEntry[]): Promise<Buffer[]> {
-    const output = await git(["cat-file", "--batch"], entries.map(({ object }) => `${object}\n`).join(""));
-    let at = 0;
-    return entries.map(({ size }) => {
-      const start = output.indexOf("\n", at) + 1;
-      at = start + size + 1;
-      return output.subarray(start, start + size);
+    const blobs = splitBlobs(await git(READ_OBJECTS, listIds(entries.map(({ object }) => object))));
+    return entries.map(({ object, path }) => {
+      const blob = blobs.get(object);
+      if (!blob) throw new StemError("refused", `${marketplace.repository} lacks ${path}. Try again.`);
+      return blob;
     });
   }
 
