@@ -45,6 +45,15 @@ describe("writing settings", () => {
     }
   });
 
+  it("fills a section that is null", async () => {
+    const path = join(makeHome(), "agent-profile.json");
+    for (const before of ['{"Application": null}', '{"Application": {"Provider": null}}', "null"]) {
+      writeFileSync(path, before);
+      await updateSettingsFile(path, [[["Application", "Provider", "model"], "b"]]);
+      assert.deepEqual(JSON.parse(readFileSync(path, "utf8")), { Application: { Provider: { model: "b" } } });
+    }
+  });
+
   it("refuses a key that is there twice, whose second would hide the first", async () => {
     const home = makeHome();
     const path = join(home, "agent-profile.json");

@@ -33,6 +33,13 @@ export function clean(text: string): string {
   return makeVisible(text).replaceAll("\t", "    ");
 }
 
+/** Shows Markdown's code spans in colour. Without colour, their backticks stay. */
+export function styleCode(text: string): string {
+  return COLOURED
+    ? text.replace(/(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)/g, (_, _ticks, code: string) => cyan(code))
+    : text;
+}
+
 export function oneLine(text: string): string {
   return clean(text.slice(0, 2000).trimEnd()).replace(/\s*\n\s*/g, " ");
 }

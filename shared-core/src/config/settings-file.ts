@@ -84,8 +84,15 @@ export async function updateSettingsFile(
     const root = parseTree(text, [], LENIENT);
     const current = root && findNodeAtLocation(root, written);
     if (value === undefined) text = current ? removeProperty(text, current) : text;
-    else if (value !== current?.value)
-      text = applyEdits(text, modify(text, written, value, { formattingOptions }));
+    else if (value !== current?.value) {
+      // A section that is `null` reads as a missing one, but nothing can be added to it.
+      const empty = written.findIndex(
+        (_, at) => root && findNodeAtLocation(root, written.slice(0, at))?.type === "null",
+      );
+      const depth = empty < 0 ? written.length : empty;
+      const nested = written.slice(depth).reduceRight((inner, key) => ({ [key]: inner }), value);
+      text = applyEdits(text, modify(text, written.slice(0, depth), nested, { formattingOptions }));
+    }
   }
   await writeAtomic(path, mark + text);
 }

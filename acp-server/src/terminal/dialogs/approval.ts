@@ -8,7 +8,7 @@ import {
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import { isKey, typedBy } from "../keys.ts";
 import { moveSelection } from "../list.ts";
-import { bold, clean, cyan, dim, listHints, oneLine, widthOf, wrap, yellow } from "../text.ts";
+import { bold, clean, cyan, dim, listHints, oneLine, styleCode, widthOf, wrap, yellow } from "../text.ts";
 import type { Dialog, Dialogs } from "./dialogs.ts";
 import { Field, isCancel } from "./questions.ts";
 
@@ -35,7 +35,7 @@ export function askApproval(
     return offered ? { ...choice, label: choice.label ?? `${oneLine(offered.name)} in this session` } : [];
   });
   const reason = metaOf<PermissionMeta>(request)?.reason;
-  const explain = (width: number) => (reason ? wrap(dim(clean(reason)), width, "  ") : []);
+  const explain = (width: number) => (reason ? wrap(dim(styleCode(clean(reason))), width, "  ") : []);
   // With a message half written, a letter or Enter is more likely meant for it, however long the pause was.
   const byLetter = (key: string) =>
     proposal.hasDraft() ? undefined : choices.find(({ letter }) => letter === typedBy(key)?.toLowerCase());

@@ -44,6 +44,9 @@ export function createIndex({ paths, configuration, env }: CodeOptions): Index {
       cwd: dirname(script),
       env: withTrustedPath(nodeEnv(env), paths.roots),
       stdin: "pipe",
+    }).catch((error: unknown) => {
+      running = undefined;
+      throw error;
     });
     const { stdin, stdout } = tree.child;
     const rpc = createMessageConnection(
