@@ -12,9 +12,10 @@ export function findProgram(
 ): string | undefined {
   // Beside `npx.cmd` lies `npx`, a shell script that Windows cannot run.
   const endings = WINDOWS && !/\.(exe|com|cmd|bat)$/i.test(name) ? [".exe", ".com", ".cmd", ".bat"] : [""];
-  return listTrustedFolders(env, roots)
-    .flatMap((folder) => endings.map((ending) => join(folder, name + ending)))
-    .find(isExecutable);
+  const findIn = (folder: string) => endings.map((ending) => join(folder, name + ending)).find(isExecutable);
+  return listTrustedFolders(env, roots, (folder) => findIn(folder) !== undefined)
+    .map(findIn)
+    .find(Boolean);
 }
 
 function isExecutable(path: string): boolean {

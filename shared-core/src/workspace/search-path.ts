@@ -30,11 +30,18 @@ function isOutside(roots: readonly string[], folder: string): boolean {
   }
 }
 
-/** The folders of PATH outside `roots`. The system's own stand in for the bare PATH of some editors. */
-export function listTrustedFolders(env: NodeJS.ProcessEnv, roots: readonly string[]): string[] {
+/**
+ * The folders of PATH outside `roots`. The system's own stand in for the bare PATH of some editors.
+ * Following links is slow, so it is done only for the folders that are `wanted`.
+ */
+export function listTrustedFolders(
+  env: NodeJS.ProcessEnv,
+  roots: readonly string[],
+  wanted: (folder: string) => boolean = () => true,
+): string[] {
   const trusted = (WINDOWS ? readPath(env).replaceAll('"', "") : readPath(env))
     .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && isOutside(roots, folder));
+    .filter((folder) => isAbsolute(folder) && wanted(folder) && isOutside(roots, folder));
   // On Windows these would be folders of the current drive, which any user may create.
   return WINDOWS ? trusted : [...trusted, "/usr/bin", "/bin"];
 }
