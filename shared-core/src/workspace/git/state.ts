@@ -1,8 +1,11 @@
+import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { findRepository, readGitFile } from "./repository.ts";
 import { readGit, runGit } from "./run-git.ts";
 
 const STATUS_WAIT_MS = 150;
+/** That of about 40,000 files, for which `git status` would only use up the wait. */
+const LARGEST_INDEX = 4 * 1024 * 1024;
 const SHOWN_FILES = 10;
 
 /**
@@ -21,7 +24,7 @@ export async function describeGit(
   const patience = AbortSignal.any([signal, AbortSignal.timeout(waitMs)]);
   const [head, changes] = await Promise.all([
     describeHead(root, gitDir, signal).catch(() => undefined),
-    describeChanges(root, patience, (name) => isHidden(resolve(top, name), name.endsWith("/"))).catch(
+    describeChanges(root, gitDir, patience, (name) => isHidden(resolve(top, name), name.endsWith("/"))).catch(
       () => undefined,
     ),
   ]);
@@ -45,9 +48,12 @@ async function describeHead(cwd: string, gitDir: string, signal: AbortSignal): P
 
 async function describeChanges(
   cwd: string,
+  gitDir: string,
   signal: AbortSignal,
   isHidden: (name: string) => boolean,
 ): Promise<string | undefined> {
+  const index = statSync(join(gitDir, "index"), { throwIfNoEntry: false });
+  if (index && index.size > LARGEST_INDEX) return undefined;
   const { ok, stdout, truncated } = await runGit(["status", "--porcelain", "-z", "--no-renames", "--", "."], {
     cwd,
     signal,

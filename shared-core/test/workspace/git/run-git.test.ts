@@ -63,4 +63,11 @@ describe("StemCode's own git calls", () => {
     scratch.sh("git checkout -q --detach");
     assert.match((await describe(0))!, /^Git: detached HEAD at [0-9a-f]+/);
   });
+
+  it("do not look for changes in a huge repository", async () => {
+    const scratch = create({ a: "a" });
+    const entries = `seq -f "100644 $(git rev-parse :a)\t%0100.0f" 30000`;
+    scratch.sh(`${COMMIT_ALL} && ${entries} | git update-index --index-info`);
+    assert.equal(await describeGit(scratch.root, signal, undefined, 60_000), "Git branch: main");
+  });
 });
