@@ -82,7 +82,7 @@ async function measureDesktop() {
   const dist = join(world.base, "dist");
   cpSync(dirname(BINARY), dist, { recursive: true });
   cpSync(BINARY, join(dist, "desktop-main.js"));
-  world.write("stemcode.js", `import "../flood.js";`, dist);
+  world.write("stemcode.js", `require("../flood.js");`, dist);
   const report = `process.on("SIGUSR2", () => { gc(); process.stdout.write(process.memoryUsage().heapUsed + "\\n"); })`;
   world.write("report.cjs", report, world.base);
   const flags = ["--expose-gc", "--require", join(world.base, "report.cjs")];
