@@ -3,11 +3,12 @@
 // It adds one file to TREE and removes it again. It exits with 1 if a later command costs over three times
 // `git status`, memory reaches 200 MB, or a turn that only reads touches the disk.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { locateAsset } from "../../shared-core/src/config/assets.ts";
 
 const [tree, rounds = "9"] = process.argv.slice(2);
 if (!tree || !existsSync(join(tree, ".git"))) {
@@ -34,6 +35,7 @@ try {
     platform: "node",
     format: "esm",
   });
+  cpSync(locateAsset("stamp-worker.js"), join(scratch, "stamp-worker.js"));
   const samples = Array.from({ length: Number(rounds) }, (_, round): Sample => {
     const home = join(scratch, `home-${round}`);
     return JSON.parse(execFileSync(process.execPath, [outfile, resolve(tree), home], { encoding: "utf8" }));

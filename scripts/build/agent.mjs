@@ -55,6 +55,7 @@ await Promise.all([
     entryPoints: {
       "index-process": "shared-core/src/code/index/index-process.ts",
       "html-worker": "shared-core/src/tools/web/html-worker.ts",
+      "stamp-worker": "shared-core/src/workspace/journal/stamp-worker.ts",
       "local-engine": "shared-core/src/providers/embedded/engine-process.ts",
     },
     outdir: "dist",

@@ -163,9 +163,8 @@ const tree: Case = async (seat, share) => {
       value: cpuPerStep(turn.samples.slice(at, (at += count) + 1)),
       growth,
     })),
-    { name: "Peak memory, MB", value: turn.peakMb, growth: FLAT },
     // To undo a command, the journal has to know each file's stamp from before it.
-    { name: "Live heap at the end, MB", value: turn.liveHeapMb, growth: LINEAR },
+    ...memoryOf(turn, LINEAR, 200),
   ];
 };
 

@@ -1,5 +1,4 @@
 // The second half of a scan: compares every file's stat with the baseline, and copies those that differ.
-import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { canReproduce } from "../git/blobs.ts";
 import { blobIdAt } from "../git/index-file.ts";
@@ -7,6 +6,7 @@ import type { Baseline, KnownFile } from "./baseline.ts";
 import { createPacer } from "./pacer.ts";
 import { type FolderFindings, isShadowed } from "./scan-folders.ts";
 import { isRacy, isUnchanged, type ScanLimits, stampOf } from "./scan-limits.ts";
+import type { FindStamp } from "./stamps-ahead.ts";
 import { inspect, isReal, readContent, type Stamp } from "./version.ts";
 
 export interface FileDifference {
@@ -33,6 +33,7 @@ export async function scanFiles(
   baseline: Baseline,
   folders: FolderFindings,
   limits: ScanLimits,
+  findStamp?: FindStamp,
 ): Promise<FileFindings> {
   const pacer = createPacer();
   const inspectedMs = Date.now();
@@ -62,7 +63,8 @@ export async function scanFiles(
 
   for (const old of baseline.files.values()) {
     if (pacer.due()) await pacer.pause();
-    check(old.path, old);
+    const stamp = findStamp?.(old.path);
+    if (!stamp || isShadowed(folders, old.path) || !isSettled(baseline, old, stamp)) check(old.path, old);
   }
   for (const path of folders.newFiles) {
     if (pacer.due()) await pacer.pause();
@@ -107,7 +109,7 @@ export async function scanFiles(
 }
 
 /** Whether the file is surely as it was. A stamp from git's index is then replaced by the exact one. */
-function isSettled(baseline: Baseline, known: KnownFile, stat: Stats): boolean {
+function isSettled(baseline: Baseline, known: KnownFile, stat: Stamp): boolean {
   if (known.trust !== "indexed") return known.trust === "stamp" && isUnchanged(known, stat);
   if (!matchesIndex(known, stat)) return false;
   const modeDiffers = known.mode !== stat.mode;

@@ -10,6 +10,7 @@ import { createPacer, stopYoungHeapGrowth } from "./pacer.ts";
 import { type FileDifference, scanFiles } from "./scan-files.ts";
 import { type FolderScope, scanFolders } from "./scan-folders.ts";
 import type { ScanLimits } from "./scan-limits.ts";
+import { type StampThread, startStampThread } from "./stamps-ahead.ts";
 import {
   ABSENT,
   type Change,
@@ -41,6 +42,8 @@ export interface Scanner {
 }
 
 const BATCH_BYTES = 2 * 1024 * 1024;
+/** With fewer files, a second thread would cost more memory than it saves time. */
+const THREAD_FILES = 20_000;
 
 /** Changes whenever a commit, reset or checkout moves `HEAD`. */
 export function stampHead({ gitDir }: Repository): string {
@@ -60,6 +63,7 @@ export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptio
   const lenders = new Map<Repository, string>();
   let lentFiles = baseline.files.size;
   let rulesChanged = false;
+  let thread: StampThread | undefined;
   const scope: FolderScope = {
     roots,
     home,
@@ -112,10 +116,15 @@ export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptio
       const nested = roots.some((other) => other !== root && isWithin(other, root));
       if (around && around.top !== root && !nested) onRepository(around, root);
     }
+    let findStamp = thread?.beginScan();
     const folders = await scanFolders(baseline, { ...scope, onRepository });
     await Promise.all(seeding);
+    if (!thread && baseline.files.size >= THREAD_FILES) {
+      thread = await startStampThread([...baseline.files.keys()]);
+      findStamp = thread.beginScan();
+    }
     if (folders.newFiles.length > limits.smallFiles) stopYoungHeapGrowth();
-    const { differences, uncopied } = await scanFiles(baseline, folders, limits);
+    const { differences, uncopied } = await scanFiles(baseline, folders, limits, findStamp);
     if (uncopied > 0 || folders.overflowing.length > 0) onGap?.({ uncopied, folders: folders.overflowing });
     rulesChanged ||= !isFirst && differences.some(({ path }) => basename(path) === ".gitignore");
     return { folders: folders.changes, files: differences };
@@ -157,7 +166,10 @@ export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptio
       return [...changes.values()].filter(({ before, after }) => !isSame(before, after));
     },
     isLarge: () => baseline.files.size > 10_000,
-    close: () => baseline.close(),
+    close() {
+      thread?.close();
+      baseline.close();
+    },
   };
 }
 

@@ -1,5 +1,10 @@
 // In a large repository the baseline borrows from git, whose blobs are not always the bytes on the disk.
 import assert from "node:assert/strict";
+import { lstatSync } from "node:fs";
+import { afterTest } from "../../../../acp-server/test/support/cleanup.ts";
+import { eventually } from "../../../../acp-server/test/support/wait.ts";
+import { stampOf } from "../../../src/workspace/journal/scan-limits.ts";
+import { startStampThread } from "../../../src/workspace/journal/stamps-ahead.ts";
 import { COMMIT_ALL, snapshot, useScratch } from "./scratch.ts";
 
 describe("undoing commands in a large repository", () => {
@@ -89,5 +94,40 @@ describe("undoing commands in a large repository", () => {
     await scratch.run("t", "rm -rf .git && echo new > a.txt");
     assert.deepEqual((await scratch.undo("t")).conflicts, [scratch.path("a.txt")]);
     assert.equal(scratch.read("a.txt"), "new\n");
+  });
+});
+
+describe("a tree that a second thread helps to scan", () => {
+  const create = useScratch();
+
+  it("has each command's changes found, at both of its ends", async () => {
+    const scratch = create({ a: "a", "z/linked": "z", "z/z": "z" });
+    scratch.sh(`mkdir m && (cd m && seq 20000 | xargs touch) && ${COMMIT_ALL}`);
+    for (const [command, changed] of [
+      ["echo 1 > a; echo 1 > m/9999", ["modified a", "modified m/9999"]],
+      ["echo 2 > m/9999; rm z/z", ["modified m/9999", "deleted z/z"]],
+      ["echo 3 > z/z; chmod +x m/9998", ["modified m/9998", "added z/z"]],
+      ["true", []],
+    ] as const) {
+      await scratch.run(`t${command.length}`, command);
+      assert.deepEqual(await scratch.changed(`t${command.length}`), changed);
+    }
+  });
+
+  it("gets from the thread the stamps of this scan, and none for what is gone", async () => {
+    const scratch = create({ first: "", gone: "", changed: "" });
+    const paths = ["first", "gone", "changed"].map(scratch.path);
+    const thread = await startStampThread(paths);
+    afterTest(() => thread.close());
+    const scan = () =>
+      eventually(async () => {
+        const find = thread.beginScan();
+        await new Promise((resolve) => setTimeout(resolve, 20));
+        const stamps = paths.slice(1).map(find);
+        return stamps[1] && stamps;
+      });
+    await scan();
+    scratch.sh("rm gone && echo longer > changed");
+    assert.deepEqual(await scan(), [undefined, stampOf(lstatSync(paths[2]!))]);
   });
 });
