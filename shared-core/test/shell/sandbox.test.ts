@@ -41,6 +41,25 @@ describe("the sandbox", () => {
     assert.deepEqual(readdirSync(outside), ["a"]);
   });
 
+  it("is not blamed for a program's own errors", async () => {
+    const fixture = createFixture();
+    const fail = (words: string) => fixture.run(`touch made; echo '${words}'; false`);
+    for (const words of [
+      "ModuleNotFoundError",
+      "FileNotFoundError",
+      "Could not resolve ./a.js",
+      "numberOfSteps",
+      "filePermissions",
+    ])
+      assert.doesNotMatch(await fail(words), /sandbox/, words);
+    for (const words of [
+      "getaddrinfo ENOTFOUND a",
+      "Could not resolve host: a",
+      "ssh: Could not resolve hostname a",
+    ])
+      assert.match(await fail(words), /sandbox has no network/, words);
+  });
+
   it("keeps a private temporary folder for the session", async () => {
     const fixture = createFixture({ permissions: { sandboxMode: "read-only" } });
     assert.match(await fixture.run('echo kept > "$TMPDIR/note"; touch x'), /sandbox is read-only/);
