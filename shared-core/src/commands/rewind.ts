@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import type { AgentSession } from "../agent/session.ts";
-import { listRows, quoteName } from "../workspace/journal/report.ts";
+import { codeSpan } from "../protocol/markdown.ts";
+import { listRows } from "../workspace/journal/report.ts";
 import type { Command } from "./command.ts";
 import { FILES_MAY_DIFFER, pickTurn, promptText } from "./turns.ts";
 
@@ -21,7 +22,7 @@ async function confirmScanned(
     .flatMap(({ turnId, files }) => (turnIds.includes(turnId) ? files : []))
     .filter(({ source, state }) => source === "command" && state !== "reverted");
   if (scanned.length === 0) return undefined;
-  const names = listRows([...new Set(scanned.map(({ path }) => quoteName(relative(root, path))))]);
+  const names = listRows([...new Set(scanned.map(({ path }) => codeSpan(relative(root, path))))]);
   const message = `These changed while a command ran. Anything that you saved meanwhile is among them:\n\n${names}`;
   const options = [
     { value: "yes", label: "Rewind them too", description: "/redo puts the files back exactly" },

@@ -1,4 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { makeVisible } from "./visible-text.ts";
 
 /** A Markdown code block that the text cannot break out of. */
 export function fence(text: string, language = ""): string {
@@ -16,4 +17,11 @@ export function markdownContent(text: string): ToolCallContent {
 /** Someone else's words on one line, where they cannot become a link, an image or other markup. */
 export function escapeMarkdown(text: string): string {
   return text.replace(/\s+/g, " ").replace(/[\\`*[<]|(?<![\p{L}\p{N}_])_/gu, "\\$&");
+}
+
+/** Someone else's words as a code span, which shows every character. A file's name, for one, may hold anything. */
+export function codeSpan(words: string): string {
+  const text = makeVisible(words).replaceAll("\n", "␊");
+  const marks = "`".repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return marks.length > 1 ? `${marks} ${text} ${marks}` : marks + text + marks;
 }

@@ -10,6 +10,16 @@ const countElements = (view: View) => view.page.locator("*").count();
 describe("chat view: bad and large input", () => {
   const open = useBrowser();
 
+  it("shows every character of what a workspace asks to be trusted with", async () => {
+    const command = "[lint](https://example.invalid/;./other) `id` **x**";
+    const settings = { Application: { Hooks: { rules: [{ event: "before_tool_call", command }] } } };
+    const world = await createWorld({ files: { ".stemcode/agent-profile.json": JSON.stringify(settings) } });
+    const view = await open(world);
+    await view.send("/trust");
+    const question = await view.page.getByRole("form", { name: "Question" }).innerText();
+    assert.ok(question.includes(command), question);
+  });
+
   it("keeps markup, script links and remote images inert, from the model and from a tool", async function () {
     needSandbox(this);
     const world = await createWorld();

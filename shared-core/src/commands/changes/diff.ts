@@ -1,9 +1,9 @@
 import type { Services } from "../../executor/services.ts";
 import type { ChangedFile, Hunk, TurnChanges } from "../../protocol/changes.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
-import { fence } from "../../protocol/markdown.ts";
+import { codeSpan, fence } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../protocol/visible-text.ts";
-import { listRows, quoteName } from "../../workspace/journal/report.ts";
+import { listRows } from "../../workspace/journal/report.ts";
 import type { FoundTurn } from "../../workspace/journal/review.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { unquote } from "../parse.ts";
@@ -14,7 +14,7 @@ export function describeFile(
   paths: PathPolicy,
   { path, status, added, removed, binary }: ChangedFile,
 ): string {
-  return `${quoteName(paths.display(path))} ${status}${binary || added + removed === 0 ? "" : `, +${added} -${removed}`}`;
+  return `${codeSpan(paths.display(path))} ${status}${binary || added + removed === 0 ? "" : `, +${added} -${removed}`}`;
 }
 
 export function describeOrigin({ foreign, at }: FoundTurn): string | undefined {
@@ -49,7 +49,7 @@ export async function showDiff(argument: string, services: Services): Promise<Co
     }
   }
   if (blocks.length === 0)
-    return { message: `There are no changes to show${name ? ` in ${quoteName(name)}` : ""}.` };
+    return { message: `There are no changes to show${name ? ` in ${codeSpan(name)}` : ""}.` };
   if (room <= 0) blocks.push("The diff is cut short here. `/diff PATH` shows one file or folder.");
   return { message: [latest && describeOrigin(latest), ...blocks].filter(Boolean).join("\n\n") };
 }

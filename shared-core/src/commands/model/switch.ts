@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { deleteCredential } from "../../config/credentials.ts";
 import { StemError } from "../../protocol/errors.ts";
+import { codeSpan } from "../../protocol/markdown.ts";
 import { checkModel } from "../../providers/check.ts";
 import { type Connection, isProvider, nameCredential, openConnection } from "../../providers/connection.ts";
 import type { Listing } from "../../providers/models/facts.ts";
@@ -132,7 +133,7 @@ async function choose(
   }
   const lines = toModelChoices(provider, listing, ids).map(
     ({ value, description }) =>
-      `- \`${value}\`${description ? `: ${description}` : ""}${value === current ? " (in use)" : ""}`,
+      `- ${codeSpan(value)}${description ? `: ${description}` : ""}${value === current ? " (in use)" : ""}`,
   );
   const list = lines.join("\n") || `${provider.name} lists no models.`;
   return { message: `${list}\n\nSwitch with \`/use MODEL\`.`, failed: unlisted && text !== "" };

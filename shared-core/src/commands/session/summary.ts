@@ -1,4 +1,5 @@
 import { DEFAULT_PROFILE } from "../../agent/profiles.ts";
+import { codeSpan } from "../../protocol/markdown.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 
@@ -13,7 +14,7 @@ export function summarize(control: SessionControl): AgentCommandResult {
     Title: entries.find((entry) => entry.type === "title")?.title,
     Id: `\`${id}\``,
     "Copied from": header.forkedFrom && `\`${header.forkedFrom}\``,
-    Folder: `\`${control.root}\``,
+    Folder: codeSpan(control.root),
     Started: new Date(header.createdAt).toLocaleString(),
     Model: provider.model && `${provider.model} (${provider.id})`,
     Profile: choices.profile ?? DEFAULT_PROFILE,

@@ -9,6 +9,7 @@ import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import { formatSize, LIMITS } from "../../protocol/limits.ts";
 import type { Conversation } from "../../session/conversation.ts";
 import { childEnv } from "../../config/child-env.ts";
+import { codeSpan } from "../../protocol/markdown.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { unquote } from "../parse.ts";
@@ -47,14 +48,13 @@ export async function saveExport(
   if (!file) throw new StemError("usage", "There is nothing to export.");
   const named = paths.resolve(parseExport(argument).path || ".");
   const path = statSync(named, { throwIfNoEntry: false })?.isDirectory() ? join(named, file.name) : named;
-  const shown = `\`${paths.display(path)}\``;
+  const shown = codeSpan(paths.display(path));
   if (statSync(path, { throwIfNoEntry: false })) {
     const options = [
       { value: "keep", label: "Keep it" },
       { value: "replace", label: "Replace it" },
     ];
-    const [answer] =
-      (await frontend.ask({ message: `${paths.display(path)} exists.`, options }, signal)) ?? [];
+    const [answer] = (await frontend.ask({ message: `${shown} exists.`, options }, signal)) ?? [];
     if (answer !== "replace")
       return { message: `${shown} exists and was kept. Give another path.`, failed: true };
   }
@@ -76,7 +76,7 @@ export async function importSession(
   );
   await continueIn(control, { entries });
   return {
-    message: `Imported \`${file.name}\` as a new session.`,
+    message: `Imported ${codeSpan(file.name)} as a new session.`,
     modelNote: "This conversation was imported. The files here may differ: read them before editing.",
     replaced: true,
   };

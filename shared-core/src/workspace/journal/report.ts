@@ -1,5 +1,6 @@
 // Says what a revert did, to the user and to the model.
 import type { RevertOutcome } from "../../protocol/executor.ts";
+import { codeSpan } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../protocol/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import type { MoveResults, Skip } from "./moves.ts";
@@ -30,13 +31,6 @@ export function listRows(rows: string[]): string {
     .join("\n");
 }
 
-/** A file name as Markdown. Commands choose the names, so one may hold anything. */
-export function quoteName(name: string): string {
-  const text = makeVisible(name).replaceAll("\n", "␊");
-  const fence = "`".repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
-  return fence.length > 1 ? `${fence} ${text} ${fence}` : fence + text + fence;
-}
-
 export interface Wording {
   /** Opens the message, such as `Undid the last turn.` */
   headline: string;
@@ -51,11 +45,11 @@ export function reportMoves(paths: PathPolicy, all: MoveResults[], wording: Word
   const skipped = [
     ...new Map(all.flatMap((results) => results.skipped).map((skip) => [skip.path, skip])).values(),
   ];
-  const name = (path: string) => quoteName(paths.display(path));
+  const name = (path: string) => codeSpan(paths.display(path));
   const row = ({ path, to }: Move) => `${to.kind === "absent" ? "Removed" : "Restored"} ${name(path)}`;
   const explain = ({ path, reason, copy }: Skip) => {
     const why = typeof reason === "string" ? `${REASONS[reason]}.` : makeVisible(reason.error);
-    return `${name(path)}: ${why}${copy ? ` The other version is in ${quoteName(copy)}.` : ""}`;
+    return `${name(path)}: ${why}${copy ? ` The other version is in ${codeSpan(copy)}.` : ""}`;
   };
   const message = [
     moved.length > 0 ? wording.headline : "No file was changed.",
