@@ -42,6 +42,20 @@ describe("approvals", () => {
     assert.match(world.provider.results().at(-1), /3 files changed/);
   });
 
+  it("name the programs of a line in one sentence, after what it destroys", async () => {
+    const world = await createWorld({ files: { a: "" } });
+    const editor = await world.connect({ approve: rejectWithReason });
+    world.provider.reply(shell("touch b; rm a"), shell("one; two; three; four; five"), say("Done."));
+    await editor.prompt("go");
+    assert.deepEqual(
+      editor.approvals.map(({ _meta }) => _meta.stemcode.reason),
+      [
+        "`rm` deletes files. `touch` and `rm` need approval.",
+        "`one`, `two`, `three` and 2 more need approval.",
+      ],
+    );
+  });
+
   it("let no compound command slip through with nobody to ask", async () => {
     const world = await createWorld({
       settings: { Application: { Permissions: { shell: { allow: { commands: ["ls"] } } } } },

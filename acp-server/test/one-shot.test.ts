@@ -87,6 +87,7 @@ describe("a one-shot run", () => {
     const typo = await world.run(["/hlep"]);
     assert.deepEqual([typo.code, typo.stdout], [1, ""]);
     assert.match(typo.stderr, /Did you mean "\/help"/);
+    assert.match((await world.run(["/cost"])).stderr, /Did you mean "\/session"/);
     world.provider.reply(say("ok"));
     assert.equal((await world.run(["/usr/bin/env fails"])).stdout, "ok\n");
   });

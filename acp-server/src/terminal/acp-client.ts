@@ -7,6 +7,8 @@ import {
   type SessionNotification,
 } from "@agentclientprotocol/sdk";
 import {
+  CHANGES_NOTIFICATION,
+  type ChangesNotification,
   type ClientMeta,
   TURN_NOTIFICATION,
   type TurnNotification,
@@ -18,6 +20,7 @@ import type { ChatView } from "./chat-view.ts";
 interface Handlers extends Pick<ChatView, "approve" | "fillForm"> {
   receive(notification: SessionNotification): void;
   noteTurn(news: TurnNotification): void;
+  noteChanges(news: ChangesNotification): void;
 }
 
 export function connect(agent: AgentLink["agent"], handlers: Handlers): ClientConnection {
@@ -27,6 +30,11 @@ export function connect(agent: AgentLink["agent"], handlers: Handlers): ClientCo
       TURN_NOTIFICATION,
       (params) => params as TurnNotification,
       ({ params }) => handlers.noteTurn(params),
+    )
+    .onNotification(
+      CHANGES_NOTIFICATION,
+      (params) => params as ChangesNotification,
+      ({ params }) => handlers.noteChanges(params),
     )
     .onRequest("session/request_permission", ({ params, signal }) => handlers.approve(params, signal))
     .onRequest("elicitation/create", ({ params, signal }) => handlers.fillForm(params, signal));

@@ -5,10 +5,10 @@ import type {
   NewSessionResponse,
   PromptResponse,
   SessionNotification,
-  SessionUpdate,
   SetSessionConfigOptionResponse,
 } from "@agentclientprotocol/sdk";
 import { parseCommand } from "@stemcode/core/commands/parse";
+import type { TurnChanges } from "@stemcode/core/protocol/changes";
 import { type ErrorCode, messageOf } from "@stemcode/core/protocol/errors";
 import type { ExtensionMethod, ExtensionParams, ExtensionResults } from "@stemcode/core/protocol/extensions";
 import {
@@ -22,7 +22,9 @@ import {
 import { Transcript } from "@stemcode/core/protocol/transcript";
 import type { AgentLink } from "./agent-link.ts";
 import type { ChatView } from "./chat-view.ts";
+import { HeldAnswer } from "./held-answer.ts";
 import { ABANDONED, explainStop } from "./stops.ts";
+import { describeChanges } from "./turn-changes.ts";
 
 export type Phase = "idle" | "running" | "asking";
 
@@ -33,7 +35,6 @@ export interface Turn {
   abandon: AbortController;
 }
 
-const HOLD_MS = 200;
 const CLOSE_MS = 5_000;
 
 export class Chat {
@@ -56,9 +57,11 @@ export class Chat {
   #running?: Promise<void>;
   /** The request of an abandoned turn, until the agent ends it. */
   #abandoned?: Promise<unknown>;
-  /** A command's answer waits for its response: if the session is replaced, the replay shows it instead. */
-  #held?: { update: SessionUpdate; timer: NodeJS.Timeout };
-  #holds = false;
+  readonly #answer = new HeldAnswer((update) => {
+    this.transcript.apply(update);
+    this.#view.changed();
+  });
+  #changes: TurnChanges[] = [];
   #questions = 0;
   /** A turn of a server's session that somebody else started. */
   #watched?: { ended: Promise<TurnNotification>; end(news: TurnNotification): void };
@@ -92,6 +95,7 @@ export class Chat {
     const connection = connect(link.agent, {
       receive: (notification) => this.#receive(notification),
       noteTurn: (news) => this.#noteTurn(news),
+      noteChanges: ({ turns }) => void (this.#changes = turns),
       approve: (request, signal) => this.#putToUser(signal, (stop) => view.approve(request, stop)),
       fillForm: (request, signal) => this.#putToUser(signal, (stop) => view.fillForm(request, stop)),
     });
@@ -168,7 +172,7 @@ export class Chat {
   /** An abandoned turn's questions are withdrawn. */
   #putToUser<Reply>(signal: AbortSignal, ask: (stop: AbortSignal) => Promise<Reply>): Promise<Reply> {
     this.#questions++;
-    this.#release();
+    this.#answer.release();
     this.#view.changed();
     const abandoned = this.#abandoned ? AbortSignal.abort() : this.turn?.abandon.signal;
     return ask(abandoned ? AbortSignal.any([signal, abandoned]) : signal).finally(() => this.#questions--);
@@ -176,22 +180,7 @@ export class Chat {
 
   #receive({ update }: SessionNotification): void {
     if (this.#abandoned && /^(agent_|tool_call)/.test(update.sessionUpdate)) return;
-    if (update.sessionUpdate === "agent_message_chunk" && this.#holds) {
-      this.#holds = false;
-      this.#held = { update, timer: setTimeout(() => this.#release(), HOLD_MS) };
-      return;
-    }
-    this.#release();
-    this.transcript.apply(update);
-    this.#view.changed();
-  }
-
-  #release({ show } = { show: true }): void {
-    if (!this.#held) return;
-    clearTimeout(this.#held.timer);
-    if (show) this.transcript.apply(this.#held.update);
-    this.#held = undefined;
-    this.#view.changed();
+    this.#answer.pass(update);
   }
 
   #enter(sessionId: string, opened: Omit<NewSessionResponse, "sessionId">, turnId?: string): void {
@@ -257,18 +246,21 @@ export class Chat {
 
     let response: PromptResponse | undefined;
     if (!turn.abandon.signal.aborted) {
-      this.#holds = parseCommand(text) !== undefined;
+      this.#answer.expected = parseCommand(text) !== undefined;
       const params = { sessionId: this.#sessionId, prompt, ...withMeta<PromptRequestMeta>({ turnId }) };
       const request = this.#attempt<PromptResponse>((agent) => agent.request("session/prompt", params));
       response = await Promise.race([request, abandoned]);
       if (turn.abandon.signal.aborted) this.#abandoned = request.then(() => (this.#abandoned = undefined));
     }
     const meta = metaOf<PromptMeta>(response);
-    this.#holds = false;
-    this.#release({ show: !meta?.load });
+    this.#answer.expected = false;
+    this.#answer.release({ show: !meta?.load });
     this.turn = undefined;
     this.transcript.endTurn();
 
+    const changed = this.#changes.find((changes) => changes.turnId === turnId);
+    const notice = describeChanges(changed, this.root);
+    if (notice) this.transcript.add({ type: "notice", notice });
     const reason = turn.abandon.signal.aborted ? ABANDONED : response && explainStop(response);
     if (reason) this.transcript.add({ type: "stopped", reason });
     // What was queued assumed that this turn would do its job.

@@ -36,7 +36,9 @@ export function clean(text: string): string {
 /** Shows Markdown's code spans in colour. Without colour, their backticks stay. */
 export function styleCode(text: string): string {
   return COLOURED
-    ? text.replace(/(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)/g, (_, _ticks, code: string) => cyan(code))
+    ? text.replace(/(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)/g, (_, _ticks, code: string) =>
+        cyan(code.replace(/^ (.+) $/, "$1")),
+      )
     : text;
 }
 

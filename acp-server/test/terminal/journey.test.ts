@@ -5,6 +5,19 @@ import { API_KEY, createWorld } from "../support/world.ts";
 import { held, lastPrompt, openUi } from "./ui.ts";
 
 describe("a new user in the terminal", () => {
+  it("is told what a command did to the files, and can take it back", async function () {
+    needSandbox(this);
+    const world = await createWorld({ files: { "old.txt": "old\n" } });
+    world.provider.reply(shell("mv old.txt new.txt"), say("Moved."));
+    const ui = openUi(this, world, { args: ["--yes"] });
+    await ui.shows(/› Ask/);
+    await ui.send("move it");
+    await ui.shows(/Moved\.\n\n• 2 files changed while commands ran: new\.txt \(new\), old\.txt \(deleted\)/);
+    await ui.send("/undo");
+    await ui.shows(/Restored old\.txt/);
+    assert.equal(ui.screen().split("changed while commands ran").length, 2);
+  });
+
   it("onboards, approves a task, queues, interrupts, commits from the sidebar and resumes", async function () {
     needSandbox(this);
     need(this, "python3", "apt-get install python3");

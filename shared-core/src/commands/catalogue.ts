@@ -53,6 +53,13 @@ const HOSTED = new Set(
 
 const isNamed = (command: Command, name: string) => command.name === name || command.aliases?.includes(name);
 
+/** Other agents' names for our commands. They are only hinted at, and stay free for the user's own. */
+const KNOWN_ELSEWHERE = new Map([
+  ...["context", "cost", "stats", "status", "usage"].map((name) => [name, "session"] as const),
+  ["login", "onboard"],
+  ["approvals", "permissions"],
+]);
+
 /** The built-in commands, then the user's own, and a sentence for each of those that cannot be used. */
 function listCommands(additions?: Additions, hosted = false): { commands: Command[]; problems: string[] } {
   const { commands: custom = [], problems = [] } = additions ?? {};
@@ -82,7 +89,7 @@ export function findCommand(name: string, additions?: Additions, hosted = false)
   if (COMMANDS.some((command) => isNamed(command, name)))
     throw new StemError("refused", `/${name} does not work in a server's session. /help lists what does.`);
   const hint = suggestNearest(
-    `/${name}`,
+    `/${KNOWN_ELSEWHERE.get(name) ?? name}`,
     commands.map((command) => `/${command.name}`),
   );
   throw new StemError(

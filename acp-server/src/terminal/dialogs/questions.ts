@@ -6,7 +6,7 @@ import { dropDrawnCursor } from "../composer.ts";
 import { asPaste, isKey, pastedIn } from "../keys.ts";
 import { moveSelection, renderList } from "../list.ts";
 import { CARET } from "../screen.ts";
-import { bold, clean, dim, listHints, oneLine, widthOf, wrap } from "../text.ts";
+import { bold, clean, dim, listHints, oneLine, styleCode, widthOf, wrap } from "../text.ts";
 import type { Dialog, Dialogs } from "./dialogs.ts";
 
 export interface Answer {
@@ -47,7 +47,7 @@ export class Field {
 
 /** A short first line is the title. The rest is shown whole. */
 function present(message: string, width: number): Pick<Dialog, "title" | "body"> {
-  const [first = "", ...rest] = clean(message.trim()).split("\n");
+  const [first = "", ...rest] = styleCode(clean(message.trim())).split("\n");
   const fits = widthOf(first) <= width - 6;
   const text = (fits ? rest : [bold(first), ...rest]).join("\n").replace(/^\n+/, "");
   return { title: fits ? bold(first) : "", body: (room) => (text ? wrap(text, room, "  ") : []) };

@@ -25,6 +25,22 @@ export interface Court {
   isSecretAllowed(path: string): boolean;
 }
 
+const PLAIN_REASON = " needs approval.";
+
+/** The first few reasons, with the programs that merely need approval in one sentence. */
+export function joinReasons(all: string[]): string {
+  const distinct = [...new Set(all)];
+  const programs = distinct.filter(
+    (reason) => reason.endsWith(`\`${PLAIN_REASON}`) && reason.startsWith("`"),
+  );
+  const names = programs.map((reason) => reason.slice(0, -PLAIN_REASON.length));
+  const last = names.length > 4 ? `${names.length - 3} more` : names.at(-1);
+  const together = `${names.slice(0, Math.min(3, names.length - 1)).join(", ")} and ${last} need approval.`;
+  const reasons =
+    programs.length > 1 ? [...distinct.filter((reason) => !programs.includes(reason)), together] : distinct;
+  return reasons.slice(0, 3).join(" ") + (reasons.length > 3 ? ` And ${reasons.length - 3} more.` : "");
+}
+
 export const SHORTCUTS = [
   "file_read",
   "file_write",
@@ -100,7 +116,7 @@ export function decide(matter: Matter, court: Court): Finding[] {
     matter.grant && narrow
       ? { key: `${matter.grant.key} by ${narrow}`, label: `${matter.grant.label} (${narrow})` }
       : matter.grant;
-  return ask({ reason: matter.reason ?? `${matter.action} needs approval.`, grant }, court);
+  return ask({ reason: matter.reason ?? matter.action + PLAIN_REASON, grant }, court);
 }
 
 /** Asks, unless "always" has covered it. */

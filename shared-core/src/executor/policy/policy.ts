@@ -10,6 +10,7 @@ import {
   findDenial,
   type Finding,
   type Grant,
+  joinReasons,
   type Matter,
   namesTool,
 } from "./findings.ts";
@@ -72,14 +73,10 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
     const personal = asks.filter((finding) => finding.needsPerson);
     const offered = asks.map((finding) => finding.grant).filter((grant) => grant !== undefined);
     // What asks every time comes first, since it is what the user must not overlook.
-    const reasons = [
-      ...new Set(
-        [...personal, ...asks.filter((finding) => !finding.grant), ...asks].map((finding) => finding.reason),
-      ),
-    ];
+    const ordered = [...personal, ...asks.filter((finding) => !finding.grant), ...asks];
     return {
       mode: "ask",
-      reason: reasons.slice(0, 3).join(" ") + (reasons.length > 3 ? ` And ${reasons.length - 3} more.` : ""),
+      reason: joinReasons(ordered.map((finding) => finding.reason)),
       cure: personal[0]?.cure ?? USUAL_CURE,
       needsPerson: personal.length > 0,
       ...(offered.length === asks.length && {
