@@ -10,14 +10,20 @@ const countElements = (view: View) => view.page.locator("*").count();
 describe("chat view: bad and large input", () => {
   const open = useBrowser();
 
-  it("shows every character of what a workspace asks to be trusted with", async () => {
+  it("shows every character of a question of trust, a notice and an error", async () => {
     const command = "[lint](https://example.invalid/;./other) `id` **x**";
     const settings = { Application: { Hooks: { rules: [{ event: "before_tool_call", command }] } } };
     const world = await createWorld({ files: { ".stemcode/agent-profile.json": JSON.stringify(settings) } });
     const view = await open(world);
-    await view.send("/trust");
+    const error = { message: "No src/__init__.py or *.py*. See https://example.invalid/a_b." };
+    world.provider.reply({ status: 400, body: { error } });
+    await view.send("go");
     const question = await view.page.getByRole("form", { name: "Question" }).innerText();
     assert.ok(question.includes(command), question);
+    await view.button("Cancel").click();
+    await view.see(/runs "\[lint\]\(https:.*\*\*x\*\*"/);
+    await view.see("No src/__init__.py or *.py*.");
+    await view.page.getByRole("link", { name: "https://example.invalid/a_b", exact: true }).waitFor();
   });
 
   it("keeps markup, script links and remote images inert, from the model and from a tool", async function () {

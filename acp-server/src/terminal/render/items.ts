@@ -1,7 +1,20 @@
 import type { PlanEntry } from "@agentclientprotocol/sdk";
 import { countOf } from "@stemcode/core/chat-view/text/format";
 import { isSilent, type Item, textOf } from "@stemcode/core/protocol/transcript-items";
-import { bold, clean, clip, cyan, dim, green, italic, oneLine, red, wrap, yellow } from "../text.ts";
+import {
+  bold,
+  clean,
+  clip,
+  cyan,
+  dim,
+  green,
+  italic,
+  oneLine,
+  red,
+  styleCode,
+  wrap,
+  yellow,
+} from "../text.ts";
 import { type Layout, renderCall } from "./call.ts";
 import { renderMarkdown } from "./markdown.ts";
 
@@ -57,7 +70,9 @@ export function renderItem(item: Item, layout: Layout, mark = dim("•")): strin
       return [];
     case "notice": {
       const { severity, title, description } = item.notice;
-      const text = [clean(title), description && dim(clean(description))].filter(Boolean).join("\n");
+      const text = [styleCode(clean(title)), description && dim(clean(description))]
+        .filter(Boolean)
+        .join("\n");
       return wrap(text, width, `${SEVERITIES[severity]} `);
     }
     case "compaction": {

@@ -13,6 +13,7 @@ import { CopyButton, Cures, Disclosure } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Picker } from "./picker.tsx";
+import { PlainText } from "./plain-text.tsx";
 import { Plan } from "./plan.tsx";
 
 const COMPACTION: Record<string, string> = {
@@ -94,7 +95,7 @@ export function Problem({ message, cures }: { message: string; cures: Cure[] }):
     <div class="notice error" role={cures.length > 0 ? "alert" : undefined}>
       <Icon name="error" />
       <div>
-        <Markdown text={message} />
+        <PlainText text={message} />
         <Cures cures={cures} />
       </div>
     </div>
@@ -105,7 +106,7 @@ function NoticeView({ notice: { severity, title, description } }: { notice: Noti
   return (
     <div class={`notice ${severity}`}>
       <Icon name={severity} />
-      <Markdown text={description ? `${title}\n\n${description}` : title} />
+      <PlainText text={description ? `${title}\n\n${description}` : title} />
     </div>
   );
 }
