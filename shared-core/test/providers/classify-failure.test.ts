@@ -58,7 +58,7 @@ describe("a provider's refusal", () => {
       const { code, kind, limitTokens, retry } = classify(status, body);
       assert.deepEqual(
         [code, kind, limitTokens, retry],
-        ["context_overflow", "window", limit, "never"],
+        ["context_overflow", status === 413 ? "bytes" : "window", limit, "never"],
         JSON.stringify(body),
       );
     }
