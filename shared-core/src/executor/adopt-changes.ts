@@ -37,15 +37,17 @@ const LIMITS: AgentLimits = { profile: "handover", editMode: "allowEdits", shell
 /** The question has to fit in one message, however its characters are escaped. */
 const SHOWN_CHARACTERS = 4 * 1024 * 1024;
 
-const show = (text: string) => escapeMarkdown(makeVisible(text));
+/** On one line. Titles, reasons and the outcome are plain text; only the question's content is Markdown. */
+const show = (text: string) => makeVisible(text).replace(/\s+/g, " ");
+const showInMarkdown = (text: string) => escapeMarkdown(makeVisible(text));
 const showNames = (arrivals: Arrival[]) =>
   listNames(
     arrivals.map(({ name }) => show(name)),
     20,
   );
 
-const listSkipped = (skipped: ImportPlan["skipped"]) =>
-  listRows([...skipped].map(([name, reason]) => `${show(name)}: ${show(reason)}`));
+const listSkipped = (skipped: ImportPlan["skipped"], format = show) =>
+  listRows([...skipped].map(([name, reason]) => `${format(name)}: ${format(reason)}`));
 
 export async function adoptChanges(services: Services, offer: Offer, signal: AbortSignal): Promise<Adoption> {
   const { paths } = services;
@@ -122,7 +124,9 @@ async function approve(
   const { turnId, from, inCloud } = offer;
   if (!frontend.attended) return inCloud;
   const content =
-    skipped.size > 0 ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped)}`)] : [];
+    skipped.size > 0
+      ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped, showInMarkdown)}`)]
+      : [];
   if (changes.length + skipped.size === 0) content.push(markdownContent("The files here already hold them."));
   const unshown: string[] = [];
   let room = SHOWN_CHARACTERS;
@@ -131,7 +135,7 @@ async function approve(
     const shown = prepareForDisplay(redactor.redactAll(preview(change)));
     const size = JSON.stringify(shown).length;
     if (size > room) {
-      unshown.push(show(change.name));
+      unshown.push(showInMarkdown(change.name));
       continue;
     }
     room -= size;
@@ -170,7 +174,7 @@ function preview({ name, path, before, after }: Arrival): ToolCallContent[] {
   const encoding = [before, after].every((side) => !side || isUtf8(side.bytes)) ? "utf8" : "latin1";
   const textOf = (side: Content) => (isText(side) ? side?.bytes.toString(encoding) : undefined);
   const describe = (side: Content) => {
-    if (side?.mode === LINK) return `a link to ${show(side.bytes.toString())}`;
+    if (side?.mode === LINK) return `a link to ${showInMarkdown(side.bytes.toString())}`;
     const kind = `${side?.mode === EXECUTABLE ? "an executable" : "a"} ${isText(side) ? "text" : "binary"} file`;
     return side ? `${kind} of ${formatSize(side.bytes.length)}` : "absent";
   };
@@ -181,7 +185,10 @@ function preview({ name, path, before, after }: Arrival): ToolCallContent[] {
     diff.length > 0 && isText(before) && isText(after) && after?.mode === (before?.mode ?? "100644");
   return isPlain
     ? diff
-    : [markdownContent(`${show(name)}: was ${describe(before)}, will be ${describe(after)}.`), ...diff];
+    : [
+        markdownContent(`${showInMarkdown(name)}: was ${describe(before)}, will be ${describe(after)}.`),
+        ...diff,
+      ];
 }
 
 async function keepPatch({ handover, folder }: Offer): Promise<string> {

@@ -186,6 +186,14 @@ describe("changes that arrive on a laptop", () => {
     assert.equal(again.read("a.txt"), lines());
   });
 
+  it("name a file as it is in the outcome, and escaped only in the question's Markdown", async () => {
+    const { cloud, laptop } = await createPair({ files });
+    for (const name of ["__init__.py", "[id].ts"]) cloud.write(name, "cloud\n");
+    laptop.write("[id].ts", "laptop\n");
+    assert.match((await move(cloud, laptop)).message, /to __init__\.py\. [^]*\n- \[id\]\.ts: it was changed/);
+    assert.ok(JSON.stringify(laptop.asked).includes(String.raw`- \\[id].ts: it was changed`));
+  });
+
   it("spare a file that the user saves while being asked", async () => {
     const { cloud, laptop } = await createPair({ files });
     cloud.write("a.txt", lines({ 2: "cloud" }));
