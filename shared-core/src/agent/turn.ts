@@ -43,7 +43,7 @@ export async function runTurn(
   const logged = conversation.entries.length;
   function measure(): TurnMetrics {
     const { requests: _requests, ...usage } = sumUsage(conversation.entries.slice(logged));
-    return { ...usage, sessionCostUsd: sumUsage(conversation.entries).costUsd, ...metrics };
+    return { ...usage, sessionCostUsd: conversation.usage.costUsd, ...metrics };
   }
   let outcome: Outcome | undefined;
   // Trust, asked for here, can change the provider's settings; and the key must be known before anything is redacted.

@@ -11,7 +11,6 @@ import { findCommit, type Start } from "../workspace/handover/survey.ts";
 import { makePrivateFolder, sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 import { adoptChanges } from "./adopt-changes.ts";
-import { describeEnvironment } from "./describe.ts";
 import { createQueue } from "./queue.ts";
 import type { Services } from "./services.ts";
 
@@ -23,27 +22,15 @@ export function createBody(services: Services, executor: Executor, start?: Start
   const { paths, policy, redactor } = services;
   const folder = findFolder(services);
   const oneAtATime = createQueue();
-  /** The executor describes its workspace once a day, but it has to be described again after each move. */
-  let environment: { daily: string; text: string } | undefined;
-
   return {
     ...executor,
-    async describe(signal) {
-      const description = await executor.describe(signal);
-      const facts = { shell: services.shell.describe(), withGit: services.describesGit };
-      if (environment?.daily !== description.environment) {
-        const text = redactor.redact(await describeEnvironment(paths, facts, signal));
-        environment = { daily: description.environment, text };
-      }
-      return { ...description, environment: environment.text };
-    },
     enter(signal) {
       // What the user has forbidden stays forbidden.
       const restrictions = policy.listOverrides().filter(({ mode }) => mode !== "Allow");
       policy.reset();
       for (const rule of restrictions) policy.override(rule);
       services.seen.clear();
-      environment = undefined;
+      services.environment.forget();
       return locate(paths.root, signal);
     },
     exportChanges: (signal) =>
@@ -61,7 +48,7 @@ export function createBody(services: Services, executor: Executor, start?: Start
           inCloud: start !== undefined,
         };
         const adoption = await adoptChanges(services, offer, signal);
-        environment = undefined;
+        services.environment.forget();
         return redactor.redactAll(adoption);
       }),
   };

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import type { Description, Instructions } from "../protocol/executor.ts";
+import type { Shell } from "../shell/shell.ts";
 import type { Effect } from "../tools/tool.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { describeGit } from "../workspace/git/state.ts";
@@ -11,7 +12,6 @@ const MOST_ENTRIES = 40;
 /** Instructions in these folders come from other projects, or are not for a subfolder. */
 const NOT_THE_PROJECTS = /^(node_modules|vendor|site-packages|\.git|\.agent|\.stemcode)$/;
 
-/** Where the agent is, for its first request. */
 export async function describeEnvironment(
   paths: PathPolicy,
   { shell, withGit }: { shell: string; withGit: boolean },
@@ -33,6 +33,31 @@ export async function describeEnvironment(
     ...(git ? [(await git) ?? "Not a git repository."] : []),
     `Files: ${names.slice(0, MOST_ENTRIES).join(" ") || "none"}${more}`,
   ].join("\n");
+}
+
+/** Where the agent is, for its first request. */
+export interface Environment {
+  /** Made once a day: the model follows later changes through its own calls. */
+  describe(signal: AbortSignal): Promise<string>;
+  /** For a change that the model did not make, as when a server's session moves here. */
+  forget(): void;
+}
+
+export function createEnvironment(
+  paths: PathPolicy,
+  shell: Pick<Shell, "describe">,
+  withGit: boolean,
+): Environment {
+  let known: { day: string; text: string } | undefined;
+  return {
+    async describe(signal) {
+      const day = new Date().toDateString();
+      if (known?.day !== day)
+        known = { day, text: await describeEnvironment(paths, { shell: shell.describe(), withGit }, signal) };
+      return known.text;
+    },
+    forget: () => (known = undefined),
+  };
 }
 
 /** A folder's `AGENTS.md`. One that cannot be used is reported and left out. */

@@ -11,7 +11,7 @@ import { toParameters } from "../protocol/tool-schema.ts";
 import type { Tool } from "../tools/tool.ts";
 import { type ReadPath, resolvePrompt } from "./attachments.ts";
 import { createDelegationGate } from "./delegation.ts";
-import { describeEnvironment, readRootInstructions, readSystemPrompt } from "./describe.ts";
+import { readRootInstructions, readSystemPrompt } from "./describe.ts";
 import { type ShowOutput, withLiveOutput } from "./live-output.ts";
 import { checkRules } from "./policy/tool-names.ts";
 import type { Services } from "./services.ts";
@@ -51,7 +51,6 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
   const redacted = async <T>(result: Promise<T>) => redactor.redactAll(await result);
   const parameters = new WeakMap<Tool, Record<string, unknown>>();
   const told = new Set<string>();
-  let environment: { day: string; text: string } | undefined;
   /** Read once, since a change would cost the provider's cache. */
   let fixed: Pick<Description, "systemPrompt"> | undefined;
 
@@ -74,11 +73,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
     listAdditions: () => redacted(extensions.listAdditions()),
     async describe(signal) {
       await reviewSettings(signal);
-      // Described once a day: the model follows later changes through its own calls.
-      const day = new Date().toDateString();
-      const facts = { shell: shell.describe(), withGit: services.describesGit };
-      if (environment?.day !== day)
-        environment = { day, text: await describeEnvironment(paths, facts, signal) };
+      const environment = await services.environment.describe(signal);
       redactor.lookAround();
       const added = await extensions.describe(signal);
       const { profiles, problems } = await extensions.listAdditions();
@@ -95,7 +90,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
         },
       );
       const texts = redactor.redactAll({
-        environment: environment.text,
+        environment,
         ...(fixed ??= { systemPrompt: readSystemPrompt(paths, warn) }),
         instructions: [...readRootInstructions(paths, warn), ...added.instructions],
         profiles,

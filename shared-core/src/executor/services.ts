@@ -19,6 +19,7 @@ import { createPathPolicy, type PathPolicy } from "../workspace/path-policy.ts";
 import { noteWorkspace } from "../workspace/search-path.ts";
 import type { SeenFiles } from "../workspace/seen-files.ts";
 import { type AutoCommit, createAutoCommit } from "./auto-commit.ts";
+import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
 import { createPolicy, type Policy } from "./policy/policy.ts";
 import { createQueue, type Queue } from "./queue.ts";
@@ -44,8 +45,7 @@ export interface Services {
   sessionId: string;
   /** `--yes`. */
   approveAll: boolean;
-  /** Whether the model is told the branch and the uncommitted files. */
-  describesGit: boolean;
+  environment: Environment;
   configuration: () => Configuration;
   /** Reads the settings again. If they are wrong it throws, and the old ones stay. */
   reload: () => Promise<void>;
@@ -149,7 +149,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     seen,
     approveAll: options.flags.yes === true,
     // A review starts a session for each part of its diff, which already says what changed.
-    describesGit: options.flags.profile !== PR_REVIEWER,
+    environment: createEnvironment(paths, shell, options.flags.profile !== PR_REVIEWER),
     configuration,
     async reload() {
       current = await loadConfiguration(sources);

@@ -1,6 +1,6 @@
 import { DEFAULT_PROFILE } from "../../agent/profiles.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
-import { formatUsd, sumUsage } from "../../session/usage.ts";
+import { formatUsd } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 
 export function summarize(control: SessionControl): AgentCommandResult {
@@ -9,7 +9,7 @@ export function summarize(control: SessionControl): AgentCommandResult {
   const provider = control.provider();
   const replies = conversation.all("assistant");
   const figure = (count: number) => count.toLocaleString("en");
-  const { inputTokens, cachedInputTokens, outputTokens, costUsd } = sumUsage(entries);
+  const { inputTokens, cachedInputTokens, outputTokens, costUsd } = conversation.usage;
   const rows = {
     Title: entries.find((entry) => entry.type === "title")?.title,
     Id: `\`${id}\``,
