@@ -1,8 +1,8 @@
 // This machine as the executor of each session that an ACP client opens on the server.
 import type { AuthMethod } from "@agentclientprotocol/sdk";
-import { listProfiles } from "@stemcode/core/agent/profiles";
 import { toServerSettings } from "@stemcode/core/acp/editor-servers";
 import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { suggestSubagents } from "@stemcode/core/agent/subagents/team";
 import { VERSION } from "@stemcode/core/config/version";
 import { messageOf } from "@stemcode/core/protocol/errors";
 import { METHODS } from "@stemcode/core/protocol/server/methods";
@@ -105,9 +105,7 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
           return body.changes.read(String(given.turnId), String(given.path));
         case "_stemcode/mentions": {
           const query = String(given.query);
-          const agents = listProfiles((await body.listAdditions()).profiles)
-            .filter(({ mode, name }) => mode === "subagent" && name.startsWith(query))
-            .map(({ name, description }) => ({ name, description }));
+          const agents = suggestSubagents((await body.listAdditions()).profiles, query);
           return { files: await body.findFiles(query, closed.signal), agents };
         }
         case "_stemcode/changes/decide": {

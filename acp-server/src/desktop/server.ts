@@ -10,7 +10,7 @@ import { json } from "node:stream/consumers";
 import { resolveFolder } from "@stemcode/core/acp/sessions";
 import { locateAsset } from "@stemcode/core/config/assets";
 import { messageOf } from "@stemcode/core/protocol/errors";
-import { contentSecurityPolicy } from "@stemcode/core/protocol/host";
+import { OWN_PAGE_POLICY } from "@stemcode/core/protocol/host";
 import { LIMITS } from "@stemcode/core/protocol/limits";
 import type { PageMessage, ServerMessage } from "./messages.ts";
 import { WindowHost, type Shared } from "./window-host.ts";
@@ -28,7 +28,7 @@ const TYPES: Record<string, string> = {
   ".png": "image/png",
 };
 const HEADERS = {
-  "content-security-policy": `${contentSecurityPolicy("'self'").replace("img-src", "img-src 'self'")}; connect-src 'self'; frame-ancestors 'none'`,
+  "content-security-policy": OWN_PAGE_POLICY,
   "referrer-policy": "same-origin",
   "x-content-type-options": "nosniff",
   "cache-control": "no-store",

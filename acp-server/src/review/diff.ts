@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { codeOf, StemError } from "@stemcode/core/protocol/errors";
 import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
 import { decodeText } from "@stemcode/core/workspace/encoding";
-import { type GitOptions, runGit } from "@stemcode/core/workspace/git/run-git";
+import { findCommit, type GitOptions, runGit } from "@stemcode/core/workspace/git/run-git";
 import { parsePatch, type StructuredPatch } from "diff";
-import { findCommit, git, listGit, type Range } from "./git.ts";
+import { git, listGit, type Range } from "./git.ts";
 
 export interface DiffLine {
   mark: "+" | "-" | " ";

@@ -1,5 +1,11 @@
 import { StemError } from "@stemcode/core/protocol/errors";
-import { type GitOptions, readGit, runGit } from "@stemcode/core/workspace/git/run-git";
+import {
+  demandGit,
+  findCommit,
+  type GitOptions,
+  readGit,
+  splitRecords,
+} from "@stemcode/core/workspace/git/run-git";
 
 /** Commits, by their full ids. */
 export interface Range {
@@ -13,18 +19,12 @@ const USUAL_BASES = ["origin/HEAD", "origin/main", "origin/master", "main", "mas
 
 /** What git printed. A failure is thrown, with git's own words. */
 export async function git(args: string[], options: GitOptions): Promise<string> {
-  const { ok, stdout, stderr } = await runGit(args, options);
-  if (!ok) throw new StemError("failed", `git ${args[0]} failed: ${stderr}`);
-  return stdout.toString();
+  return (await demandGit(args, options)).toString();
 }
 
 /** The records of a git command that was given `-z`. */
 export async function listGit(args: string[], options: GitOptions): Promise<string[]> {
-  return (await git(args, options)).split("\0").slice(0, -1);
-}
-
-export function findCommit(ref: string, options: GitOptions): Promise<string | undefined> {
-  return readGit(["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`], options);
+  return splitRecords(await demandGit(args, options));
 }
 
 async function findUsualBase(options: GitOptions): Promise<string> {

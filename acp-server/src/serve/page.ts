@@ -5,10 +5,10 @@ import { getMimeType } from "hono/utils/mime";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { locateAsset } from "@stemcode/core/config/assets";
-import { contentSecurityPolicy } from "@stemcode/core/protocol/host";
+import { OWN_PAGE_POLICY } from "@stemcode/core/protocol/host";
 
 const HEADERS = {
-  "Content-Security-Policy": `${contentSecurityPolicy("'self'").replace("img-src", "img-src 'self'")}; connect-src 'self'; frame-ancestors 'none'`,
+  "Content-Security-Policy": OWN_PAGE_POLICY,
   "Referrer-Policy": "no-referrer",
   "X-Content-Type-Options": "nosniff",
   "Cross-Origin-Opener-Policy": "same-origin",

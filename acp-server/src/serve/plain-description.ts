@@ -3,14 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openLocalWorkplace } from "@stemcode/core/acp/workplace";
 import type { Description } from "@stemcode/core/protocol/executor";
-import type { Frontend } from "@stemcode/core/protocol/frontend";
-
-const NOBODY: Frontend = {
-  attended: false,
-  approve: async () => ({ answer: "cancelled" }),
-  ask: async () => undefined,
-  notify() {},
-};
+import { NOBODY } from "./nobody.ts";
 
 /** The built-in tools, as the real executor declares them for an empty folder, and nothing about this machine. */
 export async function describePlainly(): Promise<Description> {

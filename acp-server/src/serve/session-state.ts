@@ -81,6 +81,11 @@ export function newState(execution: Execution, repository?: string): SessionStat
   return { title: "", execution, repository, ...lists, settled: { entry: null, event: 0 } };
 }
 
+/** The intents that have gone out to this executor, and that it has yet to answer. */
+export function listUnanswered({ waits }: SessionState, executorId: string): Wait[] {
+  return waits.filter(({ to, event, answer }) => to === executorId && event && !answer);
+}
+
 /** The id of the body that the next call would go to, if there is one to go to. */
 export function findTarget({ execution, local }: SessionState): string | undefined {
   if (execution === "cloud") return CLOUD;

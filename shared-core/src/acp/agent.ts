@@ -7,6 +7,7 @@ import {
   RequestError,
 } from "@agentclientprotocol/sdk";
 import { existsSync } from "node:fs";
+import { suggestSubagents } from "../agent/subagents/team.ts";
 import { loadConfiguration } from "../config/load-settings.ts";
 import { VERSION } from "../config/version.ts";
 import { reporting } from "../protocol/client/request-error.ts";
@@ -244,12 +245,10 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
       extensionParams["_stemcode/mentions"],
       guarded(async ({ params, signal }) => {
         const live = sessions.get(params.sessionId);
-        const agents = live
-          .profiles()
-          .filter(({ mode, name }) => mode === "subagent" && name.startsWith(params.query));
+        const agents = suggestSubagents(live.additions().profiles, params.query);
         return {
           files: await live.session.executor.findFiles(params.query, signal),
-          agents: agents.map(({ name, description }) => ({ name, description })),
+          agents,
         };
       }),
     );

@@ -7,6 +7,7 @@ import type { Adoption, Handover } from "../protocol/body.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
 import { formatSize } from "../protocol/limits.ts";
+import { listNames } from "../protocol/list-names.ts";
 import { escapeMarkdown, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../protocol/visible-text.ts";
 import { countOf } from "../tools/file-access.ts";
@@ -16,7 +17,7 @@ import { type Content, EXECUTABLE, isEqual, LINK } from "../workspace/handover/c
 import type { Ledger } from "../workspace/handover/ledger.ts";
 import { type Arrival, type ImportPlan, planImport } from "../workspace/handover/plan-import.ts";
 import { listTouched, writeArrivals } from "../workspace/handover/write-arrivals.ts";
-import { listNames, listRows } from "../workspace/journal/report.ts";
+import { listRows } from "../workspace/journal/report.ts";
 import { digest, PRIVATE_FILE } from "../workspace/journal/storage.ts";
 import { prepareForDisplay } from "./bound.ts";
 import type { Services } from "./services.ts";

@@ -1,6 +1,7 @@
 // Decides which of the agent's files can be committed, or why none can.
 import { createTwoFilesPatch } from "diff";
 import { messageOf } from "../protocol/errors.ts";
+import { listNames } from "../protocol/list-names.ts";
 import { decodeText } from "../workspace/encoding.ts";
 import { findRepository, type Repository } from "../workspace/git/repository.ts";
 import { readBranch } from "../workspace/git/state.ts";
@@ -13,7 +14,6 @@ import {
 } from "../workspace/git/status.ts";
 import type { Content } from "../workspace/journal/authorship.ts";
 import type { Journal } from "../workspace/journal/journal.ts";
-import { listNames } from "../workspace/journal/report.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 
 export interface PlanSources {

@@ -111,3 +111,6 @@ export type ViewMessage =
 export function contentSecurityPolicy(source: string): string {
   return `default-src 'none'; script-src ${source}; style-src ${source}; img-src data:; base-uri 'none'; form-action 'none'`;
 }
+
+/** For a page that a server of ours serves, and that talks only to that server. */
+export const OWN_PAGE_POLICY: string = `${contentSecurityPolicy("'self'").replace("img-src", "img-src 'self'")}; connect-src 'self'; frame-ancestors 'none'`;

@@ -7,7 +7,7 @@ import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { locateAsset } from "@stemcode/core/config/assets";
 import { findSandboxPid } from "@stemcode/core/shell/run-process";
-import { keepExisting } from "@stemcode/core/shell/sandbox/layout";
+import { dropNested, keepExisting } from "@stemcode/core/shell/sandbox/layout";
 import { isWithin } from "@stemcode/core/workspace/path-policy";
 
 /** A session's folders, by their names on the volume, and where the jail has them. */
@@ -90,12 +90,9 @@ function showNode(): string[] {
 export function createJailer(bubblewrap: string, hidden: string[]): Jailer {
   function show(folder: string, alsoHidden: string[] = []): string[] {
     const inside = keepExisting([...hidden, ...alsoHidden]).filter((path) => isWithin(folder, path));
-    const outermost = inside.filter(
-      (path) => !inside.some((other) => other !== path && isWithin(other, path)),
-    );
     const mask = (path: string) =>
       statSync(path).isDirectory() ? ["--tmpfs", path, "--remount-ro", path] : readOnly("/dev/null", path);
-    return [...readOnly(folder), ...outermost.flatMap(mask)];
+    return [...readOnly(folder), ...dropNested(inside).flatMap(mask)];
   }
   const node = showNode();
   const etc = [...ETC, ...readdirSync("/etc").filter((name) => /^(java|python\d)/.test(name))];

@@ -9,6 +9,8 @@ import type { Frontend } from "@stemcode/core/protocol/frontend";
 import * as values from "@stemcode/core/protocol/server/values";
 import { findProgram } from "@stemcode/core/shell/find-program";
 import { followLinks } from "@stemcode/core/workspace/path-policy";
+import { NOBODY } from "../nobody.ts";
+import { isKey } from "../store/shared.ts";
 import type { Briefing } from "./channel.ts";
 import { cloneInto } from "./clone.ts";
 import { type Connected, connectExecutor } from "./cloud-process.ts";
@@ -20,12 +22,6 @@ import { createSlots } from "./slots.ts";
 
 const SPARE = ".spare";
 const DAY_MS = 24 * 3_600_000;
-const NOBODY: Frontend = {
-  attended: false,
-  approve: async () => ({ answer: "cancelled" }),
-  ask: async () => undefined,
-  notify() {},
-};
 
 /** Tries a jail for real, since an installed bubblewrap may be too old or forbidden to work. */
 async function findJailer(options: CloudOptions, hidden: string[]): Promise<Jailer | string> {
@@ -60,7 +56,7 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
   }
 
   function folderOf(key: string): string {
-    if (!/^[\w-]{1,128}$/.test(key)) throw new StemError("usage", "That is not a session's key.");
+    if (!isKey(key)) throw new StemError("usage", "That is not a session's key.");
     return join(sessions, key);
   }
 

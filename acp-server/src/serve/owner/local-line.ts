@@ -1,4 +1,5 @@
 // Intents to an executor on a user's machine. They travel through the store, so any replica can hold its stream.
+import { SHOWN_CHARACTERS } from "@stemcode/core/executor/live-output";
 import { StemError } from "@stemcode/core/protocol/errors";
 import type { CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
@@ -13,7 +14,6 @@ import type { OwnerParts } from "./parts.ts";
 
 /** How long a cancelled intent has to say what it had done. */
 export const CANCEL_GRACE_MS = 10_000;
-const SHOWN_CHARACTERS = 16_000;
 const STATUSES = { ok: "done", error: "failed", denied: "denied" } as const;
 
 /** An executor that has dropped is waited for, unless the user has sent the session to the cloud. */

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Handover, Whereabouts } from "@stemcode/core/protocol/body";
 import { messageOf } from "@stemcode/core/protocol/errors";
 import type { Notice } from "@stemcode/core/protocol/frontend";
-import { CLOUD, type CurrentBody, findTarget, type LocalExecutor } from "../session-state.ts";
+import { CLOUD, type CurrentBody, findTarget, listUnanswered, type LocalExecutor } from "../session-state.ts";
 import { announce } from "../summary.ts";
 import type { Bodies } from "./bodies.ts";
 import { Lost } from "./intent.ts";
@@ -49,9 +49,7 @@ async function takeChanges(
     return replica.cloud.readChanges(session.key, signal);
   }
   await session.until(
-    (state) =>
-      !canAnswer(state, old.id) ||
-      !state.waits.some(({ to, event, answer }) => to === old.id && event && !answer),
+    (state) => !canAnswer(state, old.id) || listUnanswered(state, old.id).length === 0,
     signal,
   );
   // One that was replaced sends its changes by itself.

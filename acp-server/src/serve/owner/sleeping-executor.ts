@@ -1,6 +1,6 @@
 // A laptop that goes to sleep closes nothing, and TCP takes a quarter of an hour to give up on its stream.
 import { randomUUID } from "node:crypto";
-import type { SessionState } from "../session-state.ts";
+import { listUnanswered, type SessionState } from "../session-state.ts";
 import type { OwnerParts } from "./parts.ts";
 
 const QUIET_MS = 5_000;
@@ -20,10 +20,10 @@ async function ping({ session, mailbox }: OwnerParts, to: string, connection: st
   if (!answer) await session.change(({ emit }) => emit({ type: "hang_up", data: { connection } }));
 }
 
-function findAwaited({ local, waits }: SessionState): string | undefined {
+function findAwaited(state: SessionState): string | undefined {
+  const { local } = state;
   if (!local?.connection || !local.methods.includes("ping")) return undefined;
-  const open = waits.filter(({ to, event, answer }) => to === local.id && event && !answer);
-  return open.find(({ id }) => !id.startsWith(PING))?.id;
+  return listUnanswered(state, local.id).find(({ id }) => !id.startsWith(PING))?.id;
 }
 
 /**

@@ -18,6 +18,16 @@ export function listSubagents(custom: readonly Profile[]): Profile[] {
   return listProfiles(custom).filter(({ mode }) => mode === "subagent");
 }
 
+/** What `@` offers of the subagents. */
+export function suggestSubagents(
+  custom: readonly Profile[],
+  start: string,
+): Pick<Profile, "name" | "description">[] {
+  return listSubagents(custom)
+    .filter(({ name }) => name.startsWith(start))
+    .map(({ name, description }) => ({ name, description }));
+}
+
 export function matchSubagent(custom: readonly Profile[], name: string): Profile | undefined {
   return listSubagents(custom).find((profile) => profile.name === name.toLowerCase().replace(/^@/, ""));
 }

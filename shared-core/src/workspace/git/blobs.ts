@@ -53,7 +53,7 @@ async function findResized(index: GitIndex, among: Set<string> | true): Promise<
 export function canReproduce(bytes: Buffer, id: string): boolean {
   if (isBlob(bytes, id)) return true;
   if (!bytes.includes("\r\n")) return false;
-  const blob = Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
+  const blob = withLf(bytes);
   return isBlob(blob, id) && withCrlf(blob).equals(bytes);
 }
 
@@ -73,6 +73,10 @@ export async function readFiles(
   });
 }
 
-function withCrlf(blob: Buffer): Buffer {
+export function withCrlf(blob: Buffer): Buffer {
   return Buffer.from(blob.toString("latin1").replaceAll("\n", "\r\n"), "latin1");
+}
+
+export function withLf(bytes: Buffer): Buffer {
+  return Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
 }

@@ -71,6 +71,20 @@ export async function readGit(args: readonly string[], options: GitOptions): Pro
   return result.ok ? result.stdout.toString().replace(/\n$/, "") : undefined;
 }
 
+/** What git printed. A failure is thrown, with git's own words. */
+export async function demandGit(args: readonly string[], options: GitOptions): Promise<Buffer> {
+  const { ok, stdout, stderr } = await runGit(args, options);
+  if (!ok) throw new StemError("failed", `git ${args[0]} failed: ${stderr}`);
+  return stdout;
+}
+
+/** The records of a command that was given `-z`. */
+export const splitRecords = (output: Buffer): string[] => output.toString().split("\0").slice(0, -1);
+
+export function findCommit(ref: string, options: GitOptions): Promise<string | undefined> {
+  return readGit(["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`], options);
+}
+
 /** Even `git status` runs clean filters, and git has no switch for all of them. */
 async function disableFilters({ cwd, signal }: GitOptions): Promise<Setting[]> {
   const query = ["config", "-z", "--name-only", "--get-regexp", "^filter\\."];

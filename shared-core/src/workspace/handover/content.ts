@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { MODES } from "../../protocol/body.ts";
+import { withCrlf, withLf } from "../git/blobs.ts";
 import { mergeBytes } from "../journal/line-edits.ts";
 import { inspect, readContent } from "../journal/version.ts";
 
@@ -30,15 +31,11 @@ export function readDisk(path: string, maxBytes: number): Content | "unreadable"
   return { mode: stat.isSymbolicLink() ? LINK : stat.mode & 0o100 ? EXECUTABLE : FILE, bytes };
 }
 
-const replace = (bytes: Buffer, old: string, text: string) =>
-  Buffer.from(bytes.toString("latin1").replaceAll(old, text), "latin1");
-const toCrlf = (bytes: Buffer) => replace(bytes, "\n", "\r\n");
-
 /** A text whose every line ends in CRLF, with LF instead. Undefined for anything else. */
 export function fromCrlf(bytes: Buffer): Buffer | undefined {
   if (!bytes.includes("\r\n") || bytes.includes(0)) return undefined;
-  const plain = replace(bytes, "\r\n", "\n");
-  return !plain.includes("\r") && toCrlf(plain).equals(bytes) ? plain : undefined;
+  const plain = withLf(bytes);
+  return !plain.includes("\r") && withCrlf(plain).equals(bytes) ? plain : undefined;
 }
 
 /** What `ours` becomes when the step from `from` to `to` is applied to it, keeping its own changes. */
@@ -51,7 +48,7 @@ export function mergeContents(from: Content, to: Content, ours: Content): Conten
   const plain = ours && isPlain(from) && isPlain(to) && fromCrlf(ours.bytes);
   if (ours && plain) {
     const merged = mergeContents(from, to, { ...ours, bytes: plain });
-    return typeof merged === "object" ? { ...merged, bytes: toCrlf(merged.bytes) } : merged;
+    return typeof merged === "object" ? { ...merged, bytes: withCrlf(merged.bytes) } : merged;
   }
   if (!from || !to || !ours || [from, to, ours].some(({ mode }) => mode === LINK)) return "conflict";
   const mode = ours.mode === from.mode ? to.mode : ours.mode;

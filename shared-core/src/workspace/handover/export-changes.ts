@@ -3,16 +3,16 @@ import { dirname, join } from "node:path";
 import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/body.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { formatSize, LIMITS } from "../../protocol/limits.ts";
-import { readGit } from "../git/run-git.ts";
+import { listNames } from "../../protocol/list-names.ts";
+import { demandGit, readGit, splitRecords } from "../git/run-git.ts";
 import { toLfsPointer } from "../git/status.ts";
-import { listNames } from "../journal/report.ts";
 import { inspect, isReal } from "../journal/version.ts";
 import { isWithin, type PathPolicy } from "../path-policy.ts";
 import { blobId, type Content, fromCrlf, isEqual, isMode, LINK, readDisk } from "./content.ts";
 import type { Ledger } from "./ledger.ts";
 import { parsePatch } from "./read-patch.ts";
 import { isPlainName, listCandidates, type Start, type Survey, surveyWorkspace } from "./survey.ts";
-import { type FileStep, git, quoteName, readEntries, splitNames, writePatch } from "./trees.ts";
+import { type FileStep, quoteName, readEntries, writePatch } from "./trees.ts";
 
 export interface ExportOptions {
   paths: PathPolicy;
@@ -146,7 +146,9 @@ async function undoConversions(
   const files = steps.filter(({ before, after }) => after && after.mode !== LINK && !isEqual(before, after));
   if (files.length === 0) return steps;
   const input = files.map(({ name }) => `${name}\0`).join("");
-  const rows = splitNames(await git(["check-attr", "-z", "--stdin", "filter"], { ...options, input }));
+  const rows = splitRecords(
+    await demandGit(["check-attr", "-z", "--stdin", "filter"], { ...options, input }),
+  );
   const filters = new Map(files.map(({ name }, at) => [name, rows[at * 3 + 2]]));
   const configured = (await readGit(["config", "--name-only", "--get-regexp", "^filter\\."], options)) ?? "";
 

@@ -1,9 +1,9 @@
 // Finds the commit that a body's changes are told against, and the files that may differ from it.
 import { join, relative, sep } from "node:path";
 import { findRepository, type Repository } from "../git/repository.ts";
-import { type GitOptions, readGit, runGit } from "../git/run-git.ts";
+import { demandGit, findCommit, type GitOptions, readGit, runGit, splitRecords } from "../git/run-git.ts";
 import { readStatus } from "../git/status.ts";
-import { git, readTree, splitNames, type TreeEntry, withScratchRepository } from "./trees.ts";
+import { readTree, type TreeEntry, withScratchRepository } from "./trees.ts";
 
 export interface Survey {
   repository?: Repository;
@@ -46,10 +46,6 @@ async function findBase(last: string | undefined, options: GitOptions) {
   return { base, isPublished: base !== undefined && (await meet(base, tips)) === base };
 }
 
-export async function findCommit(name: string | undefined, options: GitOptions): Promise<string | undefined> {
-  return name && readGit(["rev-parse", "--quiet", "--verify", `${name}^{commit}`], options);
-}
-
 export async function surveyWorkspace(
   root: string,
   known: { start?: Start; lastBase?: string },
@@ -60,16 +56,16 @@ export async function surveyWorkspace(
   const { top } = repository;
   const options = { cwd: root, signal };
   const { base, isPublished } = known.start
-    ? { base: await findCommit(known.start.commit, options), isPublished: true }
+    ? { base: known.start.commit && (await findCommit(known.start.commit, options)), isPublished: true }
     : await findBase(known.lastBase, options);
   const [inBase, inHead, status, ignored] = await Promise.all([
     readTree(base, options),
     readTree("HEAD", options),
     readStatus(repository, signal),
-    git(IGNORED, { ...options, maxBytes: MAX_LISTING_BYTES }),
+    demandGit(IGNORED, { ...options, maxBytes: MAX_LISTING_BYTES }),
   ]);
   const dirty = new Map([...status.values()].map(({ name, mode }) => [name, mode]));
-  return { repository, top, base, isPublished, inBase, inHead, dirty, ignored: splitNames(ignored) };
+  return { repository, top, base, isPublished, inBase, inHead, dirty, ignored: splitRecords(ignored) };
 }
 
 /** Outside git every file is new. `.gitignore` still counts. */
@@ -77,7 +73,7 @@ function surveyFolder(top: string, signal: AbortSignal): Promise<Survey> {
   return withScratchRepository(signal, async (scratch) => {
     await runGit(["config", "core.worktree", top], scratch);
     const list = async (args: string[]) =>
-      splitNames(await git(args, { ...scratch, maxBytes: MAX_LISTING_BYTES }));
+      splitRecords(await demandGit(args, { ...scratch, maxBytes: MAX_LISTING_BYTES }));
     const dirty = new Map((await list(UNTRACKED)).map((name) => [name, undefined]));
     return {
       top,

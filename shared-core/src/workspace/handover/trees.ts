@@ -2,9 +2,8 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { StemError } from "../../protocol/errors.ts";
 import { listIds, READ_OBJECTS, splitBlobs } from "../git/batch.ts";
-import { type GitOptions, runGit } from "../git/run-git.ts";
+import { demandGit, type GitOptions, runGit, splitRecords } from "../git/run-git.ts";
 import { type Content, isMode } from "./content.ts";
 
 export interface TreeEntry {
@@ -19,14 +18,6 @@ export interface FileStep {
   after: Content;
 }
 
-export async function git(args: string[], options: GitOptions): Promise<Buffer> {
-  const { ok, stdout, stderr } = await runGit(args, options);
-  if (!ok) throw new StemError("failed", `git ${args[0]} failed: ${stderr}`);
-  return stdout;
-}
-
-export const splitNames = (output: Buffer): string[] => output.toString().split("\0").slice(0, -1);
-
 /** A name in git's C style, which holds any character. */
 export function quoteName(name: string): string {
   const octal = (character: string) => `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`;
@@ -39,7 +30,7 @@ export async function readTree(
   options: GitOptions,
 ): Promise<Map<string, TreeEntry>> {
   const listing = commit && (await runGit(["ls-tree", "-rlz", "--full-tree", commit], options));
-  const rows = listing && listing.ok ? splitNames(listing.stdout) : [];
+  const rows = listing && listing.ok ? splitRecords(listing.stdout) : [];
   return new Map(
     rows.map((row) => {
       const tab = row.indexOf("\t");
@@ -56,7 +47,7 @@ export async function readEntries(
 ): Promise<(entry: TreeEntry | undefined) => Content> {
   const ids = [...new Set(entries.flatMap((entry) => (entry && isMode(entry.mode) ? entry.id : [])))];
   const input = listIds(ids);
-  const blobs = splitBlobs(input ? await git(READ_OBJECTS, { ...options, input }) : Buffer.alloc(0));
+  const blobs = splitBlobs(input ? await demandGit(READ_OBJECTS, { ...options, input }) : Buffer.alloc(0));
   return (entry) => {
     const bytes = entry && blobs.get(entry.id);
     return entry && bytes && isMode(entry.mode) ? { mode: entry.mode, bytes } : undefined;
@@ -70,7 +61,7 @@ export async function withScratchRepository<T>(
 ): Promise<T> {
   const options = { cwd: await mkdtemp(join(tmpdir(), "stemcode-handover-")), signal };
   try {
-    await git(["init", "--quiet", "--template=", "--object-format=sha1"], options);
+    await demandGit(["init", "--quiet", "--template=", "--object-format=sha1"], options);
     return await use(options);
   } finally {
     await rm(options.cwd, { recursive: true, force: true });
@@ -87,8 +78,8 @@ export function writePatch(steps: FileStep[], maxBytes: number, signal: AbortSig
   ];
   const input = Buffer.concat([...commit("before"), ...commit("after")].map((part) => Buffer.from(part)));
   return withScratchRepository(signal, async (options) => {
-    await git(["fast-import", "--quiet"], { ...options, input });
+    await demandGit(["fast-import", "--quiet"], { ...options, input });
     const flags = ["-r", "--patch", "--binary", "--full-index", "--no-renames"];
-    return git(["diff-tree", ...flags, "before", "after"], { ...options, maxBytes });
+    return demandGit(["diff-tree", ...flags, "before", "after"], { ...options, maxBytes });
   });
 }

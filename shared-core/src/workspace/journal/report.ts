@@ -1,5 +1,6 @@
 // Says what a revert did, to the user and to the model.
 import type { RevertOutcome } from "../../protocol/executor.ts";
+import { listNames } from "../../protocol/list-names.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../protocol/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
@@ -16,12 +17,6 @@ const REASONS = {
   moved: "it holds the content of a file that could not be restored",
   missing: "its copy is missing from the journal",
 };
-
-/** A few names in a sentence. */
-export function listNames(names: string[], shown = 5): string {
-  const rest = names.length - shown;
-  return names.slice(0, shown).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
-}
 
 /** A Markdown list that stays readable however many rows there are. */
 export function listRows(rows: string[]): string {
