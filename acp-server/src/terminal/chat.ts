@@ -193,18 +193,19 @@ export class Chat {
 
   #drain(): void {
     if (this.ready && !this.#running && !this.#closing) {
-      const text = this.#watched ? undefined : this.queue.shift();
-      const work = this.#watched
-        ? this.#watch(this.#watched.ended)
-        : text === undefined
-          ? undefined
-          : this.#run(text);
-      this.#running = work?.finally(() => {
+      this.#running = this.#beginNext()?.finally(() => {
         this.#running = undefined;
         this.#drain();
       });
     }
     this.#view.changed();
+  }
+
+  /** Somebody else's turn comes before what is queued here. */
+  #beginNext(): Promise<void> | undefined {
+    if (this.#watched) return this.#watch(this.#watched.ended);
+    const text = this.queue.shift();
+    return text === undefined ? undefined : this.#run(text);
   }
 
   #noteTurn(news: TurnNotification): void {

@@ -50,7 +50,7 @@ export function curesOfError(chat: Chat, code: ErrorCode): Cure[] {
       ...hostCure(chat, "openSettings", "Open settings"),
       ...command("Reload settings", "/reload"),
     ],
-    no_provider: [...setUp("Set up a provider")],
+    no_provider: setUp("Set up a provider"),
     provider_auth: [...setUp("Update credentials"), ...retry],
     provider_unreachable: [...retry, ...setUp("Change provider")],
     provider_error: [...retry, ...command("Change model", "/models")],
@@ -63,7 +63,7 @@ export function curesOfError(chat: Chat, code: ErrorCode): Cure[] {
     session_locked: session ? [fork(chat, session.id)] : [],
     storage: [...retry, ...command("Run checks", "/doctor")],
     too_large: edit,
-    refused: [...command("Show permissions", "/permissions")],
+    refused: command("Show permissions", "/permissions"),
     interrupted: retry,
     failed: [...retry, ...logs],
   };

@@ -12,7 +12,17 @@ export interface Grant {
 /** An objection to one aspect of a call. A call without any is allowed. */
 export type Finding =
   | { mode: "deny"; reason: string }
-  | { mode: "ask"; reason: string; cure?: string; needsPerson?: boolean; grant?: Grant };
+  | {
+      mode: "ask";
+      reason: string;
+      cure?: string;
+      needsPerson?: boolean;
+      grant?: Grant;
+      /** Set when all that the reason says is that this program needs approval. */
+      program?: string;
+    };
+
+type Question = Extract<Finding, { mode: "ask" }>;
 
 /** What every judgement draws on. */
 export interface Court {
@@ -25,19 +35,16 @@ export interface Court {
   isSecretAllowed(path: string): boolean;
 }
 
-const PLAIN_REASON = " needs approval.";
-
 /** The first few reasons, with the programs that merely need approval in one sentence. */
-export function joinReasons(all: string[]): string {
-  const distinct = [...new Set(all)];
-  const programs = distinct.filter(
-    (reason) => reason.endsWith(`\`${PLAIN_REASON}`) && reason.startsWith("`"),
-  );
-  const names = programs.map((reason) => reason.slice(0, -PLAIN_REASON.length));
+export function joinReasons(asks: Question[]): string {
+  const names = [...new Set(asks.flatMap(({ program }) => program ?? []))];
   const last = names.length > 4 ? `${names.length - 3} more` : names.at(-1);
   const together = `${names.slice(0, Math.min(3, names.length - 1)).join(", ")} and ${last} need approval.`;
-  const reasons =
-    programs.length > 1 ? [...distinct.filter((reason) => !programs.includes(reason)), together] : distinct;
+  const all =
+    names.length > 1
+      ? [...asks.flatMap(({ program, reason }) => (program ? [] : reason)), together]
+      : asks.map(({ reason }) => reason);
+  const reasons = [...new Set(all)];
   return reasons.slice(0, 3).join(" ") + (reasons.length > 3 ? ` And ${reasons.length - 3} more.` : "");
 }
 
@@ -57,6 +64,8 @@ type Shortcut = (typeof SHORTCUTS)[number];
 export interface Matter {
   /** What would happen, as in "Changing a.ts". */
   action: string;
+  /** The same, if it is only to run a program. Several of those share one sentence. */
+  program?: string;
   /** The tool names and tags under which a rule may name it. */
   names: string[];
   /** Whether a rule's pattern covers it. A deny is matched more widely. */
@@ -116,10 +125,13 @@ export function decide(matter: Matter, court: Court): Finding[] {
     matter.grant && narrow
       ? { key: `${matter.grant.key} by ${narrow}`, label: `${matter.grant.label} (${narrow})` }
       : matter.grant;
-  return ask({ reason: matter.reason ?? matter.action + PLAIN_REASON, grant }, court);
+  return ask(
+    { reason: matter.reason ?? `${matter.action} needs approval.`, grant, program: matter.program },
+    court,
+  );
 }
 
 /** Asks, unless "always" has covered it. */
-export function ask(question: Omit<Extract<Finding, { mode: "ask" }>, "mode">, court: Court): Finding[] {
+export function ask(question: Omit<Question, "mode">, court: Court): Finding[] {
   return question.grant && court.isGranted(question.grant.key) ? [] : [{ mode: "ask", ...question }];
 }

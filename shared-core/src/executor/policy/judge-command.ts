@@ -44,6 +44,7 @@ function describePart(part: CommandPart, court: Court): Matter {
     court.permissions.shell.allow.commands.some((pattern) => matchesCommand(pattern, part.words));
   return {
     action: quote(part),
+    program: quote(part),
     names: [court.intent.tool, court.intent.tag],
     matches: (pattern, denying) => (denying ? resemblesCommand : matchesCommand)(pattern, part.words),
     shortcut: isSafe ? "shell_safe" : "shell_default",
@@ -126,7 +127,7 @@ function judgeSandbox(plan: CommandPlan, court: Court): Finding[] {
       const rules = court.rules.filter((rule) => rule.tools.length > 0);
       findings.push(
         ...decide(
-          { ...matter, action: `Network access for ${quote(part)}`, shortcut: "network" },
+          { ...matter, action: `Network access for ${quote(part)}`, program: undefined, shortcut: "network" },
           { ...court, rules },
         ),
       );

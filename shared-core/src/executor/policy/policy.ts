@@ -76,7 +76,7 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
     const ordered = [...personal, ...asks.filter((finding) => !finding.grant), ...asks];
     return {
       mode: "ask",
-      reason: joinReasons(ordered.map((finding) => finding.reason)),
+      reason: joinReasons(ordered),
       cure: personal[0]?.cure ?? USUAL_CURE,
       needsPerson: personal.length > 0,
       ...(offered.length === asks.length && {
