@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { EMBEDDINGS, hasEmbeddings, locateEmbeddings } from "../../code/index/embedding-files.ts";
 import { writeAtomic } from "../../config/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
@@ -11,6 +10,8 @@ import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../protocol/errors.ts";
 import { getFromHub, locateOnHub } from "../../providers/embedded/hub.ts";
 import { installPackages } from "../npm-install.ts";
+
+const MOST_BYTES = 64 * 1024 * 1024;
 
 async function installRuntime({ paths, env }: Services, signal: AbortSignal): Promise<void> {
   const folder = locateEmbeddings(paths.home);
@@ -25,7 +26,14 @@ async function installRuntime({ paths, env }: Services, signal: AbortSignal): Pr
 async function installModel({ paths, env }: Services, signal: AbortSignal): Promise<void> {
   for (const [name, checksum] of Object.entries(EMBEDDINGS.files)) {
     const url = locateOnHub(env, `${EMBEDDINGS.model}/resolve/main/${name}`);
-    const body = await buffer(await getFromHub(env, url, {}, signal));
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of (await getFromHub(env, url, {}, signal)) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      // None of the files is this large, so the checksum refuses what came.
+      if ((size += chunk.length) > MOST_BYTES) break;
+    }
+    const body = Buffer.concat(chunks);
     if (createHash("sha256").update(body).digest("hex") !== checksum)
       throw new StemError(
         "failed",
