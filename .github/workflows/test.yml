@@ -38,6 +38,6 @@ jobs:
         run: |
           node scripts/ready.mjs
           node node_modules/mocha/bin/mocha.js \
-            acp-server/test/{platform,acp,turns,providers/wires,installers/*}.test.ts \
+            acp-server/test/{command-line/platform,acp/acp,acp/turns,providers/wires,installers/*}.test.ts \
             shared-core/test/{session-log,config/windows,protocol/*,context/*,providers/*,files/patch,files/buffers}.test.ts
       - run: npm run check:archive

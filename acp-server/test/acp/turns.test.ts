@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { call, calls, contentOf, edit, say } from "./support/scripted-provider.ts";
-import { createWorld } from "./support/world.ts";
+import { call, calls, contentOf, edit, say } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
 
 describe("a turn", () => {
   it("starts with the environment and AGENTS.md, however that was saved", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { rmSync, symlinkSync } from "node:fs";
-import { call, edit, say } from "./support/scripted-provider.ts";
-import { createWorld } from "./support/world.ts";
+import { call, edit, say } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
 
 const FILE = ".stemcode/agent-profile.json";
 const permissions = (Permissions) => JSON.stringify({ Application: { Permissions } });

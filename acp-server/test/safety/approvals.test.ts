@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { needSandbox } from "./support/programs.ts";
-import { call, edit, say, shell } from "./support/scripted-provider.ts";
-import { createWorld } from "./support/world.ts";
+import { needSandbox } from "../support/programs.ts";
+import { call, edit, say, shell } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
 
 const optionsOf = (approval) => approval.options.map(({ optionId }) => optionId);
 const rejectWithReason = () => ({

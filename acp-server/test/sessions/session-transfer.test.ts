@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { chmodSync, readFileSync, truncateSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { edit, say } from "./support/scripted-provider.ts";
-import { createWorld } from "./support/world.ts";
+import { edit, say } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
 
 async function afterEdit(answer = "Done.", options = {}) {
   const world = await createWorld({ files: { "a.txt": "one\n" } });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { edit, say } from "./support/scripted-provider.ts";
-import { createWorld, type World } from "./support/world.ts";
+import { edit, say } from "../support/scripted-provider.ts";
+import { createWorld, type World } from "../support/world.ts";
 
 const lastRequest = (world: World) => JSON.stringify(world.provider.requests.at(-1).messages);
 

@@ -3,11 +3,11 @@ import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { needSandbox } from "./support/programs.ts";
-import { say } from "./support/scripted-provider.ts";
-import { callTools } from "./support/tool-calls.ts";
-import { eventually } from "./support/wait.ts";
-import { createWorld, REPOSITORY, type WorldOptions } from "./support/world.ts";
+import { needSandbox } from "../support/programs.ts";
+import { say } from "../support/scripted-provider.ts";
+import { callTools } from "../support/tool-calls.ts";
+import { eventually } from "../support/wait.ts";
+import { createWorld, REPOSITORY, type WorldOptions } from "../support/world.ts";
 
 const SERVER = readFileSync(join(REPOSITORY, "acp-server/test/support/faulty-language-server.mjs"));
 const server = (fault: string, more = {}, ...args: string[]) => ({

@@ -4,9 +4,9 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import iconv from "iconv-lite";
-import { need } from "./support/programs.ts";
-import { call, calls, edit, say } from "./support/scripted-provider.ts";
-import { BINARY, createWorld } from "./support/world.ts";
+import { need } from "../support/programs.ts";
+import { call, calls, edit, say } from "../support/scripted-provider.ts";
+import { BINARY, createWorld } from "../support/world.ts";
 
 describe("edits, through the binary", () => {
   it("changes ordinary files of every kind byte for byte", async () => {

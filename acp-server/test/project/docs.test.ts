@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { marked } from "marked";
-import { OPTIONS } from "../src/arguments.ts";
-import { REPOSITORY } from "./support/world.ts";
+import { OPTIONS } from "../../src/arguments.ts";
+import { REPOSITORY } from "../support/world.ts";
 
 const list = (folder, ending: RegExp) =>
   readdirSync(join(REPOSITORY, folder), { recursive: folder !== ".", encoding: "utf8" })

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { need } from "./support/programs.ts";
-import { edit, say } from "./support/scripted-provider.ts";
-import { openTerminal, quote, stemcode } from "./support/tmux.ts";
-import { createWorld } from "./support/world.ts";
+import { need } from "../support/programs.ts";
+import { edit, say } from "../support/scripted-provider.ts";
+import { openTerminal, quote, stemcode } from "../support/tmux.ts";
+import { createWorld } from "../support/world.ts";
 
 describe("acpx, a client written elsewhere", () => {
   it("completes a turn with an approval", async function () {

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { need, needSandbox } from "./support/programs.ts";
-import { call, contentOf, edit, say, shell } from "./support/scripted-provider.ts";
-import { createWorld, type World } from "./support/world.ts";
+import { need, needSandbox } from "../support/programs.ts";
+import { call, contentOf, edit, say, shell } from "../support/scripted-provider.ts";
+import { createWorld, type World } from "../support/world.ts";
 
 const files = { "a.txt": "one\n", "b.txt": "two\n", ".gitignore": "*.log\n" };
 const write = (path: string, content: string) => call("file_write", { path, content });

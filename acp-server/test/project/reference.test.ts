@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { COMMANDS } from "../../shared-core/src/commands/catalogue.ts";
-import { FAMILIES } from "../../shared-core/src/commands/command.ts";
-import { formatUsage } from "../../shared-core/src/commands/help.ts";
-import { say } from "./support/scripted-provider.ts";
-import { createWorld, REPOSITORY } from "./support/world.ts";
+import { COMMANDS } from "../../../shared-core/src/commands/catalogue.ts";
+import { FAMILIES } from "../../../shared-core/src/commands/command.ts";
+import { formatUsage } from "../../../shared-core/src/commands/help.ts";
+import { say } from "../support/scripted-provider.ts";
+import { createWorld, REPOSITORY } from "../support/world.ts";
 
 const PAGE = join(REPOSITORY, "docs/reference.md");
 

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { markSleep } from "../../shared-core/test/shell/fixture.ts";
-import { needSandbox } from "./support/programs.ts";
-import { call, contentOf, say, shell } from "./support/scripted-provider.ts";
-import { eventually } from "./support/wait.ts";
-import { createWorld } from "./support/world.ts";
+import { markSleep } from "../../../shared-core/test/shell/fixture.ts";
+import { needSandbox } from "../support/programs.ts";
+import { call, contentOf, say, shell } from "../support/scripted-provider.ts";
+import { eventually } from "../support/wait.ts";
+import { createWorld } from "../support/world.ts";
 
 const linux = process.platform === "linux";
 

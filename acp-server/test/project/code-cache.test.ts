@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { call, say, shell } from "./support/scripted-provider.ts";
-import { BINARY, createWorld, type World } from "./support/world.ts";
+import { call, say, shell } from "../support/scripted-provider.ts";
+import { BINARY, createWorld, type World } from "../support/world.ts";
 
 const folderOf = (world: World) => join(world.home, "cache/code");
 const listEntries = (world: World) =>

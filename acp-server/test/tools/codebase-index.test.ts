@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { say } from "./support/scripted-provider.ts";
-import { callTools } from "./support/tool-calls.ts";
-import { eventually } from "./support/wait.ts";
-import { createWorld, type World } from "./support/world.ts";
+import { say } from "../support/scripted-provider.ts";
+import { callTools } from "../support/tool-calls.ts";
+import { eventually } from "../support/wait.ts";
+import { createWorld, type World } from "../support/world.ts";
 
 const FILES = {
   "src/net/back-off.ts":
     "// Waits longer after each failure.\nexport function computeRetryDelay(attempt: number) {\n  return 2 ** attempt;\n}\n",
   "src/net/client.ts":
-    'import { computeRetryDelay } from "./back-off.ts";\nexport const send = () => [computeRetryDelay(1), computeRetryDelay(2)];\n',
+    'import { computeRetryDelay } from "../back-off.ts";\nexport const send = () => [computeRetryDelay(1), computeRetryDelay(2)];\n',
   "src/billing/invoice.py":
     "\ufeffdef total(lines):\r\n    # Sales tax is rounded per line.\r\n    return sum(lines)\r\n",
   "test/back-off.test.ts": "// retry delay, retry delay, retry delay\n",

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { call, say, shell } from "./support/scripted-provider.ts";
-import { BINARY, createWorld, type World } from "./support/world.ts";
+import { call, say, shell } from "../support/scripted-provider.ts";
+import { BINARY, createWorld, type World } from "../support/world.ts";
 
 const DIST = dirname(BINARY);
 /** Each of these takes Node from 3 to 40 ms to load. */

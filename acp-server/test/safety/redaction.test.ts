@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { needSandbox } from "./support/programs.ts";
-import { call, calls, contentOf, edit, say, shell } from "./support/scripted-provider.ts";
-import { API_KEY, createWorld } from "./support/world.ts";
+import { needSandbox } from "../support/programs.ts";
+import { call, calls, contentOf, edit, say, shell } from "../support/scripted-provider.ts";
+import { API_KEY, createWorld } from "../support/world.ts";
 
 const KEY = `ghp_${"a1B2".repeat(9)}`;
 const CONFIG = `{\r\n  "token": "${KEY}",\r\n  "port": 80\r\n}\r\n`;

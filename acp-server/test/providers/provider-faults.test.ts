@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { connect } from "node:net";
-import { afterTest } from "./support/cleanup.ts";
-import { call, say } from "./support/scripted-provider.ts";
-import { API_KEY, createWorld } from "./support/world.ts";
+import { afterTest } from "../support/cleanup.ts";
+import { call, say } from "../support/scripted-provider.ts";
+import { API_KEY, createWorld } from "../support/world.ts";
 
 const NOW = { "retry-after": "0" };
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { call, contentOf, edit, say } from "./support/scripted-provider.ts";
-import { openTerminal, stemcode } from "./support/tmux.ts";
-import { createWorld } from "./support/world.ts";
+import { call, contentOf, edit, say } from "../support/scripted-provider.ts";
+import { openTerminal, stemcode } from "../support/tmux.ts";
+import { createWorld } from "../support/world.ts";
 
 const lastMessage = (world) => contentOf(world.provider.requests.at(-1).messages.at(-1));
 

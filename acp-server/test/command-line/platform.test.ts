@@ -5,11 +5,11 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
-import { afterTest } from "./support/cleanup.ts";
-import { call, edit, say, shell } from "./support/scripted-provider.ts";
-import { callTools } from "./support/tool-calls.ts";
-import { eventually } from "./support/wait.ts";
-import { createWorld, type WorldOptions } from "./support/world.ts";
+import { afterTest } from "../support/cleanup.ts";
+import { call, edit, say, shell } from "../support/scripted-provider.ts";
+import { callTools } from "../support/tool-calls.ts";
+import { eventually } from "../support/wait.ts";
+import { createWorld, type WorldOptions } from "../support/world.ts";
 
 const WINDOWS = process.platform === "win32";
 const UNCONFINED = ["--sandbox-mode", "danger-full-access"];

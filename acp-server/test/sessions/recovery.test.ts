@@ -3,10 +3,10 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { needSandbox } from "./support/programs.ts";
-import { calls, say } from "./support/scripted-provider.ts";
-import { eventually } from "./support/wait.ts";
-import { BINARY, createWorld } from "./support/world.ts";
+import { needSandbox } from "../support/programs.ts";
+import { calls, say } from "../support/scripted-provider.ts";
+import { eventually } from "../support/wait.ts";
+import { BINARY, createWorld } from "../support/world.ts";
 
 const THREE = calls(
   ["file_read", { path: "a.txt" }],

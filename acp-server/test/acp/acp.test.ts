@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { findFault } from "./support/acp-schema.ts";
-import { call, contentOf, edit, say } from "./support/scripted-provider.ts";
-import { createWorld } from "./support/world.ts";
+import { findFault } from "../support/acp-schema.ts";
+import { call, contentOf, edit, say } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
 
 const PIXEL =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { needSandbox } from "./support/programs.ts";
-import { call, contentOf, edit, say, shell } from "./support/scripted-provider.ts";
-import { eventually } from "./support/wait.ts";
-import { createWorld } from "./support/world.ts";
+import { needSandbox } from "../support/programs.ts";
+import { call, contentOf, edit, say, shell } from "../support/scripted-provider.ts";
+import { eventually } from "../support/wait.ts";
+import { createWorld } from "../support/world.ts";
 
 const settings = { Application: { Git: { AutoCommitAfterAiChanges: false } } };
 const write = (path: string, content: string) => call("file_write", { path, content });

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
-import type { EditorOptions } from "./support/editor.ts";
-import { need } from "./support/programs.ts";
-import { redirect, serve, startSite } from "./support/site.ts";
-import { callTools } from "./support/tool-calls.ts";
-import { createWorld, type WorldOptions } from "./support/world.ts";
+import type { EditorOptions } from "../support/editor.ts";
+import { need } from "../support/programs.ts";
+import { redirect, serve, startSite } from "../support/site.ts";
+import { callTools } from "../support/tool-calls.ts";
+import { createWorld, type WorldOptions } from "../support/world.ts";
 
 const REJECT = { outcome: { outcome: "selected", optionId: "reject" }, _meta: { reason: "no" } };
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { need, needSandbox } from "./support/programs.ts";
-import { say } from "./support/scripted-provider.ts";
-import { openTerminal, stemcode } from "./support/tmux.ts";
-import { createWorld } from "./support/world.ts";
+import { need, needSandbox } from "../support/programs.ts";
+import { say } from "../support/scripted-provider.ts";
+import { openTerminal, stemcode } from "../support/tmux.ts";
+import { createWorld } from "../support/world.ts";
 
 describe("the General commands", () => {
   it("/tooloutput beats the setting, and auto gives way to it", async () => {

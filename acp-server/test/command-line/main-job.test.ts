@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { delimiter, join } from "node:path";
-import { need, needSandbox } from "./support/programs.ts";
-import { call, edit, say, shell } from "./support/scripted-provider.ts";
-import { createWorld, REPOSITORY } from "./support/world.ts";
+import { need, needSandbox } from "../support/programs.ts";
+import { call, edit, say, shell } from "../support/scripted-provider.ts";
+import { createWorld, REPOSITORY } from "../support/world.ts";
 
 const PROJECTS = [
   {
