@@ -1,7 +1,7 @@
 import { MessageTooLargeError, ndJsonStream } from "@agentclientprotocol/sdk";
 import { Readable, Writable } from "node:stream";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
+import { StemError } from "@stemcode/core/base/errors";
+import { formatSize, LIMITS } from "@stemcode/core/base/limits";
 import type { Arguments } from "./arguments.ts";
 import { onInterrupt } from "./exit.ts";
 import { startAgent } from "./start-agent.ts";

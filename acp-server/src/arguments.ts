@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
-import { suggestNearest } from "@stemcode/core/config/nearest";
-import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { suggestNearest } from "@stemcode/core/base/nearest";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 
 export const OPTIONS = {
   prompt: { type: "string", short: "p" },

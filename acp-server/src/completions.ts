@@ -1,5 +1,5 @@
 import { SANDBOX_MODES } from "@stemcode/core/config/settings-schema";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { OPTIONS } from "./arguments.ts";
 
 const USAGE = `Usage: stemcode completions bash|zsh|fish

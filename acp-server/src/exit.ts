@@ -1,6 +1,6 @@
 import { constants } from "node:os";
-import { codeOf, messageOf } from "@stemcode/core/protocol/errors";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { codeOf, messageOf } from "@stemcode/core/base/errors";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 
 /** Prints a failure, from the core or through ACP, and returns its exit code. */
 export function reportFailure(

@@ -1,4 +1,4 @@
-import { VERSION } from "@stemcode/core/config/version";
+import { VERSION } from "@stemcode/core/base/version";
 import { parseCommandLine } from "./arguments.ts";
 import { exit, reportFailure } from "./exit.ts";
 

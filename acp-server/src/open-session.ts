@@ -2,7 +2,7 @@ import type { ClientContext, LoadSessionRequest, NewSessionResponse } from "@age
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { resolveFolder } from "@stemcode/core/acp/sessions";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { type LoadMeta, metaOf, type SessionMeta, withMeta } from "@stemcode/core/protocol/meta";
 import type { SessionStore } from "@stemcode/core/session/store";
 import type { Arguments } from "./arguments.ts";

@@ -3,8 +3,8 @@ import { resolveFolder } from "@stemcode/core/acp/sessions";
 import { findHome } from "@stemcode/core/config/home";
 import { loadConfiguration } from "@stemcode/core/config/load-settings";
 import { grantTrust, revokeTrust } from "@stemcode/core/config/trust";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { StemError } from "@stemcode/core/base/errors";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import { parseOptions } from "./arguments.ts";
 import { openKeyboard } from "./one-shot/keyboard.ts";
 

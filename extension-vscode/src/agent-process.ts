@@ -1,4 +1,4 @@
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { HostMessage } from "@stemcode/core/protocol/host";
 import { fence } from "@stemcode/core/protocol/markdown";
 import { execa, type ResultPromise } from "execa";

@@ -1,4 +1,4 @@
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import {
   contentSecurityPolicy,
   type HostAction,

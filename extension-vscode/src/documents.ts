@@ -1,4 +1,4 @@
-import { countShared } from "@stemcode/core/protocol/count-shared";
+import { countShared } from "@stemcode/core/base/count-shared";
 import { realpathSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";

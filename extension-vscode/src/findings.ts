@@ -1,4 +1,4 @@
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { spawnAgent } from "./agent-process.ts";

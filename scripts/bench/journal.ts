@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { locateAsset } from "../../shared-core/src/config/assets.ts";
+import { locateAsset } from "../../shared-core/src/system/assets.ts";
 
 const [tree, rounds = "9"] = process.argv.slice(2);
 if (!tree || !existsSync(join(tree, ".git"))) {

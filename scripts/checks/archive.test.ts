@@ -11,7 +11,7 @@ import { needSandbox } from "../../acp-server/test/support/programs.ts";
 import { call, contentOf, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { serve, startSite } from "../../acp-server/test/support/site.ts";
 import { createWorld, REPOSITORY, type World } from "../../acp-server/test/support/world.ts";
-import { locateWindowsPowerShell } from "../../shared-core/src/config/windows.ts";
+import { locateWindowsPowerShell } from "../../shared-core/src/system/windows.ts";
 import { hasRuntime, RUNTIME_VERSION } from "../../shared-core/src/providers/embedded/places.ts";
 import { findRuntimeFault } from "../package/archive.mjs";
 

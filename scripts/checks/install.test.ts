@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { needSandbox } from "../../acp-server/test/support/programs.ts";
 import { call, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld, REPOSITORY } from "../../acp-server/test/support/world.ts";
-import { VERSION } from "../../shared-core/src/config/version.ts";
+import { VERSION } from "../../shared-core/src/base/version.ts";
 import { PLATFORMS } from "../package/archive.mjs";
 
 const run = promisify(execFile);

@@ -1,7 +1,7 @@
 import { appendFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../shared-core/src/protocol/errors.ts";
+import { messageOf } from "../../shared-core/src/base/errors.ts";
 import { TASKS } from "../../test-workspaces/tasks/index.ts";
 import type { Agent, Bounds } from "./agent.ts";
 import { REPOSITORY } from "./jail.ts";

@@ -2,7 +2,7 @@ import { client, ndJsonStream, PROTOCOL_VERSION, type SessionUpdate } from "@age
 import { once } from "node:events";
 import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
-import { messageOf } from "../../shared-core/src/protocol/errors.ts";
+import { messageOf } from "../../shared-core/src/base/errors.ts";
 import { metaOf, type PromptMeta, type UsageTotals, withMeta } from "../../shared-core/src/protocol/meta.ts";
 import { type Agent, findBound, newAttempt } from "./agent.ts";
 import { startJailed } from "./jail.ts";

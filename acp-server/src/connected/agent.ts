@@ -1,4 +1,4 @@
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { parseOptions } from "../arguments.ts";
 import { SHARED_OPTIONS } from "./options.ts";
 

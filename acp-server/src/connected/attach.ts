@@ -1,4 +1,4 @@
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { parseOptions } from "../arguments.ts";

@@ -1,6 +1,6 @@
 // The user at a plain prompt: on a terminal, or with answers piped in.
 import { createInterface } from "node:readline";
-import { untilAborted } from "@stemcode/core/protocol/abort";
+import { untilAborted } from "@stemcode/core/base/abort";
 import { readApproval, toPermissionRequest } from "@stemcode/core/protocol/client/channel";
 import { readForm, toForm } from "@stemcode/core/protocol/client/forms";
 import type { ApprovalRequest, Frontend } from "@stemcode/core/protocol/frontend";

@@ -1,5 +1,5 @@
 // A server session in plain lines, with this machine as its executor: `attach`, and `agent` without a terminal.
-import { untilAborted } from "@stemcode/core/protocol/abort";
+import { untilAborted } from "@stemcode/core/base/abort";
 import { EXECUTOR_EVENTS, type ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import { followSession } from "@stemcode/core/remote/event-stream";

@@ -1,6 +1,6 @@
 import { findHome } from "@stemcode/core/config/home";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { StemError } from "@stemcode/core/base/errors";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import { parseServerUrl } from "@stemcode/core/remote/address";
 import { parseOptions } from "../arguments.ts";
 import { createLineUser } from "./line-user.ts";

@@ -1,5 +1,5 @@
 import { parseCommand } from "@stemcode/core/commands/parse";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import { onInterrupt } from "../exit.ts";

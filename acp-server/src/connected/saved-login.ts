@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { deleteCredential, readCredential, saveCredential } from "@stemcode/core/config/credentials";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { createServerClient, type ServerClient } from "@stemcode/core/remote/server-client";
 import { fetchOverNode } from "@stemcode/core/tools/mcp/http-fetch";
 

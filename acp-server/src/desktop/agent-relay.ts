@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
-import { locateAsset } from "@stemcode/core/config/assets";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { locateAsset } from "@stemcode/core/system/assets";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { HostMessage } from "@stemcode/core/protocol/host";
 import { fence } from "@stemcode/core/protocol/markdown";
 

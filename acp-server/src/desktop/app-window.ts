@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { childEnv } from "@stemcode/core/config/child-env";
+import { childEnv } from "@stemcode/core/system/child-env";
 import { startProcess } from "@stemcode/core/shell/process-tree";
 import { findBrowser } from "@stemcode/core/tools/web/find-browser";
 

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { resolveFolder } from "@stemcode/core/acp/sessions";
 import { ensureHome, findHome } from "@stemcode/core/config/home";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";
 import { parseOptions } from "../arguments.ts";
 import { onInterrupt } from "../exit.ts";

@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
-import { formatSize } from "@stemcode/core/protocol/limits";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
+import { formatSize } from "@stemcode/core/base/limits";
 import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";
 import { decodeText } from "@stemcode/core/workspace/encoding";
 import { relayAgent, type AgentRelay } from "./agent-relay.ts";

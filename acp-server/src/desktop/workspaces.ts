@@ -3,10 +3,10 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { writeAtomic } from "@stemcode/core/config/atomic-write";
+import { writeAtomic } from "@stemcode/core/system/atomic-write";
 import { hashName } from "@stemcode/core/config/home";
-import { createQueue } from "@stemcode/core/executor/queue";
-import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { createQueue } from "@stemcode/core/base/queue";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Listing } from "./messages.ts";
 
 const MOST_RECENT = 12;

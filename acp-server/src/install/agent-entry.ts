@@ -1,7 +1,7 @@
 // Edits another program's JSON by splicing text, so that every other byte, and each comment, stays as it was.
 import { findNodeAtLocation, getNodeValue, parseTree, type Node } from "jsonc-parser";
 import { removeProperty, splice } from "@stemcode/core/config/remove-property";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 
 const SERVERS = "agent_servers";
 const NAME = "StemCode";

@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { locateAsset } from "@stemcode/core/config/assets";
-import { writeAtomic } from "@stemcode/core/config/atomic-write";
-import { locateWindowsPowerShell } from "@stemcode/core/config/windows";
+import { locateAsset } from "@stemcode/core/system/assets";
+import { writeAtomic } from "@stemcode/core/system/atomic-write";
+import { locateWindowsPowerShell } from "@stemcode/core/system/windows";
 import { runForUser } from "../terminal/programs.ts";
 
 export interface Launcher {

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { locateAsset } from "@stemcode/core/config/assets";
-import { writeAtomic } from "@stemcode/core/config/atomic-write";
+import { locateAsset } from "@stemcode/core/system/assets";
+import { writeAtomic } from "@stemcode/core/system/atomic-write";
 import { findInstallation } from "@stemcode/core/config/installation";
-import { readUserFile } from "@stemcode/core/config/read-text";
+import { readUserFile } from "@stemcode/core/system/read-text";
 import { parseJsonc } from "@stemcode/core/config/settings-file";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { parseOptions } from "../arguments.ts";
 import { addEntry, removeEntry } from "./agent-entry.ts";
 import { addLauncher, planLauncher, removeLauncher } from "./launcher.ts";

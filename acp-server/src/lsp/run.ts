@@ -1,5 +1,5 @@
 import { findHome } from "@stemcode/core/config/home";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { parseOptions } from "../arguments.ts";
 import { serveFindings } from "./server.ts";
 

@@ -1,8 +1,8 @@
 import { unwatchFile, watch, watchFile } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { VERSION } from "@stemcode/core/config/version";
+import { VERSION } from "@stemcode/core/base/version";
 import { findReplacement, type Severity } from "@stemcode/core/protocol/findings";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import {
   dismissFinding,
   ensureFindingsFolder,

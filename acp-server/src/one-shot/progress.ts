@@ -1,6 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { type CallMeta, metaOf } from "@stemcode/core/protocol/meta";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import { paint } from "./paint.ts";
 import { plainText } from "./questions.ts";
 

@@ -14,7 +14,7 @@ import {
   type PermissionReplyMeta,
   withMeta,
 } from "@stemcode/core/protocol/meta";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Keyboard } from "./keyboard.ts";
 import { paint } from "./paint.ts";
 

@@ -1,6 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
+import { StemError } from "@stemcode/core/base/errors";
+import { formatSize, LIMITS } from "@stemcode/core/base/limits";
 import type { Arguments } from "../arguments.ts";
 
 async function readStdin(): Promise<string> {

@@ -1,7 +1,7 @@
 import { client, PROTOCOL_VERSION, type SessionConfigOption } from "@agentclientprotocol/sdk";
 import { relative, sep } from "node:path";
 import type { TurnChanges } from "@stemcode/core/protocol/changes";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
@@ -13,7 +13,7 @@ import {
   type TurnMetrics,
   withMeta,
 } from "@stemcode/core/protocol/meta";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Arguments } from "../arguments.ts";
 import { onInterrupt, reportFailure } from "../exit.ts";
 import { openSession, resumeCommand } from "../open-session.ts";

@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { MARKUP, toInertJson } from "./inert-text.ts";
 import { writeMarkdown } from "./markdown.ts";
 import type { Report } from "./report.ts";

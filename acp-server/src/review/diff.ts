@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, StemError } from "@stemcode/core/protocol/errors";
-import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
+import { codeOf, StemError } from "@stemcode/core/base/errors";
+import { formatSize, LIMITS } from "@stemcode/core/base/limits";
 import { decodeText } from "@stemcode/core/workspace/encoding";
 import { findCommit, type GitOptions, runGit } from "@stemcode/core/workspace/git/run-git";
 import { parsePatch, type StructuredPatch } from "diff";

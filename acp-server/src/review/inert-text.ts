@@ -1,6 +1,6 @@
 // Text from a diff or a model is shown in CI logs and comments, where some text is a command.
 import { fence } from "@stemcode/core/protocol/markdown";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 
 const GAP = "\u200b";
 /** A fenced block with its language and code. One that is never closed runs to the end. */

@@ -8,8 +8,8 @@ import {
 } from "@agentclientprotocol/sdk";
 import { createAgent } from "@stemcode/core/acp/agent";
 import type { AgentOptions } from "@stemcode/core/acp/wiring";
-import { readPrompt } from "@stemcode/core/config/assets";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { readPrompt } from "@stemcode/core/system/assets";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { ExtensionResults } from "@stemcode/core/protocol/extensions";
 import { type Finding, type FindingsMeta, REPORT_TOOL } from "@stemcode/core/protocol/findings";
 import { type ClientMeta, metaOf, type PromptMeta, withMeta } from "@stemcode/core/protocol/meta";

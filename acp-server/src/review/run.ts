@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { resolveFolder } from "@stemcode/core/acp/sessions";
 import { findHome } from "@stemcode/core/config/home";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { SEVERITIES } from "@stemcode/core/protocol/findings";
 import { findRepository } from "@stemcode/core/workspace/git/repository";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";

@@ -1,4 +1,4 @@
-import { VERSION } from "@stemcode/core/config/version";
+import { VERSION } from "@stemcode/core/base/version";
 import { findReplacement, SEVERITIES, type Severity } from "@stemcode/core/protocol/findings";
 import { MARKUP } from "./inert-text.ts";
 import type { Report, ReportedFinding } from "./report.ts";

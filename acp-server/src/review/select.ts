@@ -1,6 +1,6 @@
 // Decides which files of a diff the model sees.
 import { join } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { type DiffLine, type FileDiff, readText } from "./diff.ts";
 import { listGit } from "./git.ts";
 import type { Omission } from "./report.ts";

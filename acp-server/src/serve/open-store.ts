@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { ServerStore } from "./store/store.ts";
 
 export const serverFolder = (home: string): string => join(home, "server");

@@ -1,4 +1,4 @@
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 
 export const SERVE_OPTIONS = {
   host: { type: "string", default: "127.0.0.1" },

@@ -4,7 +4,7 @@ import { etag } from "hono/etag";
 import { getMimeType } from "hono/utils/mime";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { locateAsset } from "@stemcode/core/config/assets";
+import { locateAsset } from "@stemcode/core/system/assets";
 import { OWN_PAGE_POLICY } from "@stemcode/core/protocol/host";
 
 const HEADERS = {

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { ensureHome, findHome } from "@stemcode/core/config/home";
 import { loadConfiguration } from "@stemcode/core/config/load-settings";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Description } from "@stemcode/core/protocol/executor";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
 import { parseOptions } from "../arguments.ts";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { createApp, type HttpLimits } from "./http/app.ts";
 import { createExecutorRoutes } from "./http/executor-routes.ts";
 import { createSessionRoutes } from "./http/session-routes.ts";

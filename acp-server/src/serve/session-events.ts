@@ -1,5 +1,5 @@
 import type { Handover } from "@stemcode/core/protocol/body";
-import { type ErrorCode, StemError } from "@stemcode/core/protocol/errors";
+import { type ErrorCode, StemError } from "@stemcode/core/base/errors";
 import type { Additions, CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";

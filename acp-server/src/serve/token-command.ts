@@ -1,5 +1,5 @@
 import { findHome } from "@stemcode/core/config/home";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { parseOptions } from "../arguments.ts";
 import { openStore } from "./open-store.ts";
 import { SERVE_USAGE } from "./options.ts";

@@ -1,6 +1,6 @@
 // The terminal UI: what is on the screen, and what each key does.
 import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import { isActive, isSilent } from "@stemcode/core/protocol/transcript-items";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";

@@ -9,7 +9,7 @@ import type {
 } from "@agentclientprotocol/sdk";
 import { parseCommand } from "@stemcode/core/commands/parse";
 import type { TurnChanges } from "@stemcode/core/protocol/changes";
-import { type ErrorCode, messageOf } from "@stemcode/core/protocol/errors";
+import { type ErrorCode, messageOf } from "@stemcode/core/base/errors";
 import type { ExtensionMethod, ExtensionParams, ExtensionResults } from "@stemcode/core/protocol/extensions";
 import {
   metaOf,

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
-import { childEnv } from "@stemcode/core/config/child-env";
+import { StemError } from "@stemcode/core/base/errors";
+import { makeVisible } from "@stemcode/core/base/visible-text";
+import { childEnv } from "@stemcode/core/system/child-env";
 import { findProgram } from "@stemcode/core/shell/find-program";
 import type { Host } from "./local-commands.ts";
 import { dim, wrap } from "./text.ts";

@@ -1,5 +1,5 @@
 // For a terminal that cannot move its cursor: plain lines in, plain lines out.
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import { onInterrupt } from "../exit.ts";
 import { openKeyboard } from "../one-shot/keyboard.ts";
 import { askApproval, askForm } from "../one-shot/questions.ts";

@@ -1,5 +1,5 @@
-import { StemError } from "@stemcode/core/protocol/errors";
-import { childEnv } from "@stemcode/core/config/child-env";
+import { StemError } from "@stemcode/core/base/errors";
+import { childEnv } from "@stemcode/core/system/child-env";
 import { findProgram } from "@stemcode/core/shell/find-program";
 import { runProgram } from "@stemcode/core/shell/run-program";
 

@@ -1,4 +1,4 @@
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { onInterrupt } from "../exit.ts";
 import { App } from "./app.ts";
 import type { AgentLink } from "./agent-link.ts";

@@ -1,7 +1,7 @@
 // The rows around the draft: what is going on, what is queued, and the footer.
 import { homedir } from "node:os";
 import { formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
-import { VERSION } from "@stemcode/core/config/version";
+import { VERSION } from "@stemcode/core/base/version";
 import type { Chat } from "./chat.ts";
 import { bold, cyan, dim, oneLine, widthOf, yellow } from "./text.ts";
 

@@ -1,7 +1,7 @@
 // Styled text, measured in the cells of a terminal.
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui/dist/utils.js";
 import { styleText } from "node:util";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 
 export type Style = (text: string) => string;
 

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { countOf } from "@stemcode/core/chat-view/text/format";
 import type { TurnChanges } from "@stemcode/core/protocol/changes";
 import type { Notice } from "@stemcode/core/protocol/frontend";
-import { listNames } from "@stemcode/core/protocol/list-names";
+import { listNames } from "@stemcode/core/base/list-names";
 
 const MARKS = { added: " (new)", deleted: " (deleted)", modified: "" };
 

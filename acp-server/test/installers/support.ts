@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { basename, join } from "node:path";
 import { addScripts, compress, PLATFORMS } from "../../../scripts/package/archive.mjs";
 import { finishRelease } from "../../../scripts/package/finish-release.mjs";
-import { locateWindowsPowerShell } from "../../../shared-core/src/config/windows.ts";
+import { locateWindowsPowerShell } from "../../../shared-core/src/system/windows.ts";
 import { need } from "../support/programs.ts";
 import { startSite } from "../support/site.ts";
 import { createWorld, REPOSITORY, type World } from "../support/world.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { VERSION } from "../../../shared-core/src/config/version.ts";
+import { VERSION } from "../../../shared-core/src/base/version.ts";
 import { say } from "../support/scripted-provider.ts";
 import { createWorld } from "../support/world.ts";
 import { corrupt, setUp, WINDOWS } from "./support.ts";

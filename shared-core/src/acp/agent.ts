@@ -9,9 +9,9 @@ import {
 import { existsSync } from "node:fs";
 import { suggestSubagents } from "../agent/subagents/team.ts";
 import { loadConfiguration } from "../config/load-settings.ts";
-import { VERSION } from "../config/version.ts";
+import { VERSION } from "../base/version.ts";
 import { reporting } from "../protocol/client/request-error.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { extensionParams } from "../protocol/extensions.ts";
 import { type ClientMeta, type ErrorData, metaOf, type SessionMeta, withMeta } from "../protocol/meta.ts";
 import { type Auth, authenticateParams, createAuth } from "./auth.ts";

@@ -3,7 +3,7 @@ import { listProfiles } from "../agent/profiles.ts";
 import type { AgentSession } from "../agent/session.ts";
 import type { SessionControl } from "../commands/command.ts";
 import type { Configuration } from "../config/settings-schema.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Additions, Profile } from "../protocol/executor.ts";
 import {
   CHANGES_NOTIFICATION,

@@ -1,7 +1,7 @@
 import type { SessionConfigOption, SessionModeState } from "@agentclientprotocol/sdk";
 import { DEFAULT_PROFILE, findProfile, listProfiles } from "../agent/profiles.ts";
 import { type ProviderSettings, REASONING_EFFORTS } from "../config/settings-schema.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
 import type { DisplayMeta } from "../protocol/meta.ts";
 import { type ActiveProvider, completeSettings, listKnownModels } from "../providers/models/remembered.ts";

@@ -4,11 +4,11 @@ import { runTurn } from "../agent/turn.ts";
 import { chunkUpdate, progressUpdate } from "../agent/updates.ts";
 import type { AgentCommandResult } from "../commands/command.ts";
 import { parseCommand } from "../commands/parse.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../protocol/executor.ts";
 import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "../protocol/meta.ts";
 import { USER_COMMAND } from "../protocol/transcript-items.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { newEntryId } from "../session/conversation.ts";
 import type { LiveSession } from "./live-session.ts";
 

@@ -3,7 +3,7 @@ import { realpathSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { findProfile } from "../agent/profiles.ts";
 import { replayUpdates, usageUpdates } from "../agent/updates.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { type LoadMeta, metaOf } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
 import { toServerSettings } from "./editor-servers.ts";

@@ -1,4 +1,4 @@
-import { readPrompt } from "../config/assets.ts";
+import { readPrompt } from "../system/assets.ts";
 import type { Description, Instructions, Profile, ToolSchema } from "../protocol/executor.ts";
 import { canReport, REPORT_TOOL } from "../protocol/findings.ts";
 import { toParameters } from "../protocol/tool-schema.ts";

@@ -1,9 +1,9 @@
-import { readPrompt } from "../config/assets.ts";
-import { suggestNearest } from "../config/nearest.ts";
-import { StemError } from "../protocol/errors.ts";
+import { readPrompt } from "../system/assets.ts";
+import { suggestNearest } from "../base/nearest.ts";
+import { StemError } from "../base/errors.ts";
 import type { AgentLimits, Profile, ToolSchema } from "../protocol/executor.ts";
 import { PR_REVIEWER, REPORT_TOOL } from "../protocol/findings.ts";
-import { matchesWildcard } from "../protocol/wildcard.ts";
+import { matchesWildcard } from "../base/wildcard.ts";
 
 export const DEFAULT_PROFILE = "build";
 

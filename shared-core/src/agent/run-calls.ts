@@ -1,10 +1,10 @@
 import { excerptDiff } from "../protocol/diff-excerpt.ts";
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import type { CallStatus, Instructions } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { boundTokens, estimateParts } from "../protocol/tokens.ts";
 import { parseArguments } from "../protocol/tool-schema.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { ResultBody } from "../session/entries.ts";
 import { textOf, textPart } from "../session/messages.ts";
 import type { ReadCall } from "./ask-model.ts";

@@ -1,8 +1,8 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { readPrompt } from "../config/assets.ts";
+import { readPrompt } from "../system/assets.ts";
 import type { Profile } from "../protocol/executor.ts";
 import { type FailedTurnMeta, type TurnMetrics, withMeta } from "../protocol/meta.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { sumUsage } from "../session/usage.ts";
 import { brief, tellInstructions } from "./briefing.ts";
 import { type Outcome, runLoop } from "./loop.ts";

@@ -2,7 +2,7 @@ import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { CallProgress } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { type CallMeta, metaOf, type UsageTotals, withMeta } from "../protocol/meta.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { Delta } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { CompactionBody, Entry, NestedStep, ResultBody, ToolCall } from "../session/entries.ts";

@@ -1,6 +1,6 @@
 import { type FSWatcher, statfsSync, watch } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { codeOf } from "../protocol/errors.ts";
+import { codeOf } from "../base/errors.ts";
 
 /** ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS, F2FS: on a shared or remote disk, another machine's writes raise no event. */
 const LOCAL_DISKS = new Set([0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010]);

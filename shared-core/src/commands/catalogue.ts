@@ -1,8 +1,8 @@
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
-import { suggestNearest } from "../config/nearest.ts";
+import { suggestNearest } from "../base/nearest.ts";
 import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Additions, CommandRequest, CommandResult } from "../protocol/executor.ts";
 import { budgetCommand } from "./budget.ts";
 import { changeCommands } from "./changes.ts";

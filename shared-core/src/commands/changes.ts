@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { ensureHome } from "../config/home.ts";
 import { SETTINGS_FILE } from "../config/load-settings.ts";
 import type { Services } from "../executor/services.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import type { Command } from "./command.ts";
 

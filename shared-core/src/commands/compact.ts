@@ -1,4 +1,4 @@
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { formatTokens } from "../protocol/tokens.ts";
 import type { Command } from "./command.ts";
 

@@ -2,8 +2,8 @@
 import { accessSync, constants } from "node:fs";
 import { formatStatus, isUsable } from "../code/lsp/pool.ts";
 import type { Services } from "../executor/services.ts";
-import { untilAborted } from "../protocol/abort.ts";
-import { messageOf } from "../protocol/errors.ts";
+import { untilAborted } from "../base/abort.ts";
+import { messageOf } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import { checkModel } from "../providers/check.ts";
 import { findRepository } from "../workspace/git/repository.ts";

@@ -1,6 +1,6 @@
 import { DEFAULT_PROFILE, findProfile, listProfiles } from "../agent/profiles.ts";
 import { findSubagent, listSubagents } from "../agent/subagents/team.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
 import { escapeMarkdown } from "../protocol/markdown.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";

@@ -1,5 +1,5 @@
-import { VERSION } from "../config/version.ts";
-import { StemError } from "../protocol/errors.ts";
+import { VERSION } from "../base/version.ts";
+import { StemError } from "../base/errors.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
 import { splitWord } from "./parse.ts";
 

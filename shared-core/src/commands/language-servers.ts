@@ -1,8 +1,8 @@
 import type { Services } from "../executor/services.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { locate } from "../tools/file-access.ts";
 import type { Command } from "./command.ts";
 import { splitWord } from "./parse.ts";

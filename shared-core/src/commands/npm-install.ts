@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { childEnv } from "../config/child-env.ts";
-import { StemError } from "../protocol/errors.ts";
+import { childEnv } from "../system/child-env.ts";
+import { StemError } from "../base/errors.ts";
 import { findProgram } from "../shell/find-program.ts";
 import { runProgram } from "../shell/run-program.ts";
 import { withTrustedPath } from "../workspace/search-path.ts";

@@ -2,10 +2,10 @@ import { type PermissionRule, settingsSchema } from "../config/settings-schema.t
 import { describeRule, namesTool, SHORTCUTS } from "../executor/policy/findings.ts";
 import { explainUnknownTool, TAGS } from "../executor/policy/tool-names.ts";
 import type { Services } from "../executor/services.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { Command } from "./command.ts";
 import { splitWord, unquote } from "./parse.ts";
 

@@ -1,6 +1,6 @@
 import { revokeTrust } from "../config/trust.ts";
 import { askForTrust } from "../executor/trust-dialogue.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Command } from "./command.ts";
 
 export const secretCommands: Command[] = [

@@ -1,9 +1,9 @@
 import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import type { Command } from "./command.ts";
 

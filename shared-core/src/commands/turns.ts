@@ -1,6 +1,6 @@
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Frontend } from "../protocol/frontend.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { EntryOf } from "../session/entries.ts";
 

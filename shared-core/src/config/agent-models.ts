@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { parseDocument } from "./front-matter.ts";
-import { listMarkdownFiles } from "./list-entries.ts";
-import { readUserFile } from "./read-text.ts";
+import { listMarkdownFiles } from "../system/list-entries.ts";
+import { readUserFile } from "../system/read-text.ts";
 
 function readModel(path: string): string | undefined {
   try {

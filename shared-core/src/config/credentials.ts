@@ -2,12 +2,12 @@ import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { childEnv } from "./child-env.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
-import { writeAtomic } from "./atomic-write.ts";
+import { childEnv } from "../system/child-env.ts";
+import { messageOf, StemError } from "../base/errors.ts";
+import { writeAtomic } from "../system/atomic-write.ts";
 import { ensureHome, hashName } from "./home.ts";
-import { readUserFile } from "./read-text.ts";
-import { locateWindowsPowerShell } from "./windows.ts";
+import { readUserFile } from "../system/read-text.ts";
+import { locateWindowsPowerShell } from "../system/windows.ts";
 
 /** A platform's store. `save` returns what must be kept on disk to get the secret back. */
 interface Vault {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 
 /** The folder for the user's settings, credentials, sessions and journals. Create things in it as private. */
 export function findHome(env: NodeJS.ProcessEnv): string {

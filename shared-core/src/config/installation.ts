@@ -1,7 +1,7 @@
 // How this copy of StemCode was installed, which shows in what lies around `dist`.
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { locateAsset } from "./assets.ts";
+import { locateAsset } from "../system/assets.ts";
 
 export type Installation =
   | { kind: "archive" | "extension" | "clone" | "npm"; folder: string }

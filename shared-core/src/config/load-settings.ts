@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { fingerprintScripts } from "./named-scripts.ts";
-import { readUserFile } from "./read-text.ts";
+import { readUserFile } from "../system/read-text.ts";
 import { checkLayer, type Layer, mergeValues, type Sparse } from "./settings-layer.ts";
 import { type Configuration, type Settings, settingsSchema } from "./settings-schema.ts";
 import { isTrusted, splitByTrust } from "./trust.ts";

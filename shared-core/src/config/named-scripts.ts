@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Configuration, Settings } from "./settings-schema.ts";
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|lua|(ba|z|fi)?sh|ps1|cmd|bat|exe|jar)$/i;

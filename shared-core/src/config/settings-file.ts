@@ -10,9 +10,9 @@ import {
   visit,
 } from "jsonc-parser";
 import { readFile } from "node:fs/promises";
-import { StemError } from "../protocol/errors.ts";
-import { writeAtomic } from "./atomic-write.ts";
-import { readUserFile } from "./read-text.ts";
+import { StemError } from "../base/errors.ts";
+import { writeAtomic } from "../system/atomic-write.ts";
+import { readUserFile } from "../system/read-text.ts";
 import { removeProperty } from "./remove-property.ts";
 import { foldName } from "./settings-layer.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
-import { suggestNearest } from "./nearest.ts";
+import { StemError } from "../base/errors.ts";
+import { suggestNearest } from "../base/nearest.ts";
 import { settingsSchema } from "./settings-schema.ts";
 
 /** Only the keys that one source sets, in their canonical spelling. */

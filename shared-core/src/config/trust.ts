@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { makeVisible } from "../protocol/visible-text.ts";
-import { writeAtomic } from "./atomic-write.ts";
+import { makeVisible } from "../base/visible-text.ts";
+import { writeAtomic } from "../system/atomic-write.ts";
 import { describePrograms } from "./describe-programs.ts";
 import { ensureHome, hashName } from "./home.ts";
-import { readUserFile } from "./read-text.ts";
+import { readUserFile } from "../system/read-text.ts";
 import { isObject, type Sparse } from "./settings-layer.ts";
 import { SANDBOX_MODES } from "./settings-schema.ts";
 

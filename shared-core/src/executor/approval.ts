@@ -1,9 +1,9 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import type { CallView } from "../protocol/executor.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import { markdownContent } from "../protocol/markdown.ts";
-import { createQueue } from "./queue.ts";
+import { createQueue } from "../base/queue.ts";
 import type { Intent, Verdict } from "./verdict.ts";
 
 /** The policy or the user said no. The message is for the model. */

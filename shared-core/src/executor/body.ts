@@ -11,7 +11,7 @@ import { type Start } from "../workspace/handover/survey.ts";
 import { makePrivateFolder, sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 import { adoptChanges } from "./adopt-changes.ts";
-import { createQueue } from "./queue.ts";
+import { createQueue } from "../base/queue.ts";
 import type { Services } from "./services.ts";
 
 /**

@@ -3,7 +3,7 @@ import type { Part } from "../protocol/executor.ts";
 import { metaOf, type DiffMeta } from "../protocol/meta.ts";
 import { excerptDiff } from "../protocol/diff-excerpt.ts";
 import { boundText, boundTokens, estimateParts, IMAGE_TOKENS } from "../protocol/tokens.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 
 const MODEL_CHARACTERS = 60_000;
 const WHOLE_DIFF_CHARACTERS = 512 * 1024;

@@ -1,7 +1,7 @@
 // Decides which of the agent's files can be committed, or why none can.
 import { createTwoFilesPatch } from "diff";
-import { messageOf } from "../protocol/errors.ts";
-import { listNames } from "../protocol/list-names.ts";
+import { messageOf } from "../base/errors.ts";
+import { listNames } from "../base/list-names.ts";
 import { decodeText } from "../workspace/encoding.ts";
 import { findRepository, type Repository } from "../workspace/git/repository.ts";
 import { readBranch } from "../workspace/git/state.ts";

@@ -1,5 +1,5 @@
 // The loop runs subagents itself, but rules, hooks and the audit log apply to a delegation as to any call.
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import type { CallRequest, CallResult, Executor } from "../protocol/executor.ts";
 import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, textOfParts } from "./bound.ts";

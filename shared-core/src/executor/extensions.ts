@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { McpServerSettings } from "../config/extension-settings.ts";
 import { type Program, refuseChangedScript } from "../config/named-scripts.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Additions, CallRequest, Instructions } from "../protocol/executor.ts";
 import type { McpServers } from "../tools/mcp/servers.ts";
 import type { Tool } from "../tools/tool.ts";

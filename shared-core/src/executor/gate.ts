@@ -1,6 +1,6 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
-import { suggestNearest } from "../config/nearest.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { suggestNearest } from "../base/nearest.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import type {
   CallProgress,
   CallRequest,
@@ -13,7 +13,7 @@ import type {
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { boundText } from "../protocol/tokens.ts";
 import { parseArguments } from "../protocol/tool-schema.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { Effect, PreparedCall, RunContext, Tool, ToolOutput } from "../tools/tool.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import { type Authorize, Denial } from "./approval.ts";

@@ -1,4 +1,4 @@
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { RunContext } from "../tools/tool.ts";
 import type { Redactor } from "./secrets/redactor.ts";
 

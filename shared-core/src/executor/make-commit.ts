@@ -1,8 +1,8 @@
 // Stages and commits inside the sandbox, since filters and hooks are the repository's own programs.
 import { join } from "node:path";
-import { listEntries } from "../config/list-entries.ts";
-import { messageOf } from "../protocol/errors.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { listEntries } from "../system/list-entries.ts";
+import { messageOf } from "../base/errors.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { Shell } from "../shell/shell.ts";
 import { openRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";

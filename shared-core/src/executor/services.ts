@@ -22,7 +22,7 @@ import { type AutoCommit, createAutoCommit } from "./auto-commit.ts";
 import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
 import { createPolicy, type Policy } from "./policy/policy.ts";
-import { createQueue, type Queue } from "./queue.ts";
+import { createQueue, type Queue } from "../base/queue.ts";
 import { createRedactor, type Redactor } from "./secrets/redactor.ts";
 
 export interface WorkspaceOptions extends SettingsSources {

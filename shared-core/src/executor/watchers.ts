@@ -1,5 +1,5 @@
 // What looks on as calls and turns pass: hooks, the audit log and lessons. Each is loaded only when it is on.
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import type { CallRequest, CallStatus, TurnOutcome } from "../protocol/executor.ts";
 import type { Effect, Tool } from "../tools/tool.ts";
 import { Denial } from "./approval.ts";

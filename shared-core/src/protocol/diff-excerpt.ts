@@ -1,5 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
-import { countShared } from "./count-shared.ts";
+import { countShared } from "../base/count-shared.ts";
 import { type DiffMeta, metaOf, withMeta } from "./meta.ts";
 
 type DiffContent = Extract<ToolCallContent, { type: "diff" }>;

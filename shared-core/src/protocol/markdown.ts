@@ -1,5 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
-import { makeVisible } from "./visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 
 /** A Markdown code block that the text cannot break out of. */
 export function fence(text: string, language = ""): string {

@@ -1,6 +1,6 @@
 // The shapes of `_meta.stemcode`, by the ACP object that carries it.
 import type { TurnChanges } from "./changes.ts";
-import type { ErrorCode } from "./errors.ts";
+import type { ErrorCode } from "../base/errors.ts";
 import type { CallStatus } from "./executor.ts";
 
 /** On `clientCapabilities`. Its presence says that the client takes `_stemcode/…` notifications. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "./errors.ts";
+import { StemError } from "../base/errors.ts";
 import { mendArguments } from "./mend-arguments.ts";
 
 // Every call needs its tool's JSON Schema, and converting one costs more than most calls do.

@@ -7,7 +7,7 @@ import type {
   ToolCallUpdate,
   ToolKind,
 } from "@agentclientprotocol/sdk";
-import type { ErrorCode } from "./errors.ts";
+import type { ErrorCode } from "../base/errors.ts";
 import type { CallStatus } from "./executor.ts";
 import type { Notice } from "./frontend.ts";
 import { metaOf, type CallMeta } from "./meta.ts";

@@ -1,4 +1,4 @@
-import { readPrompt } from "../config/assets.ts";
+import { readPrompt } from "../system/assets.ts";
 import { textPart } from "../session/messages.ts";
 import type { Model } from "./model.ts";
 

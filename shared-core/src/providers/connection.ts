@@ -1,5 +1,5 @@
 import { hashName } from "../config/home.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Subject } from "./classify-failure.ts";
 import { type HttpRequest, requestJson } from "./http.ts";
 import { type ActiveProvider, readSetUp } from "./models/remembered.ts";

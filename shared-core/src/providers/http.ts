@@ -2,9 +2,9 @@
 // that is silent for five minutes.
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import { findProxy } from "../config/find-proxy.ts";
-import { VERSION } from "../config/version.ts";
-import { codeOf, messageOf } from "../protocol/errors.ts";
+import { findProxy } from "../system/find-proxy.ts";
+import { VERSION } from "../base/version.ts";
+import { codeOf, messageOf } from "../base/errors.ts";
 import { classifyFailure, type Subject } from "./classify-failure.ts";
 import { ProviderError } from "./provider-error.ts";
 

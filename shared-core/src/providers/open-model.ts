@@ -1,5 +1,5 @@
 import type { Settings } from "../config/settings-schema.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Notice } from "../protocol/frontend.ts";
 import { Concessions } from "./concessions.ts";
 import { type Connection, type ConnectionSources, openConnection } from "./connection.ts";

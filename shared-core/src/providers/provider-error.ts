@@ -1,4 +1,4 @@
-import { type ErrorCode, StemError } from "../protocol/errors.ts";
+import { type ErrorCode, StemError } from "../base/errors.ts";
 
 /** `transient` is worth several tries; `unreachable` only a few quick ones. */
 export type Retry = "never" | "transient" | "unreachable";

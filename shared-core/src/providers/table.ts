@@ -1,7 +1,7 @@
 // Every provider, as data over the wire adapters. `docs/providers.md` has the same table for users.
-import { suggestNearest } from "../config/nearest.ts";
+import { suggestNearest } from "../base/nearest.ts";
 import { foldName } from "../config/settings-layer.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 
 export type Wire = "chat" | "responses" | "messages" | "ollama" | "embedded";
 

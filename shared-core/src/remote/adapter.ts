@@ -13,11 +13,11 @@ import {
 import { type Channel, sendUpdate } from "../protocol/client/channel.ts";
 import { createChildSessions } from "../protocol/client/child-sessions.ts";
 import { reporting } from "../protocol/client/request-error.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { extensionParams } from "../protocol/extensions.ts";
 import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "../protocol/meta.ts";
 import type { RouteBody } from "../protocol/server/routes.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { OpenParams } from "./local-side.ts";
 import { RemoteSession, type SessionOptions } from "./remote-session.ts";
 import { type Relayed, showAll } from "./server-text.ts";

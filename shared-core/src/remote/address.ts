@@ -1,4 +1,4 @@
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 

@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { type EventName, EVENTS, type ServerEvent } from "../protocol/server/events.ts";
-import { backOff } from "./backoff.ts";
+import { backOff } from "../base/backoff.ts";
 import { ServerError, unreachable, unreadable } from "./failures.ts";
 import type { ServerClient } from "./server-client.ts";
 

@@ -1,6 +1,6 @@
-import { codeOf, type ErrorCode, messageOf, StemError } from "../protocol/errors.ts";
+import { codeOf, type ErrorCode, messageOf, StemError } from "../base/errors.ts";
 import { failure } from "../protocol/server/routes.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 
 const LONGEST_MESSAGE = 2000;
 

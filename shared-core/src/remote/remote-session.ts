@@ -5,7 +5,7 @@ import type {
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import { type Channel, createFrontend, sendUpdate } from "../protocol/client/channel.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import {
   CHANGES_NOTIFICATION,

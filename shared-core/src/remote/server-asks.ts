@@ -1,4 +1,4 @@
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import type { ApprovalRequest, Frontend, Question } from "../protocol/frontend.ts";
 import type { EventData } from "../protocol/server/events.ts";
 import type { RouteBody } from "../protocol/server/routes.ts";

@@ -1,4 +1,4 @@
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import {
   type RouteBody,
   type RouteName,
@@ -8,7 +8,7 @@ import {
 } from "../protocol/server/routes.ts";
 import { id } from "../protocol/server/values.ts";
 import { parseServerUrl } from "./address.ts";
-import { backOff } from "./backoff.ts";
+import { backOff } from "../base/backoff.ts";
 import { refusal, ServerError, unreachable, unreadable } from "./failures.ts";
 
 const PATIENCE_MS = 60_000;

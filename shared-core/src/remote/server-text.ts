@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { ExtensionResults } from "../protocol/extensions.ts";
 import type { RELAYED } from "../protocol/server/routes.ts";
 import * as values from "../protocol/server/values.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 
 /** JSON with every string made safe for a terminal. */
 export function showAll<T>(value: T): T {

@@ -1,6 +1,6 @@
 // `/new` and `/resume` change which session a client shows, which is no business of the server.
 import type { AvailableCommand, ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { ServerClient } from "./server-client.ts";
 import { showAll } from "./server-text.ts";

@@ -1,6 +1,6 @@
 import type { ContentBlock, PromptResponse, SessionUpdate } from "@agentclientprotocol/sdk";
 import { type Channel, sendUpdate } from "../protocol/client/channel.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import {
   metaOf,
   type PromptMeta,
@@ -10,7 +10,7 @@ import {
 } from "../protocol/meta.ts";
 import type { EventData } from "../protocol/server/events.ts";
 import { id } from "../protocol/server/values.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { toErrorCode } from "./failures.ts";
 import type { ServerClient } from "./server-client.ts";
 import { promptMeta, showAll, stopReason } from "./server-text.ts";

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hashName } from "../config/home.ts";
-import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
+import { codeOf, messageOf, StemError } from "../base/errors.ts";
 import { type Entry, type EntryOf, LOG_VERSION, type SessionHeader } from "./entries.ts";
 import { lockSession } from "./lock.ts";
 import { encodeLine, loadLog, parseLog, type Spans } from "./log-format.ts";

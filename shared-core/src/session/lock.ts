@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync 
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, StemError } from "../protocol/errors.ts";
+import { codeOf, StemError } from "../base/errors.ts";
 
 /** Longer than the slowest holder, which waits 30 s for a sign-in service. */
 const LOCK_WAIT_MS = 45_000;

@@ -1,5 +1,5 @@
 import { readSync } from "node:fs";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { type Entry, LOG_VERSION, type SessionHeader } from "./entries.ts";
 import { createShelf, type Recall } from "./shelve.ts";
 

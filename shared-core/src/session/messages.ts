@@ -1,6 +1,6 @@
 import type { Part } from "../protocol/executor.ts";
 import { markdownContent } from "../protocol/markdown.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import { selectContext } from "./context.ts";
 import type { Entry, Reply, ResultBody, ToolCall } from "./entries.ts";
 

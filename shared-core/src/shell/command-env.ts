@@ -1,4 +1,4 @@
-import { childEnv } from "../config/child-env.ts";
+import { childEnv } from "../system/child-env.ts";
 
 const UNATTENDED = {
   PAGER: "cat",

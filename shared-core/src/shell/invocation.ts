@@ -1,5 +1,5 @@
-import { locateWindowsPowerShell } from "../config/windows.ts";
-import { StemError } from "../protocol/errors.ts";
+import { locateWindowsPowerShell } from "../system/windows.ts";
+import { StemError } from "../base/errors.ts";
 import { findProgram } from "./find-program.ts";
 import type { Dialect } from "./syntax/script.ts";
 

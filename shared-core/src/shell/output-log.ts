@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync, unlinkSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { formatSize } from "../protocol/limits.ts";
+import { formatSize } from "../base/limits.ts";
 
 export const PAGE_BYTES = 12 * 1024;
 export const KEPT_BYTES = 32 * 1024 * 1024;

@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { SandboxMode } from "../config/settings-schema.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
-import { formatSize } from "../protocol/limits.ts";
+import { formatSize } from "../base/limits.ts";
 import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import { isSecretFile } from "../workspace/secret-files.ts";
 import { analyseLine } from "./analysis/analyse-line.ts";

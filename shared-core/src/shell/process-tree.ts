@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { constants } from "node:os";
-import { locateSystemProgram } from "../config/windows.ts";
-import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
+import { locateSystemProgram } from "../system/windows.ts";
+import { codeOf, messageOf, StemError } from "../base/errors.ts";
 import { findProgram } from "./find-program.ts";
 
 /** How a process ended. One that a signal ended has the shell's code for that, 128 plus its number. */

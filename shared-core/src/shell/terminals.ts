@@ -1,5 +1,5 @@
 import type { Settings } from "../config/settings-schema.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import type { CommandPlan } from "./command-plan.ts";
 import { OutputLog } from "./output-log.ts";
 import type { Exit } from "./process-tree.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { assertEditableSize, type FileChange, type Snapshot } from "../workspace/file-store.ts";
 import { parsePatch } from "../workspace/patch/parse-patch.ts";
 import type { FilePatch } from "../workspace/patch/patch.ts";

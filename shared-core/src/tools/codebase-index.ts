@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Code } from "../code/code.ts";
 import type { IndexRequest } from "../code/index/messages.ts";
 import { describeProgress, describeReply } from "../code/index/report.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import { shortenLine } from "../workspace/shorten-line.ts";
 import { defineTool, type Tool } from "./tool.ts";

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { findBadName } from "../config/windows.ts";
-import { codeOf, StemError } from "../protocol/errors.ts";
+import { findBadName } from "../system/windows.ts";
+import { codeOf, StemError } from "../base/errors.ts";
 import type { FileStore } from "../workspace/file-store.ts";
 import { searchFiles } from "../workspace/find-files.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";

@@ -1,8 +1,8 @@
 import { lstatSync } from "node:fs";
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
-import { countShared } from "../protocol/count-shared.ts";
-import { StemError } from "../protocol/errors.ts";
-import { formatSize } from "../protocol/limits.ts";
+import { countShared } from "../base/count-shared.ts";
+import { StemError } from "../base/errors.ts";
+import { formatSize } from "../base/limits.ts";
 import { markdownContent } from "../protocol/markdown.ts";
 import {
   assertChangeable,

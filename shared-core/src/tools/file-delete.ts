@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { explainMissing, locate, type FileAccess } from "./file-access.ts";
 import { openTarget, prepareChanges } from "./file-change.ts";
 import { defineTool, type Tool } from "./tool.ts";

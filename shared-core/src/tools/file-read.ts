@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Part } from "../protocol/executor.ts";
-import { formatSize } from "../protocol/limits.ts";
+import { formatSize } from "../base/limits.ts";
 import { estimateTokens } from "../protocol/tokens.ts";
 import { explainReadError, LARGEST_BUFFER, sizeOf } from "../workspace/file-store.ts";
 import { includeKeyHeader, LINE_LENGTH, numberLines } from "../workspace/shorten-line.ts";

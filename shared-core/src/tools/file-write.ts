@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { splitLines } from "../workspace/text-view.ts";
 import { countOf, locate, type FileAccess } from "./file-access.ts";
 import { openTarget, prepareChanges, rewriteFile, toContent } from "./file-change.ts";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { Part } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { MemorySettings } from "../config/extension-settings.ts";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import type { EditorBuffers } from "../protocol/frontend.ts";
 import { createFileStore, type FileChange, type Snapshot } from "../workspace/file-store.ts";
 import { findGuard } from "../workspace/guarded-paths.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import {
   canReport,
   type Finding,

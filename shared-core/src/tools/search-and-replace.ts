@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { describeClosest } from "../workspace/closest-text.ts";
 import { MOST_MATCHES, replaceLiteral, replaceRegex } from "../workspace/replace-text.ts";
 import type { Edit } from "../workspace/text-document.ts";

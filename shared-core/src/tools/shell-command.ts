@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { fence, markdownContent } from "../protocol/markdown.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 import type { CommandPlan } from "../shell/command-plan.ts";
 import { explainBlock } from "../shell/sandbox/explain.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";

@@ -1,6 +1,6 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { fence, markdownContent } from "../protocol/markdown.ts";
-import { makeVisible } from "../protocol/visible-text.ts";
+import { makeVisible } from "../base/visible-text.ts";
 
 import type { PreviewedChange } from "../shell/sandbox/preview.ts";
 import { describeState, type Terminal } from "../shell/terminals.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { listEntries } from "../config/list-entries.ts";
-import { suggestNearest } from "../config/nearest.ts";
-import { StemError } from "../protocol/errors.ts";
+import { listEntries } from "../system/list-entries.ts";
+import { suggestNearest } from "../base/nearest.ts";
+import { StemError } from "../base/errors.ts";
 import { toHandle } from "../workspace/additions/load-documents.ts";
 import { loadSkills, type Skill } from "../workspace/additions/skills.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";

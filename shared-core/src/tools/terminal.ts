@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { explainBlock } from "../shell/sandbox/explain.ts";
 import type { Shell } from "../shell/shell.ts";
 import { describeState, type Terminal, takeOutput } from "../shell/terminals.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { formatSize } from "../protocol/limits.ts";
+import { formatSize } from "../base/limits.ts";
 import { defineTool, type RunContext, type Tool } from "./tool.ts";
 import { parseUrl } from "./web/addresses.ts";
 import type { Download } from "./web/download.ts";

@@ -1,9 +1,9 @@
 import { lstatSync, readFileSync, readlinkSync, statSync, type Stats } from "node:fs";
 import { symlink, unlink } from "node:fs/promises";
-import { explainWriteError, stageWrite, writeAtomic, type StagedWrite } from "../config/atomic-write.ts";
-import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
+import { explainWriteError, stageWrite, writeAtomic, type StagedWrite } from "../system/atomic-write.ts";
+import { codeOf, messageOf, StemError } from "../base/errors.ts";
 import type { EditorBuffers } from "../protocol/frontend.ts";
-import { formatSize, LIMITS } from "../protocol/limits.ts";
+import { formatSize, LIMITS } from "../base/limits.ts";
 import { createEditorView, type Unsaved } from "./editor-view.ts";
 import type { PathPolicy } from "./path-policy.ts";
 import { createDocument, decodeDocument, type TextDocument } from "./text-document.ts";

@@ -1,9 +1,9 @@
 // Each repository's latest findings, kept in StemCode's home for `stemcode lsp`. No text of a file is stored.
 import { mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { writeAtomic } from "../config/atomic-write.ts";
+import { writeAtomic } from "../system/atomic-write.ts";
 import { ensureHome, hashName } from "../config/home.ts";
-import { listEntries } from "../config/list-entries.ts";
+import { listEntries } from "../system/list-entries.ts";
 import type { Finding } from "../protocol/findings.ts";
 import { findRepository } from "./git/repository.ts";
 

@@ -2,9 +2,9 @@ import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "nod
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import ignore from "ignore";
-import { readUserFile } from "../config/read-text.ts";
-import { isForeignShare } from "../config/windows.ts";
-import { codeOf, StemError } from "../protocol/errors.ts";
+import { readUserFile } from "../system/read-text.ts";
+import { isForeignShare } from "../system/windows.ts";
+import { codeOf, StemError } from "../base/errors.ts";
 import { isSecretFile } from "./secret-files.ts";
 
 /** What the policy needs to know of a resolved path. */

@@ -1,8 +1,8 @@
 // Files through which a project speaks to the agent: instructions, profiles, skills, commands and memory.
 import { basename, dirname, join } from "node:path";
-import { readEntries } from "../config/list-entries.ts";
-import { readUserFile } from "../config/read-text.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { readEntries } from "../system/list-entries.ts";
+import { readUserFile } from "../system/read-text.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import { isWithin, type PathPolicy } from "./path-policy.ts";
 
 /** Told of a file that is skipped, in a sentence that names it. */

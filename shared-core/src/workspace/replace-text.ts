@@ -1,6 +1,6 @@
 import { runInNewContext } from "node:vm";
-import { countShared } from "../protocol/count-shared.ts";
-import { messageOf, StemError } from "../protocol/errors.ts";
+import { countShared } from "../base/count-shared.ts";
+import { messageOf, StemError } from "../base/errors.ts";
 import type { Edit } from "./text-document.ts";
 import { createView, TRAILING_SPACE } from "./text-view.ts";
 

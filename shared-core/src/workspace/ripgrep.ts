@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { childEnv } from "../config/child-env.ts";
-import { locateAsset } from "../config/assets.ts";
-import { StemError } from "../protocol/errors.ts";
+import { childEnv } from "../system/child-env.ts";
+import { locateAsset } from "../system/assets.ts";
+import { StemError } from "../base/errors.ts";
 import { findRepository } from "./git/repository.ts";
 import { listTrustedFolders, listWorkspaces } from "./search-path.ts";
 

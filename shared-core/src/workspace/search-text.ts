@@ -1,5 +1,5 @@
 import { basename, dirname, join, sep } from "node:path";
-import { StemError } from "../protocol/errors.ts";
+import { StemError } from "../base/errors.ts";
 import { decodeText } from "./encoding.ts";
 import { compileGlob } from "./glob.ts";
 import type { PathPolicy } from "./path-policy.ts";

@@ -1,5 +1,5 @@
-import { countShared } from "../protocol/count-shared.ts";
-import { StemError } from "../protocol/errors.ts";
+import { countShared } from "../base/count-shared.ts";
+import { StemError } from "../base/errors.ts";
 import { detectEncoding, UTF8, type Encoding } from "./encoding.ts";
 import { CARRIAGE_RETURNS, createView, toLineFeeds } from "./text-view.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
-import { stageWrite, writeAtomic } from "../../src/config/atomic-write.ts";
+import { stageWrite, writeAtomic } from "../../src/system/atomic-write.ts";
 import { createWorkspace } from "../files/fixture.ts";
 
 /** Root may write anything, so it acts as `nobody` for a moment. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { findBadName, isForeignShare } from "../../src/config/windows.ts";
+import { findBadName, isForeignShare } from "../../src/system/windows.ts";
 
 const raw = String.raw;
 

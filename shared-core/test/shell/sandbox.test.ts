@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterTest } from "../../../acp-server/test/support/cleanup.ts";
 import { needSandbox } from "../../../acp-server/test/support/programs.ts";
-import { locateAsset } from "../../src/config/assets.ts";
+import { locateAsset } from "../../src/system/assets.ts";
 import { BUILD, createFixture, PLAN } from "./fixture.ts";
 
 const BLOCKED = /Read-only file system|Operation not permitted/;

@@ -2,11 +2,11 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hashName } from "@stemcode/core/config/home";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { METHODS } from "@stemcode/core/protocol/server/methods";
-import { backOff } from "@stemcode/core/remote/backoff";
+import { backOff } from "@stemcode/core/base/backoff";
 import { ServerError } from "@stemcode/core/remote/failures";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { describeHandover } from "./handover.ts";

@@ -1,12 +1,12 @@
 // The user's say over what a server asks of this machine.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { createQueue } from "@stemcode/core/executor/queue";
-import { untilAborted } from "@stemcode/core/protocol/abort";
+import { createQueue } from "@stemcode/core/base/queue";
+import { untilAborted } from "@stemcode/core/base/abort";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import type { ApprovalRecord } from "@stemcode/core/protocol/server/routes";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 
 /** One intent before the user. */
 export interface Hearing {

@@ -10,7 +10,7 @@ import { createWatchers, type Watchers } from "@stemcode/core/executor/watchers"
 import { judgeWithParents, wireAuthorizer, wireGate } from "@stemcode/core/executor/wiring";
 import type { AgentLimits, CallProgress, CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import { type Consent, type Hearing, refused } from "./consent.ts";
 
 export const NO_LIMITS: AgentLimits = { profile: "build", editMode: "allowEdits", shellMode: "default" };

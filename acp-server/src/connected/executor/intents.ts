@@ -2,13 +2,13 @@
 import * as z from "zod";
 import { Denial } from "@stemcode/core/executor/approval";
 import { textOfParts } from "@stemcode/core/executor/bound";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, CallResult } from "@stemcode/core/protocol/executor";
 import { markdownContent } from "@stemcode/core/protocol/markdown";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { type Method, METHODS } from "@stemcode/core/protocol/server/methods";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Hearing } from "./consent.ts";
 import { NO_LIMITS } from "./guard-calls.ts";
 import type { Workspace } from "./workspace.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { baseName } from "@stemcode/core/chat-view/text/paths";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Listing } from "../messages.ts";
 
 /** Each folder has a page of its own, with its own agent and saved state. */

@@ -1,7 +1,7 @@
 // JSON over HTTP with what the three platforms have in common: redirects, rate limits and pages.
 import type { IncomingHttpHeaders } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { exchange, readBody, readRetryAfter } from "@stemcode/core/providers/http";
 import type * as z from "zod";
 import type { Surroundings } from "./platform.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import * as z from "zod";
 import { ApiError, createApi } from "./api.ts";
 import { type Comment, type Platform, requireVariable, type Surroundings } from "./platform.ts";

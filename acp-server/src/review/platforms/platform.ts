@@ -1,4 +1,4 @@
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 
 export interface Surroundings {
   env: NodeJS.ProcessEnv;

@@ -1,7 +1,7 @@
 // JSON-RPC between the server and a cloud executor, a message to a line.
 import type { Readable, Writable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
+import { formatSize, LIMITS } from "@stemcode/core/base/limits";
 import {
   AbstractMessageReader,
   AbstractMessageWriter,

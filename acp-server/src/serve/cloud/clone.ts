@@ -3,9 +3,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
-import { childEnv } from "@stemcode/core/config/child-env";
+import { StemError } from "@stemcode/core/base/errors";
+import { makeVisible } from "@stemcode/core/base/visible-text";
+import { childEnv } from "@stemcode/core/system/child-env";
 import { LEAST_SECONDS } from "./cloud-process.ts";
 import type { CloudOptions } from "./cloud.ts";
 import { type Jailer, PLACES, readOutput } from "./jail.ts";

@@ -1,10 +1,10 @@
 // The server's end of a cloud executor. Commands can take that process over, so nothing that it sends is trusted.
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import { formatSize, LIMITS } from "@stemcode/core/protocol/limits";
+import { formatSize, LIMITS } from "@stemcode/core/base/limits";
 import type { CallOptions } from "@stemcode/core/protocol/server/methods";
 import * as values from "@stemcode/core/protocol/server/values";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import { type CancellationToken, ResponseError } from "vscode-jsonrpc/node";
 import * as z from "zod";
 import { openChannel, sendRequest, toSignal } from "./channel.ts";

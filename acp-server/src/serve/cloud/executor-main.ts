@@ -6,7 +6,7 @@ import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { openServices, type WorkspaceOptions } from "@stemcode/core/executor/services";
 import type { Body } from "@stemcode/core/protocol/body";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { callMethod, type Method, type Params } from "@stemcode/core/protocol/server/methods";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";

@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { locateAsset } from "@stemcode/core/config/assets";
+import { locateAsset } from "@stemcode/core/system/assets";
 import { findSandboxPid } from "@stemcode/core/shell/run-process";
 import { dropNested, keepExisting } from "@stemcode/core/shell/sandbox/layout";
 import { isWithin } from "@stemcode/core/workspace/path-policy";

@@ -2,7 +2,7 @@
 // measures the totals and ends a jail that passes one.
 import { readdir, readFile, stat, statfs } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatSize } from "@stemcode/core/protocol/limits";
+import { formatSize } from "@stemcode/core/base/limits";
 import type { CloudOptions } from "./cloud.ts";
 import { type Jail, type Jailer, readOutput } from "./jail.ts";
 

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, readFile, rename, rmdir, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import * as values from "@stemcode/core/protocol/server/values";
 import { findProgram } from "@stemcode/core/shell/find-program";

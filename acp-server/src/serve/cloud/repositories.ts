@@ -2,7 +2,7 @@
 // read the odd ones differently.
 import { realpathSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { followLinks, isWithin } from "@stemcode/core/workspace/path-policy";
 
 export type Source =

@@ -1,7 +1,7 @@
 // Each jail may take the whole memory limit, so a replica runs only so many.
 import { createHash } from "node:crypto";
-import { createQueue } from "@stemcode/core/executor/queue";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { createQueue } from "@stemcode/core/base/queue";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Connected } from "./cloud-process.ts";
 
 const READERS = 4;

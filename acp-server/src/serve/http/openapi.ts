@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { VERSION } from "@stemcode/core/config/version";
+import { VERSION } from "@stemcode/core/base/version";
 import { EXECUTOR_EVENTS, sessionSummary, WATCHER_EVENTS } from "@stemcode/core/protocol/server/events";
 import { METHODS } from "@stemcode/core/protocol/server/methods";
 import { failure, ROUTES, WORKSPACE_HEADER } from "@stemcode/core/protocol/server/routes";

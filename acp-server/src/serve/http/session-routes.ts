@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { chooseProvider, chooseToolOutput, describeSelections } from "@stemcode/core/acp/options";
 import { replayUpdates, usageUpdates } from "@stemcode/core/agent/updates";
 import { listAvailableCommands } from "@stemcode/core/commands/catalogue";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { type DisplayMeta, type SessionMeta, withMeta } from "@stemcode/core/protocol/meta";
 import { Conversation, pathTo } from "@stemcode/core/session/conversation";
 import { LOG_VERSION } from "@stemcode/core/session/entries";

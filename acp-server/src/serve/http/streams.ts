@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import { EXECUTOR_EVENTS, WATCHER_EVENTS } from "@stemcode/core/protocol/server/events";
 import { follow } from "../follow.ts";
 import type { Owners } from "../owner/owners.ts";

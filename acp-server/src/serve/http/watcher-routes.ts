@@ -1,7 +1,7 @@
 // The routes by which people steer a session.
 import { randomUUID } from "node:crypto";
 import { parseCommand } from "@stemcode/core/commands/parse";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Owners } from "../owner/owners.ts";
 import type { Replica } from "../replica.ts";
 import { hasWork } from "../session-state.ts";

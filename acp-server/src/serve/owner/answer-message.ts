@@ -1,5 +1,5 @@
 import type { ContentBlock, PromptResponse, StopReason } from "@agentclientprotocol/sdk";
-import { codeOf, type ErrorCode, messageOf } from "@stemcode/core/protocol/errors";
+import { codeOf, type ErrorCode, messageOf } from "@stemcode/core/base/errors";
 import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "@stemcode/core/protocol/meta";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { createQueue } from "@stemcode/core/executor/queue";
+import { createQueue } from "@stemcode/core/base/queue";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import type { Method, Params, Result } from "@stemcode/core/protocol/server/methods";
 import { CLOUD, findTarget, isSettled, type SessionState } from "../session-state.ts";

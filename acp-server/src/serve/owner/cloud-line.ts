@@ -1,9 +1,9 @@
 // Intents to the session's cloud executor, which is a child of the replica that owns the session.
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, CallRequest } from "@stemcode/core/protocol/executor";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import type { Method, Result } from "@stemcode/core/protocol/server/methods";
-import { untilAborted } from "@stemcode/core/protocol/abort";
+import { untilAborted } from "@stemcode/core/base/abort";
 import type { CloudProcess } from "../cloud/cloud.ts";
 import { CLOUD } from "../session-state.ts";
 import { announce } from "../summary.ts";

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { createQueue } from "@stemcode/core/executor/queue";
+import { createQueue } from "@stemcode/core/base/queue";
 import { Conversation } from "@stemcode/core/session/conversation";
 import { LOG_VERSION } from "@stemcode/core/session/entries";
 import { follow } from "../follow.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import {
   type CallOptions,
   type Method,

@@ -1,4 +1,4 @@
-import { untilAborted } from "@stemcode/core/protocol/abort";
+import { untilAborted } from "@stemcode/core/base/abort";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { Replica } from "../replica.ts";
 import type { DataOf } from "../session-events.ts";

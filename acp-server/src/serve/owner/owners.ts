@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import { follow } from "../follow.ts";
 import type { Replica } from "../replica.ts";

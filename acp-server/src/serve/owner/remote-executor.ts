@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { hasTool } from "@stemcode/core/agent/profiles";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type {
   Additions,
   AgentLimits,

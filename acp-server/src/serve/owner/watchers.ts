@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Frontend, Notice } from "@stemcode/core/protocol/frontend";
 import type { EventData } from "@stemcode/core/protocol/server/events";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { HeldSession } from "./held-session.ts";
 import type { OwnerParts } from "./parts.ts";
 

@@ -2,7 +2,7 @@
 import { ndJsonStream } from "@agentclientprotocol/sdk";
 import { render } from "preact";
 import { parseState, type SavedState } from "@stemcode/core/chat-view/model/saved-state";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { ViewMessage } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
 import { createAdapter } from "@stemcode/core/remote/adapter";

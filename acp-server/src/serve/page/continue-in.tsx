@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import type { Account } from "./account.ts";
 import { type Action, FormDialog, RepositoryField } from "./forms.tsx";

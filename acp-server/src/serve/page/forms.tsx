@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 
 export interface Action {
   busy: boolean;

@@ -3,7 +3,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { baseName } from "@stemcode/core/chat-view/text/paths";
 import type { ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { type Account, noticing } from "./account.ts";
 import { hostChat, rootOf } from "./chat-host.ts";

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import { type Account, hasStatus, openAccount } from "./account.ts";
 import { Form, Problem } from "./forms.tsx";
 import { linkTo } from "./route.ts";

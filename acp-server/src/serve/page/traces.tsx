@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { countOf, formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import type { Trace } from "@stemcode/core/protocol/server/routes";
 import type { ServerClient } from "@stemcode/core/remote/server-client";

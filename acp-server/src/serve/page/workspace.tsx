@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatAge } from "@stemcode/core/chat-view/text/format";
-import { messageOf } from "@stemcode/core/protocol/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
-import { makeVisible } from "@stemcode/core/protocol/visible-text";
+import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import type { Account } from "./account.ts";
 import { Problem } from "./forms.tsx";

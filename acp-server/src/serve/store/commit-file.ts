@@ -1,7 +1,7 @@
 // A session's state and events, as a file with one line per commit. Its last line leads to the current state, and
 // ids only grow, so nothing needs the whole file or an index of it.
 import type { FileHandle } from "node:fs/promises";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { SessionEvent } from "../session-events.ts";
 import { withFile, writeLine } from "./durable-files.ts";
 import { numberEvents, READ_BYTES } from "./shared.ts";

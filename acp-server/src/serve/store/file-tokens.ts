@@ -2,8 +2,8 @@
 import { type FSWatcher, watch } from "node:fs";
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { writeAtomic } from "@stemcode/core/config/atomic-write";
-import { codeOf } from "@stemcode/core/protocol/errors";
+import { writeAtomic } from "@stemcode/core/system/atomic-write";
+import { codeOf } from "@stemcode/core/base/errors";
 import { syncFolder } from "./durable-files.ts";
 import { isKey } from "./shared.ts";
 import type { Token } from "./store.ts";

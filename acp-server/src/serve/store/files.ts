@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { explainWriteError, writeAtomic } from "@stemcode/core/config/atomic-write";
-import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { explainWriteError, writeAtomic } from "@stemcode/core/system/atomic-write";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import { lockSession } from "@stemcode/core/session/lock";
 import type { SessionWriter } from "@stemcode/core/session/store";
 import type { SessionEvent } from "../session-events.ts";

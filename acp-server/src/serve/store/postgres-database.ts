@@ -1,6 +1,6 @@
 // Connections to PostgreSQL, and errors that are safe to show.
 import pg from "pg";
-import { codeOf, messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 
 const POOL_SIZE = 8;
 export const ANSWER_MS = 30_000;

@@ -2,7 +2,7 @@
 // they are lost together, and PostgreSQL itself tells the others.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { StemError } from "@stemcode/core/protocol/errors";
+import type { StemError } from "@stemcode/core/base/errors";
 import { ANSWER_MS, type Database, Disconnected, type Query } from "./postgres-database.ts";
 import { LOCKS, migrate } from "./postgres-schema.ts";
 import { Queues } from "./shared.ts";

@@ -1,5 +1,5 @@
 // The tables, and how a database comes to have them. `docs/server-storage.md` describes them.
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Query } from "./postgres-database.ts";
 
 /** The first halves of our advisory locks' keys. The second is 0, a backend's process id, or a session's id. */

@@ -1,5 +1,5 @@
 // What both stores do alike.
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { SessionEvent } from "../session-events.ts";
 import type { Draft, SessionRecord, StoredEvent } from "./store.ts";
 

@@ -1,5 +1,5 @@
 import { countOf } from "@stemcode/core/chat-view/text/format";
-import { messageOf, StemError } from "@stemcode/core/protocol/errors";
+import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { findRepository } from "@stemcode/core/workspace/git/repository";
 import type { App } from "../app.ts";
 import type { Dialog } from "../dialogs/dialogs.ts";

@@ -1,5 +1,5 @@
 // What the sidebar shows. Reading it runs nothing that the repository configures.
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import { readGit, runGit } from "@stemcode/core/workspace/git/run-git";
 
 export interface FileRow {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { findHome } from "@stemcode/core/config/home";
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { App } from "../app.ts";
 import { isCancel } from "../dialogs/questions.ts";
 import { isKey } from "../keys.ts";

@@ -1,7 +1,7 @@
 // Records with whichever recorder is installed. Each is asked for 16 kHz mono samples on its stdout.
-import { StemError } from "@stemcode/core/protocol/errors";
+import { StemError } from "@stemcode/core/base/errors";
 import type { Choice } from "@stemcode/core/protocol/frontend";
-import { childEnv } from "@stemcode/core/config/child-env";
+import { childEnv } from "@stemcode/core/system/child-env";
 import { startProcess } from "@stemcode/core/shell/process-tree";
 import { locate, runForUser } from "../programs.ts";
 

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import * as z from "zod";
-import { writeAtomic } from "@stemcode/core/config/atomic-write";
-import { readUserFile } from "@stemcode/core/config/read-text";
+import { writeAtomic } from "@stemcode/core/system/atomic-write";
+import { readUserFile } from "@stemcode/core/system/read-text";
 import { parseJsonc } from "@stemcode/core/config/settings-file";
-import { StemError } from "@stemcode/core/protocol/errors";
-import { formatSize } from "@stemcode/core/protocol/limits";
+import { StemError } from "@stemcode/core/base/errors";
+import { formatSize } from "@stemcode/core/base/limits";
 import type { Dialogs } from "../dialogs/dialogs.ts";
 import { ask, confirm } from "../dialogs/questions.ts";
 import { runForUser } from "../programs.ts";

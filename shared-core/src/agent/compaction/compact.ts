@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from "../../protocol/errors.ts";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { boundTokens, estimateTokens } from "../../protocol/tokens.ts";
 import { newEntryId } from "../../session/conversation.ts";
 import type { CompactionBody, Entry } from "../../session/entries.ts";

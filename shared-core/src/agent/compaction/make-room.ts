@@ -1,4 +1,4 @@
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { formatTokens } from "../../protocol/tokens.ts";
 import type { ProviderError } from "../../providers/provider-error.ts";
 import { selectContext } from "../../session/context.ts";

@@ -1,5 +1,5 @@
-import { readPrompt } from "../../config/assets.ts";
-import { codeOf } from "../../protocol/errors.ts";
+import { readPrompt } from "../../system/assets.ts";
+import { codeOf } from "../../base/errors.ts";
 import { boundTokens, estimateTokens } from "../../protocol/tokens.ts";
 import type { ModelRequest } from "../../providers/model.ts";
 import type { Entry } from "../../session/entries.ts";

@@ -1,7 +1,7 @@
 // The three ways to a subagent: agent_delegate, agent_orchestrate, and the user's `@name`.
 import type { CallResult, CallView, Profile, TurnStart } from "../../protocol/executor.ts";
 import { markdownContent } from "../../protocol/markdown.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { newEntryId } from "../../session/conversation.ts";
 import type { NestedStep } from "../../session/entries.ts";
 import { textOf, textPart } from "../../session/messages.ts";

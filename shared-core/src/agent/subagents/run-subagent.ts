@@ -1,4 +1,4 @@
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { CallResult, Instructions, Part, Profile } from "../../protocol/executor.ts";
 import { Conversation, newEntryId } from "../../session/conversation.ts";
 import type { Entry, NestedStep } from "../../session/entries.ts";

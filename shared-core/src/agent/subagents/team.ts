@@ -1,7 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { readPrompt } from "../../config/assets.ts";
-import { suggestNearest } from "../../config/nearest.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { readPrompt } from "../../system/assets.ts";
+import { suggestNearest } from "../../base/nearest.ts";
+import { StemError } from "../../base/errors.ts";
 import type { AgentLimits, Description, Instructions, Profile } from "../../protocol/executor.ts";
 import { limitsOf, listProfiles } from "../profiles.ts";
 import type { Run } from "../run.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Frontend } from "../../protocol/frontend.ts";
 import { fence, markdownContent } from "../../protocol/markdown.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { textPart } from "../../session/messages.ts";
 import { defineLoopTool, type LoopTool } from "./loop-tool.ts";
 

@@ -6,7 +6,7 @@ import { toRows, type DiffRow } from "../text/diff-lines.ts";
 import type { Span } from "../text/highlight.ts";
 import { relativePath } from "../text/paths.ts";
 import type { ViewMessage } from "../../protocol/host.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { useSpans } from "../ui/code.tsx";
 import { drawRow } from "../ui/diff.tsx";
 

@@ -1,4 +1,4 @@
-import { messageOf, type ErrorCode } from "../../protocol/errors.ts";
+import { messageOf, type ErrorCode } from "../../base/errors.ts";
 import type { ErrorData } from "../../protocol/meta.ts";
 
 export const RPC = { authRequired: -32000, notFound: -32002, noMethod: -32601, internal: -32603 } as const;

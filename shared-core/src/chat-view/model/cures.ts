@@ -1,5 +1,5 @@
 // What the user can press to mend each failure.
-import type { ErrorCode } from "../../protocol/errors.ts";
+import type { ErrorCode } from "../../base/errors.ts";
 import type { HostAction } from "../../protocol/host.ts";
 import resume from "../prompts/task-continue.md";
 import type { Chat, Phase } from "./chat.ts";

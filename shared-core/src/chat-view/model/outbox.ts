@@ -1,4 +1,4 @@
-import { formatSize, LIMITS } from "../../protocol/limits.ts";
+import { formatSize, LIMITS } from "../../base/limits.ts";
 import type { TurnNotification } from "../../protocol/meta.ts";
 import type { Chat } from "./chat.ts";
 import { EMPTY_DRAFT, isEmpty, joinDrafts, toPrompt, type Draft } from "./draft.ts";

@@ -1,5 +1,5 @@
 import type { ViewStatus } from "../../protocol/host.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { Chat } from "./chat.ts";
 
 const DETAIL_LENGTH = 200;

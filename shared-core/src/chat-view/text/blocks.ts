@@ -1,5 +1,5 @@
 import { Lexer, type Token } from "marked";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 
 /** Text past this length is shown as it is: parsing it would hold up the page. */
 export const LONGEST_MARKDOWN = 200_000;

@@ -1,6 +1,6 @@
 import type { Diff } from "@agentclientprotocol/sdk";
 import type { Hunk } from "../../protocol/changes.ts";
-import { countShared } from "../../protocol/count-shared.ts";
+import { countShared } from "../../base/count-shared.ts";
 import { metaOf, type DiffMeta } from "../../protocol/meta.ts";
 import { alignLines } from "./align-lines.ts";
 

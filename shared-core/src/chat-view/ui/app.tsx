@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { textOf } from "../../protocol/transcript-items.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { Chat } from "../model/chat.ts";
 import { toPrompt } from "../model/draft.ts";
 import { statusOf } from "../model/status.ts";

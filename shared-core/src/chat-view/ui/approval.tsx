@@ -1,6 +1,6 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { ApprovalAsk } from "../model/asks.ts";
 import { CallContent, iconOf, Title } from "./call.tsx";
 import { useChat } from "./chat-context.ts";

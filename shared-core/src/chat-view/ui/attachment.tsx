@@ -1,7 +1,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import { textOf } from "../../protocol/transcript-items.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { baseName, parseFileLink } from "../text/paths.ts";
 import { IconButton } from "./controls.tsx";
 import { Icon } from "./icon.tsx";

@@ -2,7 +2,7 @@ import type { ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import type { CallStatus } from "../../protocol/executor.ts";
 import { isActive, isSilent, type Call } from "../../protocol/transcript-items.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { compare, countLines } from "../text/diff-lines.ts";
 import { countOf } from "../text/format.ts";
 import { Attachment } from "./attachment.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ChangedFile, FileChangeDetail, ReviewState, TurnChanges } from "../../protocol/changes.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Review } from "../model/review.ts";
 import { countOf } from "../text/format.ts";
 import { baseName } from "../text/paths.ts";

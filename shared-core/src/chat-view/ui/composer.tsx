@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
-import { formatSize } from "../../protocol/limits.ts";
+import { formatSize } from "../../base/limits.ts";
 import { allowOnce } from "../model/asks.ts";
 import { fromPrompt, isEmpty, joinDrafts } from "../model/draft.ts";
 import type { Outbox } from "../model/outbox.ts";

@@ -1,7 +1,7 @@
 import type { Diff } from "@agentclientprotocol/sdk";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { compare, toRows, type DiffRow, type Lines } from "../text/diff-lines.ts";
 import type { Span } from "../text/highlight.ts";
 import { baseName, relativePath } from "../text/paths.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { FormAsk, FormValues } from "../model/asks.ts";
 import { isEmpty } from "../model/draft.ts";
 import { fieldsOf, toContent, type Field } from "../model/fields.ts";

@@ -1,8 +1,8 @@
 import type { ListSessionsResponse, SessionInfo } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../protocol/errors.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { messageOf } from "../../base/errors.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { formatAge, matchesQuery } from "../text/format.ts";
 import { useChat } from "./chat-context.ts";
 import { Cures, focusOnMount, IconButton, isSubmitKey, usePaging } from "./controls.tsx";

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Notice } from "../../protocol/frontend.ts";
 import type { Item } from "../../protocol/transcript-items.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { continueCure, curesOfError, type Cure } from "../model/cures.ts";
 import { fromPrompt } from "../model/draft.ts";
 import { Attachment } from "./attachment.tsx";

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { parseFileLink, resolvePath, type FileReference } from "../text/paths.ts";
 import { useChat } from "./chat-context.ts";
 

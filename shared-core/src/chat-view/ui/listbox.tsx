@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useId, useLayoutEffect, useState } from "preact/hooks";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export interface Entry {

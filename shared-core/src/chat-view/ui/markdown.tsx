@@ -2,7 +2,7 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { h, type ComponentChildren, type VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { LONGEST_MARKDOWN, parseBlocks, type Parsed } from "../text/blocks.ts";
 import { parseFileReference } from "../text/paths.ts";
 import { CodeBlock } from "./code.tsx";

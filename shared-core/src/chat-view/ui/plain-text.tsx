@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { parseFileReference } from "../text/paths.ts";
 import { FileLink, Link } from "./links.tsx";
 

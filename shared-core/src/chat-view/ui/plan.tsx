@@ -1,6 +1,6 @@
 import type { PlanEntry } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { Disclosure } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 

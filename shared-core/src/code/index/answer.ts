@@ -1,5 +1,5 @@
 import { createPathPolicy } from "../../workspace/path-policy.ts";
-import { within } from "../deadline.ts";
+import { within } from "../../base/deadline.ts";
 import { findLanguage } from "../languages.ts";
 import { type Entry, readSource } from "./entry.ts";
 import { createIndexer } from "./indexer.ts";

@@ -5,14 +5,14 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
-import { locateAsset } from "../../config/assets.ts";
-import { untilAborted } from "../../protocol/abort.ts";
-import { messageOf, StemError } from "../../protocol/errors.ts";
-import { nodeEnv } from "../../config/child-env.ts";
+import { locateAsset } from "../../system/assets.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
+import { nodeEnv } from "../../system/child-env.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
 import { withTrustedPath } from "../../workspace/search-path.ts";
 import type { CodeOptions } from "../code-options.ts";
-import { within } from "../deadline.ts";
+import { within } from "../../base/deadline.ts";
 import type { IndexReply, IndexRequest, IndexSettings, Progress } from "./messages.ts";
 
 const CLOSING_MS = 3000;

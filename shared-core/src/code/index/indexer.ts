@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { createFileTracker, MOST_TRACKED, stampFile } from "../file-tracker.ts";
 import { findLanguage } from "../languages.ts";

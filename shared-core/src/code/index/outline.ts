@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import type { Node, Parser } from "@vscode/tree-sitter-wasm";
-import { locateAsset } from "../../config/assets.ts";
+import { locateAsset } from "../../system/assets.ts";
 import { loadTreeSitter } from "../../shell/syntax/tree-sitter.ts";
 
 /** A declaration, with its first and last line counted from 1. */

@@ -1,6 +1,6 @@
 import type { Position } from "vscode-languageserver-protocol";
 import { shortenLine } from "../../workspace/shorten-line.ts";
-import { within } from "../deadline.ts";
+import { within } from "../../base/deadline.ts";
 import { readDocument, uriOf } from "./documents.ts";
 import type { Server } from "./pool.ts";
 import { lastName, matchSymbols, startOf } from "./position.ts";

@@ -1,6 +1,6 @@
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
-import { within } from "../deadline.ts";
+import { within } from "../../base/deadline.ts";
 import {
   type Asking,
   AT_POSITION,

@@ -11,10 +11,10 @@ import {
 } from "vscode-jsonrpc/node";
 import type { ClientCapabilities, InitializeParams } from "vscode-languageserver-protocol";
 import type * as z from "zod";
-import { messageOf, StemError } from "../../protocol/errors.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
 import type { ProcessTree } from "../../shell/process-tree.ts";
 import { shortenLine } from "../../workspace/shorten-line.ts";
-import { within } from "../deadline.ts";
+import { within } from "../../base/deadline.ts";
 import type { Definition } from "./definitions.ts";
 import { REPLIES } from "./replies.ts";
 

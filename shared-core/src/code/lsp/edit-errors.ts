@@ -1,5 +1,5 @@
 import type { PathPolicy } from "../../workspace/path-policy.ts";
-import { within } from "../deadline.ts";
+import { within } from "../../base/deadline.ts";
 import type { Answer } from "./ask.ts";
 import { LARGEST_DOCUMENT, uriOf } from "./documents.ts";
 import type { Pool, Server } from "./pool.ts";

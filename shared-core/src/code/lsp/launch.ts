@@ -1,7 +1,7 @@
 import { delimiter, join } from "node:path";
 import { refuseChangedScript } from "../../config/named-scripts.ts";
-import { StemError } from "../../protocol/errors.ts";
-import { childEnv } from "../../config/child-env.ts";
+import { StemError } from "../../base/errors.ts";
+import { childEnv } from "../../system/child-env.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
 import { buildBubblewrapArgs, mendPath } from "../../shell/sandbox/bubblewrap.ts";
 import { detectSandbox } from "../../shell/sandbox/detect.ts";

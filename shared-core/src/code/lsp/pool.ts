@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { messageOf, StemError } from "../../protocol/errors.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
 import type { CodeOptions } from "../code-options.ts";
-import { untilAborted } from "../../protocol/abort.ts";
+import { untilAborted } from "../../base/abort.ts";
 import { createFileTracker } from "../file-tracker.ts";
 import { extensionOf } from "../languages.ts";
 import { connect, type Connection } from "./connection.ts";

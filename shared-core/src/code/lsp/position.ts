@@ -1,5 +1,5 @@
 import type { Position } from "vscode-languageserver-protocol";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { shortenLine } from "../../workspace/shorten-line.ts";
 import type { Outline } from "./replies.ts";
 

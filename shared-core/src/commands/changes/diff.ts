@@ -2,7 +2,7 @@ import type { Services } from "../../executor/services.ts";
 import type { ChangedFile, Hunk, TurnChanges } from "../../protocol/changes.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { codeSpan, fence } from "../../protocol/markdown.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { listRows } from "../../workspace/journal/report.ts";
 import type { FoundTurn } from "../../workspace/journal/review.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";

@@ -1,5 +1,5 @@
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { CommandResult, RevertOutcome } from "../../protocol/executor.ts";
 import { listRows } from "../../workspace/journal/report.ts";
 import type { FoundTurn } from "../../workspace/journal/review.ts";

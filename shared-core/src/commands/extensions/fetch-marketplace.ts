@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { commandEnv } from "../../shell/command-env.ts";
 import { runProgram } from "../../shell/run-program.ts";
 import { runGit } from "../../workspace/git/run-git.ts";

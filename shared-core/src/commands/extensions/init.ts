@@ -1,10 +1,10 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { readPrompt } from "../../config/assets.ts";
-import { explainWriteError, writeAtomic } from "../../config/atomic-write.ts";
-import { readUserFile } from "../../config/read-text.ts";
+import { readPrompt } from "../../system/assets.ts";
+import { explainWriteError, writeAtomic } from "../../system/atomic-write.ts";
+import { readUserFile } from "../../system/read-text.ts";
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { BUDGET_FILE, PRIVATE_IGNORE } from "../../providers/budget/source.ts";
 import { LESSONS_FILE } from "../../workspace/memory/lessons.ts";

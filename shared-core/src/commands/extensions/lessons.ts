@@ -2,7 +2,7 @@ import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import { toMemoryOptions } from "../../executor/memory.ts";
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown } from "../../protocol/markdown.ts";
 import { countOf } from "../../tools/file-access.ts";

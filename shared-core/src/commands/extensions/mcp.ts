@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "../../executor/services.ts";
-import { untilAborted } from "../../protocol/abort.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown, fence } from "../../protocol/markdown.ts";
 import { countOf } from "../../tools/file-access.ts";

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
-import { suggestNearest } from "../../config/nearest.ts";
+import { suggestNearest } from "../../base/nearest.ts";
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown } from "../../protocol/markdown.ts";
 import { countOf } from "../../tools/file-access.ts";

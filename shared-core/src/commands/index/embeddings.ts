@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { EMBEDDINGS, hasEmbeddings, locateEmbeddings } from "../../code/index/embedding-files.ts";
-import { writeAtomic } from "../../config/atomic-write.ts";
+import { writeAtomic } from "../../system/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { getFromHub, locateOnHub } from "../../providers/embedded/hub.ts";
 import { installPackages } from "../npm-install.ts";
 

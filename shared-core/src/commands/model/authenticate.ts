@@ -1,4 +1,4 @@
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Choice } from "../../protocol/frontend.ts";
 import {
   findKeyVariable,
@@ -11,7 +11,7 @@ import {
 } from "../../providers/connection.ts";
 import { readSetUp } from "../../providers/models/remembered.ts";
 import type { Provider } from "../../providers/table.ts";
-import { childEnv } from "../../config/child-env.ts";
+import { childEnv } from "../../system/child-env.ts";
 import type { SessionControl } from "../command.ts";
 import type { Plan } from "./choose-provider.ts";
 

@@ -1,4 +1,4 @@
-import { suggestNearest } from "../../config/nearest.ts";
+import { suggestNearest } from "../../base/nearest.ts";
 import type { Choice, Frontend } from "../../protocol/frontend.ts";
 import type { Connection } from "../../providers/connection.ts";
 import { openCatalogue } from "../../providers/models/catalogue.ts";

@@ -1,5 +1,5 @@
 import { DEFAULT_PROFILE } from "../../agent/profiles.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { openConnection } from "../../providers/connection.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { describeEffort } from "./effort.ts";

@@ -1,5 +1,5 @@
 import { type ProviderSettings, REASONING_EFFORTS } from "../../config/settings-schema.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { saveSettings } from "./save.ts";
 

@@ -1,9 +1,9 @@
 // Onboarding for the embedded model: sizes first, then the runtime, the download and a real request.
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Choice, Frontend } from "../../protocol/frontend.ts";
-import { formatSize } from "../../protocol/limits.ts";
+import { formatSize } from "../../base/limits.ts";
 import { checkModel } from "../../providers/check.ts";
 import { download, measurePart } from "../../providers/embedded/download.ts";
 import { findHubFile, type HubFile } from "../../providers/embedded/hub.ts";

@@ -1,8 +1,8 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { ensureHome } from "../../config/home.ts";
-import { renamePatiently } from "../../config/rename.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { renamePatiently } from "../../system/rename.ts";
+import { StemError } from "../../base/errors.ts";
 import { hasRuntime, locateRuntime, RUNTIME_VERSION } from "../../providers/embedded/places.ts";
 import type { SessionControl } from "../command.ts";
 import { installPackages } from "../npm-install.ts";

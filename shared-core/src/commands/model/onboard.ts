@@ -1,6 +1,6 @@
 // One flow for every frontend: choose a provider, get in, find its models, and prove it with a real request.
 import { saveCredential } from "../../config/credentials.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { checkModel } from "../../providers/check.ts";
 import { type Connection, isProvider, nameCredential, watchKey } from "../../providers/connection.ts";
 import { parseAddress } from "../../providers/find-servers.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { deleteCredential } from "../../config/credentials.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { checkModel } from "../../providers/check.ts";
 import { type Connection, isProvider, nameCredential, openConnection } from "../../providers/connection.ts";

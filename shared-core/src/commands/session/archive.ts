@@ -1,6 +1,6 @@
 // The file that `/export json` writes and `/import` reads.
 import * as z from "zod";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Conversation } from "../../session/conversation.ts";
 import { type Entry, LOG_VERSION } from "../../session/entries.ts";
 

@@ -7,7 +7,7 @@ import { replayUpdates } from "../../agent/updates.ts";
 import { fence } from "../../protocol/markdown.ts";
 import { type Call, type Item, textOf } from "../../protocol/transcript-items.ts";
 import { Transcript } from "../../protocol/transcript.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { Conversation } from "../../session/conversation.ts";
 
 interface Section {

@@ -3,7 +3,7 @@ import { constants, existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { commitChanges } from "../../agent/commit.ts";
 import type { Services } from "../../executor/services.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import {
   type Conversation,

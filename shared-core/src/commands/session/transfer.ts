@@ -2,13 +2,13 @@
 import { execFile } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomic } from "../../config/atomic-write.ts";
+import { writeAtomic } from "../../system/atomic-write.ts";
 import type { Services } from "../../executor/services.ts";
-import { messageOf, StemError } from "../../protocol/errors.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
-import { formatSize, LIMITS } from "../../protocol/limits.ts";
+import { formatSize, LIMITS } from "../../base/limits.ts";
 import type { Conversation } from "../../session/conversation.ts";
-import { childEnv } from "../../config/child-env.ts";
+import { childEnv } from "../../system/child-env.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";

@@ -1,4 +1,4 @@
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { fence } from "../../protocol/markdown.ts";
 import type { Entry, EntryOf } from "../../session/entries.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";

@@ -1,6 +1,6 @@
 // Which events a call raises, and which hooks want each.
 import type { HookAction, HookEvent, HookRule } from "../../config/extension-settings.ts";
-import { matchesWildcard } from "../../protocol/wildcard.ts";
+import { matchesWildcard } from "../../base/wildcard.ts";
 import type { CommandPlan } from "../../shell/command-plan.ts";
 import { findGuard } from "../../workspace/guarded-paths.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";

@@ -1,7 +1,7 @@
 import type { HookRule } from "../../config/extension-settings.ts";
 import { refuseChangedScript } from "../../config/named-scripts.ts";
-import { messageOf } from "../../protocol/errors.ts";
-import { childEnv } from "../../config/child-env.ts";
+import { messageOf } from "../../base/errors.ts";
+import { childEnv } from "../../system/child-env.ts";
 import { invokeShell } from "../../shell/invocation.ts";
 import { locateProgram, runProgram } from "../../shell/run-program.ts";
 import type { Services } from "../services.ts";

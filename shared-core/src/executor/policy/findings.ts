@@ -1,5 +1,5 @@
 import type { Permissions, PermissionRule } from "../../config/settings-schema.ts";
-import { matchesWildcard } from "../../protocol/wildcard.ts";
+import { matchesWildcard } from "../../base/wildcard.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import type { Intent } from "../verdict.ts";
 

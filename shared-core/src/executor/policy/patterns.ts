@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, normalize, parse } from "node:path";
 import ignore from "ignore";
-import { matchesWildcard } from "../../protocol/wildcard.ts";
+import { matchesWildcard } from "../../base/wildcard.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 
 const WINDOWS = process.platform === "win32";

@@ -1,5 +1,5 @@
 import type { Configuration, PermissionRule } from "../../config/settings-schema.ts";
-import { matchesWildcard } from "../../protocol/wildcard.ts";
+import { matchesWildcard } from "../../base/wildcard.ts";
 import type { Effect } from "../../tools/tool.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";

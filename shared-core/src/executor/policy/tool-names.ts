@@ -1,6 +1,6 @@
-import { suggestNearest } from "../../config/nearest.ts";
+import { suggestNearest } from "../../base/nearest.ts";
 import type { Configuration } from "../../config/settings-schema.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { describeRule } from "./findings.ts";
 
 export const TAGS = ["read", "edit", "bash", "agent", "memory", "webfetch", "mcp", "custom", "network"];

@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ensureHome } from "../../config/home.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { findInEnvironment, watchSecretFiles } from "./known-values.ts";
 import { replaceShapes } from "./shapes.ts";

@@ -6,12 +6,12 @@ import type {
   RequestPermissionResponse,
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import { untilAborted } from "../abort.ts";
-import { StemError } from "../errors.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Approval, ApprovalRequest, EditorBuffers, Frontend, Question } from "../frontend.ts";
 import { type ClientMeta, metaOf, type PermissionMeta, type PermissionReplyMeta, withMeta } from "../meta.ts";
 import { textOf } from "../transcript-items.ts";
-import { makeVisible } from "../visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { ChildSessions } from "./child-sessions.ts";
 import { readForm, toForm } from "./forms.ts";
 

@@ -1,7 +1,7 @@
 import { RequestError } from "@agentclientprotocol/sdk";
-import { type ErrorCode, messageOf, StemError } from "../errors.ts";
+import { type ErrorCode, messageOf, StemError } from "../../base/errors.ts";
 import type { ErrorData } from "../meta.ts";
-import { makeVisible } from "../visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 
 const RPC_CODES: Partial<Record<ErrorCode, number>> = { usage: -32602, session_not_found: -32002 };
 

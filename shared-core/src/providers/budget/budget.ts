@@ -1,4 +1,4 @@
-import { messageOf, StemError } from "../../protocol/errors.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
 import type { Notice } from "../../protocol/frontend.ts";
 import type { Usage } from "../../session/entries.ts";
 import { formatUsd } from "../../session/usage.ts";

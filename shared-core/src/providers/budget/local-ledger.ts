@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { readUserFile } from "../../config/read-text.ts";
+import { readUserFile } from "../../system/read-text.ts";
 import { parseSettings, updateSettingsFile } from "../../config/settings-file.ts";
 import { checkAgainst } from "../../config/settings-layer.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { whileLocked } from "../../session/lock.ts";
 import { addUsd } from "../../session/usage.ts";
 import type { Pricing } from "../model.ts";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Connection } from "../connection.ts";
 import type { Facts } from "../models/facts.ts";
 import { readListing, saveListing } from "../models/remembered.ts";

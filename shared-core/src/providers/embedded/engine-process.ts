@@ -3,7 +3,7 @@
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { type Functions, type HistoryItem, toFunctions, toHistory } from "./chat-format.ts";
 import type { EngineSetUp, Order, Report } from "./protocol.ts";
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { on } from "node:events";
-import { nodeEnv } from "../../config/child-env.ts";
-import { locateAsset } from "../../config/assets.ts";
+import { nodeEnv } from "../../system/child-env.ts";
+import { locateAsset } from "../../system/assets.ts";
 import { ProviderError } from "../provider-error.ts";
 import type { EngineSetUp, Order, Report } from "./protocol.ts";
 

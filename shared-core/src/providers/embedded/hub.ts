@@ -1,7 +1,7 @@
 // Hugging Face, or the mirror that `HF_ENDPOINT` names.
 import type { IncomingMessage } from "node:http";
 import * as z from "zod";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { exchange, readBody } from "../http.ts";
 import { ProviderError } from "../provider-error.ts";
 import { parseModelId } from "./places.ts";

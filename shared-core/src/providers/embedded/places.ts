@@ -1,7 +1,7 @@
 // Where the embedded model's parts are, in StemCode's home.
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 
 export const RUNTIME_VERSION = "3.21.1";
 

@@ -1,6 +1,6 @@
 // The bundled windows and prices, which `scripts/refresh-catalogue.ts` writes.
 import { readFileSync } from "node:fs";
-import { locateAsset } from "../../config/assets.ts";
+import { locateAsset } from "../../system/assets.ts";
 import type { Provider } from "../table.ts";
 import { type Facts, factsSchema } from "./facts.ts";
 

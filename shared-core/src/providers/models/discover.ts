@@ -1,5 +1,5 @@
 // The facts of the chosen model: from its server where they can change, otherwise from what is on disk.
-import { isLoopback } from "../../config/find-proxy.ts";
+import { isLoopback } from "../../system/find-proxy.ts";
 import { askProvider, type Connection } from "../connection.ts";
 import { ProviderError } from "../provider-error.ts";
 import { openCatalogue } from "./catalogue.ts";

@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { writeAtomic } from "../../config/atomic-write.ts";
+import { writeAtomic } from "../../system/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { RESOURCE, requestTokens, saveTokens } from "./chatgpt-tokens.ts";
 import { createPkce, locateService, randomText, type SignInContext } from "./oauth.ts";
 import { signInWithBrowser } from "./redirect.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { locateService, openBrowser, postToService, type SignInContext } from "./oauth.ts";
 
 const deviceSchema = z.object({

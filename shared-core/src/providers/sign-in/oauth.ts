@@ -2,8 +2,8 @@
 import { spawn } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import type * as z from "zod";
-import { locateSystemProgram } from "../../config/windows.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { locateSystemProgram } from "../../system/windows.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Frontend } from "../../protocol/frontend.ts";
 import { requestJson } from "../http.ts";
 import { ProviderError } from "../provider-error.ts";

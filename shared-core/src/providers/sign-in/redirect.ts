@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { openBrowser, type SignInContext } from "./oauth.ts";
 
 const DEADLINE_MS = 10 * 60_000;

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { APIError } from "openai/core/error";
 import { Stream } from "openai/core/streaming";
-import { codeOf, messageOf } from "../../protocol/errors.ts";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { classifyFailure } from "../classify-failure.ts";
 import { prepareRequest } from "../connection.ts";
 import { readBody, send } from "../http.ts";

@@ -1,6 +1,6 @@
 import { type Stats, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
 import { commandEnv } from "../command-env.ts";

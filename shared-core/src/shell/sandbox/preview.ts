@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { isWithin } from "../../workspace/path-policy.ts";
 import { findSandboxPid } from "../run-process.ts";
 import { buildTrialArgs, type Mount } from "./bubblewrap.ts";

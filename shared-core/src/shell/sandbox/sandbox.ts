@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { locateAsset } from "../../config/assets.ts";
+import { locateAsset } from "../../system/assets.ts";
 import type { SandboxMode } from "../../config/settings-schema.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { readPath, withPath } from "../../workspace/search-path.ts";
 import { commandEnv } from "../command-env.ts";

@@ -1,4 +1,4 @@
-import { locateAsset } from "../../config/assets.ts";
+import { locateAsset } from "../../system/assets.ts";
 import { readBash } from "./bash.ts";
 import { maskLongOptions, readPowerShell } from "./powershell.ts";
 import type { Dialect, Script, Step } from "./script.ts";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type * as TreeSitter from "@vscode/tree-sitter-wasm";
-import { locateAsset } from "../../config/assets.ts";
+import { locateAsset } from "../../system/assets.ts";
 
 /** Loads the parser's runtime, ready for grammars. */
 export async function loadTreeSitter(): Promise<typeof TreeSitter> {

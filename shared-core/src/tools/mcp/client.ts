@@ -17,10 +17,10 @@ import {
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
-import { VERSION } from "../../config/version.ts";
-import { codeOf, messageOf, StemError } from "../../protocol/errors.ts";
+import { VERSION } from "../../base/version.ts";
+import { codeOf, messageOf, StemError } from "../../base/errors.ts";
 import type { Part } from "../../protocol/executor.ts";
-import { formatSize, LIMITS } from "../../protocol/limits.ts";
+import { formatSize, LIMITS } from "../../base/limits.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
 import { toObjectSchema } from "../external-call.ts";
 import type { ToolOutput } from "../tool.ts";

@@ -2,7 +2,7 @@
 import { request as requestHttp } from "node:http";
 import { request as requestHttps } from "node:https";
 import { Readable } from "node:stream";
-import { findProxy } from "../../config/find-proxy.ts";
+import { findProxy } from "../../system/find-proxy.ts";
 
 /** As much of `fetch` as an MCP client needs: text bodies, and redirects left to the caller. */
 export async function fetchOverNode(address: string | URL, init: RequestInit = {}): Promise<Response> {

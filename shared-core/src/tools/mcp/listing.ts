@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { writeAtomic } from "../../config/atomic-write.ts";
+import { writeAtomic } from "../../system/atomic-write.ts";
 import type { McpServerSettings } from "../../config/extension-settings.ts";
 import { ensureHome, hashName } from "../../config/home.ts";
 

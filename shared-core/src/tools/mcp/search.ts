@@ -1,7 +1,7 @@
 // The way to MCP tools that the prompt does not declare: there are too many, or they came after it was fixed.
 import * as z from "zod";
-import { untilAborted } from "../../protocol/abort.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { StemError } from "../../base/errors.ts";
 import { rankByWords } from "../../workspace/rank-by-words.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import type { McpServer } from "./server.ts";

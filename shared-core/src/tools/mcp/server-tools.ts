@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { untilAborted } from "../../protocol/abort.ts";
+import { untilAborted } from "../../base/abort.ts";
 import type { Part } from "../../protocol/executor.ts";
-import { matchesWildcard } from "../../protocol/wildcard.ts";
+import { matchesWildcard } from "../../base/wildcard.ts";
 import { previewArguments } from "../external-call.ts";
 import { claimName } from "../external-name.ts";
 import type { Tool } from "../tool.ts";

@@ -1,6 +1,6 @@
 import type { McpServerSettings } from "../../config/extension-settings.ts";
-import { untilAborted } from "../../protocol/abort.ts";
-import { messageOf, StemError } from "../../protocol/errors.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
 import type { ToolOutput } from "../tool.ts";
 import type { CallOptions, Connection } from "./client.ts";
 import { type Listing, type ListingCache, openListingCache } from "./listing.ts";

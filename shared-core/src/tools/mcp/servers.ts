@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { McpServerSettings } from "../../config/extension-settings.ts";
-import { suggestNearest } from "../../config/nearest.ts";
-import { untilAborted } from "../../protocol/abort.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { suggestNearest } from "../../base/nearest.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { StemError } from "../../base/errors.ts";
 import { plainName } from "../external-name.ts";
 import type { Tool } from "../tool.ts";
 import { createSearchTools, quoteAdvice, summariseUndeclared } from "./search.ts";

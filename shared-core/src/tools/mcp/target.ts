@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { McpServerSettings } from "../../config/extension-settings.ts";
-import { StemError } from "../../protocol/errors.ts";
-import { childEnv } from "../../config/child-env.ts";
+import { StemError } from "../../base/errors.ts";
+import { childEnv } from "../../system/child-env.ts";
 import { locateProgram } from "../../shell/run-program.ts";
 
 /** How to reach a server, with its variables and paths resolved. */

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from "node:net";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 
 /** Loopback, private, link-local, shared, reserved and multicast ranges. IPv4 written as IPv6 counts as IPv4. */
 const PRIVATE_RANGES =

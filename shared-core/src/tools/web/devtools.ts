@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
-import { StemError } from "../../protocol/errors.ts";
-import { childEnv } from "../../config/child-env.ts";
+import { StemError } from "../../base/errors.ts";
+import { childEnv } from "../../system/child-env.ts";
 import { startProcess } from "../../shell/process-tree.ts";
 import { createScratch } from "../../shell/scratch.ts";
 import { shortenLine } from "../../workspace/shorten-line.ts";

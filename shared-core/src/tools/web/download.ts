@@ -3,12 +3,12 @@ import { get as getHttp, type IncomingMessage } from "node:http";
 import { get as getHttps } from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
-import { within } from "../../code/deadline.ts";
-import { untilAborted } from "../../protocol/abort.ts";
-import { findProxy } from "../../config/find-proxy.ts";
-import { VERSION } from "../../config/version.ts";
-import { codeOf, messageOf, StemError } from "../../protocol/errors.ts";
-import { formatSize } from "../../protocol/limits.ts";
+import { within } from "../../base/deadline.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { findProxy } from "../../system/find-proxy.ts";
+import { VERSION } from "../../base/version.ts";
+import { codeOf, messageOf, StemError } from "../../base/errors.ts";
+import { formatSize } from "../../base/limits.ts";
 import { parseUrl } from "./addresses.ts";
 import type { Admit } from "./hosts.ts";
 

@@ -1,7 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
-import { findProxy } from "../../config/find-proxy.ts";
-import { codeOf, StemError } from "../../protocol/errors.ts";
+import { findProxy } from "../../system/find-proxy.ts";
+import { codeOf, StemError } from "../../base/errors.ts";
 import type { Effect, RunContext } from "../tool.ts";
 import { bareHost, isLocalName, isPrivateAddress, looksPrivate } from "./addresses.ts";
 

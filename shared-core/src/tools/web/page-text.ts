@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { within } from "../../code/deadline.ts";
-import { locateAsset } from "../../config/assets.ts";
+import { within } from "../../base/deadline.ts";
+import { locateAsset } from "../../system/assets.ts";
 import { estimateTokens } from "../../protocol/tokens.ts";
 import { decodeText } from "../../workspace/encoding.ts";
 import type { Download } from "./download.ts";

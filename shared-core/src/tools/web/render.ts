@@ -1,6 +1,6 @@
-import { within } from "../../code/deadline.ts";
-import { untilAborted } from "../../protocol/abort.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { within } from "../../base/deadline.ts";
+import { untilAborted } from "../../base/abort.ts";
+import { StemError } from "../../base/errors.ts";
 import { type Browser, startBrowser } from "./devtools.ts";
 import { collectErrors } from "./page-log.ts";
 import { controlTraffic, type Traffic, type TrafficOptions } from "./traffic.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { WebSettings } from "../../config/code-settings.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { shortenLine } from "../../workspace/shorten-line.ts";
 import type { Download } from "./download.ts";
 import { stripTags } from "./page-text.ts";

@@ -2,7 +2,7 @@ import { once, setMaxListeners } from "node:events";
 import { request as requestHttp } from "node:http";
 import { request as requestHttps } from "node:https";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { findProxyUrl } from "../../config/find-proxy.ts";
+import { findProxyUrl } from "../../system/find-proxy.ts";
 import { bareHost } from "./addresses.ts";
 import type { Route } from "./hosts.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
-import { LIMITS } from "../../protocol/limits.ts";
+import { LIMITS } from "../../base/limits.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 
 /** The workspace's own pages are served under this name. On `file:` a page could show any file of the machine. */

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { type Document, parseDocument } from "../../config/front-matter.ts";
-import { listMarkdownFiles } from "../../config/list-entries.ts";
-import { readUserFile } from "../../config/read-text.ts";
-import { messageOf, StemError } from "../../protocol/errors.ts";
+import { listMarkdownFiles } from "../../system/list-entries.ts";
+import { readUserFile } from "../../system/read-text.ts";
+import { messageOf, StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { refusePrivateLink, type Report } from "../project-file.ts";
 

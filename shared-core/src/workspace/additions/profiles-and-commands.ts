@@ -1,7 +1,7 @@
 import { join, relative } from "node:path";
 import { describeDocument, type Document } from "../../config/front-matter.ts";
 import type { Additions, CustomCommand, Profile } from "../../protocol/executor.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { listMarkdown, loadDocuments, stemOf, toHandle } from "./load-documents.ts";
 

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { describeDocument, type Document } from "../../config/front-matter.ts";
-import { listEntries } from "../../config/list-entries.ts";
+import { listEntries } from "../../system/list-entries.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { findIgnoringCase, type Report } from "../project-file.ts";
 import { loadDocuments, stemOf, toHandle } from "./load-documents.ts";

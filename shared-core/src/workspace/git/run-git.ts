@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { dirname } from "node:path";
-import { codeOf, StemError } from "../../protocol/errors.ts";
+import { codeOf, StemError } from "../../base/errors.ts";
 import { listWorkspaces, withTrustedPath } from "../search-path.ts";
 
 export interface GitOptions {

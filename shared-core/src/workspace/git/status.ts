@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { isBlob } from "./index-file.ts";
 import type { Repository } from "./repository.ts";
 import { readGit, runGit } from "./run-git.ts";

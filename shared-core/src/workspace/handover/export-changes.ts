@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { dirname, join } from "node:path";
 import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/body.ts";
-import { StemError } from "../../protocol/errors.ts";
-import { formatSize, LIMITS } from "../../protocol/limits.ts";
-import { listNames } from "../../protocol/list-names.ts";
+import { StemError } from "../../base/errors.ts";
+import { formatSize, LIMITS } from "../../base/limits.ts";
+import { listNames } from "../../base/list-names.ts";
 import { demandGit, readGit, splitRecords } from "../git/run-git.ts";
 import { toLfsPointer } from "../git/status.ts";
 import { inspect, isReal } from "../journal/version.ts";

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/body.ts";
-import { formatSize, LIMITS } from "../../protocol/limits.ts";
+import { formatSize, LIMITS } from "../../base/limits.ts";
 import { findRepository } from "../git/repository.ts";
 import { toLfsPointer } from "../git/status.ts";
 import { digest } from "../journal/storage.ts";

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, rmdirSync, symlinkSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { explainWriteError, writeAtomic } from "../../config/atomic-write.ts";
+import { explainWriteError, writeAtomic } from "../../system/atomic-write.ts";
 import { inspect, isReal } from "../journal/version.ts";
 import { EXECUTABLE, isEqual, LINK } from "./content.ts";
 import { type Arrival, readInPlace } from "./plan-import.ts";

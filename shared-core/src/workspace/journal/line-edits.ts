@@ -1,6 +1,6 @@
 // Diffs and merges on lines of raw bytes, so that no encoding or line ending is ever rewritten.
 import { diffArrays } from "diff";
-import { countShared } from "../../protocol/count-shared.ts";
+import { countShared } from "../../base/count-shared.ts";
 
 /** Replaces the old lines from `start` up to `end`. */
 export interface LineEdit {

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { explainWriteError, writeAtomic } from "../../config/atomic-write.ts";
-import { renamePatientlySync } from "../../config/rename.ts";
-import { codeOf } from "../../protocol/errors.ts";
+import { explainWriteError, writeAtomic } from "../../system/atomic-write.ts";
+import { renamePatientlySync } from "../../system/rename.ts";
+import { codeOf } from "../../base/errors.ts";
 import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";

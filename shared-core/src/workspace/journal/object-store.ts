@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { renamePatientlySync } from "../../config/rename.ts";
+import { renamePatientlySync } from "../../system/rename.ts";
 import { digest, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
 
 /** One session's file contents, each under its SHA-256. */

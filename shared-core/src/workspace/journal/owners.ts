@@ -4,7 +4,7 @@ import { rmSync, statSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, StemError } from "../../protocol/errors.ts";
+import { codeOf, StemError } from "../../base/errors.ts";
 import { childrenOf, digest, makePrivateFolder } from "./storage.ts";
 
 const HOUR_MS = 3_600_000;

@@ -1,8 +1,8 @@
 // Says what a revert did, to the user and to the model.
 import type { RevertOutcome } from "../../protocol/executor.ts";
-import { listNames } from "../../protocol/list-names.ts";
+import { listNames } from "../../base/list-names.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
-import { makeVisible } from "../../protocol/visible-text.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import type { MoveResults, Skip } from "./moves.ts";
 import type { Move } from "./session-log.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { ChangeDecision, ChangedFile, TurnChanges } from "../../protocol/changes.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { Changes, RevertOutcome } from "../../protocol/executor.ts";
 import { isWithin } from "../path-policy.ts";
 import { countLines, describeFile, diffFile, hunkId, reviewOf, statesOf } from "./hunks.ts";

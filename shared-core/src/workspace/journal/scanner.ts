@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { LIMITS } from "../../protocol/limits.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { findDoubts, readFiles } from "../git/blobs.ts";
 import { blobIdAt, type GitIndex, readIndex } from "../git/index-file.ts";
 import { findRepository, readGitFile, type Repository } from "../git/repository.ts";

@@ -1,6 +1,6 @@
 // A scan of a huge tree is nearly all `lstat`, so a second thread takes the files from their far end. Nothing waits
 // for it: what it has not reached, could not read or does not know of, the scan inspects by itself.
-import { locateAsset } from "../../config/assets.ts";
+import { locateAsset } from "../../system/assets.ts";
 import type { Stamp } from "./version.ts";
 
 /** The thread's data. For each scan it is sent two positions: the first that it has done, and the scan's own. */

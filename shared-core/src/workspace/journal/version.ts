@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
-import { LIMITS } from "../../protocol/limits.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { followLinks } from "../path-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
 

@@ -1,8 +1,8 @@
 // The marketplaces that a workspace knows, in a file that the team can commit.
 import * as z from "zod";
-import { readUserFile } from "../../config/read-text.ts";
+import { readUserFile } from "../../system/read-text.ts";
 import { parseJsonc, updateSettingsFile } from "../../config/settings-file.ts";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { locateOwnFile } from "../project-file.ts";
 

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod";
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { readProjectText, type Report } from "../project-file.ts";
 import { rankByWords } from "../rank-by-words.ts";

@@ -1,4 +1,4 @@
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { splitLines, toLineFeeds } from "../text-view.ts";
 import { parseUnified, readClaimedLine } from "./parse-unified.ts";
 import { findLine, joinAdded, patchError, readHunkLines, type FilePatch, type PatchHunk } from "./patch.ts";

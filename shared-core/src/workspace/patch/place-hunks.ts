@@ -1,4 +1,4 @@
-import { StemError } from "../../protocol/errors.ts";
+import { StemError } from "../../base/errors.ts";
 import { describeClosest } from "../closest-text.ts";
 import { toTextEdits, type LineEdit } from "../line-edits.ts";
 import type { Edit } from "../text-document.ts";

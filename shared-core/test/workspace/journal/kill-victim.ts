@@ -1,7 +1,7 @@
 // Does one thing with the journal, as a session would. kill.test.ts kills it on the way.
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { writeAtomic } from "../../../src/config/atomic-write.ts";
+import { writeAtomic } from "../../../src/system/atomic-write.ts";
 import { openJournal } from "../../../src/workspace/journal/journal.ts";
 import { createPathPolicy } from "../../../src/workspace/path-policy.ts";
 

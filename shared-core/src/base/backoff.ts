@@ -1,4 +1,4 @@
-import { untilAborted } from "../protocol/abort.ts";
+import { untilAborted } from "./abort.ts";
 
 const FIRST_MS = 100;
 const LONGEST_MS = 5000;

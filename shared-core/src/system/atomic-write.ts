@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
+import { codeOf, messageOf, StemError } from "../base/errors.ts";
 import { renamePatiently } from "./rename.ts";
 
 /** New content that is ready, while the file itself is still untouched. Call one of the two. */

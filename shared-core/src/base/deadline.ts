@@ -1,4 +1,4 @@
-import { untilAborted } from "../protocol/abort.ts";
+import { untilAborted } from "./abort.ts";
 
 /** The work's result, or undefined if it takes longer than `ms`. The work's own signal aborts then. */
 export async function within<T>(

@@ -1,7 +1,7 @@
 // On Windows a rename fails while a virus scanner or an indexer has the file open, as they do with every new one.
 import { promises, renameSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../protocol/errors.ts";
+import { codeOf } from "../base/errors.ts";
 
 const WAITS_MS = process.platform === "win32" ? [10, 20, 50, 100, 200, 400, 800] : [];
 

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
-import { codeOf, messageOf, StemError } from "../protocol/errors.ts";
-import { formatSize, LIMITS } from "../protocol/limits.ts";
+import { codeOf, messageOf, StemError } from "../base/errors.ts";
+import { formatSize, LIMITS } from "../base/limits.ts";
 
 /** A settings, instructions, agent or skill file as UTF-8 with LF endings, or undefined if there is none. */
 export function readUserFile(path: string): string | undefined {
