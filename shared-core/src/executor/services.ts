@@ -18,7 +18,7 @@ import { type Journal, openJournal } from "../workspace/journal/journal.ts";
 import { createPathPolicy, type PathPolicy } from "../workspace/path-policy.ts";
 import { noteWorkspace } from "../workspace/search-path.ts";
 import type { SeenFiles } from "../workspace/seen-files.ts";
-import { type AutoCommit, createAutoCommit } from "./auto-commit.ts";
+import { type AutoCommit, createAutoCommit } from "../commit/auto-commit.ts";
 import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
 import { createPolicy, type Policy } from "./policy/policy.ts";
