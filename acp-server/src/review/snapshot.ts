@@ -3,17 +3,12 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "@stemcode/core/workspace/git/repository";
 import type { GitOptions } from "@stemcode/core/workspace/git/run-git";
-import { git, listGit, type Range } from "./git.ts";
+import { listTree, type TreeEntry } from "@stemcode/core/workspace/git/tree";
+import { git, type Range } from "./git.ts";
 
 /** What steers the reviewer or hides code from it, in any spelling that a file system could take for the same. */
 const RULES = /(^|\/)((\.stemcode|\.agent)(\/|$)|(agents\.md|\.gitattributes|\.stemcodeignore)$)/iu;
 const LINK = "120000";
-
-interface TreeEntry {
-  mode: string;
-  id: string;
-  path: string;
-}
 
 /** Where the files under review are. */
 export interface Workspace {
@@ -21,14 +16,6 @@ export interface Workspace {
   /** The name under which the model finds the reviewed version of a file. */
   toModelPath(path: string): string;
   fromModelPath(path: string): string;
-}
-
-async function listTree(tree: string, options: GitOptions, prefix = ""): Promise<TreeEntry[]> {
-  return (await listGit(["ls-tree", "-r", "-z", tree], options)).map((row) => {
-    const tab = row.indexOf("\t");
-    const [mode = "", , id = ""] = row.slice(0, tab).split(" ");
-    return { mode, id, path: prefix + row.slice(tab + 1) };
-  });
 }
 
 /** A link such as AGENTS.md → CLAUDE.md is followed inside the base, or it would lead into the branch. */
@@ -43,8 +30,9 @@ async function listRules(base: string, options: GitOptions): Promise<TreeEntry[]
     const input = `${base}:${entry.path}\n`;
     const target = await git(["cat-file", "--batch-check", "--follow-symlinks"], { ...options, input });
     const [id = "", type] = target.split(" ");
-    if (type === "blob") rules.push({ mode: "100644", id, path: entry.path });
-    if (type === "tree") rules.push(...(await listTree(id, options, `${entry.path}/`)));
+    if (type === "blob") rules.push({ ...entry, mode: "100644", id });
+    const below = type === "tree" ? await listTree(id, options) : [];
+    rules.push(...below.map((file) => ({ ...file, path: `${entry.path}/${file.path}` })));
   }
   return rules;
 }

@@ -3,7 +3,8 @@ import { join, relative, sep } from "node:path";
 import { findRepository, type Repository } from "../git/repository.ts";
 import { demandGit, findCommit, type GitOptions, readGit, runGit, splitRecords } from "../git/run-git.ts";
 import { readStatus } from "../git/status.ts";
-import { readTree, type TreeEntry, withScratchRepository } from "./trees.ts";
+import type { TreeEntry } from "../git/tree.ts";
+import { readTree, withScratchRepository } from "./trees.ts";
 
 export interface Survey {
   repository?: Repository;

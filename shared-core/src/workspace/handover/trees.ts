@@ -3,14 +3,9 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { listIds, READ_OBJECTS, splitBlobs } from "../git/batch.ts";
-import { demandGit, type GitOptions, runGit, splitRecords } from "../git/run-git.ts";
+import { demandGit, findCommit, type GitOptions } from "../git/run-git.ts";
+import { listTree, type TreeEntry } from "../git/tree.ts";
 import { type Content, isMode } from "./content.ts";
-
-export interface TreeEntry {
-  mode: string;
-  id: string;
-  size: number;
-}
 
 export interface FileStep {
   name: string;
@@ -29,15 +24,9 @@ export async function readTree(
   commit: string | undefined,
   options: GitOptions,
 ): Promise<Map<string, TreeEntry>> {
-  const listing = commit && (await runGit(["ls-tree", "-rlz", "--full-tree", commit], options));
-  const rows = listing && listing.ok ? splitRecords(listing.stdout) : [];
-  return new Map(
-    rows.map((row) => {
-      const tab = row.indexOf("\t");
-      const [mode = "", , id = "", size] = row.slice(0, tab).split(/ +/);
-      return [row.slice(tab + 1), { mode, id, size: Number(size) || 0 }];
-    }),
-  );
+  const exists = commit !== undefined && (await findCommit(commit, options));
+  const entries = exists ? await listTree(exists, options, { sizes: true }) : [];
+  return new Map(entries.map((entry) => [entry.path, entry]));
 }
 
 /** The contents of these entries, in one process. A submodule or a missing object has none. */

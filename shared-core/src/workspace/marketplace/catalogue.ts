@@ -7,6 +7,7 @@ import { messageOf, StemError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { listIds, READ_OBJECTS, splitBlobs } from "../git/batch.ts";
 import { runGit } from "../git/run-git.ts";
+import { listTree, type TreeEntry } from "../git/tree.ts";
 import { type Marketplace, NAME, nameRepository } from "./sources.ts";
 
 const MANIFEST = "stemcode-marketplace.json";
@@ -16,13 +17,6 @@ const manifest = z.object({
     z.object({ id: z.string(), name: z.string().nullish(), description: z.string().nullish() }),
   ),
 });
-
-export interface TreeEntry {
-  mode: string;
-  object: string;
-  size: number;
-  path: string;
-}
 
 export interface Offer {
   id: string;
@@ -66,22 +60,16 @@ export async function readCatalogue(
   }
 
   async function read(entries: TreeEntry[]): Promise<Buffer[]> {
-    const blobs = splitBlobs(await git(READ_OBJECTS, listIds(entries.map(({ object }) => object))));
-    return entries.map(({ object, path }) => {
-      const blob = blobs.get(object);
+    const blobs = splitBlobs(await git(READ_OBJECTS, listIds(entries.map(({ id }) => id))));
+    return entries.map(({ id, path }) => {
+      const blob = blobs.get(id);
       if (!blob) throw new StemError("refused", `${marketplace.repository} lacks ${path}. Try again.`);
       return blob;
     });
   }
 
   const commit = (await git(["rev-parse", "FETCH_HEAD^{commit}"])).toString().trim();
-  const tree = (await git(["ls-tree", "-r", "-z", "-l", commit]))
-    .toString()
-    .split("\0")
-    .flatMap((line) => {
-      const [, mode = "", object = "", size, path] = /^(\d+) \w+ (\w+) +(\S+)\t([^]+)$/.exec(line) ?? [];
-      return path ? { mode, object, size: Number(size) || 0, path } : [];
-    });
+  const tree = await listTree(commit, { cwd: folder, signal }, { sizes: true });
   const readable = tree.filter((entry) => isRegular(entry) && entry.size <= LIMITS.settingsFile);
 
   // Where an id occurs twice, the one nearer the top is the skill and the other an example or a copy.
