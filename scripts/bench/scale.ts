@@ -1,6 +1,6 @@
 // Long sessions, logs, output and trees through the built binary, each against a tenth of its size.
 // Usage: npm run bench -- scale [CASE…]
-// It needs Linux, and exits with 1 if a figure grows faster than `docs/scale.md` allows.
+// It needs Linux, and exits with 1 if a figure grows faster than `docs/reference/benchmarks.md` allows.
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

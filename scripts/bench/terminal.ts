@@ -1,6 +1,6 @@
 // The terminal UI's speed, as ratios within one run. Linux only: it needs `script` and /proc.
 // Usage: npm run bench -- terminal [ROUNDS]
-// It exits with 1 if a target in docs/terminal.md is missed.
+// It exits with 1 if a target in docs/using/terminal.md is missed.
 import { agent } from "@agentclientprotocol/sdk";
 import { spawn } from "node:child_process";
 import { once } from "node:events";

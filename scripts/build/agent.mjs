@@ -1,4 +1,4 @@
-// The agent, as a launcher and the chunks that it loads, and the programs that it starts. See docs/speed.md.
+// The agent, as a launcher and the chunks that it loads, and the programs that it starts. See docs/reference/benchmarks.md.
 import { transform } from "esbuild";
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";

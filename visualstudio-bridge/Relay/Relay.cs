@@ -8,7 +8,7 @@ using System.Threading.Tasks;
 
 namespace StemCode;
 
-/// <summary>The host contract of docs/hosts.md. Any thread may call any method, and none of them waits.</summary>
+/// <summary>The host contract of docs/building/hosts.md. Any thread may call any method, and none of them waits.</summary>
 public sealed class Relay
 {
     private static readonly string[] Features = ["openFile", "openDiff", "buffers", "openLogs", "openHostSettings", "openFolder"];

@@ -5,11 +5,11 @@ import { call, calls, contentOf, say } from "../support/scripted-provider.ts";
 import { createWorld } from "../support/world.ts";
 import { asOnWindows, readExamples, script, toolNames } from "./support.ts";
 
-const PAGE = "custom-tools-and-commands.md";
+const EXAMPLES = readExamples("extensions.md", "Custom tools and commands");
 
 describe("a custom tool", () => {
   it("runs the example in the docs, once the workspace is trusted", async () => {
-    const world = await createWorld({ files: readExamples(PAGE) });
+    const world = await createWorld({ files: EXAMPLES });
     world.provider.reply(call("custom__count_words", { text: "a" }), say("ok"));
     assert.match(
       (await world.run(["-y", "go"])).stderr,
@@ -109,7 +109,7 @@ describe("a custom command", () => {
   };
 
   it("runs the example in the docs, and is offered to the editor", async () => {
-    const world = await createWorld({ files: readExamples(PAGE) });
+    const world = await createWorld({ files: EXAMPLES });
     const editor = await world.connect();
     const offered = () => editor.of("available_commands_update").at(-1)?.availableCommands ?? [];
     const command = await editor.until(() => offered().find(({ name }) => name === "review:security"));

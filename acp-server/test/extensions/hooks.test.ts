@@ -12,7 +12,7 @@ const write = (path: string, content: string): [string, unknown] => ["file_write
 
 describe("hooks", () => {
   it("run the example in the docs, once the workspace is trusted", async () => {
-    const world = await createWorld({ files: readExamples("hooks.md") });
+    const world = await createWorld({ files: readExamples("extensions.md", "Hooks and the audit log") });
     world.provider.reply(calls(write("db/migrations/0.sql", "x")), say("ok"));
     const { stderr } = await world.run(["-y", "go"]);
     assert.match(stderr, /not trusted[^]*On before_file_write, the hook migrations runs "echo Applied/);

@@ -287,7 +287,7 @@ describe("MCP", () => {
   });
 
   it("runs the example in the docs", async () => {
-    const world = await createWorld({ files: readExamples("mcp.md") });
+    const world = await createWorld({ files: readExamples("extensions.md", "MCP servers") });
     symlinkSync(join(REPOSITORY, "node_modules"), world.path("node_modules"), "junction");
     await world.run(["trust"]);
     assert.match((await world.run(["/mcp"])).stdout, /connected, 2 tools\s+echo, get-sum/);

@@ -118,7 +118,10 @@ describe("team memory", () => {
   const CONVENTIONS = ".stemcode/memory/conventions.md";
 
   it("is in the context, as in the docs' example, within its budget", async () => {
-    const files = { ...readExamples("memory.md"), ".stemcode/memory/Decisions.md": "word ".repeat(9000) };
+    const files = {
+      ...readExamples("instructions.md", "Instructions and memory"),
+      ".stemcode/memory/Decisions.md": "word ".repeat(9000),
+    };
     const world = await createWorld({ files, settings: { memory: { maxPromptChars: 500 } } });
     world.provider.reply(say("1"), append("x"), say("2"));
     await world.run(["go"]);

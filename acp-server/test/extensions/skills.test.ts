@@ -32,7 +32,7 @@ async function openMarketplace(files: Record<string, string | Uint8Array>) {
 describe("skills", () => {
   it("stay out of the prompt until they are loaded, as in the docs' example", async () => {
     const files = {
-      ...readExamples("skills.md"),
+      ...readExamples("instructions.md", "Skills"),
       ".stemcode/skills/release/scripts/notes.sh": "",
       ".stemcode/skills/Tidy Up.md": asOnWindows(
         "---\ndescription: >\n  Folded: over\n  two lines\nmetadata:\n  a: [b\n---\nSweep.\n",

@@ -245,7 +245,9 @@ describe("a subagent", () => {
   });
 
   it("takes one turn by @name or /agent, as in the docs' example, and the conversation goes on from its report", async () => {
-    const world = await createWorld({ files: { ...readExamples("agents.md"), "a.js": "SOURCE" } });
+    const world = await createWorld({
+      files: { ...readExamples("instructions.md", "Profiles and subagents"), "a.js": "SOURCE" },
+    });
     world.provider.reply(
       call("file_write", { path: "a.test.js", content: "" }),
       say("Wrote it"),

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { marked } from "marked";
 import { contentOf, say, type Scripted } from "../support/scripted-provider.ts";
 import { BINARY, REPOSITORY, type World } from "../support/world.ts";
 
@@ -31,11 +32,17 @@ export const readLines = (path: string) => readFileSync(path, "utf8").trim().spl
 /** A file as Notepad saves it. */
 export const asOnWindows = (text: string) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
 
-/** The example files of a docs page: each code block that follows a line of just its path. */
-export function readExamples(page: string): Record<string, string> {
-  const text = readFileSync(join(REPOSITORY, "docs", page), "utf8");
+/** The example files of one section of the docs: each code block that follows a line of just its path. */
+export function readExamples(page: string, heading: string): Record<string, string> {
+  const tokens = marked.lexer(readFileSync(join(REPOSITORY, "docs/customizing", page), "utf8"));
+  let current: string | undefined;
+  const section = tokens.filter((token) => {
+    if (token.type === "heading" && token.depth === 2) current = token.text;
+    return current === heading;
+  });
+  const text = section.map((token) => token.raw).join("");
   const blocks = [...text.matchAll(/^`([^`\n]+)`:\n\n```\w*\n([^]*?)^```$/gm)];
-  assert.ok(blocks.length > 0, `${page} has no example`);
+  assert.ok(blocks.length > 0, `"${heading}" in ${page} has no example`);
   return Object.fromEntries(blocks.map(([, path, content]) => [path, content]));
 }
 

@@ -82,7 +82,7 @@ describe("the docs", () => {
   });
 
   it("describe every option of the command line", () => {
-    const page = read(join(REPOSITORY, "docs/command-line.md"));
+    const page = read(join(REPOSITORY, "docs/using/command-line.md"));
     assert.deepEqual(
       Object.keys(OPTIONS).filter((name) => !new RegExp(`^\\| .*--${name}[ \`]`, "m").test(page)),
       [],
@@ -94,7 +94,7 @@ describe("the docs", () => {
       .flatMap((folder) => list(`${folder}/src`, /\.tsx?$/))
       .map(read)
       .join("");
-    const quotes = read(join(REPOSITORY, "docs/troubleshooting.md")).match(/(?<=^\| ")[^"]+/gm)!;
+    const quotes = read(join(REPOSITORY, "docs/using/troubleshooting.md")).match(/(?<=^\| ")[^"]+/gm)!;
     assert.deepEqual(
       quotes.filter((quote) => !source.includes(quote)),
       [],

@@ -1,4 +1,4 @@
-// Generates docs/reference.md from the code. `npm run docs` writes it; otherwise this checks that it is current.
+// Generates docs/reference/reference.md from the code. `npm run docs` writes it; otherwise this checks that it is current.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import { formatUsage } from "../../../shared-core/src/commands/help.ts";
 import { say } from "../support/scripted-provider.ts";
 import { createWorld, REPOSITORY } from "../support/world.ts";
 
-const PAGE = join(REPOSITORY, "docs/reference.md");
+const PAGE = join(REPOSITORY, "docs/reference/reference.md");
 
 const code = (text) => `\`${text}\``;
 const table = (rows: string[][]) =>
@@ -69,17 +69,17 @@ async function listTools() {
   ]);
 }
 
-describe("docs/reference.md", () => {
+describe("docs/reference/reference.md", () => {
   it("lists today's commands, settings and tools", async () => {
     const schema = JSON.parse(readFileSync(join(REPOSITORY, "dist/agent-profile.schema.json"), "utf8"));
     const page = `${[
       "# Reference",
       "`npm run docs` generates this page from the code.",
       "## Commands",
-      "These work in every frontend, and with `-p`. The [terminal](terminal.md) has a few more of its own.",
+      "These work in every frontend, and with `-p`. The [terminal](../using/terminal.md) has a few more of its own.",
       ...listCommands(),
       "## Settings",
-      "The keys of `agent-profile.json`. [Settings](settings.md) says where it is read from.",
+      "The keys of `agent-profile.json`. [Settings](../customizing/settings.md) says where it is read from.",
       table([["Key", "Default", "Meaning"], ...listSettings(schema)]),
       "## Tools",
       "In the words that the model reads. A session declares only those that apply to it; `?` marks an optional argument.",

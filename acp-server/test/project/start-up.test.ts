@@ -1,4 +1,4 @@
-// What makes a start quick, counted instead of timed. docs/speed.md says what to do when a limit is passed.
+// What makes a start quick, counted instead of timed. docs/reference/benchmarks.md says what to do when a limit is passed.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import * as fs from "node:fs";

@@ -1,4 +1,4 @@
-// The messages between the chat view and whatever shows it. All are plain JSON. `docs/hosts.md` explains them.
+// The messages between the chat view and whatever shows it. All are plain JSON. `docs/building/hosts.md` explains them.
 import type { ChangeDecision, Hunk } from "./changes.ts";
 
 /** Something that only the host can do, offered by the view as a button when the host lists it. */

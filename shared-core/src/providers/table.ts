@@ -1,4 +1,4 @@
-// Every provider, as data over the wire adapters. `docs/providers.md` has the same table for users.
+// Every provider, as data over the wire adapters. `docs/models/providers.md` has the same table for users.
 import { suggestNearest } from "../base/nearest.ts";
 import { foldName } from "../config/settings-layer.ts";
 import { StemError } from "../base/errors.ts";

@@ -1,4 +1,4 @@
-// The stored format of a session. `docs/sessions.md` describes it; a change that old readers cannot take
+// The stored format of a session. `docs/using/sessions.md` describes it; a change that old readers cannot take
 // needs a new version and a migration.
 import type { ContentBlock, PlanEntry } from "@agentclientprotocol/sdk";
 import type { CallStatus, CallView, Part, ToolSchema } from "../protocol/executor.ts";

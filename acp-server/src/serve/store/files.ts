@@ -1,4 +1,4 @@
-// The server's default store: a folder, which one server uses. `docs/server-storage.md` has its format.
+// The server's default store: a folder, which one server uses. `docs/team/server.md` has its format.
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";

@@ -1,4 +1,4 @@
-// The tables, and how a database comes to have them. `docs/server-storage.md` describes them.
+// The tables, and how a database comes to have them. `docs/team/server.md` describes them.
 import { StemError } from "@stemcode/core/base/errors";
 import type { Query } from "./postgres-database.ts";
 

@@ -1,4 +1,4 @@
-// The store that replicas share. `docs/server-storage.md` has its tables and how it fails.
+// The store that replicas share. `docs/team/server.md` has its tables and how it fails.
 import { randomUUID } from "node:crypto";
 import type { Entry } from "@stemcode/core/session/entries";
 import { hasWork } from "../session-state.ts";

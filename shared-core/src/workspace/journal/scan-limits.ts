@@ -2,7 +2,7 @@ import type { Stamp } from "./version.ts";
 
 const MB = 1024 * 1024;
 
-/** What a scan around a command may cost. `docs/undo.md` states them. */
+/** What a scan around a command may cost. `docs/safety/undo.md` states them. */
 export interface ScanLimits {
   /** A larger file is watched but not copied. */
   fileBytes: number;

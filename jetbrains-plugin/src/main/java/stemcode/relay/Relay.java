@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
-/** The host contract of docs/hosts.md. Any thread may call any method, and none of them waits. */
+/** The host contract of docs/building/hosts.md. Any thread may call any method, and none of them waits. */
 public final class Relay {
   private static final List<String> FEATURES =
       List.of("openFile", "openDiff", "buffers", "toolbar", "openHostSettings", "trustWorkspace");
