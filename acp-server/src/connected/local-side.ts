@@ -11,13 +11,13 @@ import { followSession } from "@stemcode/core/remote/event-stream";
 import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { attach, WHAT_IS_SHARED } from "./executor/attachment.ts";
-import { openWorkspace, type Place } from "./executor/workspace.ts";
+import { openWorkspace, type WorkspaceSetup } from "./executor/workspace.ts";
 import type { Login } from "./saved-login.ts";
 
 export interface Connection {
   login: Login;
   server: ServerClient;
-  flags: Place["flags"];
+  flags: WorkspaceSetup["flags"];
   authMethods?: AuthMethod[];
 }
 

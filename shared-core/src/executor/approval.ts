@@ -4,7 +4,7 @@ import type { CallView } from "../protocol/executor.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import { markdownContent } from "../protocol/markdown.ts";
 import { createQueue } from "../base/queue.ts";
-import type { Intent, Verdict } from "./verdict.ts";
+import type { ProposedCall, Verdict } from "./verdict.ts";
 
 /** The policy or the user said no. The message is for the model. */
 export class Denial extends Error {
@@ -21,7 +21,7 @@ export class Denial extends Error {
 
 export interface Proposal {
   callId: string;
-  intent: Intent;
+  call: ProposedCall;
   view: CallView;
   rehearse?: () => Promise<ToolCallContent[]>;
   /** Denies quietly where it would ask. */
@@ -32,21 +32,21 @@ export interface Proposal {
 export type Authorize = (proposal: Proposal, signal: AbortSignal) => Promise<void>;
 
 export function createAuthorizer(options: {
-  judge(intent: Intent): Verdict;
+  judge(call: ProposedCall): Verdict;
   frontend: Frontend;
   approveAll: boolean;
   /** The user is being asked, which leaves time to get ready. */
-  onAsk?(intent: Intent): void;
+  onAsk?(call: ProposedCall): void;
 }): Authorize {
   const { frontend } = options;
   const oneAtATime = createQueue();
 
   function findQuestion({
-    intent,
+    call,
     view,
     onlyIfAllowed,
   }: Proposal): Extract<Verdict, { mode: "ask" }> | undefined {
-    const verdict = options.judge(intent);
+    const verdict = options.judge(call);
     if (verdict.mode === "deny")
       throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`, { shown: verdict.reason });
     if (verdict.mode === "allow" || (options.approveAll && !verdict.needsPerson)) return undefined;
@@ -68,7 +68,7 @@ export function createAuthorizer(options: {
     // An "always" given while this one waited may cover it.
     const question = findQuestion(proposal);
     if (!question) return;
-    options.onAsk?.(proposal.intent);
+    options.onAsk?.(proposal.call);
     const { callId, rehearse } = proposal;
     const request = { callId, view: proposal.view, reason: question.reason, always: question.always?.label };
     let approval = await frontend.approve({ ...request, canPreview: rehearse !== undefined }, signal);

@@ -43,7 +43,7 @@ export function createDelegationGate(parts: {
       const { callId, name, limits } = request;
       began.set(callId, Date.now());
       try {
-        await authorize({ callId, view, intent: { tool: name, tag: "agent", effects: [], limits } }, signal);
+        await authorize({ callId, view, call: { tool: name, tag: "agent", effects: [], limits } }, signal);
         await watchers.beforeCall(watch(request), signal);
         return undefined;
       } catch (error) {

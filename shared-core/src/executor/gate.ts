@@ -72,13 +72,13 @@ export function createGate(parts: GateParts): Gate {
     if (tool.tag !== "edit" && tool.tag !== "read") redactor.refusePlaceholders(JSON.stringify(input));
     const authorizeRead = (path: string) => {
       redactor.lookNear(path);
-      const intent = { tool: tool.name, tag: tool.tag, effects: [{ kind: "read" as const, path }], limits };
+      const call = { tool: tool.name, tag: tool.tag, effects: [{ kind: "read" as const, path }], limits };
       const view: CallView = {
         title: titled(`Read ${paths.display(path)}`),
         kind: "read",
         locations: [{ path }],
       };
-      return authorize({ callId, intent, view }, signal);
+      return authorize({ callId, call, view }, signal);
     };
     return tool.prepare(input, { turnId, agentId, limits, maxTokens, signal, authorizeRead });
   }
@@ -155,9 +155,9 @@ export function createGate(parts: GateParts): Gate {
         content: call.preview && display(call.preview),
       };
       onProgress({ type: "prepared", view });
-      const intent = { tool: name, tag: tool.tag, effects, limits, preapproved };
+      const proposed = { tool: name, tag: tool.tag, effects, limits, preapproved };
       await authorize(
-        { callId, intent, view, rehearse: rehearse && (() => rehearse(signal).then(display)) },
+        { callId, call: proposed, view, rehearse: rehearse && (() => rehearse(signal).then(display)) },
         signal,
       );
       await watchers.beforeCall(watched, signal);
@@ -168,7 +168,7 @@ export function createGate(parts: GateParts): Gate {
       const authorizeMore: RunContext["authorize"] = async (effect, { title, input, onlyIfAllowed }) => {
         const asked = { title: titled(title), kind: tool.kind };
         await authorize(
-          { callId, intent: { ...intent, effects: [effect] }, view: asked, onlyIfAllowed },
+          { callId, call: { ...proposed, effects: [effect] }, view: asked, onlyIfAllowed },
           signal,
         );
         await watchers.beforeCall(

@@ -41,11 +41,7 @@ export interface ExecutorOptions {
 export function createLocalExecutor(services: Services, options: ExecutorOptions): Executor {
   const { paths, frontend, policy, shell, journal, redactor, autoCommit, exclusively, extensions } = services;
   const { warn } = extensions;
-  const authorize = wireAuthorizer(
-    services,
-    (intent) => judgeWithParents(policy, intent),
-    services.approveAll,
-  );
+  const authorize = wireAuthorizer(services, (call) => judgeWithParents(policy, call), services.approveAll);
   const watchers = createWatchers(services);
   const call = wireGate(services, authorize, watchers);
   const redacted = async <T>(result: Promise<T>) => redactor.redactAll(await result);

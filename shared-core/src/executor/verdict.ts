@@ -2,7 +2,7 @@ import type { AgentLimits, ToolTag } from "../protocol/executor.ts";
 import type { Effect } from "../tools/tool.ts";
 
 /** A call as the policy sees it. */
-export interface Intent {
+export interface ProposedCall {
   tool: string;
   tag: ToolTag;
   effects: Effect[];

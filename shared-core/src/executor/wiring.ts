@@ -4,19 +4,19 @@ import { readNestedInstructions } from "./describe.ts";
 import { createGate } from "./gate.ts";
 import type { Policy } from "./policy/policy.ts";
 import { needsScan, type Services } from "./services.ts";
-import type { Intent, Verdict } from "./verdict.ts";
+import type { ProposedCall, Verdict } from "./verdict.ts";
 import type { Watchers } from "./watchers.ts";
 
 /** What an agent above it may not do, a subagent may not either. */
-export function judgeWithParents(policy: Pick<Policy, "judge">, intent: Intent): Verdict {
-  const { parent } = intent.limits;
-  const above = parent && judgeWithParents(policy, { ...intent, limits: parent });
-  return above?.mode === "deny" ? above : policy.judge(intent);
+export function judgeWithParents(policy: Pick<Policy, "judge">, call: ProposedCall): Verdict {
+  const { parent } = call.limits;
+  const above = parent && judgeWithParents(policy, { ...call, limits: parent });
+  return above?.mode === "deny" ? above : policy.judge(call);
 }
 
 export function wireAuthorizer(
   { frontend, journal }: Services,
-  judge: (intent: Intent) => Verdict,
+  judge: (call: ProposedCall) => Verdict,
   approveAll = false,
 ): Authorize {
   return createAuthorizer({

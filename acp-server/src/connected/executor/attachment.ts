@@ -154,10 +154,10 @@ export async function attach(
   async function offerChanges(): Promise<void> {
     await Promise.all(unsettled.values());
     const handover = await body.exportChanges(closing.signal);
-    const hearing = { subject: "", signal: closing.signal, approvals: [], cleared: false };
+    const state = { subject: "", signal: closing.signal, approvals: [], authorized: false };
     if (
       !(handover.patch || handover.history?.length) ||
-      !(await consent.seek(hearing, describeHandover(handover)))
+      !(await consent.request(state, describeHandover(handover)))
     )
       return;
     await server.call("postHandover", { key, body: { executorId, handover }, signal: closing.signal });

@@ -1,4 +1,4 @@
-// The user's say over what a server asks of this machine.
+// Asks the user before this machine does what a server requests.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { createQueue } from "@stemcode/core/base/queue";
@@ -8,18 +8,18 @@ import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import type { ApprovalRecord } from "@stemcode/core/protocol/server/routes";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 
-/** One intent before the user. */
-export interface Hearing {
-  /** Made of the server's own words, so that it can go back when the user refuses. */
+/** What the user has been asked about one request of the server, and how they answered. */
+export interface ConsentState {
+  /** Names the request in the server's own words, so it is safe to send back after a refusal. */
   subject: string;
   signal: AbortSignal;
   approvals: ApprovalRecord[];
   /** Until this is set, nothing that was learnt on this machine may leave it. */
-  cleared: boolean;
+  authorized: boolean;
   onAsk?(): void;
 }
 
-export interface Petition {
+export interface ConsentQuestion {
   title: string;
   reason: string;
   /** Shown as it is. */
@@ -31,22 +31,22 @@ export interface Petition {
 }
 
 export interface Consent {
-  /** Asks one thing at a time, and records each approval in the hearing that is under way. */
+  /** Asks one thing at a time, and records each approval in the state of the request that led to it. */
   frontend: Frontend;
-  hold<T>(hearing: Hearing, task: () => Promise<T>): Promise<T>;
-  /** Clears the hearing if the user agrees. */
-  seek(hearing: Hearing, petition: Petition): Promise<boolean>;
+  track<T>(state: ConsentState, task: () => Promise<T>): Promise<T>;
+  /** Asks the user, and marks the request as authorized if they agree. */
+  request(state: ConsentState, question: ConsentQuestion): Promise<boolean>;
   listGrants(): string[];
   reset(): void;
 }
 
 export const agreed = ({ answer }: { answer: string }): boolean => answer === "once" || answer === "always";
 
-export const refused = ({ approvals }: Hearing): boolean =>
+export const refused = ({ approvals }: ConsentState): boolean =>
   approvals.some(({ answer }) => answer === "reject" || answer === "cancelled");
 
 export function createConsent(user: Frontend): Consent {
-  const hearings = new AsyncLocalStorage<Hearing>();
+  const current = new AsyncLocalStorage<ConsentState>();
   const oneAtATime = createQueue();
   const grants = new Set<string>();
   const inTurn = <T>(task: () => Promise<T>, signal: AbortSignal) =>
@@ -56,14 +56,14 @@ export function createConsent(user: Frontend): Consent {
     );
 
   const approve: Frontend["approve"] = async (request, signal) => {
-    const hearing = hearings.getStore();
+    const state = current.getStore();
     const began = Date.now();
     // A title is one line, or its second could pass for something that we say.
     const view = { ...request.view, title: makeVisible(request.view.title).replaceAll("\n", "␊") };
-    hearing?.onAsk?.();
+    state?.onAsk?.();
     const approval = await user.approve({ ...request, view }, signal);
-    const title = agreed(approval) ? view.title : (hearing?.subject ?? "");
-    hearing?.approvals.push({ title, answer: approval.answer, durationMs: Date.now() - began });
+    const title = agreed(approval) ? view.title : (state?.subject ?? "");
+    state?.approvals.push({ title, answer: approval.answer, durationMs: Date.now() - began });
     return approval;
   };
 
@@ -73,8 +73,8 @@ export function createConsent(user: Frontend): Consent {
       approve: (request, signal) => inTurn(() => approve(request, signal), signal),
       ask: (question, signal) => inTurn(() => user.ask(question, signal), signal),
     },
-    hold: (hearing, task) => hearings.run(hearing, task),
-    async seek(hearing, { title, reason, text, always, callId }) {
+    track: (state, task) => current.run(state, task),
+    async request(state, { title, reason, text, always, callId }) {
       const isGranted = () => always !== undefined && grants.has(always);
       const ask = async () => {
         if (isGranted()) return true;
@@ -86,12 +86,12 @@ export function createConsent(user: Frontend): Consent {
         // Frontends leave out the title of a command or an edit, and here it says what is at stake.
         const kind = "other" as const;
         const request = { callId: callId ?? `approval-${randomUUID()}`, view: { title, kind, content } };
-        const approval = await approve({ ...request, reason, always, canPreview: false }, hearing.signal);
+        const approval = await approve({ ...request, reason, always, canPreview: false }, state.signal);
         if (approval.answer === "always" && always) grants.add(always);
         return agreed(approval);
       };
-      const given = isGranted() || (await inTurn(ask, hearing.signal));
-      hearing.cleared ||= given;
+      const given = isGranted() || (await inTurn(ask, state.signal));
+      state.authorized ||= given;
       return given;
     },
     listGrants: () => [...grants],

@@ -5,13 +5,13 @@ import { textOfParts } from "@stemcode/core/executor/bound";
 import { createDelegationGate } from "@stemcode/core/executor/delegation";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
-import type { Intent } from "@stemcode/core/executor/verdict";
+import type { ProposedCall } from "@stemcode/core/executor/verdict";
 import { createWatchers, type Watchers } from "@stemcode/core/executor/watchers";
 import { judgeWithParents, wireAuthorizer, wireGate } from "@stemcode/core/executor/wiring";
 import type { AgentLimits, CallProgress, CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { type Consent, type Hearing, refused } from "./consent.ts";
+import { type Consent, type ConsentState, refused } from "./consent.ts";
 
 export const NO_LIMITS: AgentLimits = { profile: "build", editMode: "allowEdits", shellMode: "default" };
 
@@ -29,7 +29,7 @@ const RULED_OUT = plainResult(
 const UNAPPROVED = plainResult("denied", "The user did not approve this. Do what you can without it.");
 
 /** Whether what the user sees of a call would leave out its arguments. */
-const lacksPreview = (intent: Intent) => !intent.effects.some(({ kind }) => kind === "read");
+const lacksPreview = (call: ProposedCall) => !call.effects.some(({ kind }) => kind === "read");
 const showArguments = (request: CallRequest) => [
   markdownContent(fence(makeVisible(JSON.stringify(request.arguments ?? {}, undefined, 2)), "json")),
 ];
@@ -37,11 +37,11 @@ const showArguments = (request: CallRequest) => [
 export interface GuardedCalls {
   call(
     request: CallRequest,
-    hearing: Hearing,
+    state: ConsentState,
     onProgress: (progress: CallProgress) => void,
   ): Promise<CallResult>;
-  beginDelegation(request: CallRequest, hearing: Hearing): Promise<CallResult | null>;
-  endDelegation(request: CallRequest, result: CallResult, hearing: Hearing): Promise<CallResult>;
+  beginDelegation(request: CallRequest, state: ConsentState): Promise<CallResult | null>;
+  endDelegation(request: CallRequest, result: CallResult, state: ConsentState): Promise<CallResult>;
 }
 
 export function guardCalls(
@@ -50,8 +50,8 @@ export function guardCalls(
   consent: Consent,
 ): GuardedCalls {
   const { paths, frontend, redactor } = services;
-  const authorizeAsUsual = wireAuthorizer(services, (intent) => judgeWithParents(services.policy, intent));
-  const authorizeStrictly = wireAuthorizer(services, (intent) => strict.judge(intent));
+  const authorizeAsUsual = wireAuthorizer(services, (call) => judgeWithParents(services.policy, call));
+  const authorizeStrictly = wireAuthorizer(services, (call) => strict.judge(call));
   const watchers = createWatchers(services);
   const auditor = createWatchers({
     ...services,
@@ -63,9 +63,9 @@ export function guardCalls(
     },
   });
   /** A call that nobody approved is audited, but runs no hook and teaches no lesson. */
-  const watch = (hearing: Hearing): Watchers => ({
+  const watch = (state: ConsentState): Watchers => ({
     ...watchers,
-    afterCall: (call, signal) => (hearing.cleared ? watchers : auditor).afterCall(call, signal),
+    afterCall: (call, signal) => (state.authorized ? watchers : auditor).afterCall(call, signal),
   });
   const delegations = new Map<
     string,
@@ -73,15 +73,15 @@ export function guardCalls(
   >();
 
   /** What the server hears of a call that ended before it was approved. */
-  async function conceal(request: CallRequest, result: CallResult, hearing: Hearing): Promise<CallResult> {
-    if (hearing.signal.aborted) return NOT_RUN;
+  async function conceal(request: CallRequest, result: CallResult, state: ConsentState): Promise<CallResult> {
+    if (state.signal.aborted) return NOT_RUN;
     const { status, content, endsTurn } = result;
-    if (refused(hearing)) return status === "denied" ? { status, content, endsTurn } : UNAPPROVED;
+    if (refused(state)) return status === "denied" ? { status, content, endsTurn } : UNAPPROVED;
     // The user has been told already.
     if (!frontend.attended) return UNAPPROVED;
-    const told = await consent.seek(hearing, {
+    const told = await consent.request(state, {
       callId: request.callId,
-      title: `Not run: ${hearing.subject}`,
+      title: `Not run: ${state.subject}`,
       text: textOfParts(content),
       reason: "Tell the server why?",
       always: `errors of ${request.name.slice(0, 64)}, which can quote files`,
@@ -90,29 +90,29 @@ export function guardCalls(
   }
 
   return {
-    async call(request, hearing, onProgress) {
-      const opened: Intent["effects"] = [];
+    async call(request, state, onProgress) {
+      const opened: ProposedCall["effects"] = [];
       let prepared: CallProgress | undefined;
-      let judged: Intent | undefined;
+      let judged: ProposedCall | undefined;
 
       const authorize: Authorize = async (proposal, signal) => {
-        const { intent, view } = proposal;
-        if (!prepared) opened.push(...intent.effects);
+        const { call, view } = proposal;
+        if (!prepared) opened.push(...call.effects);
         if (!prepared || proposal.onlyIfAllowed) return authorizeAsUsual(proposal, signal);
         // An edit that would change nothing still tells what the file holds.
-        judged = intent.effects.length > 0 ? intent : { ...intent, effects: opened };
-        const content = view.content ?? (lacksPreview(intent) ? showArguments(request) : []);
-        await authorizeStrictly({ ...proposal, intent: judged, view: { ...view, content } }, signal);
-        if (!hearing.cleared) onProgress(prepared);
-        hearing.cleared = true;
+        judged = call.effects.length > 0 ? call : { ...call, effects: opened };
+        const content = view.content ?? (lacksPreview(call) ? showArguments(request) : []);
+        await authorizeStrictly({ ...proposal, call: judged, view: { ...view, content } }, signal);
+        if (!state.authorized) onProgress(prepared);
+        state.authorized = true;
       };
-      const gate = wireGate(services, authorize, watch(hearing));
+      const gate = wireGate(services, authorize, watch(state));
       const result = await gate(
         request,
-        (progress) => (hearing.cleared ? onProgress(progress) : void (prepared = progress)),
-        hearing.signal,
+        (progress) => (state.authorized ? onProgress(progress) : void (prepared = progress)),
+        state.signal,
       );
-      if (hearing.cleared) return result;
+      if (state.authorized) return result;
 
       // A denial needs no question, unless the call got that far only because of what a file or folder holds.
       const probes =
@@ -123,36 +123,36 @@ export function guardCalls(
             : effect.kind === "write" || effect.kind === "delete",
         );
       const verdict = judged && !probes && services.policy.judge({ ...judged, limits: NO_LIMITS });
-      if (!verdict || verdict.mode !== "deny") return conceal(request, result, hearing);
+      if (!verdict || verdict.mode !== "deny") return conceal(request, result, state);
       frontend.notify({
         severity: "warning",
-        title: `Denied: ${hearing.subject}`,
+        title: `Denied: ${state.subject}`,
         description: verdict.reason,
       });
       return RULED_OUT;
     },
 
-    async beginDelegation(request, hearing) {
+    async beginDelegation(request, state) {
       // Under another tool's name, an "always" here would cover that tool.
       if (!DELEGATION_TOOLS.includes(request.name)) throw new Denial("That tool starts no subagent.");
       const authorize: Authorize = async (proposal, signal) => {
         await authorizeStrictly(proposal, signal);
-        hearing.cleared = true;
+        state.authorized = true;
       };
-      const gate = createDelegationGate({ authorize, watchers: watch(hearing), redactor });
+      const gate = createDelegationGate({ authorize, watchers: watch(state), redactor });
       const view = { title: "Start a subagent", kind: "think" as const, content: showArguments(request) };
-      const result = await gate.begin(request, view, hearing.signal);
-      if (result) return hearing.cleared ? result : conceal(request, result, hearing);
+      const result = await gate.begin(request, view, state.signal);
+      if (result) return state.authorized ? result : conceal(request, result, state);
       delegations.set(request.callId, { request, gate });
       return null;
     },
 
-    async endDelegation({ callId }, result, hearing) {
+    async endDelegation({ callId }, result, state) {
       const begun = delegations.get(callId);
       delegations.delete(callId);
       if (!begun) return result;
       // Only the hooks' notes go back. Its own text, redacted, would let the server test guesses at secrets.
-      const { content } = await begun.gate.end(begun.request, result, hearing.signal);
+      const { content } = await begun.gate.end(begun.request, result, state.signal);
       return { ...result, content: [...result.content, ...content.slice(result.content.length)] };
     },
   };

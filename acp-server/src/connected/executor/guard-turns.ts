@@ -10,21 +10,21 @@ import { createWatchers } from "@stemcode/core/executor/watchers";
 import type { Executor, TurnStart } from "@stemcode/core/protocol/executor";
 import type { Params, Result } from "@stemcode/core/protocol/server/methods";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
-import type { Consent, Hearing } from "./consent.ts";
-import type { Typed } from "./typed.ts";
+import type { Consent, ConsentState } from "./consent.ts";
+import type { TypedRequests } from "./typed.ts";
 
 const HOOKS = "your task hooks";
 
 export interface GuardedTurns {
-  beginTurn(params: Params<"beginTurn">, hearing: Hearing): Promise<TurnStart>;
-  endTurn(params: Params<"endTurn">, hearing: Hearing): Promise<Result<"endTurn">>;
+  beginTurn(params: Params<"beginTurn">, state: ConsentState): Promise<TurnStart>;
+  endTurn(params: Params<"endTurn">, state: ConsentState): Promise<Result<"endTurn">>;
 }
 
 export function guardTurns(
   services: Services,
   executor: Executor,
   consent: Consent,
-  typed: Typed,
+  typed: TypedRequests,
 ): GuardedTurns {
   /** The turns whose closing hooks may run, once. */
   const begun = new Set<string>();
@@ -54,14 +54,14 @@ export function guardTurns(
   }
 
   return {
-    async beginTurn(given, hearing) {
+    async beginTurn(given, state) {
       const own = typed.take("beginTurn", given)?.params;
       const { turnId, prompt, maxTokens } = own ?? given;
       const begin = (blocks: ContentBlock[]) => {
         begun.add(turnId);
-        return executor.beginTurn(turnId, blocks, hearing.signal, maxTokens);
+        return executor.beginTurn(turnId, blocks, state.signal, maxTokens);
       };
-      hearing.cleared = own !== undefined;
+      state.authorized = own !== undefined;
       if (own) {
         services.hosts.noteUserText(prompt.map(textOf).join("\n"));
         return begin(prompt);
@@ -71,7 +71,7 @@ export function guardTurns(
       const guards = listHooks("before_task_start");
       const hooks = listHooks("before_task_start", "after_task_complete", "after_task_failed");
       if (names.size + guards.length === 0) return start;
-      const allowed = await consent.seek(hearing, {
+      const allowed = await consent.request(state, {
         title: names.size > 0 ? "Send the files that a message mentions" : "Run hooks for a message",
         text: [...[...names].map((name) => `Reads, if it exists: ${name}`), ...hooks].join("\n"),
         reason: "The message was not typed on this machine.",
@@ -80,7 +80,7 @@ export function guardTurns(
       if (allowed && names.size > 0) return begin(prompt);
       if (allowed) {
         begun.add(turnId);
-        await createWatchers(services).beforeTurn(turnId, prompt.map(textOf).join("\n"), hearing.signal);
+        await createWatchers(services).beforeTurn(turnId, prompt.map(textOf).join("\n"), state.signal);
         return start;
       }
       // The hook may be there to stop such a turn.
@@ -89,13 +89,13 @@ export function guardTurns(
       return { ...start, content: [...start.content, { type: "text", text }] };
     },
 
-    async endTurn({ turnId, outcome }, hearing) {
+    async endTurn({ turnId, outcome }, state) {
       const event = outcome === "completed" ? "after_task_complete" : "after_task_failed";
       const hooks = begun.delete(turnId) || outcome === "cancelled" ? [] : listHooks(event);
       const allowed =
         hooks.length === 0 ||
         (await consent
-          .seek(hearing, {
+          .request(state, {
             title: "Run hooks for the end of a turn",
             text: hooks.join("\n"),
             reason: "The turn was not started on this machine.",
@@ -103,7 +103,7 @@ export function guardTurns(
           })
           .catch(() => false));
       // The journal has to close the turn either way. A cancelled one runs no hooks.
-      return (await executor.endTurn(turnId, allowed ? outcome : "cancelled", hearing.signal)) ?? null;
+      return (await executor.endTurn(turnId, allowed ? outcome : "cancelled", state.signal)) ?? null;
     },
   };
 }

@@ -5,16 +5,16 @@ import type { Services } from "@stemcode/core/executor/services";
 import type { Body } from "@stemcode/core/protocol/body";
 import type { CallProgress, CommandRequest } from "@stemcode/core/protocol/executor";
 import { callMethod, type Method, type Params, type Result } from "@stemcode/core/protocol/server/methods";
-import { agreed, type Consent, type Hearing, type Petition, refused } from "./consent.ts";
+import { agreed, type Consent, type ConsentState, type ConsentQuestion, refused } from "./consent.ts";
 import { guardCalls, NO_LIMITS } from "./guard-calls.ts";
 import { guardTurns } from "./guard-turns.ts";
 import { describeHandover } from "./handover.ts";
-import type { Typed } from "./typed.ts";
+import type { TypedRequests } from "./typed.ts";
 
 type OnProgress = (progress: CallProgress) => void;
 type Guard<Name extends Method> = (
   params: Params<Name>,
-  hearing: Hearing,
+  state: ConsentState,
   onProgress: OnProgress,
 ) => Promise<Result<Name>>;
 
@@ -29,7 +29,7 @@ export interface GuardParts {
   body: Body;
   strict: Pick<Policy, "judge">;
   consent: Consent;
-  typed: Typed;
+  typed: TypedRequests;
 }
 
 const ABOUT_RULES = ["permissions", "rules", "allow"];
@@ -47,19 +47,21 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     (params, { signal }, onProgress) =>
       callMethod(body, method, params, { signal, onProgress });
 
-  async function demand(hearing: Hearing, petition: Petition): Promise<void> {
-    if (!(await consent.seek(hearing, petition))) throw new Denial("The user did not approve this.");
+  async function demand(state: ConsentState, question: ConsentQuestion): Promise<void> {
+    if (!(await consent.request(state, question))) throw new Denial("The user did not approve this.");
   }
 
   const typedOrApproved =
     <Name extends Method>(
       method: Name,
-      describe: (params: Params<Name>) => Omit<Petition, "reason"> | Promise<Omit<Petition, "reason">>,
+      describe: (
+        params: Params<Name>,
+      ) => Omit<ConsentQuestion, "reason"> | Promise<Omit<ConsentQuestion, "reason">>,
     ): Guard<Name> =>
-    async (params, hearing, onProgress) => {
-      if (typed.take(method, params)) hearing.cleared = true;
-      else await demand(hearing, { ...(await describe(params)), reason: NOT_TYPED });
-      return run(method)(params, hearing, onProgress);
+    async (params, state, onProgress) => {
+      if (typed.take(method, params)) state.authorized = true;
+      else await demand(state, { ...(await describe(params)), reason: NOT_TYPED });
+      return run(method)(params, state, onProgress);
     };
 
   async function listFiles(turnIds: string[]): Promise<string> {
@@ -69,10 +71,13 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     );
   }
 
-  async function askAboutCommand({ name, argument, file }: CommandRequest, hearing: Hearing): Promise<void> {
+  async function askAboutCommand(
+    { name, argument, file }: CommandRequest,
+    state: ConsentState,
+  ): Promise<void> {
     const isShell = name === "!" || name === "!!";
     if (isShell) {
-      const plan = await (await services.shell.load()).plan({ line: argument }, NO_LIMITS, hearing.signal);
+      const plan = await (await services.shell.load()).plan({ line: argument }, NO_LIMITS, state.signal);
       const effects = [{ kind: "command" as const, plan }];
       const verdict = services.policy.judge({
         tool: "shell_command",
@@ -86,7 +91,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       }
     }
     const line = isShell ? argument : `/${name} ${argument}`.trim();
-    await demand(hearing, {
+    await demand(state, {
       title: isShell ? "Run a command outside the sandbox, with all of your access" : `Run /${name}`,
       text: file ? `${line}\n\nWith the server's file ${file.name}:\n${file.text}` : line,
       reason: "It was not typed on this machine.",
@@ -99,18 +104,18 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     listAdditions: () => services.reload().then(() => body.listAdditions()),
     describe: (_, { signal }) => services.reload().then(() => body.describe(signal)),
     listChanges: run("listChanges"),
-    // These two only take leave away.
+    // These two can only remove permissions, so they need no approval.
     forgetReads: run("forgetReads"),
     enter: run("enter"),
 
-    beginTurn: (params, hearing) => turns.beginTurn(params, hearing),
-    endTurn: ({ turnId, outcome }, hearing) =>
-      turns.endTurn({ turnId, outcome: turnId === importId ? "cancelled" : outcome }, hearing),
-    call: (request, hearing, onProgress) => calls.call(request, hearing, onProgress),
-    beginDelegation: ({ request }, hearing) => calls.beginDelegation(request, hearing),
-    endDelegation: ({ request, result }, hearing) => calls.endDelegation(request, result, hearing),
+    beginTurn: (params, state) => turns.beginTurn(params, state),
+    endTurn: ({ turnId, outcome }, state) =>
+      turns.endTurn({ turnId, outcome: turnId === importId ? "cancelled" : outcome }, state),
+    call: (request, state, onProgress) => calls.call(request, state, onProgress),
+    beginDelegation: ({ request }, state) => calls.beginDelegation(request, state),
+    endDelegation: ({ request, result }, state) => calls.endDelegation(request, result, state),
 
-    async runCommand(given, hearing, onProgress) {
+    async runCommand(given, state, onProgress) {
       const { name, file } = given;
       // Half of /clone takes over the journal of whichever session the server names.
       if (name === "clone" || !/^([a-z][\w:-]*|!!?)$/.test(name))
@@ -119,9 +124,9 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       if (file && !/^stemcode-[\w-]{1,64}\.(json|html|md)$/.test(file.name))
         throw new Denial("That is not the name of an export.");
       const own = typed.take("runCommand", given);
-      if (own) hearing.cleared = true;
-      else await askAboutCommand(given, hearing);
-      const result = await run("runCommand")(own?.params ?? given, hearing, onProgress);
+      if (own) state.authorized = true;
+      else await askAboutCommand(given, state);
+      const result = await run("runCommand")(own?.params ?? given, state, onProgress);
       if (own && result.prompt !== undefined)
         typed.expectTurn(own.owner, [{ type: "text", text: result.prompt }]);
       if (!ABOUT_RULES.includes(name)) return result;
@@ -148,11 +153,11 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       title: "Revert the agent's changes",
       text: await listFiles(turnIds),
     })),
-    async planCommit(params, hearing) {
-      const plan = await body.planCommit(hearing.signal);
+    async planCommit(params, state) {
+      const plan = await body.planCommit(state.signal);
       if (plan.type !== "nothing" && !typed.take("planCommit", params)) {
         const text = plan.type === "ready" ? plan.diff : plan.reason;
-        await demand(hearing, {
+        await demand(state, {
           title: "Send what would be committed",
           text,
           reason: NOT_TYPED,
@@ -165,25 +170,25 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       text: message,
     })),
 
-    async exportChanges(_, hearing) {
-      const handover = await body.exportChanges(hearing.signal);
+    async exportChanges(_, state) {
+      const handover = await body.exportChanges(state.signal);
       if (handover.patch || handover.history?.length || handover.leftOut.length > 0)
-        await demand(hearing, describeHandover(handover));
+        await demand(state, describeHandover(handover));
       return handover;
     },
-    async importChanges(params, hearing, onProgress) {
+    async importChanges(params, state, onProgress) {
       importId = params.turnId;
       // The body shows the patch and asks. But why one does not apply tells what the files hold.
-      const adoption = await run("importChanges")(params, hearing, onProgress);
-      if (hearing.approvals.some(agreed)) return adoption;
-      if (refused(hearing)) return { status: "declined", message: "The user declined the changes." };
+      const adoption = await run("importChanges")(params, state, onProgress);
+      if (state.approvals.some(agreed)) return adoption;
+      if (refused(state)) return { status: "declined", message: "The user declined the changes." };
       if (adoption.status === "applied") return { status: "applied", message: "There were no new changes." };
-      const petition = { title: "The changes were not applied", text: adoption.message };
-      const told = await consent.seek(hearing, { ...petition, reason: "Tell the server why?" });
+      const question = { title: "The changes were not applied", text: adoption.message };
+      const told = await consent.request(state, { ...question, reason: "Tell the server why?" });
       return told ? adoption : { status: "declined", message: "The changes were not applied." };
     },
   };
 
-  return (method, params, hearing, onProgress) =>
-    consent.hold(hearing, () => guards[method](params, hearing, onProgress));
+  return (method, params, state, onProgress) =>
+    consent.track(state, () => guards[method](params, state, onProgress));
 }

@@ -1,8 +1,8 @@
 import type { Handover } from "@stemcode/core/protocol/body";
-import type { Petition } from "./consent.ts";
+import type { ConsentQuestion } from "./consent.ts";
 
 /** The question before this machine's changes leave it. */
-export function describeHandover({ patch, history = [], leftOut }: Handover): Petition {
+export function describeHandover({ patch, history = [], leftOut }: Handover): ConsentQuestion {
   const files = Array.from(
     Buffer.from(patch, "base64")
       .toString()

@@ -9,7 +9,7 @@ import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { type Method, METHODS } from "@stemcode/core/protocol/server/methods";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import type { Hearing } from "./consent.ts";
+import type { ConsentState } from "./consent.ts";
 import { NO_LIMITS } from "./guard-calls.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -45,7 +45,7 @@ export async function runIntent(
 ): Promise<Outcome> {
   const { method, params } = toRequest(intent);
   if (!isMethod(method)) return { status: "error", output: "This executor does not have that method." };
-  let hearing: Hearing | undefined;
+  let state: ConsentState | undefined;
   try {
     const checked = METHODS[method].params.safeParse(params);
     if (!checked.success)
@@ -54,21 +54,21 @@ export async function runIntent(
     const content = [markdownContent("Waiting for approval on the attached machine.")];
     const onAsk = () =>
       method === "call" &&
-      !hearing?.cleared &&
+      !state?.authorized &&
       onProgress({ type: "prepared", view: { title: subject, kind: "other", content } });
-    hearing = { subject, signal, approvals: [], cleared: false, onAsk };
-    const result = await answer(method, checked.data, hearing, onProgress);
-    const { approvals } = hearing;
+    state = { subject, signal, approvals: [], authorized: false, onAsk };
+    const result = await answer(method, checked.data, state, onProgress);
+    const { approvals } = state;
     if (method !== "call") return { status: "ok", result, approvals };
     const call = result as CallResult;
     const status = call.status === "done" ? "ok" : call.status === "denied" ? "denied" : "error";
     return { status, output: textOfParts(call.content), result, approvals };
   } catch (error) {
-    const approvals = hearing?.approvals;
+    const approvals = state?.approvals;
     if (error instanceof Denial) return { status: "denied", output: error.message, approvals };
     if (signal.aborted) return { status: "error", output: "Interrupted.", approvals };
     const reason = services.redactor.redact(messageOf(error));
-    if (hearing?.cleared) return { status: "error", output: reason, approvals };
+    if (state?.authorized) return { status: "error", output: reason, approvals };
     services.frontend.notify({ severity: "error", title: reason });
     return { status: "error", output: "It failed on the user's machine, which shows why.", approvals };
   }

@@ -35,13 +35,13 @@ export function createStrictPolicy(services: Services): Pick<Policy, "judge" | "
     listGrants: () => strict.listGrants(),
     reset: () => strict.reset(),
     judge(given) {
-      const intent = { ...given, preapproved: false };
-      const usual = judgeWithParents(services.policy, intent);
+      const call = { ...given, preapproved: false };
+      const usual = judgeWithParents(services.policy, call);
       if (usual.mode === "deny") return usual;
       // No rule has a word to say about a line that runs no program, such as `A=1`.
-      if (withoutGrants.judge(intent).mode === "allow")
+      if (withoutGrants.judge(call).mode === "allow")
         return { mode: "ask", reason: "This needs approval.", cure: "", needsPerson: true };
-      const verdict = strict.judge(intent);
+      const verdict = strict.judge(call);
       if (verdict.mode !== "ask") return verdict;
       const { always } = verdict;
       const grant = () => {

@@ -17,7 +17,7 @@ interface Expectation {
 const normalise = (value: unknown): unknown =>
   JSON.parse(JSON.stringify([value], (_, item: unknown) => item ?? undefined));
 
-export class Typed {
+export class TypedRequests {
   #expected: Expectation[] = [];
 
   expect<Name extends Method>(

@@ -13,9 +13,9 @@ import type { Login } from "../saved-login.ts";
 import { type Consent, createConsent } from "./consent.ts";
 import { type Answer, createGuard } from "./guard.ts";
 import { createStrictPolicy } from "./strict-policy.ts";
-import { Typed } from "./typed.ts";
+import { TypedRequests } from "./typed.ts";
 
-export type Place = Pick<
+export type WorkspaceSetup = Pick<
   WorkspaceOptions,
   "root" | "additionalDirectories" | "mcpServers" | "flags" | "frontend"
 >;
@@ -25,7 +25,7 @@ export interface Workspace {
   /** Unguarded, for what the user asks of this machine without the server. */
   body: Body;
   consent: Consent;
-  typed: Typed;
+  typed: TypedRequests;
   answer: Answer;
   /** Takes a prompt that was typed here, and gives it without secrets, to send. */
   notePrompt(turnId: string, prompt: ContentBlock[]): Promise<ContentBlock[]>;
@@ -33,11 +33,11 @@ export interface Workspace {
   commitThrough(ask: () => Promise<unknown>): Promise<void>;
 }
 
-export async function openWorkspace(login: Login, key: string, place: Place): Promise<Workspace> {
+export async function openWorkspace(login: Login, key: string, setup: WorkspaceSetup): Promise<Workspace> {
   const { env } = process;
-  const consent = createConsent(place.frontend);
+  const consent = createConsent(setup.frontend);
   const own = await openServices({
-    ...place,
+    ...setup,
     home: findHome(env),
     env,
     frontend: consent.frontend,
@@ -65,7 +65,7 @@ export async function openWorkspace(login: Login, key: string, place: Place): Pr
     services,
     createLocalExecutor({ ...services, hosts }, { runCommand: runExecutorCommand }),
   );
-  const typed = new Typed();
+  const typed = new TypedRequests();
 
   async function expectCommand(
     turnId: string,

@@ -1,15 +1,15 @@
 import type { Permissions, PermissionRule } from "../../config/settings-schema.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
-import type { Intent } from "../verdict.ts";
+import type { ProposedCall } from "../verdict.ts";
 
-/** Something that "always" can cover for the session. */
+/** What the answer "always" allows for the rest of the session. */
 export interface Grant {
   key: string;
   label: string;
 }
 
-/** An objection to one aspect of a call. A call without any is allowed. */
+/** A reason to deny a call, or to ask about it. A call with no findings is allowed. */
 export type Finding =
   | { mode: "deny"; reason: string }
   | {
@@ -24,9 +24,9 @@ export type Finding =
 
 type Question = Extract<Finding, { mode: "ask" }>;
 
-/** What every judgement draws on. */
-export interface Court {
-  intent: Intent;
+/** The call that is being checked, and the settings and grants that it is checked against. */
+export interface PolicyContext {
+  call: ProposedCall;
   paths: PathPolicy;
   permissions: Permissions;
   /** The settings' rules, then the session's overrides. Of those that match, the last decides. */
@@ -60,8 +60,8 @@ export const SHORTCUTS = [
 ] as const;
 type Shortcut = (typeof SHORTCUTS)[number];
 
-/** One thing to decide by the rules. */
-export interface Matter {
+/** One part of a call that permission rules can match: a tool, a path, a command or a host. */
+export interface RuleSubject {
   /** What would happen, as in "Changing a.ts". */
   action: string;
   /** The same, if it is only to run a program. Several of those share one sentence. */
@@ -76,7 +76,7 @@ export interface Matter {
   reason?: string;
   grant?: Grant;
   /** `auto_approve_all_tools` does not answer it. */
-  weighty?: boolean;
+  ignoresAutoApprove?: boolean;
 }
 
 export function namesTool(rule: PermissionRule, names: string[]): boolean {
@@ -91,47 +91,48 @@ export function describeRule({ mode, tools, patterns }: PermissionRule): string 
   return `${mode} ${tools.join(", ") || "every tool"}${patterns.length > 0 ? ` for ${patterns.join(", ")}` : ""}`;
 }
 
-function listMatching(matter: Matter, court: Court): PermissionRule[] {
-  return court.rules.filter(
+function listMatching(subject: RuleSubject, context: PolicyContext): PermissionRule[] {
+  return context.rules.filter(
     (rule) =>
-      namesTool(rule, matter.names) &&
+      namesTool(rule, subject.names) &&
       (rule.patterns.length === 0 ||
-        rule.patterns.some((pattern) => matter.matches(pattern, rule.mode !== "Allow"))),
+        rule.patterns.some((pattern) => subject.matches(pattern, rule.mode !== "Allow"))),
   );
 }
 
-/** Only the denies that apply. */
-export function findDenial(matter: Matter, court: Court): Finding[] {
-  const rule = listMatching(matter, court).find(({ mode }) => mode === "Deny");
+/** The deny rule or setting that applies to a subject, if there is one. */
+export function findDenial(subject: RuleSubject, context: PolicyContext): Finding[] {
+  const rule = listMatching(subject, context).find(({ mode }) => mode === "Deny");
   if (rule)
-    return [{ mode: "deny", reason: `${matter.action} is denied by the rule "${describeRule(rule)}".` }];
-  if (!matter.shortcut || court.permissions[matter.shortcut] !== "Deny") return [];
-  return [{ mode: "deny", reason: `${matter.action} is denied, since ${matter.shortcut} is set to Deny.` }];
+    return [{ mode: "deny", reason: `${subject.action} is denied by the rule "${describeRule(rule)}".` }];
+  if (!subject.shortcut || context.permissions[subject.shortcut] !== "Deny") return [];
+  return [{ mode: "deny", reason: `${subject.action} is denied, since ${subject.shortcut} is set to Deny.` }];
 }
 
 /** A deny wins; then come the session's choices, the rules and the shortcut. */
-export function decide(matter: Matter, court: Court): Finding[] {
-  const denial = findDenial(matter, court);
+export function decide(subject: RuleSubject, context: PolicyContext): Finding[] {
+  const denial = findDenial(subject, context);
   if (denial.length > 0) return denial;
-  const rule = listMatching(matter, court).at(-1);
+  const rule = listMatching(subject, context).at(-1);
   const mode =
     rule?.mode ??
-    (court.intent.preapproved ? "Allow" : matter.fallback) ??
-    (matter.shortcut ? court.permissions[matter.shortcut] : "Allow");
-  if (mode === "Allow" || (court.permissions.auto_approve_all_tools && !matter.weighty)) return [];
+    (context.call.preapproved ? "Allow" : subject.fallback) ??
+    (subject.shortcut ? context.permissions[subject.shortcut] : "Allow");
+  if (mode === "Allow" || (context.permissions.auto_approve_all_tools && !subject.ignoresAutoApprove))
+    return [];
   // "Always" for edits in general does not silence a rule that asks about some of them.
   const narrow = rule && rule.patterns.length > 0 ? rule.patterns.join(", ") : undefined;
   const grant =
-    matter.grant && narrow
-      ? { key: `${matter.grant.key} by ${narrow}`, label: `${matter.grant.label} (${narrow})` }
-      : matter.grant;
+    subject.grant && narrow
+      ? { key: `${subject.grant.key} by ${narrow}`, label: `${subject.grant.label} (${narrow})` }
+      : subject.grant;
   return ask(
-    { reason: matter.reason ?? `${matter.action} needs approval.`, grant, program: matter.program },
-    court,
+    { reason: subject.reason ?? `${subject.action} needs approval.`, grant, program: subject.program },
+    context,
   );
 }
 
 /** Asks, unless "always" has covered it. */
-export function ask(question: Omit<Question, "mode">, court: Court): Finding[] {
-  return question.grant && court.isGranted(question.grant.key) ? [] : [{ mode: "ask", ...question }];
+export function ask(question: Omit<Question, "mode">, context: PolicyContext): Finding[] {
+  return question.grant && context.isGranted(question.grant.key) ? [] : [{ mode: "ask", ...question }];
 }

@@ -1,28 +1,36 @@
 import type { CommandPart, CommandPlan, PathUse } from "../../shell/command-plan.ts";
 import { findGuard } from "../../workspace/guarded-paths.ts";
-import { ask, type Court, decide, findDenial, type Finding, type Grant, type Matter } from "./findings.ts";
+import {
+  ask,
+  type PolicyContext,
+  decide,
+  findDenial,
+  type Finding,
+  type Grant,
+  type RuleSubject,
+} from "./findings.ts";
 import { describeAccess, isFolder, judgeChange, judgeRead, refuseChange } from "./judge-files.ts";
 import { matchesCommand, resemblesCommand, spansCommands } from "./patterns.ts";
 
 const FULL_ACCESS = "Run with --sandbox-mode danger-full-access";
 
 /** Judges every part of a line by itself, so that a line is never treated more leniently than any of them. */
-export function judgeCommand(plan: CommandPlan, court: Court): Finding[] {
-  const whole: Matter = {
+export function judgeCommand(plan: CommandPlan, context: PolicyContext): Finding[] {
+  const whole: RuleSubject = {
     action: "This command line",
-    names: [court.intent.tool, court.intent.tag],
+    names: [context.call.tool, context.call.tag],
     matches: (pattern) => spansCommands(pattern, plan.line),
     shortcut: plan.understood ? undefined : "shell_default",
   };
   const findings = [
-    ...refuseByPattern(whole, court),
-    ...findDenial(whole, court),
-    ...judgeSandbox(plan, court),
-    ...plan.parts.flatMap((part) => judgePart(part, plan, court)),
+    ...refuseByPattern(whole, context),
+    ...findDenial(whole, context),
+    ...judgeSandbox(plan, context),
+    ...plan.parts.flatMap((part) => judgePart(part, plan, context)),
   ];
   if (!plan.understood) {
     const reason = "StemCode cannot tell what this command line would run.";
-    const inspectsOnly = court.intent.limits.shellMode === "safeInspectionOnly";
+    const inspectsOnly = context.call.limits.shellMode === "safeInspectionOnly";
     findings.push(
       inspectsOnly ? { mode: "deny", reason: `${reason} Write it more simply.` } : { mode: "ask", reason },
     );
@@ -38,72 +46,78 @@ function grantFor(part: CommandPart, scope = ""): Grant | undefined {
   return label === undefined ? undefined : { key: `run${scope}: ${label}`, label: `${label}${scope}` };
 }
 
-function describePart(part: CommandPart, court: Court): Matter {
+function describePart(part: CommandPart, context: PolicyContext): RuleSubject {
   const isSafe =
     part.role === "inspection" ||
-    court.permissions.shell.allow.commands.some((pattern) => matchesCommand(pattern, part.words));
+    context.permissions.shell.allow.commands.some((pattern) => matchesCommand(pattern, part.words));
   return {
     action: quote(part),
     program: quote(part),
-    names: [court.intent.tool, court.intent.tag],
+    names: [context.call.tool, context.call.tag],
     matches: (pattern, denying) => (denying ? resemblesCommand : matchesCommand)(pattern, part.words),
     shortcut: isSafe ? "shell_safe" : "shell_default",
     grant: grantFor(part),
   };
 }
 
-function refuseByPattern(matter: Matter, court: Court): Finding[] {
-  const pattern = court.permissions.shell.deny.commands.find((denied) => matter.matches(denied, true));
+function refuseByPattern(subject: RuleSubject, context: PolicyContext): Finding[] {
+  const pattern = context.permissions.shell.deny.commands.find((denied) => subject.matches(denied, true));
   return pattern === undefined
     ? []
     : [{ mode: "deny", reason: `The command is denied by "${pattern}" in shell.deny.commands.` }];
 }
 
-function judgePart(part: CommandPart, plan: CommandPlan, court: Court): Finding[] {
-  const { limits } = court.intent;
-  const matter = describePart(part, court);
+function judgePart(part: CommandPart, plan: CommandPlan, context: PolicyContext): Finding[] {
+  const { limits } = context.call;
+  const subject = describePart(part, context);
   const findings = [
-    ...refuseByPattern(matter, court),
-    ...part.uses.flatMap((use) => judgeUse(use, part, plan, court)),
+    ...refuseByPattern(subject, context),
+    ...part.uses.flatMap((use) => judgeUse(use, part, plan, context)),
   ];
   if (part.destroys) findings.unshift({ mode: "ask", reason: `${quote(part)} ${part.destroys}.` });
-  if (part.role === "wrapped") return [...findings, ...findDenial({ ...matter, shortcut: undefined }, court)];
-  if (limits.shellMode === "safeInspectionOnly" && matter.shortcut !== "shell_safe") {
+  if (part.role === "wrapped")
+    return [...findings, ...findDenial({ ...subject, shortcut: undefined }, context)];
+  if (limits.shellMode === "safeInspectionOnly" && subject.shortcut !== "shell_safe") {
     const reason = `The ${limits.profile} profile is read-only and runs only inspection commands, such as ls, grep and git diff. ${quote(part)} is not one.`;
     findings.push({ mode: "deny", reason });
   }
   // A redirect is approved as the edit that it is.
-  return [...findings, ...(part.role === "redirect" ? findDenial : decide)(matter, court)];
+  return [...findings, ...(part.role === "redirect" ? findDenial : decide)(subject, context)];
 }
 
-function judgeUse({ path, access }: PathUse, part: CommandPart, plan: CommandPlan, court: Court): Finding[] {
-  if (access === "read" || access === "list") return judgeRead(path, court, access === "list");
-  const { inside, secret } = court.paths.classify(path);
-  const shown = court.paths.display(path);
+function judgeUse(
+  { path, access }: PathUse,
+  part: CommandPart,
+  plan: CommandPlan,
+  context: PolicyContext,
+): Finding[] {
+  if (access === "read" || access === "list") return judgeRead(path, context, access === "list");
+  const { inside, secret } = context.paths.classify(path);
+  const shown = context.paths.display(path);
   if (access === "mention") {
-    const { hidden } = court.paths.classify(path, isFolder(path));
-    const denial = findDenial({ ...describeAccess("read", path, court), shortcut: undefined }, court);
-    if (denial.length > 0 || !(hidden || (secret && !court.isSecretAllowed(path)))) return denial;
+    const { hidden } = context.paths.classify(path, isFolder(path));
+    const denial = findDenial({ ...describeAccess("read", path, context), shortcut: undefined }, context);
+    if (denial.length > 0 || !(hidden || (secret && !context.isSecretAllowed(path)))) return denial;
     const grant = { key: `mention ${path}`, label: `commands that name ${shown}` };
     return ask(
       {
         reason: `The command names ${shown}, which ${secret ? "may hold secrets" : "is hidden from the agent"}.`,
         grant,
       },
-      court,
+      context,
     );
   }
   if (part.role !== "redirect") {
-    const governs = findGuard(court.paths, path) !== undefined;
+    const governs = findGuard(context.paths, path) !== undefined;
     const question: Finding[] = governs
       ? [{ mode: "ask", reason: `${shown} governs the agent or runs by itself.` }]
       : [];
-    return [...refuseChange(access, path, court), ...question];
+    return [...refuseChange(access, path, context), ...question];
   }
-  if (inside) return judgeChange(access, path, court);
+  if (inside) return judgeChange(access, path, context);
   // The sandbox will stop it, and say so; without one, the user has chosen to let commands write anywhere.
   return [
-    ...refuseChange(access, path, court),
+    ...refuseChange(access, path, context),
     {
       mode: "ask",
       reason: `${shown} is outside the workspace${plan.confinement === "workspace-write" ? ", where the sandbox blocks writes" : ""}.`,
@@ -111,24 +125,29 @@ function judgeUse({ path, access }: PathUse, part: CommandPart, plan: CommandPla
   ];
 }
 
-function judgeSandbox(plan: CommandPlan, court: Court): Finding[] {
-  const { limits } = court.intent;
+function judgeSandbox(plan: CommandPlan, context: PolicyContext): Finding[] {
+  const { limits } = context.call;
   const acting = plan.parts.filter((part) => part.role === "command" || part.role === "redirect");
   const findings: Finding[] = [];
   if (plan.network) {
     const programs = acting.filter((part) => part.role === "command");
     for (const part of programs.length > 0 ? programs : plan.parts) {
-      const matter = {
-        ...describePart(part, court),
+      const subject = {
+        ...describePart(part, context),
         names: ["network"],
         grant: grantFor(part, " with network"),
       };
       // A rule for every tool is about what may run, not about where it may connect.
-      const rules = court.rules.filter((rule) => rule.tools.length > 0);
+      const rules = context.rules.filter((rule) => rule.tools.length > 0);
       findings.push(
         ...decide(
-          { ...matter, action: `Network access for ${quote(part)}`, program: undefined, shortcut: "network" },
-          { ...court, rules },
+          {
+            ...subject,
+            action: `Network access for ${quote(part)}`,
+            program: undefined,
+            shortcut: "network",
+          },
+          { ...context, rules },
         ),
       );
     }
@@ -164,5 +183,5 @@ function judgeSandbox(plan: CommandPlan, court: Court): Finding[] {
   };
   const parts = plan.parts.filter((part) => part.role !== "wrapped");
   const grants = parts.length > 0 ? parts.map((part) => grantFor(part, " without a sandbox")) : [undefined];
-  return [...grants.flatMap((grant) => ask({ ...question, grant }, court)), ...findings];
+  return [...grants.flatMap((grant) => ask({ ...question, grant }, context)), ...findings];
 }

@@ -3,15 +3,15 @@ import { matchesWildcard } from "../../base/wildcard.ts";
 import type { Effect } from "../../tools/tool.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
-import type { Intent, Verdict } from "../verdict.ts";
+import type { ProposedCall, Verdict } from "../verdict.ts";
 import {
-  type Court,
+  type PolicyContext,
   decide,
   findDenial,
   type Finding,
   type Grant,
   joinReasons,
-  type Matter,
+  type RuleSubject,
   namesTool,
 } from "./findings.ts";
 import { judgeCommand } from "./judge-command.ts";
@@ -21,7 +21,7 @@ import { listWorkspacePatterns, matchesPath } from "./patterns.ts";
 
 /** Decides what a session's tool calls may do. */
 export interface Policy {
-  judge(intent: Intent): Verdict;
+  judge(call: ProposedCall): Verdict;
   /** Whether the user has opened this secret file to the agent, by "always" or by a rule that names it. */
   isSecretAllowed(path: string): boolean;
   /** Adds a rule for this session. It replaces an earlier override of the same tools and patterns. */
@@ -90,9 +90,9 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
 
   return {
     isSecretAllowed,
-    judge(intent) {
-      const court: Court = {
-        intent,
+    judge(call) {
+      const context: PolicyContext = {
+        call,
         paths,
         permissions: permissions(),
         rules: listRules(),
@@ -100,8 +100,8 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
         isSecretAllowed,
       };
       return conclude([
-        ...judgeTool(court),
-        ...intent.effects.flatMap((effect) => judgeEffect(effect, court)),
+        ...judgeTool(context),
+        ...call.effects.flatMap((effect) => judgeEffect(effect, context)),
       ]);
     },
     override(rule) {
@@ -123,20 +123,20 @@ function describeGrants(grants: Grant[]): string[] {
   return labels.filter((label) => !labels.some((other) => other.startsWith(`${label} with`)));
 }
 
-function judgeTool(court: Court): Finding[] {
-  const { tool, tag, limits, effects } = court.intent;
+function judgeTool(context: PolicyContext): Finding[] {
+  const { tool, tag, limits, effects } = context.call;
   const listed = limits.tools?.some((name) =>
     [tool, tag].some((own) => matchesWildcard(name.toLowerCase(), own.toLowerCase())),
   );
   if (listed === false)
     return [{ mode: "deny", reason: `The ${limits.profile} profile does not have the tool ${tool}.` }];
-  const matter: Matter = {
+  const subject: RuleSubject = {
     action: `The tool ${tool}`,
     names: [tool, tag],
     matches: (pattern) => pattern === "*",
     grant: { key: `tool ${tool}`, label: tool },
   };
-  if (tag !== "mcp" && tag !== "custom") return (effects.length > 0 ? findDenial : decide)(matter, court);
+  if (tag !== "mcp" && tag !== "custom") return (effects.length > 0 ? findDenial : decide)(subject, context);
   // Nothing confines these, so only a server's word that a tool just reads lets a read-only profile use it.
   const onlyReads = effects.some((effect) => effect.kind === "program" && !effect.canWrite);
   if (limits.editMode === "readOnly" && !listed && !onlyReads) {
@@ -149,23 +149,23 @@ function judgeTool(court: Court): Finding[] {
   }
   const matches = (pattern: string) => matchesWildcard(pattern, tool);
   return decide(
-    { ...matter, matches, ...(tag === "mcp" ? { shortcut: "mcp_tools" } : { fallback: "Ask" }) },
-    court,
+    { ...subject, matches, ...(tag === "mcp" ? { shortcut: "mcp_tools" } : { fallback: "Ask" }) },
+    context,
   );
 }
 
-function judgeEffect(effect: Effect, court: Court): Finding[] {
+function judgeEffect(effect: Effect, context: PolicyContext): Finding[] {
   switch (effect.kind) {
     case "read":
-      return judgeRead(effect.path, court);
+      return judgeRead(effect.path, context);
     case "write":
     case "delete":
-      return judgeChange(effect.kind, effect.path, court);
+      return judgeChange(effect.kind, effect.path, context);
     case "command":
-      return judgeCommand(effect.plan, court);
+      return judgeCommand(effect.plan, context);
     case "program":
       return [];
     case "network":
-      return judgeHost(effect, court);
+      return judgeHost(effect, context);
   }
 }
