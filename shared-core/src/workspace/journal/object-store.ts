@@ -1,13 +1,22 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import * as fs from "node:fs";
 import { join } from "node:path";
 import { renamePatientlySync } from "../../system/rename.ts";
+import { cloneOrCopy, findFreeBytes, hashFile } from "./file-bytes.ts";
 import { digest, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
 
 /** One session's file contents, each under its SHA-256. */
 export interface ObjectStore {
   put(bytes: Buffer): string;
-  /** Undefined when it is missing or damaged. */
+  /** Stores a regular file of any size. Undefined when it cannot be read, or the disk has no room for it. */
+  putFile(path: string): string | undefined;
+  /** Takes in a private file that never changes and has this hash. A hard link does that without using space. */
+  adopt(path: string, hash: string): void;
+  /** Undefined when it is missing or damaged. Reads it whole, so look at `sizeOf` first. */
   get(hash: string): Buffer | undefined;
+  /** Whether it is there and undamaged. */
+  has(hash: string): boolean;
+  /** Writes it to `path`, which gets a private mode. */
+  copyTo(hash: string, path: string): void;
   sizeOf(hash: string): number;
   pathOf(hash: string): string;
 }
@@ -16,28 +25,81 @@ export interface ObjectStore {
 export function openObjectStore(session: string, { flush = false } = {}): ObjectStore {
   const folder = join(session, "objects");
   const pathOf = (hash: string) => join(folder, hash);
+  const isStored = (hash: string) => (flush ? has(hash) : fs.existsSync(pathOf(hash)));
 
-  function get(hash: string): Buffer | undefined {
+  function has(hash: string): boolean {
     try {
-      const bytes = readFileSync(pathOf(hash));
-      return digest(bytes) === hash ? bytes : undefined;
+      return hashFile(pathOf(hash)) === hash;
     } catch {
-      return undefined;
+      return false;
     }
   }
 
-  return {
-    get,
-    pathOf,
-    sizeOf: (hash) => statSync(pathOf(hash), { throwIfNoEntry: false })?.size ?? 0,
-    put(bytes) {
-      const hash = digest(bytes);
-      if (flush ? get(hash) : existsSync(pathOf(hash))) return hash;
-      const temporary = join(folder, `${process.pid}.tmp`);
-      makePrivateFolder(folder);
-      writeFileSync(temporary, bytes, { mode: PRIVATE_FILE, flush });
+  /** `write` fills a temporary file and gives its hash. A failure leaves nothing behind. */
+  function add(write: (temporary: string) => string): string {
+    const temporary = join(folder, `${process.pid}.tmp`);
+    makePrivateFolder(folder);
+    // One that a crash left may be a hard link, which must not be written through.
+    fs.rmSync(temporary, { force: true });
+    try {
+      const hash = write(temporary);
       renamePatientlySync(temporary, pathOf(hash));
       return hash;
+    } catch (error) {
+      fs.rmSync(temporary, { force: true });
+      throw error;
+    }
+  }
+
+  function copyIn(path: string, temporary: string): string {
+    cloneOrCopy(path, temporary);
+    fs.chmodSync(temporary, PRIVATE_FILE);
+    if (flush) fs.appendFileSync(temporary, Buffer.alloc(0), { flush });
+    // The file may have changed since it was hashed.
+    return hashFile(temporary);
+  }
+
+  return {
+    has,
+    pathOf,
+    sizeOf: (hash) => fs.statSync(pathOf(hash), { throwIfNoEntry: false })?.size ?? 0,
+    copyTo: (hash, path) => cloneOrCopy(pathOf(hash), path),
+    get(hash) {
+      try {
+        const bytes = fs.readFileSync(pathOf(hash));
+        return digest(bytes) === hash ? bytes : undefined;
+      } catch {
+        return undefined;
+      }
+    },
+    put(bytes) {
+      const hash = digest(bytes);
+      if (isStored(hash)) return hash;
+      return add((temporary) => {
+        fs.writeFileSync(temporary, bytes, { mode: PRIVATE_FILE, flush });
+        return hash;
+      });
+    },
+    putFile(path) {
+      try {
+        const hash = hashFile(path);
+        if (isStored(hash)) return hash;
+        if (fs.statSync(path).size > findFreeBytes(folder)) return undefined;
+        return add((temporary) => copyIn(path, temporary));
+      } catch {
+        return undefined;
+      }
+    },
+    adopt(path, hash) {
+      if (isStored(hash)) return;
+      add((temporary) => {
+        try {
+          fs.linkSync(path, temporary);
+        } catch {
+          cloneOrCopy(path, temporary); // FAT and some network file systems have no hard links.
+        }
+        return hash;
+      });
     },
   };
 }
