@@ -5,13 +5,14 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { findHome } from "@stemcode/core/config/home";
 import { loadConfiguration, type SettingFlags } from "@stemcode/core/config/load-settings";
-import { createPolicy } from "@stemcode/core/executor/policy/policy";
+import type { Configuration } from "@stemcode/core/config/settings-schema";
+import { createPolicy, findDeniedReads } from "@stemcode/core/executor/policy/policy";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { PR_REVIEWER, rankFindings } from "@stemcode/core/protocol/findings";
 import { createFileStore } from "@stemcode/core/session/file-store";
 import { identifyLine, saveFindings } from "@stemcode/core/workspace/findings-store";
 import type { Repository } from "@stemcode/core/workspace/git/repository";
-import { createPathPolicy, type PathPolicy } from "@stemcode/core/workspace/path-policy";
+import { createPathPolicy, followLinks, type PathPolicy } from "@stemcode/core/workspace/path-policy";
 import { type FileDiff, readDiff, readText } from "./diff.ts";
 import type { Range } from "./git.ts";
 import { hasLongLine, layOut } from "./parts.ts";
@@ -35,12 +36,7 @@ export interface Review {
 }
 
 /** The diff must not show the model a file that its own tools would be refused. */
-async function openPolicy(
-  paths: PathPolicy,
-  env: NodeJS.ProcessEnv,
-  flags: SettingFlags,
-): Promise<(path: string) => string | undefined> {
-  const configuration = await loadConfiguration({ home: paths.home, root: paths.root, env, flags });
+function checkReads(paths: PathPolicy, configuration: Configuration): (path: string) => string | undefined {
   const policy = createPolicy({ paths, configuration: () => configuration });
   const limits = { profile: PR_REVIEWER, editMode: "readOnly", shellMode: "safeInspectionOnly" } as const;
   return (name) => {
@@ -65,9 +61,16 @@ async function reviewIn(
   const { root } = workspace;
   const home = findHome(env);
   const flags = { ...options.flags, profile: PR_REVIEWER, copyOf: range && top };
-  const paths = createPathPolicy({ root, home });
+  const configuration = await loadConfiguration({
+    home: followLinks(home),
+    root: followLinks(root),
+    env,
+    flags,
+  });
+  const denied = findDeniedReads(() => configuration.settings.Application.Permissions.rules);
+  const paths = createPathPolicy({ root, home, denied });
   const diff = await readDiff(range, { cwd: root, signal });
-  const whyWithheld = await openPolicy(paths, env, flags);
+  const whyWithheld = checkReads(paths, configuration);
   const { files, omitted, texts } = await selectFiles(diff, workspace, whyWithheld, signal);
 
   const redactor = createRedactor({ paths, env });

@@ -32,5 +32,6 @@ export async function openLocalWorkplace(options: WorkspaceOptions): Promise<Wor
     runCommand: async (...request) =>
       (await import("../commands/catalogue.ts")).runExecutorCommand(...request),
   });
-  return { ...services, executor, root: () => options.root };
+  const { frontend, configuration, reload, redactor } = services;
+  return { executor, frontend, configuration, reload, redactor, root: () => options.root };
 }

@@ -1,5 +1,6 @@
 import type { IndexRequest } from "../code/index/messages.ts";
 import { describeProgress, describeReply } from "../code/index/report.ts";
+import type { WorkspaceContext } from "../executor/context.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
@@ -19,7 +20,11 @@ function parseRequest(action: string, rest: string): IndexRequest {
   throw new StemError("usage", `Use /index ${HINT}.`);
 }
 
-async function runIndex(argument: string, services: Services, signal: AbortSignal): Promise<CommandResult> {
+async function runIndex(
+  argument: string,
+  services: WorkspaceContext & Pick<Services, "code">,
+  signal: AbortSignal,
+): Promise<CommandResult> {
   const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   const switches = action === "embeddings" && /^(on|off)$/i.test(rest);

@@ -10,6 +10,8 @@ import { findRepository } from "../workspace/git/repository.ts";
 import { readGit, runGit } from "../workspace/git/run-git.ts";
 import type { SessionControl } from "./command.ts";
 
+type Context = Pick<Services, "paths" | "configuration" | "shell" | "code" | "extensions">;
+
 /** A warning is something that works less well than it could. Only a fault fails the command. */
 type Finding = { state: "ok"; text: string } | { state: "warning" | "fault"; text: string; cure: string };
 
@@ -29,7 +31,7 @@ const AGENT_CHECKS: Checks<SessionControl> = {
   },
 };
 
-const WORKSPACE_CHECKS: Checks<Services> = {
+const WORKSPACE_CHECKS: Checks<Context> = {
   async Settings({ configuration, paths }) {
     const { layers, warnings, withheld } = configuration();
     const findings = warnings.map((text): Finding => ({
@@ -158,6 +160,6 @@ export async function examineAll(control: SessionControl, signal: AbortSignal): 
   return { message: [verdict, "", ...results.map(({ message }) => message)].join("\n"), failed };
 }
 
-export function examineWorkspace(services: Services, signal: AbortSignal): Promise<CommandResult> {
-  return runChecks(WORKSPACE_CHECKS, services, signal);
+export function examineWorkspace(context: Context, signal: AbortSignal): Promise<CommandResult> {
+  return runChecks(WORKSPACE_CHECKS, context, signal);
 }

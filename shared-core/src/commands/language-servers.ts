@@ -7,7 +7,10 @@ import { locate } from "../tools/file-access.ts";
 import type { Command } from "./command.ts";
 import { splitWord } from "./parse.ts";
 
-async function showServers(argument: string, { code, paths }: Services): Promise<CommandResult> {
+async function showServers(
+  argument: string,
+  { code, paths }: Pick<Services, "paths" | "code">,
+): Promise<CommandResult> {
   const [word, rest] = splitWord(argument);
   const action = word.toLowerCase();
   if (!/^(|status|refresh|file)$/.test(action) || (action === "file") !== (rest !== ""))

@@ -17,7 +17,10 @@ function tabulate(rows: [string, string][]): string {
   );
 }
 
-function showPermissions(argument: string, { configuration, policy }: Services): CommandResult {
+function showPermissions(
+  argument: string,
+  { configuration, policy }: Pick<Services, "configuration" | "policy">,
+): CommandResult {
   if (!/^(reset|)$/i.test(argument)) throw new StemError("usage", "Use /permissions or /permissions reset.");
   if (argument) {
     policy.reset();
@@ -41,7 +44,7 @@ function showPermissions(argument: string, { configuration, policy }: Services):
   return { message: sections.filter(Boolean).join("\n\n") };
 }
 
-function showRules({ configuration, policy }: Services): CommandResult {
+function showRules({ configuration, policy }: Pick<Services, "configuration" | "policy">): CommandResult {
   const { settings, layers } = configuration();
   const permissions = settings.Application.Permissions;
   type Row = [rule: string, source: string];
@@ -87,7 +90,7 @@ function showRules({ configuration, policy }: Services): CommandResult {
 function override(
   mode: PermissionRule["mode"],
   argument: string,
-  { policy, tools, configuration }: Services,
+  { policy, tools }: Pick<Services, "policy" | "tools">,
 ): CommandResult {
   const usage = `Use /${mode.toLowerCase()} TOOL-OR-TAG [pattern], with a tool's name or one of: ${TAGS.join(", ")}.`;
   const [name, rest] = splitWord(argument);
@@ -97,14 +100,15 @@ function override(
   const fault = explainUnknownTool(name, tools());
   if (fault) throw new StemError("usage", `${fault} ${usage}`);
   policy.override(rule);
-  const denies = [...configuration().settings.Application.Permissions.rules, ...policy.listOverrides()].some(
-    (other) => other.mode === "Deny" && namesTool(other, rule.tools),
-  );
+  const denies = policy.listRules().some((other) => other.mode === "Deny" && namesTool(other, rule.tools));
   const caveat = mode === "Allow" && denies ? "\nA deny still wins where one applies; see /rules." : "";
   return { message: `For this session:\n${fence(makeVisible(describeRule(rule)))}${caveat}` };
 }
 
-async function checkSandbox({ shell, configuration }: Services): Promise<CommandResult> {
+async function checkSandbox({
+  shell,
+  configuration,
+}: Pick<Services, "shell" | "configuration">): Promise<CommandResult> {
   const engine = await shell.load();
   const support = await engine.checkSandbox(true);
   const mode = configuration().settings.Application.Permissions.sandboxMode;

@@ -7,6 +7,8 @@ import { makeVisible } from "../base/visible-text.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import type { Command } from "./command.ts";
 
+type Context = Pick<Services, "redactor" | "shell">;
+
 const USAGE = "Use /terminals, /terminals view [id], /terminals stop id or /terminals stop all.";
 
 const show = (line: string, output: string): string => fence(makeVisible(`$ ${line}\n${output}`.trimEnd()));
@@ -16,14 +18,14 @@ const summarise = (terminal: Terminal): string =>
 async function runForUser(
   line: string,
   background: boolean,
-  services: Services,
+  context: Context,
   signal: AbortSignal,
   showOutput: ShowOutput,
 ): Promise<CommandResult> {
-  const terminal = await services.shell.startForUser(line, { background, signal });
+  const terminal = await context.shell.startForUser(line, { background, signal });
   await (background ? awaitStartUp(terminal, signal) : watchToEnd(terminal, showOutput, signal));
   // It may have written a secret file, and printed it.
-  services.redactor.lookAround();
+  context.redactor.lookAround();
   const { outcome, id } = terminal;
   const state = outcome ? describeState(terminal) : `running in the background as terminal ${id}`;
   const failed = outcome !== undefined && (outcome.exitCode !== 0 || outcome.stopped !== undefined);
@@ -39,7 +41,7 @@ async function runForUser(
   };
 }
 
-async function manageTerminals(argument: string, { shell }: Services): Promise<CommandResult> {
+async function manageTerminals(argument: string, { shell }: Context): Promise<CommandResult> {
   const [action = "", id, ...extra] = argument.toLowerCase().split(/\s+/);
   if (!/^(|list|view|stop)$/.test(action) || extra.length > 0 || (action === "stop" && !id))
     throw new StemError("usage", USAGE);

@@ -6,7 +6,10 @@ import type { Services } from "./services.ts";
 import type { EndedCall } from "./watchers.ts";
 
 /** Adds a line for the call to `.stemcode/logs/tool-audit.jsonl`. */
-export async function auditCall(services: Services, call: EndedCall): Promise<void> {
+export async function auditCall(
+  services: Pick<Services, "paths" | "sessionId" | "redactor" | "configuration" | "exclusively">,
+  call: EndedCall,
+): Promise<void> {
   const { paths, redactor, sessionId } = services;
   const { redactSecrets, maxArgumentsChars, maxResultChars } = services.configuration().settings.toolAudit;
   const { request, status, exitCode, beganAt } = call;

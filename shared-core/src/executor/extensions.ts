@@ -8,7 +8,7 @@ import type { Additions, CallRequest, Instructions } from "../protocol/executor.
 import type { McpServers } from "../tools/mcp/servers.ts";
 import type { Tool } from "../tools/tool.ts";
 import { findInEnvironment } from "./secrets/known-values.ts";
-import type { Services } from "./services.ts";
+import type { WorkspaceContext } from "./context.ts";
 
 export interface Extensions {
   /** Tells the user of a problem, once. Until the first turn it is kept back: the client may not know the session yet. */
@@ -24,13 +24,15 @@ export interface Extensions {
   close(): Promise<void>;
 }
 
-type Parts = Pick<Services, "paths" | "frontend" | "env" | "sessionId" | "configuration" | "redactor">;
-
 /** `editorServers` come from the user's own editor, so they need no trust. */
-export function createExtensions(parts: Parts, editorServers: Record<string, McpServerSettings>): Extensions {
-  const { paths, env, redactor, sessionId } = parts;
-  const settings = () => parts.configuration().settings;
-  const checkScripts = (program: Program) => refuseChangedScript(paths.root, parts.configuration(), program);
+export function createExtensions(
+  context: WorkspaceContext,
+  editorServers: Record<string, McpServerSettings>,
+): Extensions {
+  const { paths, env, redactor, sessionId } = context;
+  const settings = () => context.configuration().settings;
+  const checkScripts = (program: Program) =>
+    refuseChangedScript(paths.root, context.configuration(), program);
   const own = join(paths.root, ".stemcode");
   const warned = new Set<string>();
   let held: (() => void)[] | undefined = [];
@@ -40,7 +42,8 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
   function warn(title: string, description?: string): void {
     if (warned.has(title + description)) return;
     warned.add(title + description);
-    const send = () => parts.frontend.notify(redactor.redactAll({ severity: "warning", title, description }));
+    const send = () =>
+      context.frontend.notify(redactor.redactAll({ severity: "warning", title, description }));
     if (held) held.push(send);
     else send();
   }
@@ -95,7 +98,7 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
       import("./memory.ts"),
     ]);
     return (name === "repo_memory" ? tools.createRepoMemory : tools.createLessonMemory)(
-      toMemoryOptions(parts),
+      toMemoryOptions(context),
     );
   }
 
@@ -108,7 +111,7 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
       );
       if (folders.length === 0) return { profiles: [], commands: [], problems: [] };
       const { loadAdditions } = await import("../workspace/additions/profiles-and-commands.ts");
-      return loadAdditions(paths, folders, parts.configuration().trusted);
+      return loadAdditions(paths, folders, context.configuration().trusted);
     },
     async describe(signal) {
       for (const send of held ?? []) send();
@@ -118,7 +121,7 @@ export function createExtensions(parts: Parts, editorServers: Record<string, Mcp
 
       const { disabled, lessonsEnabled } = settings().memory;
       if (!disabled && (lessonsEnabled || existsSync(join(own, "memory")))) {
-        instructions.push(...(await import("./memory.ts")).describeMemory(parts, warn));
+        instructions.push(...(await import("./memory.ts")).describeMemory(context, warn));
         tools.push(await openMemoryTool("repo_memory"));
         if (lessonsEnabled) tools.push(await openMemoryTool("lesson_memory"));
       }

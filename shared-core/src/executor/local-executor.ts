@@ -29,6 +29,8 @@ const MENTION_LIMITS: AgentLimits = {
 const MENTION_TOKENS = 150;
 
 export interface ExecutorOptions {
+  /** Prompts come from a server, so a private address in one does not count as named by the user. */
+  promptsAreRemote?: boolean;
   runCommand(
     request: CommandRequest,
     services: Services,
@@ -101,7 +103,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
     },
     async beginTurn(turnId, prompt, signal, maxTokens = Infinity) {
       const words = prompt.flatMap((block) => (block.type === "text" ? block.text : []));
-      services.hosts.noteUserText(words.join("\n"));
+      if (!options.promptsAreRemote) services.hosts.noteUserText(words.join("\n"));
       await watchers.beforeTurn(turnId, words.join("\n"), signal);
       const instructions: Instructions[] = [];
       let count = 0;

@@ -4,14 +4,17 @@ import type { MemoryOptions } from "../tools/memory-tools.ts";
 import { formatLesson, LESSONS_FILE, readLessons, searchLessons } from "../workspace/memory/lessons.ts";
 import { readTeamMemory } from "../workspace/memory/team-memory.ts";
 import type { Report } from "../workspace/project-file.ts";
-import type { Services } from "./services.ts";
+import type { WorkspaceContext } from "./context.ts";
 import type { EndedCall } from "./watchers.ts";
 
 const REMINDERS = 3;
 
-type Parts = Pick<Services, "paths" | "frontend" | "redactor" | "configuration">;
-
-export function toMemoryOptions({ paths, frontend, redactor, configuration }: Parts): MemoryOptions {
+export function toMemoryOptions({
+  paths,
+  frontend,
+  redactor,
+  configuration,
+}: WorkspaceContext): MemoryOptions {
   const settings = () => configuration().settings.memory;
   return {
     paths,
@@ -23,7 +26,7 @@ export function toMemoryOptions({ paths, frontend, redactor, configuration }: Pa
 }
 
 /** Team memory, then as many of the newest lessons as `maxPromptChars` leaves room for. */
-export function describeMemory({ paths, configuration }: Parts, report: Report): Instructions[] {
+export function describeMemory({ paths, configuration }: WorkspaceContext, report: Report): Instructions[] {
   const { maxPromptChars, lessonsEnabled } = configuration().settings.memory;
   const lines = lessonsEnabled ? readLessons(paths, report).map(formatLesson).reverse() : [];
   const reserved = Math.min(lines.join("\n").length + 1, maxPromptChars / 3);
@@ -39,7 +42,7 @@ export function describeMemory({ paths, configuration }: Parts, report: Report):
 }
 
 /** Brings up the lessons that fit a failure, and asks for a new one when a command that failed has passed. */
-export function createFailureObserver({ paths }: Parts): (call: EndedCall) => string[] {
+export function createFailureObserver({ paths }: WorkspaceContext): (call: EndedCall) => string[] {
   const unexplained = new Set<string>();
   const reminded = new Set<string>();
   return ({ request, effects, status, text }) => {

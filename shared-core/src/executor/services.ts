@@ -1,7 +1,6 @@
 import { type Code, createCode } from "../code/code.ts";
 import type { McpServerSettings } from "../config/extension-settings.ts";
 import { loadConfiguration, type SettingsSources } from "../config/load-settings.ts";
-import type { Configuration } from "../config/settings-schema.ts";
 import { PR_REVIEWER } from "../protocol/findings.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import { createShell, type Shell } from "../shell/shell.ts";
@@ -15,15 +14,16 @@ import { createWebTools } from "../tools/web-tools.ts";
 import { createHosts, type Hosts } from "../tools/web/hosts.ts";
 import { createFileStore } from "../workspace/file-store.ts";
 import { type Journal, openJournal } from "../workspace/journal/journal.ts";
-import { createPathPolicy, type PathPolicy } from "../workspace/path-policy.ts";
+import { createPathPolicy } from "../workspace/path-policy.ts";
 import { noteWorkspace } from "../workspace/search-path.ts";
 import type { SeenFiles } from "../workspace/seen-files.ts";
 import { type AutoCommit, createAutoCommit } from "../commit/auto-commit.ts";
+import type { WorkspaceContext } from "./context.ts";
 import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
-import { createPolicy, type Policy } from "./policy/policy.ts";
+import { createPolicy, findDeniedReads, type Grants, type Policy } from "./policy/policy.ts";
 import { createQueue, type Queue } from "../base/queue.ts";
-import { createRedactor, type Redactor } from "./secrets/redactor.ts";
+import { createRedactor } from "./secrets/redactor.ts";
 
 export interface WorkspaceOptions extends SettingsSources {
   root: string;
@@ -32,29 +32,25 @@ export interface WorkspaceOptions extends SettingsSources {
   mcpServers?: Record<string, McpServerSettings>;
   /** For a workspace whose own settings are wrong, and can only be mended through the executor. */
   skipsProjectSettings?: boolean;
+  /** What the model is told about its shell, where something other than our sandbox confines it. */
+  shellDescription?: string;
+  /** "Always" answers that are kept outside the policy. It lists those in place of its own, and resets both. */
+  outerGrants?: Grants;
   sessionId: string;
   frontend: Frontend;
   flags: SettingsSources["flags"] & { yes?: boolean; profile?: string };
 }
 
-/** One session's parts on the machine that holds the workspace. Executor-side commands work with these. */
-export interface Services {
-  paths: PathPolicy;
-  frontend: Frontend;
-  env: NodeJS.ProcessEnv;
-  sessionId: string;
+/** Everything that one session has on the machine that holds the workspace. Take a `Pick` of it, not the whole. */
+export interface Services extends WorkspaceContext {
   /** `--yes`. */
   approveAll: boolean;
   environment: Environment;
-  configuration: () => Configuration;
-  /** Reads the settings again. If they are wrong it throws, and the old ones stay. */
-  reload: () => Promise<void>;
   policy: Policy;
   shell: Shell;
   code: Code;
   hosts: Hosts;
   journal: Journal;
-  redactor: Redactor;
   autoCommit: AutoCommit;
   /** The built-in tools. */
   tools: () => Tool[];
@@ -78,7 +74,7 @@ export function needsScan(effects: Effect[]): boolean {
 
 export async function openServices(options: WorkspaceOptions): Promise<Services> {
   const { frontend, env, sessionId } = options;
-  const paths = createPathPolicy(options);
+  const paths = createPathPolicy({ ...options, denied: findDeniedReads(() => policy.listRules()) });
   noteWorkspace(paths.roots);
   const sources = {
     ...options,
@@ -89,11 +85,12 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
   const configuration = () => current;
   const redactor = createRedactor({ paths, env });
   const notify: Frontend["notify"] = (notice) => frontend.notify(redactor.redactAll(notice));
-  const policy = createPolicy({ paths, configuration });
+  const policy: Policy = createPolicy({ paths, configuration, outerGrants: options.outerGrants });
   const shell = createShell({
     paths,
     configuration,
     env,
+    description: options.shellDescription,
     isSecretAllowed: (path) => policy.isSecretAllowed(path),
   });
   const redactFile = (text: string, path: string) => {
@@ -134,33 +131,26 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       },
     }),
   ].map((tool) => reportErrors(tool, paths, code));
-  const extensions = createExtensions(
-    { paths, frontend, env, sessionId, configuration, redactor },
-    options.mcpServers ?? {},
-  );
+  async function reload(): Promise<void> {
+    current = await loadConfiguration(sources);
+    await extensions.updateServers();
+  }
+  const context = { paths, frontend, env, sessionId, redactor, configuration, reload };
+  const extensions = createExtensions(context, options.mcpServers ?? {});
   await extensions.updateServers();
 
   return {
-    paths,
-    frontend,
-    env,
-    sessionId,
+    ...context,
     extensions,
     seen,
     approveAll: options.flags.yes === true,
     // A review starts a session for each part of its diff, which already says what changed.
     environment: createEnvironment(paths, shell, options.flags.profile !== PR_REVIEWER),
-    configuration,
-    async reload() {
-      current = await loadConfiguration(sources);
-      await extensions.updateServers();
-    },
     policy,
     shell,
     code,
     hosts,
     journal,
-    redactor,
     autoCommit,
     tools: () => tools,
     exclusively,

@@ -4,6 +4,7 @@ import type { CallRequest, CallStatus, TurnOutcome } from "../protocol/executor.
 import type { Effect, Tool } from "../tools/tool.ts";
 import { Denial } from "./approval.ts";
 import { boundText } from "../protocol/tokens.ts";
+import type { WorkspaceContext } from "./context.ts";
 import type { Occurrence } from "./hooks/events.ts";
 import type { HookDetails } from "./hooks/run-hooks.ts";
 import type { Services } from "./services.ts";
@@ -30,12 +31,16 @@ export interface Watchers {
   beforeCall(call: WatchedCall, signal: AbortSignal): Promise<void>;
   /** Gives what the model should read with the result. Never rejects. */
   afterCall(call: EndedCall, signal: AbortSignal): Promise<string[]>;
+  /** The part of `afterCall` that writes the audit log. */
+  audit(call: EndedCall): Promise<void>;
   /** Throws if a hook blocks the turn. */
   beforeTurn(turnId: string, prompt: string, signal: AbortSignal): Promise<void>;
   afterTurn(turnId: string, outcome: TurnOutcome, signal: AbortSignal): Promise<void>;
 }
 
-export function createWatchers(services: Services): Watchers {
+export function createWatchers(
+  services: WorkspaceContext & Pick<Services, "extensions" | "journal" | "record" | "exclusively">,
+): Watchers {
   const { paths, redactor, extensions } = services;
   const settings = () => services.configuration().settings;
   const hasHooks = () =>
@@ -78,7 +83,16 @@ export function createWatchers(services: Services): Watchers {
     arguments: request.arguments,
   });
 
+  async function audit(call: EndedCall): Promise<void> {
+    if (!settings().toolAudit.enabled) return;
+    const { auditCall } = await import("./audit-log.ts");
+    await auditCall(services, call).catch((error: unknown) =>
+      extensions.warn("The audit log cannot be written.", messageOf(error)),
+    );
+  }
+
   return {
+    audit,
     async beforeCall(call, signal) {
       if (!hasHooks()) return;
       const { listBefore } = await import("./hooks/events.ts");
@@ -86,15 +100,9 @@ export function createWatchers(services: Services): Watchers {
       if (failure) throw new Denial(`Blocked by a hook. ${failure}`);
     },
     async afterCall(call, signal) {
-      const { toolAudit, memory, Application } = settings();
+      const { memory, Application } = settings();
       const notes: string[] = [];
-      if (toolAudit.enabled) {
-        await (
-          await import("./audit-log.ts")
-        )
-          .auditCall(services, call)
-          .catch((error: unknown) => extensions.warn("The audit log cannot be written.", messageOf(error)));
-      }
+      await audit(call);
       if (hasHooks()) {
         const { listAfter } = await import("./hooks/events.ts");
         const result = boundText(redactor.redact(call.text), Application.Hooks.maxOutputCharacters);

@@ -9,6 +9,8 @@ export interface ShellOptions {
   paths: PathPolicy;
   configuration: () => Configuration;
   env: NodeJS.ProcessEnv;
+  /** Replaces what `describe` would say. */
+  description?: string;
   isSecretAllowed(path: string): boolean;
 }
 
@@ -58,6 +60,7 @@ export function createShell(options: ShellOptions): Shell {
     terminals,
     load,
     describe() {
+      if (options.description) return options.description;
       const mode = settings().Permissions.sandboxMode;
       if (process.platform === "win32") {
         const isModern = findProgram("pwsh.exe", options.env, options.paths.roots);

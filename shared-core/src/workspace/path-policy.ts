@@ -34,12 +34,17 @@ export interface PathPolicy {
   classify(resolved: string, isDirectory?: boolean): PathTraits;
   /** `classify` with the ignore file as it is now, for going through many paths. */
   classifier(): PathPolicy["classify"];
-  /** Hides what the patterns match in `root` as well, and what `hidesOutside` says beyond it: the denied reads. */
-  hideAlso(listPatterns: () => string[], hidesOutside?: (path: string) => boolean): void;
-  /** Everything that hides files, in gitignore syntax: the ignore file's lines, then those of `hideAlso`. */
+  /** Everything that hides files, in gitignore syntax: the ignore file's lines, then the denied reads. */
   listHiding(): string[];
   /** Relative with forward slashes inside the workspace, otherwise absolute. */
   display(resolved: string): string;
+}
+
+/** What permission rules forbid reading. It is hidden like the files in `.stemcodeignore`. */
+export interface DeniedReads {
+  /** For the workspace, in gitignore syntax. */
+  listPatterns(root: string): string[];
+  coversOutside?(path: string, root: string): boolean;
 }
 
 /** People also put it where other tools keep theirs, and must not be left believing that it works. */
@@ -69,13 +74,12 @@ export function createPathPolicy(options: {
   root: string;
   home: string;
   additionalDirectories?: readonly string[];
+  denied?: DeniedReads;
 }): PathPolicy {
   const root = followLinks(options.root);
   const home = followLinks(options.home);
   const roots = [root, ...(options.additionalDirectories ?? []).map(followLinks)];
   let rules = { stamp: "", lines: [] as string[], matcher: ignore() };
-  let listDenied = (): string[] => [];
-  let isDenied: ((path: string) => boolean) | undefined;
 
   function absolute(path: string, base = root): string {
     const full = resolve(base, path.replace(/^~(?=$|[\\/])/, homedir));
@@ -89,7 +93,7 @@ export function createPathPolicy(options: {
   function loadRules(): typeof rules {
     const files = IGNORE_FILES.map((name) => join(root, name)).filter((file) => existsSync(file));
     const stats = files.map((file) => statSync(file));
-    const denied = listDenied();
+    const denied = options.denied?.listPatterns(root) ?? [];
     const stamp = [...stats.flatMap(({ ctimeMs, size }) => [ctimeMs, size]), ...denied].join("\n");
     if (stamp !== rules.stamp) {
       // One that cannot be read throws, since going on without it would show what it hides.
@@ -108,7 +112,7 @@ export function createPathPolicy(options: {
       const isHidden = () =>
         owner === root
           ? path !== root && matcher.ignores(name.normalize())
-          : isDenied?.(isDirectory ? join(path, sep) : path) === true;
+          : options.denied?.coversOutside?.(isDirectory ? join(path, sep) : path, root) === true;
       return {
         inside: owner !== undefined,
         hidden: stamp !== "" && isHidden(),
@@ -130,9 +134,6 @@ export function createPathPolicy(options: {
     },
     classify: (path, isDirectory) => classifier()(path, isDirectory),
     classifier,
-    hideAlso(listPatterns, hidesOutside) {
-      [listDenied, isDenied] = [listPatterns, hidesOutside];
-    },
     listHiding: () => loadRules().lines,
     display,
   };

@@ -14,7 +14,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterTest } from "../../../acp-server/test/support/cleanup.ts";
 import { settingsSchema } from "../../src/config/settings-schema.ts";
-import { createPolicy } from "../../src/executor/policy/policy.ts";
+import { createPolicy, findDeniedReads } from "../../src/executor/policy/policy.ts";
 import { createShell } from "../../src/shell/shell.ts";
 import { createShellTools } from "../../src/tools/shell-tools.ts";
 import { createPathPolicy } from "../../src/workspace/path-policy.ts";
@@ -41,7 +41,11 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
   const settings = settingsSchema.parse({ Application: { Permissions: permissions, Tools: tools } });
   const configuration = () => ({ settings, layers: [], trusted: true, withheld: [], warnings: [] });
   const fullEnv = { PATH: process.env.PATH, HOME: home, LANG: "C", ...env };
-  const paths = createPathPolicy({ root, home: join(home, ".stemcode") });
+  const paths = createPathPolicy({
+    root,
+    home: join(home, ".stemcode"),
+    denied: findDeniedReads(() => policy.listRules()),
+  });
   const policy = createPolicy({ paths, configuration });
   const shell = createShell({
     paths,

@@ -53,19 +53,11 @@ export function guardCalls(
   const authorizeAsUsual = wireAuthorizer(services, (call) => judgeWithParents(services.policy, call));
   const authorizeStrictly = wireAuthorizer(services, (call) => strict.judge(call));
   const watchers = createWatchers(services);
-  const auditor = createWatchers({
-    ...services,
-    configuration() {
-      const configuration = structuredClone(services.configuration());
-      configuration.settings.Application.Hooks.enabled = false;
-      configuration.settings.memory.lessonsEnabled = false;
-      return configuration;
-    },
-  });
   /** A call that nobody approved is audited, but runs no hook and teaches no lesson. */
   const watch = (state: ConsentState): Watchers => ({
     ...watchers,
-    afterCall: (call, signal) => (state.authorized ? watchers : auditor).afterCall(call, signal),
+    afterCall: (call, signal) =>
+      state.authorized ? watchers.afterCall(call, signal) : watchers.audit(call).then(() => []),
   });
   const delegations = new Map<
     string,

@@ -1,5 +1,5 @@
 import type { Configuration } from "@stemcode/core/config/settings-schema";
-import { createPolicy, type Policy } from "@stemcode/core/executor/policy/policy";
+import { createPolicy, type Grants, type Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
 import { judgeWithParents } from "@stemcode/core/executor/wiring";
 
@@ -23,12 +23,12 @@ function askAboutEverything(configuration: Configuration): Configuration {
 }
 
 /** The user's policy without anything that it allows: its denials hold, and all else asks until an "always". */
-export function createStrictPolicy(services: Services): Pick<Policy, "judge" | "listGrants" | "reset"> {
-  const options = {
-    // What is hidden stays the decision of the user's own policy.
-    paths: { ...services.paths, hideAlso() {} },
-    configuration: () => askAboutEverything(services.configuration()),
-  };
+export function createStrictPolicy({
+  paths,
+  configuration,
+  policy,
+}: Pick<Services, "paths" | "configuration" | "policy">): Pick<Policy, "judge"> & Grants {
+  const options = { paths, configuration: () => askAboutEverything(configuration()) };
   const strict = createPolicy(options);
   const withoutGrants = createPolicy(options);
   return {
@@ -36,7 +36,7 @@ export function createStrictPolicy(services: Services): Pick<Policy, "judge" | "
     reset: () => strict.reset(),
     judge(given) {
       const call = { ...given, preapproved: false };
-      const usual = judgeWithParents(services.policy, call);
+      const usual = judgeWithParents(policy, call);
       if (usual.mode === "deny") return usual;
       // No rule has a word to say about a line that runs no program, such as `A=1`.
       if (withoutGrants.judge(call).mode === "allow")

@@ -36,35 +36,25 @@ export interface Workspace {
 export async function openWorkspace(login: Login, key: string, setup: WorkspaceSetup): Promise<Workspace> {
   const { env } = process;
   const consent = createConsent(setup.frontend);
-  const own = await openServices({
+  const services: Services = await openServices({
     ...setup,
     home: findHome(env),
     env,
     frontend: consent.frontend,
+    outerGrants: {
+      listGrants: () => [...strict.listGrants(), ...consent.listGrants()],
+      reset: () => [strict, consent].forEach((grants) => grants.reset()),
+    },
     // The key is the server's word, so it must not name a local session's journal, or another server's.
     sessionId: `remote-${hashName(JSON.stringify([login.url, login.workspace, key]))}`,
   });
-  const { paths, redactor } = own;
+  const { paths, redactor } = services;
   for (const secret of [login.token, env.STEMCODE_API_KEY, env.STEMCODE_BUDGET_KEY])
     redactor.addProviderKey(secret?.trim() ?? "");
 
-  const strict = createStrictPolicy(own);
-  const services: Services = {
-    ...own,
-    policy: {
-      ...own.policy,
-      listGrants: () => [...strict.listGrants(), ...consent.listGrants()],
-      reset() {
-        for (const grantor of [own.policy, strict, consent]) grantor.reset();
-      },
-    },
-  };
-  // A private address counts as the user's own only in a prompt that was typed here.
-  const hosts = { ...own.hosts, noteUserText() {} };
-  const body = createBody(
-    services,
-    createLocalExecutor({ ...services, hosts }, { runCommand: runExecutorCommand }),
-  );
+  const strict = createStrictPolicy(services);
+  const executor = createLocalExecutor(services, { runCommand: runExecutorCommand, promptsAreRemote: true });
+  const body = createBody(services, executor);
   const typed = new TypedRequests();
 
   async function expectCommand(

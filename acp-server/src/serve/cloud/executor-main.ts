@@ -31,6 +31,7 @@ async function openBody({ key, commit, surroundings }: Briefing, frontend: Front
     env: process.env,
     sessionId: key,
     frontend,
+    shellDescription: surroundings,
     // The jail is the sandbox, and allows no other inside it.
     flags: { yes: true, sandboxMode: "danger-full-access" },
   };
@@ -43,7 +44,6 @@ async function openBody({ key, commit, surroundings }: Briefing, frontend: Front
     });
     return openServices({ ...options, skipsProjectSettings: true });
   });
-  services.shell.describe = () => surroundings;
   // Nothing ends a cloud session, and its changes leave as a patch.
   services.autoCommit.turn(false);
   return createBody(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });

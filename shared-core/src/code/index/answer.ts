@@ -38,8 +38,7 @@ export function createAnswerer(
   onProgress: (progress: Progress) => void,
 ): Answerer {
   let hiding: string[] = [];
-  const paths = createPathPolicy({ root, home });
-  paths.hideAlso(() => hiding);
+  const paths = createPathPolicy({ root, home, denied: { listPatterns: () => hiding } });
   const analyse = createAnalyser();
   const indexer = createIndexer(paths, analyse, onProgress);
   const { entries } = indexer;

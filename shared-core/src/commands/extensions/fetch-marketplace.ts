@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
-import type { Services } from "../../executor/services.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
 import { commandEnv } from "../../shell/command-env.ts";
 import { runProgram } from "../../shell/run-program.ts";
@@ -9,7 +9,7 @@ import { runGit } from "../../workspace/git/run-git.ts";
 import { type Catalogue, readCatalogue } from "../../workspace/marketplace/catalogue.ts";
 import type { Marketplace } from "../../workspace/marketplace/sources.ts";
 
-function toUrl(repository: string, { paths }: Services): string {
+function toUrl(repository: string, { paths }: WorkspaceContext): string {
   if (/^(\.|~[\\/])/.test(repository) || isAbsolute(repository)) return paths.resolve(repository);
   if (/^\w[\w-]*\/[\w.-]+$/.test(repository))
     return `https://github.com/${repository.replace(/\.git$/, "")}.git`;
@@ -28,12 +28,12 @@ function toUrl(repository: string, { paths }: Services): string {
 /** Fetches a marketplace's one commit into a throwaway repository, and works with it. */
 export async function withCatalogue<T>(
   marketplace: Marketplace,
-  services: Services,
+  context: WorkspaceContext,
   signal: AbortSignal,
   work: (catalogue: Catalogue) => Promise<T>,
 ): Promise<T> {
   const { repository, ref = "HEAD" } = marketplace;
-  const url = toUrl(repository, services);
+  const url = toUrl(repository, context);
   if (!/^\w[\w./@+-]*$/.test(ref)) throw new StemError("usage", `"${ref}" is not a branch, tag or commit.`);
   const folder = await mkdtemp(join(tmpdir(), "stemcode-marketplace-"));
   try {
@@ -55,8 +55,8 @@ export async function withCatalogue<T>(
         ref,
       ],
       cwd: folder,
-      env: { ...commandEnv(services.env), GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" },
-      timeoutSeconds: services.configuration().settings.Application.Tools.defaultTimeoutSeconds,
+      env: { ...commandEnv(context.env), GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" },
+      timeoutSeconds: context.configuration().settings.Application.Tools.defaultTimeoutSeconds,
       outputLimit: 2_000,
       signal,
     });

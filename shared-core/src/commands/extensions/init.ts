@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { readPrompt } from "../../system/assets.ts";
 import { explainWriteError, writeAtomic } from "../../system/atomic-write.ts";
 import { readUserFile } from "../../system/read-text.ts";
-import type { Services } from "../../executor/services.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { BUDGET_FILE, PRIVATE_IGNORE } from "../../providers/budget/source.ts";
@@ -67,7 +67,7 @@ const PRESETS = [
 /** Undefined when the user dismissed the choice. */
 async function chooseParts(
   argument: string,
-  { frontend }: Services,
+  { frontend }: WorkspaceContext,
   signal: AbortSignal,
 ): Promise<string[] | undefined> {
   const names = Object.keys(PARTS);
@@ -92,7 +92,7 @@ async function chooseParts(
 }
 
 /** Turns the `.gitignore` that `/budget local` made into the team's. False if there is no such file. */
-async function adoptIgnoreFile({ paths }: Services): Promise<boolean> {
+async function adoptIgnoreFile({ paths }: WorkspaceContext): Promise<boolean> {
   const rules = readUserFile(join(paths.root, ".stemcode", ".gitignore"));
   if (!rules?.startsWith(`${PRIVATE_IGNORE}${BUDGET_FILE}*\n`)) return false;
   const added = rules.split("\n").slice(2).join("\n");
@@ -102,11 +102,11 @@ async function adoptIgnoreFile({ paths }: Services): Promise<boolean> {
 
 export async function runInit(
   argument: string,
-  services: Services,
+  context: WorkspaceContext,
   signal: AbortSignal,
 ): Promise<CommandResult> {
-  const { paths } = services;
-  const parts = await chooseParts(argument, services, signal);
+  const { paths } = context;
+  const parts = await chooseParts(argument, context, signal);
   if (!parts) return { message: "Nothing was created. `/init recommended` creates the usual files." };
   const files = Object.entries<string>(
     Object.assign(listBasics(), ...parts.map((name) => PARTS[name]?.list())),
@@ -123,7 +123,7 @@ export async function runInit(
     }
   }
   const names = [
-    ...((await adoptIgnoreFile(services)) ? [".gitignore"] : []),
+    ...((await adoptIgnoreFile(context)) ? [".gitignore"] : []),
     ...missing.map(({ name }) => name),
   ];
   if (names.length === 0) return { message: "Everything is already in `.stemcode`, and was left as it is." };

@@ -1,6 +1,7 @@
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import { toMemoryOptions } from "../../executor/memory.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
@@ -21,14 +22,16 @@ import {
 import { locateOwnFile } from "../../workspace/project-file.ts";
 import { splitWord } from "../parse.ts";
 
+type Context = WorkspaceContext & Pick<Services, "exclusively">;
+
 const USAGE =
   "Use /lessons status, on, off, list, search WORDS, save TRIGGER | PROBLEM | LESSON, edit ID TRIGGER | PROBLEM | LESSON, or delete ID.";
 
 /** The lesson itself may hold a pipe, as a command does. */
-function splitParts(text: string, services: Services): LessonText {
+function splitParts(text: string, context: Context): LessonText {
   const [trigger, problem, ...rest] = text.split("|");
   const parts = { trigger: trigger?.trim(), problem: problem?.trim(), lesson: rest.join("|").trim() };
-  return scrubLesson(parts, toMemoryOptions(services).scrub);
+  return scrubLesson(parts, toMemoryOptions(context).scrub);
 }
 
 function show(lessons: Lesson[]): string {
@@ -40,11 +43,11 @@ function show(lessons: Lesson[]): string {
 
 export async function runLessons(
   argument: string,
-  services: Services,
+  context: Context,
   signal: AbortSignal,
 ): Promise<CommandResult> {
-  const { paths } = services;
-  const settings = () => services.configuration().settings.memory;
+  const { paths } = context;
+  const settings = () => context.configuration().settings.memory;
   const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   if (settings().disabled)
@@ -57,7 +60,7 @@ export async function runLessons(
   const say = (message: string) => ({ message: [message, ...problems].join("\n\n") });
 
   async function apply(change: LessonChange, done: string): Promise<CommandResult> {
-    await services.exclusively(() => changeLessons(toMemoryOptions(services), change, signal));
+    await context.exclusively(() => changeLessons(toMemoryOptions(context), change, signal));
     return say(
       `${done} lesson ${change.id}.${settings().lessonsEnabled ? "" : " Lessons are off, so the agent does not see them until `/lessons on`."}`,
     );
@@ -67,7 +70,7 @@ export async function runLessons(
     await updateSettingsFile(locateOwnFile(paths, SETTINGS_FILE), [
       [["memory", "lessonsEnabled"], action === "on"],
     ]);
-    await services.reload();
+    await context.reload();
   }
   switch (action) {
     case "on":
@@ -81,11 +84,11 @@ export async function runLessons(
     case "search":
       return say(show(searchLessons(lessons, rest)));
     case "save":
-      return apply(planSave(lessons, splitParts(rest, services), settings().maxEntries), "Saved");
+      return apply(planSave(lessons, splitParts(rest, context), settings().maxEntries), "Saved");
     case "edit": {
       const [id, parts] = splitWord(rest);
       if (!parts.includes("|")) throw new StemError("usage", USAGE);
-      return apply(planEdit(lessons, id, splitParts(parts, services)), "Edited");
+      return apply(planEdit(lessons, id, splitParts(parts, context)), "Edited");
     }
     case "delete":
       return apply(planDelete(lessons, rest), "Deleted");

@@ -25,7 +25,7 @@ function describeServer(server: McpServer): string {
 
 export async function runMcp(
   argument: string,
-  { extensions, configuration }: Services,
+  { extensions, configuration }: Pick<Services, "configuration" | "extensions">,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   const [, restart, wanted] = /^(?:status|list|(restart)(?:\s+(.+))?|)$/i.exec(argument) ?? [

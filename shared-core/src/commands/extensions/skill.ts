@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
 import { suggestNearest } from "../../base/nearest.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
@@ -18,6 +19,8 @@ import {
   saveMarketplace,
 } from "../../workspace/marketplace/sources.ts";
 import { withCatalogue } from "./fetch-marketplace.ts";
+
+type Context = WorkspaceContext & Pick<Services, "exclusively">;
 
 const USAGE =
   "Use /skill list, /skill marketplace add OWNER/REPO [--ref REF] [--alias A], /skill marketplace remove A, /skill browse A, /skill install ID@A [--force] or /skill uninstall ID.";
@@ -47,7 +50,7 @@ function parse(argument: string): { words: string[]; ref?: string; alias?: strin
   }
 }
 
-function list({ paths }: Services): string {
+function list({ paths }: Context): string {
   const problems: string[] = [];
   const skills = loadSkills(paths, (problem) => problems.push(problem)).map(
     ({ name, description, folder }) => {
@@ -73,7 +76,7 @@ function list({ paths }: Services): string {
 async function add(
   repository: string,
   options: { ref?: string; alias?: string },
-  services: Services,
+  context: Context,
   signal: AbortSignal,
 ): Promise<string> {
   const { ref, alias = nameRepository(repository) } = options;
@@ -82,7 +85,7 @@ async function add(
       "usage",
       `"${alias}" cannot name a marketplace. Give --alias with letters, digits and dashes.`,
     );
-  const taken = listMarketplaces(services.paths).find(
+  const taken = listMarketplaces(context.paths).find(
     (known) => known.alias.toLowerCase() === alias.toLowerCase(),
   );
   if (taken && taken.repository !== repository)
@@ -90,14 +93,14 @@ async function add(
       "refused",
       `${taken.alias} already stands for ${taken.repository}. Give another name with --alias.`,
     );
-  return withCatalogue({ alias, repository, ref }, services, signal, async (catalogue) => {
-    await saveMarketplace(services.paths, catalogue.marketplace);
+  return withCatalogue({ alias, repository, ref }, context, signal, async (catalogue) => {
+    await saveMarketplace(context.paths, catalogue.marketplace);
     return `Added \`${alias}\`: ${describeSource(catalogue)}. It has ${countOf(catalogue.offers.length, "skill")}; see \`/skill browse ${alias}\`.`;
   });
 }
 
-function browse(alias: string, services: Services, signal: AbortSignal): Promise<string> {
-  return withCatalogue(findMarketplace(services.paths, alias), services, signal, async (catalogue) =>
+function browse(alias: string, context: Context, signal: AbortSignal): Promise<string> {
+  return withCatalogue(findMarketplace(context.paths, alias), context, signal, async (catalogue) =>
     toParagraphs(
       `From ${describeSource(catalogue)}:`,
       toRows(catalogue.offers.map(({ id, description }) => `${id}: ${description}`)) || "No skills.",
@@ -107,10 +110,10 @@ function browse(alias: string, services: Services, signal: AbortSignal): Promise
   );
 }
 
-function install(wanted: string, force: boolean, services: Services, signal: AbortSignal): Promise<string> {
+function install(wanted: string, force: boolean, context: Context, signal: AbortSignal): Promise<string> {
   const [, id = "", alias] = /^(.+)@([^@]+)$/.exec(wanted) ?? [];
   if (!alias) throw new StemError("usage", `Name the marketplace too: /skill install ${wanted}@ALIAS.`);
-  return withCatalogue(findMarketplace(services.paths, alias), services, signal, async (catalogue) => {
+  return withCatalogue(findMarketplace(context.paths, alias), context, signal, async (catalogue) => {
     const offer = catalogue.offers.find((candidate) => candidate.id.toLowerCase() === id.toLowerCase());
     if (!offer) {
       const hint = suggestNearest(
@@ -122,8 +125,8 @@ function install(wanted: string, force: boolean, services: Services, signal: Abo
         `${alias} has no skill "${id}".${hint} /skill browse ${alias} lists them.`,
       );
     }
-    const { count, skipped } = await services.exclusively(() =>
-      installSkill(services.paths, catalogue, offer, force),
+    const { count, skipped } = await context.exclusively(() =>
+      installSkill(context.paths, catalogue, offer, force),
     );
     return toParagraphs(
       `Installed ${countOf(count, "file")} in \`.stemcode/skills/${offer.id}\` from ${describeSource(catalogue)}.`,
@@ -133,26 +136,26 @@ function install(wanted: string, force: boolean, services: Services, signal: Abo
   });
 }
 
-async function dispatch(argument: string, services: Services, signal: AbortSignal): Promise<string> {
-  const { paths } = services;
+async function dispatch(argument: string, context: Context, signal: AbortSignal): Promise<string> {
+  const { paths } = context;
   const { words, force = false, ...options } = parse(argument);
   const length = words[0]?.toLowerCase() === "marketplace" ? 2 : 1;
   const action = words.slice(0, length).join(" ").toLowerCase();
   const [subject, extra] = words.slice(length);
-  if (/^(|list|marketplace|marketplace list)$/.test(action)) return list(services);
+  if (/^(|list|marketplace|marketplace list)$/.test(action)) return list(context);
   if (subject === undefined || extra !== undefined) throw new StemError("usage", USAGE);
   switch (action) {
     case "marketplace add":
-      return add(subject, options, services, signal);
+      return add(subject, options, context, signal);
     case "marketplace remove":
       await removeMarketplace(paths, findMarketplace(paths, subject));
       return `Removed the marketplace ${escapeMarkdown(subject)}. The skills that came from it stay.`;
     case "browse":
-      return browse(subject, services, signal);
+      return browse(subject, context, signal);
     case "install":
-      return install(subject, force, services, signal);
+      return install(subject, force, context, signal);
     case "uninstall":
-      await services.exclusively(() => uninstallSkill(paths, subject, force));
+      await context.exclusively(() => uninstallSkill(paths, subject, force));
       return `Removed \`.stemcode/skills/${subject}\`.`;
     default:
       throw new StemError("usage", USAGE);
@@ -161,8 +164,8 @@ async function dispatch(argument: string, services: Services, signal: AbortSigna
 
 export async function runSkill(
   argument: string,
-  services: Services,
+  context: Context,
   signal: AbortSignal,
 ): Promise<CommandResult> {
-  return { message: await dispatch(argument, services, signal) };
+  return { message: await dispatch(argument, context, signal) };
 }

@@ -6,14 +6,14 @@ import { writeAtomic } from "../../system/atomic-write.ts";
 import { ensureHome } from "../../config/home.ts";
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
-import type { Services } from "../../executor/services.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
 import { getFromHub, locateOnHub } from "../../providers/embedded/hub.ts";
 import { installPackages } from "../npm-install.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
 
-async function installRuntime({ paths, env }: Services, signal: AbortSignal): Promise<void> {
+async function installRuntime({ paths, env }: WorkspaceContext, signal: AbortSignal): Promise<void> {
   const folder = locateEmbeddings(paths.home);
   ensureHome(paths.home);
   mkdirSync(join(folder, "onnx"), { recursive: true });
@@ -23,7 +23,7 @@ async function installRuntime({ paths, env }: Services, signal: AbortSignal): Pr
   );
 }
 
-async function installModel({ paths, env }: Services, signal: AbortSignal): Promise<void> {
+async function installModel({ paths, env }: WorkspaceContext, signal: AbortSignal): Promise<void> {
   for (const [name, checksum] of Object.entries(EMBEDDINGS.files)) {
     const url = locateOnHub(env, `${EMBEDDINGS.model}/resolve/main/${name}`);
     const chunks: Buffer[] = [];
@@ -44,14 +44,18 @@ async function installModel({ paths, env }: Services, signal: AbortSignal): Prom
 }
 
 /** Sets `codebaseIndex.embeddings` for the user, after installing the runtime and the model if they are needed. */
-export async function switchEmbeddings(on: boolean, services: Services, signal: AbortSignal): Promise<void> {
-  const { home } = services.paths;
+export async function switchEmbeddings(
+  on: boolean,
+  context: WorkspaceContext,
+  signal: AbortSignal,
+): Promise<void> {
+  const { home } = context.paths;
   if (on) {
     const title = `Installing ONNX Runtime and ${EMBEDDINGS.model} in ${locateEmbeddings(home)}.`;
-    services.frontend.notify({ severity: "info", title });
-    await installRuntime(services, signal);
-    if (!hasEmbeddings(home)) await installModel(services, signal);
+    context.frontend.notify({ severity: "info", title });
+    await installRuntime(context, signal);
+    if (!hasEmbeddings(home)) await installModel(context, signal);
   }
   await updateSettingsFile(join(home, SETTINGS_FILE), [[["codebaseIndex", "embeddings"], on]]);
-  await services.reload();
+  await context.reload();
 }

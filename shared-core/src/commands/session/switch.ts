@@ -2,7 +2,7 @@
 import { constants, existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { commitChanges } from "../../agent/commit.ts";
-import type { Services } from "../../executor/services.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import {
@@ -44,7 +44,7 @@ async function continueInCopy(control: SessionControl, entries: Entry[], signal:
 /** Gives a new session the journal of the one that the argument names. */
 export async function inheritJournal(
   { argument }: CommandRequest,
-  { paths, sessionId }: Services,
+  { paths, sessionId }: WorkspaceContext,
 ): Promise<CommandResult> {
   const workspace = workspaceFolder(paths.home, paths.root);
   const [from, to] = [sessionFolder(workspace, argument), sessionFolder(workspace, sessionId)];

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomic } from "../../system/atomic-write.ts";
-import type { Services } from "../../executor/services.ts";
+import type { WorkspaceContext } from "../../executor/context.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import { formatSize, LIMITS } from "../../base/limits.ts";
@@ -42,7 +42,7 @@ export function exportSession(
 
 export async function saveExport(
   { argument, file }: CommandRequest,
-  { paths, frontend, redactor }: Services,
+  { paths, frontend, redactor }: WorkspaceContext,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   if (!file) throw new StemError("usage", "There is nothing to export.");
@@ -82,7 +82,10 @@ export async function importSession(
   };
 }
 
-export async function loadImport({ argument }: CommandRequest, { paths }: Services): Promise<CommandResult> {
+export async function loadImport(
+  { argument }: CommandRequest,
+  { paths }: WorkspaceContext,
+): Promise<CommandResult> {
   const path = paths.resolve(unquote(argument));
   const name = paths.display(path);
   try {
@@ -110,7 +113,7 @@ export function shareSession(
 
 export async function uploadGist(
   { file }: CommandRequest,
-  { paths, env, frontend, redactor }: Services,
+  { paths, env, frontend, redactor }: WorkspaceContext,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   if (!file) throw new StemError("usage", "There is nothing to share.");

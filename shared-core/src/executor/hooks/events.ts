@@ -80,7 +80,7 @@ export function wants(rule: HookRule, occurrence: Occurrence, paths: PathPolicy)
     matchesWildcard(pattern, line) || parts.some(({ words }) => resemblesCommand(pattern, words));
   return (
     pathPatterns.some((pattern) =>
-      occurrence.paths.some((path) => matchesPath(pattern, path, paths, true)),
+      occurrence.paths.some((path) => matchesPath(pattern, path, paths.root, true)),
     ) ||
     (command !== undefined && shellCommandPatterns.some((pattern) => covers(pattern, command)))
   );

@@ -4,8 +4,11 @@ import { messageOf } from "../../base/errors.ts";
 import { childEnv } from "../../system/child-env.ts";
 import { invokeShell } from "../../shell/invocation.ts";
 import { locateProgram, runProgram } from "../../shell/run-program.ts";
+import type { WorkspaceContext } from "../context.ts";
 import type { Services } from "../services.ts";
 import { type Occurrence, wants } from "./events.ts";
+
+type Context = WorkspaceContext & Pick<Services, "record">;
 
 /** Linux refuses to start a program with a longer variable. The whole command is on stdin. */
 const VARIABLE_CHARACTERS = 30_000;
@@ -19,15 +22,15 @@ export interface HookDetails {
 }
 
 async function runHook(
-  services: Services,
+  context: Context,
   rule: HookRule,
   { event, paths, command }: Occurrence,
   details: HookDetails,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { root, roots } = services.paths;
-  const { sessionId } = services;
-  const settings = services.configuration().settings.Application.Hooks;
+  const { root, roots } = context.paths;
+  const { sessionId } = context;
+  const settings = context.configuration().settings.Application.Hooks;
   const [path] = paths;
   const facts = {
     version: 1,
@@ -40,7 +43,7 @@ async function runHook(
     ...details,
   };
   const env = {
-    ...childEnv(services.env),
+    ...childEnv(context.env),
     STEMCODE_HOOK_EVENT: event,
     STEMCODE_SESSION_ID: sessionId,
     STEMCODE_WORKSPACE_PATH: root,
@@ -51,10 +54,10 @@ async function runHook(
   };
   const subject = `The ${event} hook ${JSON.stringify(rule.name ?? rule.command)}`;
   try {
-    refuseChangedScript(root, services.configuration(), rule);
+    refuseChangedScript(root, context.configuration(), rule);
     const [program, ...args] = rule.args
       ? [locateProgram(rule.command, root), ...rule.args]
-      : invokeShell(rule.command, services.env, roots);
+      : invokeShell(rule.command, context.env, roots);
     const { stdout, stderr, failure } = await runProgram({
       program,
       args,
@@ -74,22 +77,22 @@ async function runHook(
 
 /** Runs the hooks that want these events, in order, and gives the failures. A `before_` hook's is the last. */
 export async function runHooks(
-  services: Services,
+  context: Context,
   occurrences: Occurrence[],
   details: HookDetails,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const { rules } = services.configuration().settings.Application.Hooks;
+  const { rules } = context.configuration().settings.Application.Hooks;
   const due = occurrences.flatMap((occurrence) =>
-    rules.filter((rule) => wants(rule, occurrence, services.paths)).map((rule) => ({ rule, occurrence })),
+    rules.filter((rule) => wants(rule, occurrence, context.paths)).map((rule) => ({ rule, occurrence })),
   );
 
   async function runAll(): Promise<string[]> {
     const failures: string[] = [];
     for (const { rule, occurrence } of due) {
-      const failure = await runHook(services, rule, occurrence, details, signal);
+      const failure = await runHook(context, rule, occurrence, details, signal);
       if (failure === undefined) continue;
-      failures.push(services.redactor.redact(failure));
+      failures.push(context.redactor.redact(failure));
       if (occurrence.event.startsWith("before_")) break;
     }
     return failures;
@@ -97,5 +100,5 @@ export async function runHooks(
 
   // What an `after_` hook changes, as a formatter does, belongs to the turn.
   const canWrite = due.some(({ occurrence }) => occurrence.event.startsWith("after_"));
-  return services.record(details.turnId, [{ kind: "program", canWrite }], runAll);
+  return context.record(details.turnId, [{ kind: "program", canWrite }], runAll);
 }

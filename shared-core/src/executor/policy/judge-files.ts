@@ -31,7 +31,7 @@ export function describeAccess(
     names: [`file_${kind}`, tag, ...(isOwn ? [call.tool, call.tag] : [])],
     // A pattern for what is in a folder also covers listing it.
     matches: (pattern, denying) =>
-      matchesPath(target === path ? pattern : pattern.replace(/\/\**$/, ""), path, paths, denying),
+      matchesPath(target === path ? pattern : pattern.replace(/\/\**$/, ""), path, paths.root, denying),
     shortcut: `file_${kind}`,
   };
 }
@@ -83,7 +83,7 @@ export function refuseChange(kind: "write" | "delete", path: string, context: Po
     ];
   }
   const covers = (limit: string) =>
-    limit.includes("*") ? matchesPath(limit, path, paths, false) : isWithin(paths.resolve(limit), path);
+    limit.includes("*") ? matchesPath(limit, path, paths.root, false) : isWithin(paths.resolve(limit), path);
   if (limits.paths && !limits.paths.some(covers)) {
     return [
       {

@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
-import { isAbsolute, normalize, parse } from "node:path";
+import { isAbsolute, normalize, parse, relative, sep } from "node:path";
 import ignore from "ignore";
 import { matchesWildcard } from "../../base/wildcard.ts";
-import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
+import { isWithin } from "../../workspace/path-policy.ts";
 
 const WINDOWS = process.platform === "win32";
 const HOME = WINDOWS ? /^~(?=[\\/])/ : /^~(?=\/)/;
@@ -22,16 +22,15 @@ export function isAbsolutePattern(pattern: string): boolean {
 }
 
 /** The pattern in gitignore syntax, relative to the workspace if it names a path in it. */
-function toWorkspacePattern(pattern: string, paths: PathPolicy): string {
+function toWorkspacePattern(pattern: string, root: string): string {
   const full = pattern.replace(HOME, homedir).replaceAll("\\", "/");
-  const root = paths.root.replaceAll("\\", "/");
-  return foldCase(full).startsWith(foldCase(`${root}/`))
+  return foldCase(full).startsWith(foldCase(`${root.replaceAll("\\", "/")}/`))
     ? full.slice(root.length)
     : full.replace(/^\.\//, "/");
 }
 
 /** What a denied pattern covers in the workspace, in gitignore syntax. Its wildcards may stand for the way there. */
-export function listWorkspacePatterns(pattern: string, paths: PathPolicy): string[] {
+export function listWorkspacePatterns(pattern: string, root: string): string[] {
   const split = (path: string) => dropRoot(path).normalize().split("/");
   function descend([part, ...rest]: string[], folders: string[]): string[] {
     const [folder, ...deeper] = folders;
@@ -41,18 +40,19 @@ export function listWorkspacePatterns(pattern: string, paths: PathPolicy): strin
     return ignore().add(`/${part}`).ignores(folder) ? descend(rest, deeper) : [];
   }
   const full = pattern.replace(HOME, homedir);
-  const startsAbove = (isAbsolute(full) || full.startsWith("**/")) && !namesOtherDrive(full, paths.root);
-  const through = startsAbove ? descend(split(full), split(paths.root)) : [];
-  return [...new Set([toWorkspacePattern(pattern, paths), ...through])];
+  const startsAbove = (isAbsolute(full) || full.startsWith("**/")) && !namesOtherDrive(full, root);
+  const through = startsAbove ? descend(split(full), split(root)) : [];
+  return [...new Set([toWorkspacePattern(pattern, root), ...through])];
 }
 
 /** Matches in gitignore syntax. Outside the workspace, a relative pattern matches only if `anywhere` is set. */
-export function matchesPath(pattern: string, path: string, paths: PathPolicy, anywhere: boolean): boolean {
+export function matchesPath(pattern: string, path: string, root: string, anywhere: boolean): boolean {
   const test = (rule: string, name: string) =>
     name !== "" && name !== "." && ignore().add(rule.normalize()).ignores(name.normalize());
-  const rule = toWorkspacePattern(pattern, paths);
-  const isInside = isWithin(paths.root, path);
-  if (isInside && (test(rule, paths.display(path)) || /^\*+$/.test(pattern))) return true;
+  const rule = toWorkspacePattern(pattern, root);
+  const isInside = isWithin(root, path);
+  if (isInside && (test(rule, relative(root, path).replaceAll(sep, "/")) || /^\*+$/.test(pattern)))
+    return true;
   // `build` is not about a folder that the workspace happens to lie in.
   const reachesAbove = anywhere && (!isInside || pattern.startsWith("**/"));
   if (!reachesAbove && !isAbsolutePattern(pattern)) return false;

@@ -1,7 +1,7 @@
 import type { Configuration, PermissionRule } from "../../config/settings-schema.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
 import type { Effect } from "../../tools/tool.ts";
-import type { PathPolicy } from "../../workspace/path-policy.ts";
+import type { DeniedReads, PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
 import type { ProposedCall, Verdict } from "../verdict.ts";
 import {
@@ -19,49 +19,64 @@ import { judgeChange, judgeRead } from "./judge-files.ts";
 import { judgeHost } from "./judge-host.ts";
 import { listWorkspacePatterns, matchesPath } from "./patterns.ts";
 
+/** The "always" answers of a session. */
+export interface Grants {
+  listGrants(): string[];
+  /** Forgets them, and a policy's overrides too. */
+  reset(): void;
+}
+
 /** Decides what a session's tool calls may do. */
-export interface Policy {
+export interface Policy extends Grants {
   judge(call: ProposedCall): Verdict;
   /** Whether the user has opened this secret file to the agent, by "always" or by a rule that names it. */
   isSecretAllowed(path: string): boolean;
   /** Adds a rule for this session. It replaces an earlier override of the same tools and patterns. */
   override(rule: PermissionRule): void;
   listOverrides(): readonly PermissionRule[];
-  /** What "always" has covered so far. */
-  listGrants(): string[];
-  /** Forgets the overrides and grants. */
-  reset(): void;
+  /** The rules of the settings, then the overrides. */
+  listRules(): PermissionRule[];
 }
 
 const READ_NAMES = ["file_read", "read"];
 const USUAL_CURE = "Run with --yes, or allow it under Application.Permissions in the settings.";
 
-export function createPolicy(options: { paths: PathPolicy; configuration: () => Configuration }): Policy {
-  const { paths } = options;
+const listReadPatterns = (rules: PermissionRule[], mode: PermissionRule["mode"]) =>
+  rules.flatMap((rule) => (rule.mode === mode && namesTool(rule, READ_NAMES) ? rule.patterns : []));
+
+/** For `createPathPolicy`: a file that may not be read must not turn up in a search or a `grep -r` either. */
+export function findDeniedReads(listRules: () => PermissionRule[]): DeniedReads {
+  const listDenied = () => listReadPatterns(listRules(), "Deny");
+  /** Cached, because every check of a path asks for them. */
+  const translated = new Map<string, string[]>();
+  return {
+    listPatterns: (root) =>
+      listDenied().flatMap((pattern) => {
+        if (!translated.has(pattern)) translated.set(pattern, listWorkspacePatterns(pattern, root));
+        return translated.get(pattern)!;
+      }),
+    coversOutside: (path, root) => listDenied().some((pattern) => matchesPath(pattern, path, root, true)),
+  };
+}
+
+export function createPolicy(options: {
+  paths: PathPolicy;
+  configuration: () => Configuration;
+  outerGrants?: Grants;
+}): Policy {
+  const { paths, outerGrants } = options;
   const permissions = () => options.configuration().settings.Application.Permissions;
   const grants = new Map<string, string>();
   let overrides: PermissionRule[] = [];
   const listRules = () => [...permissions().rules, ...overrides];
-  const listReadPatterns = (mode: PermissionRule["mode"]) =>
-    listRules().flatMap((rule) => (rule.mode === mode && namesTool(rule, READ_NAMES) ? rule.patterns : []));
-
-  /** They are asked for at every look at a path. */
-  const translated = new Map<string, string[]>();
-  const translate = (pattern: string) =>
-    translated.get(pattern) ?? translated.set(pattern, listWorkspacePatterns(pattern, paths)).get(pattern)!;
-  // A file that may not be read must not turn up in a search or a `grep -r` either.
-  paths.hideAlso(
-    () => listReadPatterns("Deny").flatMap(translate),
-    (path) => listReadPatterns("Deny").some((pattern) => matchesPath(pattern, path, paths, true)),
-  );
 
   function isSecretAllowed(path: string): boolean {
     if (grants.has(`secret ${path}`)) return true;
     // `src/**` was not written with secrets in mind; `.env.test` or `*.pem` was.
     const names = (pattern: string) =>
       isSecretFile(`/${pattern}`) || isSecretFile(pattern.replace(/\*$/, ""));
-    return listReadPatterns("Allow").some(
-      (pattern) => names(pattern) && matchesPath(pattern, path, paths, false),
+    return listReadPatterns(listRules(), "Allow").some(
+      (pattern) => names(pattern) && matchesPath(pattern, path, paths.root, false),
     );
   }
 
@@ -90,6 +105,7 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
 
   return {
     isSecretAllowed,
+    listRules,
     judge(call) {
       const context: PolicyContext = {
         call,
@@ -109,10 +125,12 @@ export function createPolicy(options: { paths: PathPolicy; configuration: () => 
       overrides = [...overrides.filter((other) => identify(other) !== identify(rule)), rule];
     },
     listOverrides: () => overrides,
-    listGrants: () => describeGrants([...grants].map(([key, label]) => ({ key, label }))),
+    listGrants: () =>
+      outerGrants?.listGrants() ?? describeGrants([...grants].map(([key, label]) => ({ key, label }))),
     reset() {
       overrides = [];
       grants.clear();
+      outerGrants?.reset();
     },
   };
 }
