@@ -5,8 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterTest } from "../../acp-server/test/support/cleanup.ts";
 import { createConversation, openConversation } from "../src/session/conversation.ts";
-import { createFileStore } from "../src/session/file-store.ts";
-import { lockSession } from "../src/session/lock.ts";
+import { createFileStore, lockSession } from "../src/session/file-store.ts";
 import { deriveMessages, textPart } from "../src/session/messages.ts";
 
 const turns = fc.array(
@@ -146,6 +145,9 @@ describe("a session's lock", () => {
     afterTest(() => rmSync(join(folder, ".."), { recursive: true }));
     mkdirSync(folder);
     writeFileSync(join(folder, "7@elsewhere@"), "");
-    assert.throws(() => lockSession(folder, "s"), /process 7 on elsewhere\..* delete .*s\.lock\.$/);
+    assert.throws(
+      () => lockSession(join(folder, "..", "s")),
+      /process 7 on elsewhere\..* delete .*s\.lock\.$/,
+    );
   });
 });

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { hashName } from "../config/home.ts";
 import { codeOf, messageOf, StemError } from "../base/errors.ts";
 import { type Entry, type EntryOf, LOG_VERSION, type SessionHeader } from "./entries.ts";
-import { lockSession } from "./lock.ts";
+import { takeLock } from "../system/lock.ts";
 import { encodeLine, loadLog, parseLog, type Spans } from "./log-format.ts";
 import type { SessionStore, SessionSummary, SessionWriter, StoredSession } from "./store.ts";
 
@@ -15,6 +15,16 @@ function storageError(path: string, error: unknown): StemError {
     : `${messageOf(error)}. Check the folder's permissions, or set STEMCODE_HOME to another`;
   return new StemError("storage", `Cannot save the session in ${dirname(path)}: ${detail}.`, {
     cause: error,
+  });
+}
+
+/** Makes this process the only writer of a session's log, and returns the release. */
+export function lockSession(log: string): () => void {
+  return takeLock(`${log}.lock`, ({ pid, otherHost }) => {
+    const [place, cure] = otherHost
+      ? [` on ${otherHost}`, ` If it has ended, delete ${log}.lock.`]
+      : ["", ""];
+    return `Session ${basename(log, ".jsonl")} is open in StemCode process ${pid}${place}. Close it there, or continue in a fork.${cure}`;
   });
 }
 
@@ -48,7 +58,7 @@ function openLog(path: string, start: StoredSession): StoredSession & { writer: 
     }
   };
   try {
-    release = lockSession(`${path}.lock`, basename(path, ".jsonl"));
+    release = lockSession(path);
     fd = fs.openSync(path, "a+", 0o600);
     const { header = start.header, entries, recall, ...found } = loadLog(file, path);
     ({ length, spans } = found);
@@ -152,7 +162,7 @@ export function createFileStore(home: string): SessionStore {
     },
     async delete(id) {
       const path = locate(id);
-      const release = lockSession(`${path}.lock`, id);
+      const release = lockSession(path);
       fs.rmSync(path);
       release();
     },

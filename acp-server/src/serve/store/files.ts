@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { explainWriteError, writeAtomic } from "@stemcode/core/system/atomic-write";
-import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
-import { lockSession } from "@stemcode/core/session/lock";
+import { codeOf, StemError } from "@stemcode/core/base/errors";
+import { takeLock } from "@stemcode/core/system/lock";
 import type { SessionWriter } from "@stemcode/core/session/store";
 import type { SessionEvent } from "../session-events.ts";
 import { hasWork } from "../session-state.ts";
@@ -39,15 +39,11 @@ async function prepareFolder(folder: string): Promise<void> {
 
 function lockFolder(folder: string): () => void {
   const lock = join(folder, "server.lock");
-  try {
-    return lockSession(lock, folder);
-  } catch (error) {
-    if (codeOf(error) !== "session_locked") throw error;
-    throw new StemError(
-      "session_locked",
-      `Another \`stemcode serve\` (process ${/process (\d+)/.exec(messageOf(error))?.[1]}) is using ${folder}. Stop it, or give every server the same --database. If none is running, delete ${lock}.`,
-    );
-  }
+  return takeLock(
+    lock,
+    ({ pid }) =>
+      `Another \`stemcode serve\` (process ${pid}) is using ${folder}. Stop it, or give every server the same --database. If none is running, delete ${lock}.`,
+  );
 }
 
 /**

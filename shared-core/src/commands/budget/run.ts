@@ -16,7 +16,7 @@ import {
   findBudgetSource,
   PRIVATE_IGNORE,
 } from "../../providers/budget/source.ts";
-import { whileLocked } from "../../session/lock.ts";
+import { whileLocked } from "../../system/lock.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { splitWord, unquote } from "../parse.ts";

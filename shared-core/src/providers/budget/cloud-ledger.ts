@@ -5,7 +5,7 @@ import * as z from "zod";
 import { writeAtomic } from "../../system/atomic-write.ts";
 import { hashName } from "../../config/home.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
-import { whileLocked } from "../../session/lock.ts";
+import { whileLocked } from "../../system/lock.ts";
 import { readBody, send } from "../http.ts";
 import type { Ledger, Standing } from "./budget.ts";
 
@@ -66,7 +66,7 @@ export function openCloudLedger(url: URL, key: string | undefined, home: string)
       const known = latest;
       latest = undefined;
       if (known) return known;
-      if ((await listWaiting()).length > 0) await whileLocked(outbox, () => sendWaiting(signal), signal);
+      if ((await listWaiting()).length > 0) await whileLocked(outbox, () => sendWaiting(signal), { signal });
       return call(undefined, undefined, signal);
     },
     async add({ inputTokens, cachedInputTokens, outputTokens }) {

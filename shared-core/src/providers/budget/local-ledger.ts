@@ -3,7 +3,7 @@ import { readUserFile } from "../../system/read-text.ts";
 import { parseSettings, updateSettingsFile } from "../../config/settings-file.ts";
 import { checkAgainst } from "../../config/settings-layer.ts";
 import { StemError } from "../../base/errors.ts";
-import { whileLocked } from "../../session/lock.ts";
+import { whileLocked } from "../../system/lock.ts";
 import { addUsd } from "../../session/usage.ts";
 import type { Pricing } from "../model.ts";
 import type { Ledger } from "./budget.ts";

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { renamePatiently } from "../../system/rename.ts";
 import { codeOf, messageOf, StemError } from "../../base/errors.ts";
 import { formatSize } from "../../base/limits.ts";
-import { lockSession } from "../../session/lock.ts";
+import { takeLock } from "../../system/lock.ts";
 import { ProviderError } from "../provider-error.ts";
 import { withRetries } from "../retry.ts";
 import { getFromHub, type HubFile } from "./hub.ts";
@@ -59,15 +59,6 @@ async function isIntact(file: HubFile, path: string, signal: AbortSignal): Promi
   return measurePart(file, path) === file.bytes && (!file.sha256 || hash.digest("hex") === file.sha256);
 }
 
-function lockFile(path: string): () => void {
-  try {
-    return lockSession(`${path}.lock`, path);
-  } catch (error) {
-    if (!(error instanceof StemError)) throw error;
-    throw new StemError("usage", "Another StemCode is downloading this model. Wait for it to finish.");
-  }
-}
-
 /** Downloads a file, going on from whatever an earlier try left. It gets its name only once its hash is right. */
 export async function download(job: Download, signal: AbortSignal): Promise<void> {
   const { file, path } = job;
@@ -78,7 +69,10 @@ export async function download(job: Download, signal: AbortSignal): Promise<void
     const fault = `The model needs ${formatSize(needed)}, and ${dirname(path)} has ${formatSize(bavail * bsize)} free.`;
     throw new StemError("storage", `${fault} Free some space, or choose a smaller one.`);
   }
-  const release = lockFile(path);
+  const release = takeLock(
+    `${path}.lock`,
+    () => "Another StemCode is downloading this model. Wait for it to finish.",
+  );
   try {
     await withRetries(
       () => fetchRest(job, signal),

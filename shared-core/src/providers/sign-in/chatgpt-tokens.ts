@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { readCredential, saveCredential } from "../../config/credentials.ts";
-import { whileLocked } from "../../session/lock.ts";
+import { whileLocked } from "../../system/lock.ts";
 import type { Key } from "../connection.ts";
 import { postToService } from "./oauth.ts";
 
@@ -70,7 +70,7 @@ function renew(home: string, stale: Tokens, signal: AbortSignal): Promise<Tokens
     await saveTokens(home, fresh);
     return fresh;
   }
-  return whileLocked(join(home, "credentials", "chatgpt"), refresh, signal);
+  return whileLocked(join(home, "credentials", "chatgpt"), refresh, { signal });
 }
 
 /** The saved sign-in, as a key that renews itself. */

@@ -1,4 +1,4 @@
-// Where journals live: HOME/journal/v1/WORKSPACE/{sessions/ID, running/OWNER, locks/OWNER}.
+// Where journals live: HOME/journal/v1/WORKSPACE/{sessions/ID, running/OWNER, write.lock}.
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
