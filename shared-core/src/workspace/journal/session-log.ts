@@ -1,9 +1,12 @@
 import { appendFileSync, closeSync, openSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { ReviewState } from "../../protocol/changes.ts";
+import type { GitChange } from "./git-change.ts";
+import { applyBrokenLine, applyRecord, createHistory } from "./history.ts";
+import { LOG_FORMAT, type LogRecord, relocate } from "./log-format.ts";
 import { type ObjectStore, openObjectStore } from "./object-store.ts";
-import { LOG_FILE, makePrivateFolder, parseLines, PRIVATE_FILE } from "./storage.ts";
-import { type Change, isFolderChange, isSame, type Version } from "./version.ts";
+import { LOG_FILE, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
+import { type Change, isFolderChange, type Version } from "./version.ts";
 
 export interface Review {
   state: ReviewState;
@@ -34,8 +37,14 @@ export interface Turn {
   id: string;
   at: number;
   files: Map<string, TurnFile>;
-  /** It was undone as a whole, even if some files had to be left alone. */
+  /** What its commands did to git, oldest first. */
+  git: GitChange[];
+  /** The ids of the git changes that were undone. */
+  gitUndone: Set<string>;
+  /** Nothing is left for `/undo`: the rest cannot be restored, or the user chose to leave it. */
   undone: boolean;
+  /** It ended normally. */
+  ended?: boolean;
   ranCommands: boolean;
   /** A command of the turn committed, reset or switched branches. */
   movedHead: boolean;
@@ -61,6 +70,8 @@ export interface RevertPlan {
   at: number;
   wholeTurn: boolean;
   moves: Move[];
+  /** The ids of the turn's git changes that it takes back. */
+  git?: string[];
 }
 
 export interface Revert extends RevertPlan {
@@ -68,30 +79,17 @@ export interface Revert extends RevertPlan {
   state: "unfinished" | "undone" | "redone";
 }
 
-export type LogRecord =
-  | {
-      type: "step";
-      id: string;
-      turnId: string;
-      at: number;
-      files: TurnFile[];
-      scanned: boolean;
-      movedHead: boolean;
-    }
-  | { type: "keep"; turnId: string; reviews: [path: string, review: Review][] }
-  /** Written before the first file is touched. */
-  | { type: "revert"; plan: RevertPlan }
-  | { type: "redo"; id: string }
-  | { type: "settled"; id: string; state: "undone" | "redone"; skipped: string[] }
-  /** Auto-commit was announced for this branch. */
-  | { type: "branch"; branch: string }
-  | { type: "commit"; turnIds: string[]; commit: string };
-
 export interface History {
   /** Oldest first. */
   turns: Map<string, Turn>;
   reverts: Revert[];
   steps: Set<string>;
+  /** The steps whose record was cut short and has not been written again. */
+  tornSteps: Set<string>;
+  /** Something in the log could not be read, so turns may be missing or incomplete. */
+  damaged: boolean;
+  /** The turn that began last, whether or not it changed anything. */
+  lastTurnId?: string;
   branch?: string;
 }
 
@@ -112,112 +110,74 @@ export function remainingOf(file: TurnFile): Version {
 export function isUndone(turn: Turn): boolean {
   const all = [...turn.files.values()];
   const files = all.filter((file) => !isFolderChange(file));
-  return turn.undone || (files.length > 0 ? files : all).every((file) => file.review.state === "reverted");
+  const reverted = (files.length > 0 ? files : all).every((file) => file.review.state === "reverted");
+  return turn.undone || (reverted && openGitChanges(turn).length === 0);
 }
 
-export function openSessionLog(folder: string): SessionLog {
+/** The turn's git changes that are not undone, oldest first. */
+export function openGitChanges({ git, gitUndone }: Turn): GitChange[] {
+  return git.filter(({ id }) => !gitUndone.has(id));
+}
+
+/** `formerRoots` are where the workspace has been before. Only format 1 needs them, since it does not say. */
+export function openSessionLog(folder: string, root: string, formerRoots: string[] = []): SessionLog {
   const file = join(folder, LOG_FILE);
-  const start = (identity?: string) => ({
-    identity,
+  const start = (inode?: number) => ({
+    inode,
     offset: 0,
-    history: { turns: new Map(), reverts: [], steps: new Set() } as History,
+    format: undefined as { version: number; root: string } | undefined,
+    history: createHistory(),
   });
   let known = start();
+
+  function applyLine(line: string): void {
+    try {
+      const record = JSON.parse(line) as LogRecord;
+      if (record.type === "format") known.format = record;
+      if (known.format && known.format.version > LOG_FORMAT) known.history.damaged = true;
+      else {
+        relocate(record, known.format ? [known.format.root] : formerRoots, root);
+        applyRecord(known.history, record);
+      }
+    } catch {
+      applyBrokenLine(known.history, line);
+    }
+  }
+
+  function read(): History {
+    const stat = statSync(file, { throwIfNoEntry: false });
+    // Another process may have pruned it.
+    if (stat?.ino !== known.inode || (stat?.size ?? 0) < known.offset) known = start(stat?.ino);
+    if (!stat || stat.size === known.offset) return known.history;
+    const bytes = Buffer.alloc(stat.size - known.offset);
+    const descriptor = openSync(file, "r");
+    try {
+      readSync(descriptor, bytes, 0, bytes.length, known.offset);
+    } finally {
+      closeSync(descriptor);
+    }
+    const whole = bytes.lastIndexOf("\n") + 1;
+    for (const line of bytes.toString("utf8", 0, whole).split("\n")) if (line) applyLine(line);
+    known.offset += whole;
+    // It is read again next time, in case another process is still writing it.
+    if (whole < bytes.length) applyBrokenLine(known.history, bytes.toString("utf8", whole));
+    return known.history;
+  }
 
   return {
     folder,
     store: openObjectStore(folder),
-    read() {
-      const stat = statSync(file, { throwIfNoEntry: false });
-      const identity = stat && `${stat.ino}`;
-      // Another process may have pruned it.
-      if (identity !== known.identity || (stat?.size ?? 0) < known.offset) known = start(identity);
-      if (!stat || stat.size === known.offset) return known.history;
-      const bytes = Buffer.alloc(stat.size - known.offset);
-      const descriptor = openSync(file, "r");
-      try {
-        readSync(descriptor, bytes, 0, bytes.length, known.offset);
-      } finally {
-        closeSync(descriptor);
-      }
-      const whole = bytes.lastIndexOf("\n") + 1;
-      for (const record of parseLines<LogRecord>(bytes.toString("utf8", 0, whole)))
-        apply(known.history, record);
-      known.offset += whole;
-      return known.history;
-    },
+    read,
     append(record) {
       makePrivateFolder(folder);
+      read();
+      const isCurrent = known.format?.version === LOG_FORMAT && known.format.root === root;
+      const records = isCurrent ? [record] : [{ type: "format", version: LOG_FORMAT, root }, record];
       // The first line break ends whatever a crash left unfinished.
-      appendFileSync(file, `\n${JSON.stringify(record)}\n`, {
+      appendFileSync(file, `\n${records.map((each) => JSON.stringify(each)).join("\n")}\n`, {
         mode: PRIVATE_FILE,
         flush: record.type === "revert",
       });
     },
   };
-}
-
-function apply(history: History, record: LogRecord): void {
-  const { turns, reverts } = history;
-  switch (record.type) {
-    case "step":
-      return applyStep(history, record);
-    case "keep":
-      for (const [path, review] of record.reviews) setReview(turns.get(record.turnId), path, review);
-      return;
-    case "revert":
-      reverts.push({ ...record.plan, state: "unfinished" });
-      return;
-    case "redo":
-    case "settled": {
-      const revert = reverts.findLast(({ id }) => id === record.id);
-      if (revert && record.type === "settled") settle(turns.get(revert.turnId), revert, record);
-      else if (revert) revert.state = "unfinished";
-      return;
-    }
-    case "branch":
-      history.branch = record.branch;
-      return;
-    case "commit":
-      for (const turn of turns.values()) if (record.turnIds.includes(turn.id)) turn.commit = record.commit;
-  }
-}
-
-function applyStep({ turns, reverts, steps }: History, step: LogRecord & { type: "step" }): void {
-  const earlier = turns.get(step.turnId);
-  const files = earlier?.files ?? new Map<string, TurnFile>();
-  for (const file of step.files) {
-    if (isSame(file.before, file.after) && !file.original) files.delete(file.path);
-    else files.set(file.path, file);
-  }
-  turns.set(step.turnId, {
-    id: step.turnId,
-    at: step.at,
-    files,
-    undone: false,
-    ranCommands: step.scanned || earlier?.ranCommands === true,
-    movedHead: step.movedHead || earlier?.movedHead === true,
-  });
-  steps.add(step.id);
-  // These files have new hunks, which the reviews of an earlier revert do not describe.
-  for (const revert of reverts.filter(({ turnId }) => turnId === step.turnId)) {
-    const changed = new Set(step.files.map(({ path }) => path));
-    for (const move of revert.moves) if (changed.has(move.path)) delete move.reviews;
-  }
-}
-
-function settle(turn: Turn | undefined, revert: Revert, record: LogRecord & { type: "settled" }): void {
-  const skipped = new Set(record.skipped);
-  const undone = record.state === "undone";
-  revert.state = record.state;
-  revert.moves = revert.moves.filter(({ path }) => !skipped.has(path));
-  for (const { path, reviews } of revert.moves) {
-    if (reviews) setReview(turn, path, undone ? reviews.to : reviews.from);
-  }
-  if (turn && revert.wholeTurn) turn.undone = undone;
-}
-
-function setReview(turn: Turn | undefined, path: string, review: Review): void {
-  const file = turn?.files.get(path);
-  if (file) file.review = review;
 }

@@ -1,6 +1,8 @@
 // A step is one edit or one command. It is noted before it runs, so that a crash leaves it undoable.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { GitChange } from "./git-change.ts";
+import type { StepFile } from "./log-format.ts";
 import { mergeVersions } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { remainingOf, type SessionLog, type TurnFile } from "./session-log.ts";
@@ -58,10 +60,10 @@ export function appendStep(
   log: SessionLog,
   step: Step,
   changes: Change[],
-  { movedHead = false, recovered = false } = {},
+  { movedHead = false, recovered = false, uncertain = false, git = [] as GitChange[] } = {},
 ): void {
   const turn = log.read().turns.get(step.turnId);
-  if (changes.length === 0 && !movedHead && !turn) return;
+  if (changes.length + git.length === 0 && !movedHead && !turn) return;
   const scanned = !step.before || recovered;
   const lost = new Map(
     changes.flatMap(({ path, before }) => (before.kind === "file" ? [[before.hash, path]] : [])),
@@ -69,16 +71,26 @@ export function appendStep(
   const files = changes.map((change) => {
     const file: TurnFile = { ...change, source: scanned ? "command" : "edit", review: { state: "pending" } };
     if (recovered) file.recovered = true;
+    if (uncertain || recovered) file.uncertain = true;
     const from = change.after.kind === "file" ? lost.get(change.after.hash) : undefined;
     if (from && from !== change.path) file.movedFrom = [from, ...(turn?.files.get(from)?.movedFrom ?? [])];
     const earlier = turn?.files.get(change.path);
     return earlier ? combine(log.store, earlier, file) : file;
   });
-  log.append({ type: "step", id: step.id, turnId: step.turnId, at: step.at, files, scanned, movedHead });
+  log.append({
+    type: "step",
+    id: step.id,
+    turnId: step.turnId,
+    at: step.at,
+    files,
+    scanned,
+    movedHead,
+    ...(git.length > 0 && { git }),
+  });
 }
 
 /** What the user changed between the two steps is carried into `before`, so that undo keeps it. */
-function combine(store: ObjectStore, earlier: TurnFile, later: TurnFile): TurnFile {
+function combine(store: ObjectStore, earlier: TurnFile, later: TurnFile): StepFile {
   const left = remainingOf(earlier);
   const untouched = isSame(left, later.before);
   const before = untouched ? earlier.before : mergeVersions(store, left, earlier.before, later.before);
@@ -88,10 +100,13 @@ function combine(store: ObjectStore, earlier: TurnFile, later: TurnFile): TurnFi
     ...later,
     before: tangled ? later.before : before,
     source: earlier.source === "command" ? "command" : later.source,
-    via: [...(untouched ? (earlier.via ?? []) : []), later.before],
+    via: [later.before],
+    extendsVia: untouched || undefined,
     original: earlier.original ?? (tangled ? earlier.before : undefined),
     movedFrom: movedFrom.length > 0 ? movedFrom : undefined,
     replaced: earlier.replaced ?? later.replaced,
     recovered: earlier.recovered ?? later.recovered,
+    uncertain: earlier.uncertain || later.uncertain,
+    unnamed: earlier.unnamed || later.unnamed,
   };
 }

@@ -19,6 +19,10 @@ export interface Change {
   after: Version;
   /** Another inode took the path. If that has more names, restoring this one must not write through it. */
   replaced?: boolean;
+  /** Someone else may have made it, so nothing reverts it without asking. */
+  uncertain?: boolean;
+  /** A scan found it, and the command does not name it. */
+  unnamed?: boolean;
 }
 
 export type Stamp = Pick<fs.Stats, "ctimeMs" | "mtimeMs" | "size" | "ino" | "mode">;

@@ -45,7 +45,9 @@ export interface WorkspaceJournal {
 }
 
 export function turnsOf(log: SessionLog): LoggedTurn[] {
-  return [...log.read().turns.values()].filter(({ files }) => files.size > 0).map((turn) => ({ log, turn }));
+  return [...log.read().turns.values()]
+    .filter(({ files, git }) => files.size + git.length > 0)
+    .map((turn) => ({ log, turn }));
 }
 
 export function openWorkspaceJournal(paths: PathPolicy, sessionId: string): WorkspaceJournal {
@@ -54,7 +56,7 @@ export function openWorkspaceJournal(paths: PathPolicy, sessionId: string): Work
   const own = logAt(sessionFolder(folder, sessionId));
 
   function logAt(path: string): SessionLog {
-    const log = opened.get(path) ?? openSessionLog(path);
+    const log = opened.get(path) ?? openSessionLog(path, paths.root);
     opened.set(path, log);
     return log;
   }

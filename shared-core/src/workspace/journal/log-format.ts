@@ -1,0 +1,64 @@
+// The records of a journal's log, as they are stored. A log is format 1 up to its first `format` record.
+import { isAbsolute, join, relative } from "node:path";
+import { isWithin } from "../path-policy.ts";
+import type { GitChange } from "./git-change.ts";
+import type { RevertPlan, Review, TurnFile } from "./session-log.ts";
+
+export const LOG_FORMAT = 2;
+
+export interface StepFile extends TurnFile {
+  /** `via` holds only what this step adds to the file's earlier list. Format 1 repeated the list in each step. */
+  extendsVia?: boolean;
+}
+
+export type LogRecord =
+  /** The records that follow have this format, and were written while the workspace was at `root`. */
+  | { type: "format"; version: number; root: string }
+  /** A turn began, which may go on to change nothing. */
+  | { type: "turn"; turnId: string }
+  | {
+      type: "step";
+      id: string;
+      turnId: string;
+      at: number;
+      files: StepFile[];
+      git?: GitChange[];
+      scanned: boolean;
+      movedHead: boolean;
+    }
+  /** The turn ended normally. */
+  | { type: "ended"; turnId: string }
+  | { type: "keep"; turnId: string; reviews: [path: string, review: Review][] }
+  /** Written before the first file is touched. */
+  | { type: "revert"; plan: RevertPlan }
+  | { type: "redo"; id: string }
+  | {
+      type: "settled";
+      id: string;
+      state: "undone" | "redone";
+      /** The paths, and the ids of git changes, that were left as they were. */
+      skipped: string[];
+      /** Something is left that another try could undo, so the turn does not count as undone. */
+      partial?: boolean;
+    }
+  /** Auto-commit was announced for this branch. */
+  | { type: "branch"; branch: string }
+  | { type: "commit"; turnIds: string[]; commit: string };
+
+/** Rewrites a record's paths for a workspace that has moved from one of `formerRoots` to `root`. */
+export function relocate(record: LogRecord, formerRoots: string[], root: string): void {
+  if (formerRoots.every((former) => former === root)) return;
+  const moved = (path: string) => {
+    const former = formerRoots.find((folder) => isWithin(folder, path));
+    return former === undefined ? path : join(root, relative(former, path));
+  };
+  if (record.type === "step") {
+    for (const change of [...record.files, ...(record.git ?? [])]) change.path = moved(change.path);
+    for (const file of record.files) file.movedFrom &&= file.movedFrom.map(moved);
+  }
+  if (record.type === "keep") for (const review of record.reviews) review[0] = moved(review[0]);
+  if (record.type === "revert") for (const move of record.plan.moves) move.path = moved(move.path);
+  if (record.type === "settled") {
+    record.skipped = record.skipped.map((name) => (isAbsolute(name) ? moved(name) : name));
+  }
+}
