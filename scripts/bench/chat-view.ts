@@ -9,13 +9,12 @@ import { createWorld, REPOSITORY } from "../../acp-server/test/support/world.ts"
 import { launchBrowser } from "../../shared-core/test/chat-view/support/browser.ts";
 import { storeSession } from "../../shared-core/test/chat-view/support/long-session.ts";
 import { openView, type View } from "../../shared-core/test/chat-view/support/page-host.ts";
+import { median } from "./support/median.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 5);
 const ANSWER =
   " The rule is in `src/cart.ts:16`:\n\n- it compares **quantities**\n- it rounds down\n\n```ts\nconst total = price * quantity;\n```";
 const CHUNKS = Array.from({ length: 120 }, (_, index) => (index % 30 === 29 ? "end.\n\n" : `word${index} `));
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function toLine(view: View, update: object) {
   const params = { sessionId: JSON.parse(view.state!).sessionId, update };

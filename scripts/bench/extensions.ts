@@ -6,13 +6,13 @@ import { listLoadedFeatures, testServer } from "../../acp-server/test/extensions
 import { runCleanups } from "../../acp-server/test/support/cleanup.ts";
 import { say } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld, type World } from "../../acp-server/test/support/world.ts";
+import { median } from "./support/median.ts";
 
 const MOST_TOKENS = 1_000;
 /** Within the noise of starting a process. */
 const MOST_RATIO = 1.1;
 
 const rounds = Number(process.argv[2] ?? 21);
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 
 /** Milliseconds from the spawn until the provider has the request. */
 async function timeFirstRequest(world: World): Promise<number> {

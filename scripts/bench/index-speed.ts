@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { rgPath } from "@vscode/ripgrep";
 import { openIndex } from "./index/open-index.ts";
 import { git } from "./index/questions.ts";
+import { median } from "./support/median.ts";
 
 const ROUNDS = 15;
 const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [5000, 50_000];
@@ -112,9 +113,7 @@ async function measure(root: string, size: number) {
   const reopened = inspect(root);
   await later.close();
 
-  const [status, refresh, ripgrep, query] = Object.values(samples).map(
-    (all) => all.sort((a, b) => a - b)[ROUNDS >> 1],
-  );
+  const [status, refresh, ripgrep, query] = Object.values(samples).map(median);
   const versus = (own: number, other: number, label: string) =>
     `${own.toFixed(0)} ms, ${(own / other).toFixed(2)}x ${label} (${other.toFixed(0)} ms)`;
   const peak = Math.max(peakMb, reopened.peakMb);

@@ -9,6 +9,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { locateAsset } from "../../shared-core/src/system/assets.ts";
+import { median } from "./support/median.ts";
 
 const [tree, rounds = "9"] = process.argv.slice(2);
 if (!tree || !existsSync(join(tree, ".git"))) {
@@ -40,7 +41,6 @@ try {
     const home = join(scratch, `home-${round}`);
     return JSON.parse(execFileSync(process.execPath, [outfile, resolve(tree), home], { encoding: "utf8" }));
   });
-  const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
   const status = median(samples.flatMap((sample) => sample.status));
   const first = median(samples.map((sample) => sample.first));
   const later = median(samples.flatMap((sample) => sample.later));

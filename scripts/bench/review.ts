@@ -4,6 +4,7 @@
 import { runCleanups } from "../../acp-server/test/support/cleanup.ts";
 import { call, say, type Scripted } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld, type World } from "../../acp-server/test/support/world.ts";
+import { median } from "./support/median.ts";
 
 const TARGET = 2;
 const LINES_PER_FILE = 100;
@@ -44,10 +45,10 @@ async function compare(committed: boolean): Promise<void> {
     for (const { world, times } of cases) times.push(await time(world, committed));
   console.log(committed ? "A branch" : "Uncommitted work");
   const [small = 0, large = 0] = cases.map(({ lines, world, times }) => {
-    const median = times.toSorted((a, b) => a - b)[rounds >> 1] ?? 0;
+    const time = median(times);
     const parts = world.provider.requests.length / rounds / 2;
-    console.log(`  ${lines} lines: ${median.toFixed(0)} ms, parts: ${parts}`);
-    return median;
+    console.log(`  ${lines} lines: ${time.toFixed(0)} ms, parts: ${parts}`);
+    return time;
   });
   console.log(`  ratio ${(large / small).toFixed(2)}, target at most ${TARGET}`);
   if (!(large / small <= TARGET)) process.exitCode = 1;

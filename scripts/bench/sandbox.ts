@@ -11,6 +11,7 @@ import { createPolicy } from "../../shared-core/src/executor/policy/policy.ts";
 import { createShell } from "../../shared-core/src/shell/shell.ts";
 import { createShellCommand } from "../../shared-core/src/tools/shell-command.ts";
 import { createPathPolicy } from "../../shared-core/src/workspace/path-policy.ts";
+import { median } from "./support/median.ts";
 
 const TARGET_MS = 25;
 // The last may read files that it does not name, so the workspace's secret files have to be found and masked.
@@ -49,8 +50,6 @@ async function time(run: () => Promise<void>): Promise<number> {
   await run();
   return performance.now() - start;
 }
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
 
 try {
   for (const line of LINES) {

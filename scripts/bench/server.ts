@@ -8,6 +8,7 @@ import { createCluster } from "../../acp-server/test/support/postgres.ts";
 import { call, say } from "../../acp-server/test/support/scripted-provider.ts";
 import { startServer } from "../../acp-server/test/support/server.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
+import { median } from "./support/median.ts";
 
 const [TURNS, STREAMS_EACH, STEPS, ROUNDS] = [100, 10, 40, 5];
 const MOST_MB = 500;
@@ -15,7 +16,6 @@ const MOST_RATIO = 5;
 /** One a second. Node itself makes a read now and then. */
 const POLLING = 3;
 
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const cluster = await createCluster({ durable: true });
 
 async function start(store: string) {

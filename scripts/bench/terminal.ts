@@ -12,11 +12,11 @@ import { fileURLToPath } from "node:url";
 import { App } from "../../acp-server/src/terminal/app.ts";
 import { createConversation } from "../../shared-core/src/session/conversation.ts";
 import { createFileStore } from "../../shared-core/src/session/file-store.ts";
+import { median } from "./support/median.ts";
 
 const rounds = Number(process.argv[2] ?? 15);
 const binary = fileURLToPath(new URL("../../dist/stemcode.js", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "stemcode-bench-"));
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 
 function report(name: string, figure: string, met: boolean) {
   console.log(`${name.padEnd(44)}${figure}${met ? "" : "  MISSED"}`);

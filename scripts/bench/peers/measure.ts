@@ -8,13 +8,11 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import type { Contender } from "./contenders.ts";
 import { ANSWER, type Provider } from "./provider.ts";
+import { median } from "../support/median.ts";
 
 const [READS, COMMANDS] = [30, 10];
 const PROMPT = "Read the source files, and then run the checks.";
 const TIME_LIMIT = 120_000;
-
-export const median = (values: number[]): number =>
-  values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 
 export interface Seat {
   contender: Contender;

@@ -3,7 +3,8 @@ import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg, networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { type Contender, listPeers, stemCode } from "./contenders.ts";
-import { median, prepareSeat, timeNewSession, timeTurn } from "./measure.ts";
+import { median } from "../support/median.ts";
+import { prepareSeat, timeNewSession, timeTurn } from "./measure.ts";
 import { startProvider } from "./provider.ts";
 
 const SMALL_WINDOW = 8192;
