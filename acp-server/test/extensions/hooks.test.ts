@@ -54,7 +54,7 @@ describe("hooks", () => {
     );
     const editor = await world.connect({ args: ["-y"] });
     await editor.prompt("go");
-    await assert.rejects(editor.prompt("again"));
+    await assert.rejects(editor.prompt("again"), /400/);
 
     const around = (tool, subject, actions, exit = "") => [
       ...["tool_call", ...actions].map((action) => `before_${action}|${tool}|${subject}||`),

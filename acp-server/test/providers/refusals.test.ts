@@ -85,7 +85,7 @@ describe("behind a compatible endpoint", () => {
       roles = body.messages.map(({ role }) => role).join(" ");
       return say("Done.");
     });
-    await assert.rejects(editor.prompt("go"));
+    await assert.rejects(editor.prompt("go"), /400: No/);
     await editor.prompt("again");
     assert.equal(roles, "system user assistant tool assistant user assistant tool assistant user");
   });

@@ -118,7 +118,7 @@ describe("signing in", () => {
     const callback = new URL(await findPage(editor)).searchParams.get("redirect_uri")!;
     await editor.cancel();
     assert.equal((await signingIn).stopReason, "cancelled");
-    await assert.rejects(fetch(callback));
+    await assert.rejects(fetch(callback), ({ cause }) => cause.code === "ECONNREFUSED");
   });
 
   it("to OpenRouter trades a code for a key by PKCE, in an editor without forms too", async () => {

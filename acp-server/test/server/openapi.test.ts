@@ -42,7 +42,7 @@ describe("the OpenAPI file", () => {
     ]) {
       const { schema } = served.paths[`/v1${path}`].get.responses[200].content["application/json"];
       check(schema, await api.get(path.replace("{key}", key)));
-      assert.throws(() => check(schema, {}));
+      assert.throws(() => check(schema, {}), /must have required property/);
     }
   });
 });

@@ -188,7 +188,7 @@ for (const [name, createPlace] of Object.entries(PLACES)) {
       await store.delete("a");
       assert.ok(lease.signal.aborted);
       await heard.until(() => heard.calls.some((events) => events.length === 0));
-      await assert.rejects(lease.emit([delta("y")]));
+      await assert.rejects(lease.emit([delta("y")]), /no longer runs session a/);
       await assert.rejects(store.get("a"), { code: "session_not_found" });
       const left = await store.list({ workspace: "team", offset: 0, limit: 9 });
       assert.deepEqual([left.map(({ key }) => key), await store.listUnfinished()], [["b"], []]);
