@@ -7,6 +7,7 @@ import { locateAsset } from "@stemcode/core/system/assets";
 import { writeAtomic } from "@stemcode/core/system/atomic-write";
 import { locateWindowsPowerShell } from "@stemcode/core/system/windows";
 import { runForUser } from "../terminal/programs.ts";
+import { singleQuote } from "@stemcode/core/base/quote";
 
 export interface Launcher {
   /** What the user sees. */
@@ -49,9 +50,8 @@ StartupWMClass=StemCode
 
 function planBundle(command: string[], png: Buffer, env: NodeJS.ProcessEnv): Launcher {
   const path = join(homedir(), "Applications/StemCode.app");
-  const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   // Finder gives an application a bare PATH, in which the agent would find none of the user's tools.
-  const script = `#!/bin/sh\nexport PATH=${quote(env.PATH || "/usr/bin:/bin")}\nexec ${command.map(quote).join(" ")}\n`;
+  const script = `#!/bin/sh\nexport PATH=${singleQuote(env.PATH || "/usr/bin:/bin")}\nexec ${command.map(singleQuote).join(" ")}\n`;
   const plist = `<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0"><dict>
 <key>CFBundleName</key><string>StemCode</string>

@@ -7,6 +7,7 @@ import type { Shell } from "../shell/shell.ts";
 import { openRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";
 import type { ReadyCommit } from "./commit-plan.ts";
+import { quoteForPowerShell, singleQuote } from "../base/quote.ts";
 
 export type CommitResult =
   | { type: "made"; commit: string; subject: string }
@@ -67,10 +68,7 @@ async function runsNoPrograms(top: string): Promise<boolean> {
   return !program.test(settings) && hooks.every(({ name }) => name.endsWith(".sample"));
 }
 
-/** PowerShell also takes typographic quotes for quotes. */
-function quote(word: string): string {
-  return `'${process.platform === "win32" ? word.replace(/['\u2018-\u201b]/g, "$&$&") : word.replaceAll("'", "'\\''")}'`;
-}
+const quote = process.platform === "win32" ? quoteForPowerShell : singleQuote;
 
 function inBatches(words: string[]): string[] {
   const lines: string[] = [];

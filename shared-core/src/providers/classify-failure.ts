@@ -4,7 +4,7 @@ import { ProviderError } from "./provider-error.ts";
 export interface Subject {
   model?: string;
   /** The provider's own ways out, where they differ from the usual. */
-  cures?: { auth?: string; down?: string; missing?: string };
+  cures?: { auth?: string; down?: string; missing?: string; silent?: string };
 }
 
 export interface Failure extends Subject {

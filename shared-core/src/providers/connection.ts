@@ -1,7 +1,7 @@
 import { hashName } from "../config/home.ts";
 import { StemError } from "../base/errors.ts";
 import type { Subject } from "./classify-failure.ts";
-import { type HttpRequest, requestJson } from "./http.ts";
+import { type JsonRequest, requestJson } from "./http.ts";
 import { type ActiveProvider, readSetUp } from "./models/remembered.ts";
 import { findProvider, lookUpProvider, type Provider, type Wire } from "./table.ts";
 
@@ -165,7 +165,7 @@ export async function prepareRequest(
   connection: Connection,
   { path, body, model, wire }: { path: string; body?: unknown; model?: string; wire?: Wire },
   signal: AbortSignal,
-): Promise<HttpRequest> {
+): Promise<JsonRequest> {
   const { provider, baseUrl, projectName, idleMs } = connection;
   const key = await connection.key?.get(signal);
   const anthropic = (wire ?? provider.wire) === "messages";

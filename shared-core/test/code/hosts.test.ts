@@ -66,9 +66,10 @@ describe("web addresses", () => {
 });
 
 describe("the browser's tunnel", () => {
-  it("goes through the user's proxy, with its login", async () => {
+  /** A client that has asked the tunnel for a.test, behind a proxy that answers with `status`. */
+  async function connectBehindProxy(status) {
     const proxy = createServer().on("connect", ({ url, headers }, socket) => {
-      socket.write("HTTP/1.1 200 OK\r\n\r\n");
+      socket.on("error", () => {}).write(`HTTP/1.1 ${status}\r\n\r\n`);
       socket.once("data", () => socket.end(`${url} ${headers["proxy-authorization"]}`));
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
@@ -83,11 +84,22 @@ describe("the browser's tunnel", () => {
     const lookup = () => assert.fail("The proxy looks the name up.");
     tunnel.allow(new URL("http://a.test"), { lookup, isPrivate: false });
     const client = connect(tunnel.port, "127.0.0.1");
-    let reply;
-    for (const step of ["\x05\x01\x00", "\x05\x01\x00\x03\x06a.test\x00\x50", "hello"]) {
-      client.write(step);
-      [reply] = await once(client, "data");
-    }
-    assert.equal(String(reply), `a.test:80 Basic ${btoa("a:b@")}`);
+    client.write("\x05\x01\x00");
+    await once(client, "data");
+    client.write("\x05\x01\x00\x03\x06a.test\x00\x50");
+    return client;
+  }
+
+  it("goes through the user's proxy, with its login", async () => {
+    const client = await connectBehindProxy("200 OK");
+    await once(client, "data");
+    client.write("hello");
+    assert.equal(String((await once(client, "data"))[0]), `a.test:80 Basic ${btoa("a:b@")}`);
+  });
+
+  it("does not report a connection that the proxy refused", async () => {
+    const client = await connectBehindProxy("407 Proxy Authentication Required");
+    const said = await Promise.race([once(client, "data"), once(client, "close").then(() => "nothing")]);
+    assert.equal(said, "nothing");
   });
 });

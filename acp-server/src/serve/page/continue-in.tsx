@@ -7,6 +7,7 @@ import type { ServerClient } from "@stemcode/core/remote/server-client";
 import type { Account } from "./account.ts";
 import { type Action, FormDialog, RepositoryField } from "./forms.tsx";
 import { CopyButton, Icon, IconButton } from "./view-parts.ts";
+import { quoteForShell } from "@stemcode/core/base/quote";
 
 interface Props {
   server: ServerClient;
@@ -58,11 +59,6 @@ export function ContinueIn(
   );
 }
 
-/** For a POSIX shell, and for PowerShell unless it holds a quote. */
-function quote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 function Command({ text }: { text: string }): VNode {
   return (
     <div class="command-line line">
@@ -89,7 +85,7 @@ export function AttachPanel({ server, summary, action, close }: Props & { close?
           Run these in the project's folder. You approve each action there
           {summary.hasPatch && ", and the cloud's changes as a patch"}.
         </p>
-        <Command text={`stemcode login ${quote(server.url)}`} />
+        <Command text={`stemcode login ${quoteForShell(server.url)}`} />
         <Command text={`stemcode attach ${key}`} />
         <div class="line">
           <p class="face note" role="status">

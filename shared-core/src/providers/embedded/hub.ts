@@ -33,7 +33,8 @@ export async function getFromHub(
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
   const token = env.HF_TOKEN?.trim();
-  const cures = { down: "Check the network, or set HF_ENDPOINT to a mirror." };
+  const cure = "Check the network, or set HF_ENDPOINT to a mirror.";
+  const cures = { down: cure, silent: cure };
   for (let url = first, hops = 0; ; hops++) {
     const own = token && url.origin === first.origin && { authorization: `Bearer ${token}` };
     const response = await exchange({ url, headers: { ...headers, ...own }, idleMs: IDLE_MS, cures }, signal);

@@ -1,6 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { APIError } from "openai/core/error";
-import { Stream } from "openai/core/streaming";
+import { createParser } from "eventsource-parser";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { classifyFailure } from "../classify-failure.ts";
 import { prepareRequest } from "../connection.ts";
@@ -20,14 +19,29 @@ function describeForCopilot({ messages }: ModelRequest): Record<string, string> 
   };
 }
 
-async function* decodeLines<Event>(response: IncomingMessage): AsyncGenerator<Event> {
+/** Ollama's stream is one JSON value on each line. */
+async function* readLines(response: IncomingMessage): AsyncGenerator<string> {
   let rest = "";
-  for await (const chunk of response.setEncoding("utf8")) {
-    const lines = (rest + chunk).split("\n");
+  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
+    const lines = chunk.split("\n");
+    lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
-    for (const line of lines) if (line.trim()) yield JSON.parse(line);
+    yield* lines;
   }
-  if (rest.trim()) yield JSON.parse(rest);
+  yield rest;
+}
+
+/** The data of each server-sent event. */
+async function* readEvents(response: IncomingMessage): AsyncGenerator<string> {
+  const found: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => found.push(data) });
+  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
+    parser.feed(chunk);
+    yield* found.splice(0);
+  }
+  // Some servers leave out the blank line after their last event.
+  parser.feed("\n\n");
+  yield* found;
 }
 
 /** Gateways put the upstream's status in an error's `code`, where others have a word, their own number or null. */
@@ -44,8 +58,8 @@ export interface EventStream<Event> {
 }
 
 /**
- * Sends a request for a stream of events. Only the `openai` package's decoder is used: its client drops error
- * bodies that are not in OpenAI's shape, and adds headers from `OPENAI_*` variables for any host.
+ * Sends a request for a stream of events. The `openai` package's client is not used: it drops error bodies that
+ * are not in OpenAI's shape, and adds headers from `OPENAI_*` variables for any host.
  */
 export async function openStream<Event>(
   { connection, model, sessionId }: Target,
@@ -75,18 +89,24 @@ export async function openStream<Event>(
 
   async function* decode(): AsyncGenerator<Event> {
     try {
-      // The decoder reads nothing of a Response but its body, as an async iterable.
-      yield* route.wire === "ollama"
-        ? decodeLines<Event>(response)
-        : Stream.fromSSEResponse<Event>({ body: response } as unknown as Response, new AbortController());
+      // Reading on to the end lets the connection be used again.
+      let done = false;
+      for await (const data of route.wire === "ollama" ? readLines(response) : readEvents(response)) {
+        done ||= data.startsWith("[DONE]");
+        if (done || !data.trim()) continue;
+        const event: unknown = JSON.parse(data);
+        const { error }: { error?: unknown } = Object(event);
+        if (error && route.wire !== "ollama") throw refuse(error);
+        if (event !== null) yield event as Event;
+      }
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof ProviderError) throw error;
-      throw error instanceof APIError ? refuse(error.error) : breakOff(codeOf(error) ?? messageOf(error));
+      throw breakOff(codeOf(error) ?? messageOf(error));
     } finally {
       if (!response.complete) response.destroy();
     }
-    // The decoder ends quietly on an abort.
+    // A response that an abort destroyed may end without an error.
     signal.throwIfAborted();
   }
   return { events: decode(), refuse, breakOff };

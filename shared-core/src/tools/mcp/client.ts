@@ -191,10 +191,6 @@ export function createConnection(
           .replace(/\s+/g, " ")
           .trim()}`,
       );
-    if (target.type === "http" && codeOf(error))
-      return failure(
-        `Cannot reach ${target.url.host} (${codeOf(error)}). Check that it is running, and its url.`,
-      );
     return failure(
       error instanceof z.core.$ZodError
         ? `Its answer is not valid MCP: ${z.prettifyError(error)}`

@@ -1,11 +1,9 @@
-import { once } from "node:events";
-import { get as getHttp, type IncomingMessage } from "node:http";
-import { get as getHttps } from "node:https";
+import type { IncomingMessage } from "node:http";
 import { pipeline, type Readable } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import { within } from "../../base/deadline.ts";
 import { untilAborted } from "../../base/abort.ts";
-import { findProxy } from "../../system/find-proxy.ts";
+import { sendRequest } from "../../system/http.ts";
 import { VERSION } from "../../base/version.ts";
 import { codeOf, messageOf, StemError } from "../../base/errors.ts";
 import { formatSize } from "../../base/limits.ts";
@@ -44,22 +42,10 @@ async function open(url: URL, request: DownloadRequest, signal: AbortSignal): Pr
     "accept-encoding": "gzip, br",
     ...(url.origin === request.url.origin && request.credentials),
   };
-  // No pooled socket: it would lead to wherever an earlier look-up did.
-  const agent = (await findProxy(url)) ?? false;
-  const outgoing = (url.protocol === "https:" ? getHttps : getHttp)(url, { headers, agent, lookup, signal });
-  outgoing.on("error", () => {});
-  const answer = await within(request.timeoutSeconds * 1000, signal, () => once(outgoing, "response")).catch(
-    (error: unknown) => {
-      signal.throwIfAborted();
-      const code = codeOf(error) ?? messageOf(error);
-      const cure = /CERT|SIGNATURE/.test(code)
-        ? "Its certificate is not trusted; NODE_EXTRA_CA_CERTS can add an authority."
-        : "Check the URL, and that the server is running.";
-      throw new StemError("failed", `Cannot reach ${url.host} (${code}). ${cure}`);
-    },
+  const answer = await within(request.timeoutSeconds * 1000, signal, (inTime) =>
+    sendRequest({ url, headers, lookup }, inTime),
   );
-  if (answer) return answer[0] as IncomingMessage;
-  outgoing.destroy();
+  if (answer) return answer;
   throw new StemError(
     "failed",
     `${url.host} did not answer in ${request.timeoutSeconds} s (web.timeoutSeconds).`,

@@ -1,8 +1,7 @@
 import { once, setMaxListeners } from "node:events";
-import { request as requestHttp } from "node:http";
-import { request as requestHttps } from "node:https";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { findProxyUrl } from "../../system/find-proxy.ts";
+import { connectThroughProxy } from "../../system/proxy-agent.ts";
 import { bareHost } from "./addresses.ts";
 import type { Route } from "./hosts.ts";
 
@@ -23,21 +22,11 @@ export interface Tunnel {
 const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80));
 
 async function reach(url: URL, { lookup }: Route, signal: AbortSignal): Promise<Socket> {
-  const proxy = URL.parse(findProxyUrl(url));
-  if (!proxy) {
-    const socket = connect({ host: bareHost(url), port: portOf(url), lookup, signal });
-    await once(socket, "connect");
-    return socket;
-  }
-  const path = `${url.hostname}:${portOf(url)}`;
-  const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString("base64");
-  const headers = { host: path, ...(proxy.username && { "proxy-authorization": `Basic ${login}` }) };
-  const request = proxy.protocol === "https:" ? requestHttps : requestHttp;
-  const [, socket] = await once(
-    request(proxy.origin, { method: "CONNECT", path, headers, signal }).end(),
-    "connect",
-  );
-  return socket as Socket;
+  const proxy = findProxyUrl(url);
+  if (proxy) return connectThroughProxy(proxy, bareHost(url), portOf(url), signal);
+  const socket = connect({ host: bareHost(url), port: portOf(url), lookup, signal });
+  await once(socket, "connect");
+  return socket;
 }
 
 export async function openTunnel(): Promise<Tunnel> {
@@ -54,12 +43,13 @@ export async function openTunnel(): Promise<Tunnel> {
   async function serve(client: Socket): Promise<void> {
     await once(client, "data");
     client.write(SOCKS_READY);
-    const [wish] = (await once(client, "data")) as [Buffer];
-    const host = wish
+    const [request] = (await once(client, "data")) as [Buffer];
+    const host = request
       .subarray(5, -2)
       .toString()
       .replace(/^\[|\]$/g, "");
-    const found = wish[3] === SOCKS_NAME && routes.get(`${host} ${wish.readUInt16BE(wish.length - 2)}`);
+    const found =
+      request[3] === SOCKS_NAME && routes.get(`${host} ${request.readUInt16BE(request.length - 2)}`);
     if (!found) return void client.destroy();
     const server = keep(await reach(...found, closing.signal));
     client.write(SOCKS_CONNECTED);

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { dirname } from "node:path";
 import { codeOf, StemError } from "../../base/errors.ts";
 import { listWorkspaces, withTrustedPath } from "../search-path.ts";
+import { singleQuote } from "../../base/quote.ts";
 
 export interface GitOptions {
   cwd: string;
@@ -110,7 +111,7 @@ function spawnGit(args: string[], settings: Setting[], options: GitOptions): Pro
     GIT_ALLOW_PROTOCOL: "",
     GIT_NO_LAZY_FETCH: "1",
     // The form that `-c` passes on. `-c` itself cannot carry a key with `=` in it.
-    GIT_CONFIG_PARAMETERS: settings.map((setting) => setting.map(quote).join("=")).join(" "),
+    GIT_CONFIG_PARAMETERS: settings.map((setting) => setting.map(singleQuote).join("=")).join(" "),
   };
   return new Promise((resolve, reject) => {
     // Started elsewhere, since Windows would find a `git` in the workspace.
@@ -143,8 +144,4 @@ function spawnGit(args: string[], settings: Setting[], options: GitOptions): Pro
       resolve({ ok: code === 0 || truncated, stdout, stderr: stderr.trim(), truncated });
     });
   });
-}
-
-function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }

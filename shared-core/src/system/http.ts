@@ -1,0 +1,109 @@
+// StemCode's one HTTP client outside browsers. It is Node's own, not `fetch`, which is slow to load, ignores proxy
+// variables, and gives up on a model that is silent for five minutes.
+import type { IncomingMessage } from "node:http";
+import type { LookupFunction } from "node:net";
+import { codeOf, messageOf, StemError } from "../base/errors.ts";
+import { VERSION } from "../base/version.ts";
+import { findProxy } from "./find-proxy.ts";
+
+/** How a request failed without an answer: before it connected, at the TLS check, or afterwards. */
+export type HttpFailure = "unreachable" | "certificate" | "closed" | "silent";
+
+export interface HttpRequest {
+  url: URL;
+  /** By default POST with a body, and GET without. */
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  /** The longest wait for a connection. By default, the system's. */
+  connectMs?: number;
+  /** The longest silence once connected, in the body too. By default there is no limit. */
+  idleMs?: number;
+  /** Resolves the host's name. Such a request opens its own connection, since a kept one may lead elsewhere. */
+  lookup?: LookupFunction;
+  /** Sends it again if a kept connection turns out to be closed, as llama-server's are after every stream. */
+  repeatable?: boolean;
+  /** Makes the error to throw. `problem` is a sentence that names the host and the cause. */
+  explain?: (failure: HttpFailure, problem: string) => Error;
+}
+
+function describe(failure: HttpFailure, host: string, cause: string): string {
+  return {
+    unreachable: `Cannot reach ${host} (${cause}).`,
+    certificate: `The certificate of ${host} is not trusted (${cause}). If your network inspects TLS, set NODE_EXTRA_CA_CERTS to its certificate.`,
+    closed: `${host} closed the connection (${cause}). Try again.`,
+    silent: `${host} was silent for ${cause}.`,
+  }[failure];
+}
+
+function explainPlainly(failure: HttpFailure, problem: string): Error {
+  const cure = failure === "unreachable" ? " Check the URL, and that the server is running." : "";
+  return new StemError("failed", problem + cure);
+}
+
+/** Sends a request through the user's proxy, if any, and returns its response, unread, whatever its status. */
+export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promise<IncomingMessage> {
+  const { url, body, connectMs, idleMs = 0, lookup, explain = explainPlainly } = sent;
+  const secure = url.protocol === "https:";
+  const { request } = secure ? await import("node:https") : await import("node:http");
+  const proxy = await findProxy(url);
+  signal.throwIfAborted();
+  const errorOf = (failure: HttpFailure, cause: string) =>
+    explain(failure, describe(failure, url.host, cause));
+
+  return new Promise<IncomingMessage>((resolve, reject) => {
+    let connected = false;
+    let incoming: IncomingMessage | undefined;
+    const outgoing = request(url, {
+      method: sent.method ?? (body === undefined ? "GET" : "POST"),
+      headers: { "user-agent": `stemcode/${VERSION}`, ...sent.headers },
+      agent: proxy ?? (lookup ? false : undefined),
+      lookup,
+    });
+    // A request that still waits for its proxy has no socket, so destroying it alone would raise no error.
+    const stop = (error: unknown, forReader?: Error) => {
+      clearTimeout(deadline);
+      reject(error);
+      if (incoming) incoming.destroy(forReader);
+      else
+        outgoing
+          .off("error", onError)
+          .on("error", () => {})
+          .destroy();
+    };
+    const onError = (error: unknown) => {
+      clearTimeout(deadline);
+      const cause = codeOf(error) ?? messageOf(error);
+      if (!connected)
+        return reject(errorOf(/CERT|SIGNATURE/.test(cause) ? "certificate" : "unreachable", cause));
+      const stale = outgoing.reusedSocket && !incoming && /^(ECONNRESET|EPIPE)$/.test(cause);
+      if (stale && sent.repeatable) resolve(sendRequest(sent, signal));
+      else reject(errorOf("closed", cause));
+    };
+    const deadline = connectMs
+      ? setTimeout(() => stop(errorOf("unreachable", "no answer")), connectMs)
+      : undefined;
+    // Not the `signal` option: if the whole reply has arrived unread, its error reaches a socket with no listener.
+    const abort = () => stop(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    outgoing.once("close", () => signal.removeEventListener("abort", abort));
+    const onConnect = () => {
+      connected = true;
+      clearTimeout(deadline);
+      outgoing.setTimeout(idleMs, () => {
+        if (idleMs === 0) return;
+        const error = errorOf("silent", `${idleMs / 1000} s`);
+        stop(error, error);
+      });
+    };
+    outgoing.on("socket", (socket) => {
+      if (outgoing.reusedSocket || (proxy && !secure)) onConnect();
+      else socket.once(secure ? "secureConnect" : "connect", onConnect);
+    });
+    outgoing.on("error", onError).on("response", (message) => {
+      clearTimeout(deadline);
+      resolve((incoming = message));
+    });
+    outgoing.end(body);
+  });
+}
