@@ -57,7 +57,7 @@ export async function runInLines(options: LinesOptions): Promise<void> {
   const ended = new AbortController();
   const signal = AbortSignal.any([options.signal, ended.signal]);
   const attachment = await workspace.body
-    .describe(signal)
+    .describe({}, signal)
     .then((description) => attach(server, key, workspace, { description, signal }))
     .catch((error: unknown) => workspace.body.close().then(() => Promise.reject(error)));
   void attachment.replaced.then(() => ended.abort());

@@ -5,7 +5,7 @@ import { resolveFolder } from "@stemcode/core/acp/sessions";
 import { suggestSubagents } from "@stemcode/core/agent/subagents/team";
 import { VERSION } from "@stemcode/core/base/version";
 import { messageOf } from "@stemcode/core/base/errors";
-import { METHODS } from "@stemcode/core/protocol/server/methods";
+import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import { type Adapter, createAdapter } from "@stemcode/core/remote/adapter";
 import { followSession } from "@stemcode/core/remote/event-stream";
 import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
@@ -100,13 +100,13 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
     async request(method, given, relay) {
       switch (method) {
         case "_stemcode/changes/list":
-          return { turns: await body.changes.list() };
+          return { turns: await body.listChanges({}) };
         case "_stemcode/changes/read":
-          return body.changes.read(String(given.turnId), String(given.path));
+          return body.readChange({ turnId: String(given.turnId), path: String(given.path) });
         case "_stemcode/mentions": {
           const query = String(given.query);
-          const agents = suggestSubagents((await body.listAdditions()).profiles, query);
-          return { files: await body.findFiles(query, closed.signal), agents };
+          const agents = suggestSubagents((await body.listAdditions({})).profiles, query);
+          return { files: await body.findFiles({ query }, closed.signal), agents };
         }
         case "_stemcode/changes/decide": {
           const { turnId, path, hunkId, decision } = METHODS.decideChange.params.parse(given);
@@ -117,7 +117,7 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
             typed.expect(owner, "decideChange", choice);
             return relay().finally(() => typed.forget(owner));
           }
-          const { message, conflicts } = await body.changes.decide(choice);
+          const { message, conflicts } = await body.decideChange(choice);
           return { message, conflicts };
         }
         case "_stemcode/commit":

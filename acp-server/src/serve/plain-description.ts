@@ -18,7 +18,7 @@ export async function describePlainly(): Promise<Description> {
     frontend: NOBODY,
   });
   try {
-    const { tools, delegationTimeoutSeconds } = await executor.describe(new AbortController().signal);
+    const { tools, delegationTimeoutSeconds } = await executor.describe({}, new AbortController().signal);
     const environment = "Tool calls run on the user's machine. Paths are relative to its workspace.";
     return { root: ".", environment, instructions: [], profiles: [], tools, delegationTimeoutSeconds };
   } finally {

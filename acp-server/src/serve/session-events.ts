@@ -1,4 +1,4 @@
-import type { Handover } from "@stemcode/core/protocol/body";
+import type { Handover } from "@stemcode/core/protocol/handover";
 import { type ErrorCode, StemError } from "@stemcode/core/base/errors";
 import type { Additions, CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";

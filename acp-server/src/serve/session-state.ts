@@ -1,5 +1,5 @@
 // The small, changing part of a stored session. Whatever is large is an event, to which a number here points.
-import type { Whereabouts } from "@stemcode/core/protocol/body";
+import type { Whereabouts } from "@stemcode/core/protocol/handover";
 import type { Execution } from "@stemcode/core/protocol/server/events";
 
 export const CLOUD = "cloud";

@@ -204,22 +204,20 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
       "_stemcode/changes/list",
       extensionParams["_stemcode/changes/list"],
       guarded(async ({ params }) => ({
-        turns: await sessions.get(params.sessionId).session.executor.changes.list(),
+        turns: await sessions.get(params.sessionId).session.executor.listChanges({}),
       })),
     )
     .onRequest(
       "_stemcode/changes/read",
       extensionParams["_stemcode/changes/read"],
-      guarded(async ({ params }) =>
-        sessions.get(params.sessionId).session.executor.changes.read(params.turnId, params.path),
-      ),
+      guarded(async ({ params }) => sessions.get(params.sessionId).session.executor.readChange(params)),
     )
     .onRequest(
       "_stemcode/changes/decide",
       extensionParams["_stemcode/changes/decide"],
       guarded(async ({ params: { sessionId, ...decision } }) => {
         const live = sessions.get(sessionId);
-        const { modelNote, ...outcome } = await live.session.executor.changes.decide(decision);
+        const { modelNote, ...outcome } = await live.session.executor.decideChange(decision);
         if (modelNote) await live.session.conversation.append({ type: "note", text: modelNote });
         await live.announceChanges();
         return outcome;
@@ -247,7 +245,7 @@ export function createAgent(options: AgentOptions & { inProcess?: boolean }): St
         const live = sessions.get(params.sessionId);
         const agents = suggestSubagents(live.additions().profiles, params.query);
         return {
-          files: await live.session.executor.findFiles(params.query, signal),
+          files: await live.session.executor.findFiles(params, signal),
           agents,
         };
       }),

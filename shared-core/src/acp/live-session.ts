@@ -102,7 +102,7 @@ export class LiveSession implements SessionControl {
     const commands = JSON.stringify(wiring.additions.commands);
     await this.#announcing(async () => {
       await wiring.workplace.reload();
-      wiring.additions = await wiring.session.executor.listAdditions();
+      wiring.additions = await wiring.session.executor.listAdditions({});
     });
     if (JSON.stringify(wiring.additions.commands) !== commands) await this.announceCommands();
   }
@@ -154,7 +154,7 @@ export class LiveSession implements SessionControl {
   async announceChanges(): Promise<void> {
     const { client, capabilities, sessionId } = this.channel;
     if (!metaOf(capabilities)) return;
-    const turns = await this.session.executor.changes.list();
+    const turns = await this.session.executor.listChanges({});
     await client.notify<ChangesNotification>(CHANGES_NOTIFICATION, { sessionId, turns }).catch(() => {});
   }
 

@@ -23,7 +23,7 @@ async function runInWorkspace(
   let shown = false;
   let status: "completed" | "failed" = "failed";
   try {
-    const result = await executor.runCommand(request, signal, (text) => {
+    const result = await executor.runCommand(request, signal, (progress) => {
       if (!shown) {
         const title = makeVisible(live.redact(request.argument));
         emit({
@@ -36,7 +36,7 @@ async function runInWorkspace(
         });
       }
       shown = true;
-      emit(progressUpdate(toolCallId, { type: "output", text }));
+      emit(progressUpdate(toolCallId, progress));
     });
     if (!result.failed) status = "completed";
     return result;

@@ -100,7 +100,7 @@ export async function wireSession(
   const wiring: Wiring = {
     session,
     workplace,
-    additions: await executor.listAdditions(),
+    additions: await executor.listAdditions({}),
     provider: () =>
       chooseProvider({
         home,

@@ -33,11 +33,11 @@ async function writeMessage(session: AgentSession, diff: string, signal: AbortSi
 
 /** Commits the agent's changes if auto-commit applies, and tells the user how it went. */
 export async function commitChanges(session: AgentSession, signal: AbortSignal): Promise<void> {
-  const plan = await session.executor.planCommit(signal);
+  const plan = await session.executor.planCommit({}, signal);
   if (plan.type === "nothing") return;
   const title =
     plan.type === "skip"
       ? plan.reason
-      : await session.executor.commit(await writeMessage(session, plan.diff, signal), signal);
+      : await session.executor.commit({ message: await writeMessage(session, plan.diff, signal) }, signal);
   session.frontend.notify({ severity: "info", title });
 }

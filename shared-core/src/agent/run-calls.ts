@@ -38,7 +38,7 @@ async function execute(run: Run, call: ReadCall, reads: boolean, maxTokens: numb
       limits: run.limits(),
       maxTokens,
     };
-    return run.executor.call(request, (progress) => run.emit(progressUpdate(call.id, progress)), signal);
+    return run.executor.call(request, signal, (progress) => run.emit(progressUpdate(call.id, progress)));
   }
   try {
     const result = await own.run(parseArguments(own.name, own.schema, call.input), call.id, signal);

@@ -1,5 +1,5 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import type { Executor } from "../protocol/executor.ts";
+import type { Executor } from "../protocol/executor-methods.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { Model } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";

@@ -47,7 +47,7 @@ export async function runTurn(
   }
   let outcome: Outcome | undefined;
   // Trust, asked for here, can change the provider's settings; and the key must be known before anything is redacted.
-  let description = await executor.describe(signal);
+  let description = await executor.describe({}, signal);
   session.hasMoved?.();
   const model = await session.openModel();
   try {
@@ -65,7 +65,7 @@ export async function runTurn(
       signal,
       async catchUp() {
         if (!session.hasMoved?.()) return;
-        team.description = description = await executor.describe(signal);
+        team.description = description = await executor.describe({}, signal);
         // The turn keeps its profile, even if the new workspace has none of that name.
         profiles = [...listProfiles(description.profiles), profile()];
         await brief(run, description, profile());
@@ -80,10 +80,8 @@ export async function runTurn(
       outcome = await (await import("./unfinished-step.ts")).continueTurn(team, begun, addressee);
     } else {
       const { instructions = [], ...start } = await executor.beginTurn(
-        turnId,
-        prompt,
+        { turnId, prompt, maxTokens: model.contextWindow / 3 },
         signal,
-        model.contextWindow / 3,
       );
       await conversation.answerOpenCalls();
       await nameSession(session, start.prompt);
@@ -118,12 +116,15 @@ export async function runTurn(
     throw error;
   } finally {
     await executor.endTurn(
-      turnId,
-      signal.aborted || outcome?.rejected
-        ? "cancelled"
-        : outcome && !outcome.failure
-          ? "completed"
-          : "failed",
+      {
+        turnId,
+        outcome:
+          signal.aborted || outcome?.rejected
+            ? "cancelled"
+            : outcome && !outcome.failure
+              ? "completed"
+              : "failed",
+      },
       signal,
     );
   }

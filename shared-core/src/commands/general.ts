@@ -75,7 +75,7 @@ export function createGeneralCommands(commands: () => Command[]): Command[] {
       side: "agent",
       async run(_, control, signal) {
         await control.reload();
-        const { instructions, tools } = await control.session.executor.describe(signal);
+        const { instructions, tools } = await control.session.executor.describe({}, signal);
         const sources = [
           ...(control.hosted ? [] : control.configuration().layers).map(({ source }) => source),
           ...instructions.map(({ source }) => source),

@@ -18,7 +18,7 @@ async function confirmScanned(
   turnIds: string[],
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const scanned = (await executor.changes.list())
+  const scanned = (await executor.listChanges({}))
     .flatMap(({ turnId, files }) => (turnIds.includes(turnId) ? files : []))
     .filter(({ source, state }) => source === "command" && state !== "reverted");
   if (scanned.length === 0) return undefined;
@@ -68,7 +68,9 @@ export const rewindCommands: Command[] = [
       const refusal = asks && (await confirmScanned(session, control.root, later, signal));
       if (refusal) return { message: refusal, failed: !frontend.attended };
       const files =
-        scope === "conversation" ? undefined : await executor.changes.undoTurns(later.toReversed(), signal);
+        scope === "conversation"
+          ? undefined
+          : await executor.undoTurns({ turnIds: later.toReversed() }, signal);
       const failed = files !== undefined && files.conflicts.length > 0;
       if (files && scope === "files") return { message: files.message, modelNote: files.modelNote, failed };
 

@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { writeAtomic } from "../system/atomic-write.ts";
-import type { Adoption, Handover } from "../protocol/body.ts";
+import type { Adoption, Handover } from "../protocol/handover.ts";
 import { messageOf } from "../base/errors.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
 import { formatSize } from "../base/limits.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Body, Handover, Whereabouts } from "../protocol/body.ts";
-import type { Executor } from "../protocol/executor.ts";
+import type { Handover, Whereabouts } from "../protocol/handover.ts";
+import type { Executor, MovableExecutor } from "../protocol/executor-methods.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { findCommit, readGit } from "../workspace/git/run-git.ts";
 import { readBranch } from "../workspace/git/state.ts";
@@ -18,13 +18,14 @@ import type { Services } from "./services.ts";
  * Lets a server's session move into and out of an executor. What was exchanged is kept under `services.sessionId`,
  * which must therefore be the same each time. Only a cloud body has a `start`.
  */
-export function createBody(services: Services, executor: Executor, start?: Start): Body {
+export function createBody(services: Services, executor: Executor, start?: Start): MovableExecutor {
   const { paths, policy, redactor } = services;
   const folder = findFolder(services);
   const oneAtATime = createQueue();
   return {
     ...executor,
-    enter(signal) {
+    ping: async () => null,
+    enter(_, signal) {
       // What the user has forbidden stays forbidden.
       const restrictions = policy.listOverrides().filter(({ mode }) => mode !== "Allow");
       policy.reset();
@@ -33,9 +34,9 @@ export function createBody(services: Services, executor: Executor, start?: Start
       services.environment.forget();
       return locate(paths.root, signal);
     },
-    exportChanges: (signal) =>
+    exportChanges: (_, signal) =>
       oneAtATime(() => services.exclusively(() => readChanges(services, start, signal))),
-    importChanges: (turnId, handover, from, signal) =>
+    importChanges: ({ turnId, handover, from }, signal) =>
       oneAtATime(async () => {
         redactor.lookAround();
         makePrivateFolder(folder);

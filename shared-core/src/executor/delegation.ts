@@ -1,6 +1,7 @@
 // The loop runs subagents itself, but rules, hooks and the audit log apply to a delegation as to any call.
 import { messageOf } from "../base/errors.ts";
-import type { CallRequest, CallResult, Executor } from "../protocol/executor.ts";
+import type { CallRequest, CallResult } from "../protocol/executor.ts";
+import type { Executor } from "../protocol/executor-methods.ts";
 import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, textOfParts } from "./bound.ts";
 import type { Redactor } from "./secrets/redactor.ts";
@@ -10,7 +11,7 @@ export function createDelegationGate(parts: {
   authorize: Authorize;
   watchers: Watchers;
   redactor: Redactor;
-}): Executor["delegation"] {
+}): Pick<Executor, "beginDelegation" | "endDelegation"> {
   const { authorize, watchers, redactor } = parts;
   const began = new Map<string, number>();
   const watch = (request: CallRequest): WatchedCall => ({
@@ -39,7 +40,7 @@ export function createDelegationGate(parts: {
   }
 
   return {
-    async begin(request, view, signal) {
+    async beginDelegation({ request, view }, signal) {
       const { callId, name, limits } = request;
       began.set(callId, Date.now());
       try {
@@ -58,6 +59,6 @@ export function createDelegationGate(parts: {
         );
       }
     },
-    end: (request, result, signal) => conclude(request, result, true, signal),
+    endDelegation: ({ request, result }, signal) => conclude(request, result, true, signal),
   };
 }

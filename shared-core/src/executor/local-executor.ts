@@ -3,9 +3,9 @@ import type {
   CommandRequest,
   CommandResult,
   Description,
-  Executor,
   Instructions,
 } from "../protocol/executor.ts";
+import type { Executor } from "../protocol/executor-methods.ts";
 import { estimateParts } from "../protocol/tokens.ts";
 import { toParameters } from "../protocol/tool-schema.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -69,7 +69,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
 
   return {
     listAdditions: () => redacted(extensions.listAdditions()),
-    async describe(signal) {
+    async describe(_, signal) {
       await reviewSettings(signal);
       const environment = await services.environment.describe(signal);
       redactor.lookAround();
@@ -101,7 +101,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
           services.configuration().settings.Application.Tools.agentOrchestrationTimeoutSeconds,
       };
     },
-    async beginTurn(turnId, prompt, signal, maxTokens = Infinity) {
+    async beginTurn({ turnId, prompt, maxTokens = Infinity }, signal) {
       const words = prompt.flatMap((block) => (block.type === "text" ? block.text : []));
       if (!options.promptsAreRemote) services.hosts.noteUserText(words.join("\n"));
       await watchers.beforeTurn(turnId, words.join("\n"), signal);
@@ -126,33 +126,35 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       };
       return { ...(await redacted(resolvePrompt(prompt, paths, read))), instructions };
     },
-    call,
-    delegation: createDelegationGate({ authorize, watchers, redactor }),
-    async endTurn(turnId, outcome, signal) {
+    call: (request, signal, onProgress = () => {}) => call(request, onProgress, signal),
+    ...createDelegationGate({ authorize, watchers, redactor }),
+    async endTurn({ turnId, outcome }, signal) {
       await watchers.afterTurn(turnId, outcome, signal);
       await services.code.afterTask();
       return journal.endTurn(turnId);
     },
-    forgetReads: async (agentId, exceptPaths) => services.seen.get(agentId)?.forget(exceptPaths),
-    runCommand(request, signal, onOutput = () => {}) {
+    async forgetReads({ agentId, exceptPaths }) {
+      services.seen.get(agentId)?.forget(exceptPaths);
+      return null;
+    },
+    runCommand(request, signal, onProgress) {
+      const onOutput = (text: string) => onProgress?.({ type: "output", text });
       redactor.lookAround();
       return redacted(
         withLiveOutput(redactor, onOutput, (show) => options.runCommand(request, services, signal, show)),
       );
     },
-    changes: {
-      list: () => journal.list(),
-      read(turnId, path) {
-        redactor.lookNear(path);
-        return redacted(journal.read(turnId, path));
-      },
-      decide: (decision) => redacted(exclusively(() => journal.decide(decision))),
-      undoTurns: (turnIds, signal) => redacted(exclusively(() => journal.undoTurns(turnIds, signal))),
+    listChanges: () => journal.list(),
+    readChange({ turnId, path }) {
+      redactor.lookNear(path);
+      return redacted(journal.read(turnId, path));
     },
-    findFiles: async (query, signal) =>
+    decideChange: (decision) => redacted(exclusively(() => journal.decide(decision))),
+    undoTurns: ({ turnIds }, signal) => redacted(exclusively(() => journal.undoTurns(turnIds, signal))),
+    findFiles: async ({ query }, signal) =>
       (await import("../workspace/find-files.ts")).findFiles(paths, query, signal),
-    planCommit: (signal) => redacted(autoCommit.plan(signal)),
-    commit: (message, signal) => redacted(exclusively(() => autoCommit.commit(message, signal))),
+    planCommit: (_, signal) => redacted(autoCommit.plan(signal)),
+    commit: ({ message }, signal) => redacted(exclusively(() => autoCommit.commit(message, signal))),
     async close() {
       await Promise.all([shell.close(), services.code.close(), extensions.close()]).finally(() =>
         journal.close(),

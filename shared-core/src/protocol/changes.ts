@@ -1,49 +1,55 @@
-/** One file that a turn changed. */
-export interface ChangedFile {
+// The agent's changes, as schemas and their types. Use `import type`: see `executor.ts`.
+import * as z from "zod";
+import { id } from "./content.ts";
+
+const reviewState = z.enum(["pending", "kept", "reverted"]);
+export type ReviewState = z.infer<typeof reviewState>;
+
+const changedFile = z.object({
   /** Absolute. */
-  path: string;
-  status: "added" | "modified" | "deleted";
-  added: number;
-  removed: number;
-  binary: boolean;
+  path: z.string(),
+  status: z.enum(["added", "modified", "deleted"]),
+  added: z.number(),
+  removed: z.number(),
+  binary: z.boolean(),
   /** `command` changes were found by a scan, which cannot tell them from the user's own saves meanwhile. */
-  source: "edit" | "command";
+  source: z.enum(["edit", "command"]),
   /** `pending` while any hunk is undecided. */
-  state: ReviewState;
-}
+  state: reviewState,
+});
+/** One file that a turn changed. */
+export type ChangedFile = z.infer<typeof changedFile>;
 
-export type ReviewState = "pending" | "kept" | "reverted";
-
+export const turnChanges = z.object({ turnId: z.string(), undone: z.boolean(), files: z.array(changedFile) });
 /** What one turn did to the workspace. */
-export interface TurnChanges {
-  turnId: string;
-  undone: boolean;
-  files: ChangedFile[];
-}
+export type TurnChanges = z.infer<typeof turnChanges>;
 
-/** A run of changed lines with its context, numbered from 1 as in a unified diff. */
-export interface Hunk {
-  id: string;
-  oldStart: number;
-  newStart: number;
+const hunk = z.object({
+  id: z.string(),
+  oldStart: z.number(),
+  newStart: z.number(),
   /** Each begins with a space, `-` or `+`, and has no line ending. */
-  lines: string[];
-  state: ReviewState;
+  lines: z.array(z.string()),
+  state: reviewState,
   /** Where its first changed line is in the file as it is now; absent once later edits replaced it. */
-  currentLine?: number;
-}
+  currentLine: z.number().optional(),
+});
+/** A run of changed lines with its context, numbered from 1 as in a unified diff. */
+export type Hunk = z.infer<typeof hunk>;
 
+export const fileChangeDetail = z.object({
+  oldText: z.string().optional(),
+  newText: z.string().optional(),
+  hunks: z.array(hunk),
+});
 /** One file before and after a turn. The texts are absent for a binary or very large file. */
-export interface FileChangeDetail {
-  oldText?: string;
-  newText?: string;
-  hunks: Hunk[];
-}
+export type FileChangeDetail = z.infer<typeof fileChangeDetail>;
 
+export const changeDecision = z.object({
+  turnId: id,
+  path: z.string().optional(),
+  hunkId: z.string().optional(),
+  decision: z.enum(["keep", "revert"]),
+});
 /** Keeps or reverts a hunk; without `hunkId` a whole file; without `path` every file of the turn. */
-export interface ChangeDecision {
-  turnId: string;
-  path?: string;
-  hunkId?: string;
-  decision: "keep" | "revert";
-}
+export type ChangeDecision = z.infer<typeof changeDecision>;

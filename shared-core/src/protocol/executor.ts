@@ -1,228 +1,208 @@
-import type { ContentBlock, ToolCallContent, ToolCallLocation, ToolKind } from "@agentclientprotocol/sdk";
-import type { ChangeDecision, FileChangeDetail, TurnChanges } from "./changes.ts";
+// What the loop and an executor send each other. Each schema checks what arrives from another machine, and its type
+// is inferred from it. Use `import type`, so that a local session never builds the schemas.
+import * as z from "zod";
+import { callContent, contentBlock, id, part } from "./content.ts";
+
+const strings = z.array(z.string());
 
 /** A piece of what the model reads. Images are base64. */
-export type Part = { type: "text"; text: string } | { type: "image"; mimeType: string; data: string };
+export type Part = z.infer<typeof part>;
 
+const toolTag = z.enum(["read", "edit", "bash", "agent", "memory", "webfetch", "mcp", "custom"]);
 /** The categories that permission rules and profiles can name instead of single tools. */
-export type ToolTag = "read" | "edit" | "bash" | "agent" | "memory" | "webfetch" | "mcp" | "custom";
+export type ToolTag = z.infer<typeof toolTag>;
 
-/** A tool as the model is told of it. */
-export interface ToolSchema {
-  name: string;
-  description: string;
+const toolSchema = z.object({
+  name: z.string(),
+  description: z.string(),
   /** JSON Schema. */
-  parameters: Record<string, unknown>;
-  tag?: ToolTag;
-}
+  parameters: z.record(z.string(), z.unknown()),
+  tag: toolTag.optional(),
+});
+/** A tool as the model is told of it. */
+export type ToolSchema = z.infer<typeof toolSchema>;
 
-/** What an agent may do. The executor enforces it, whatever the prompt says. */
-export interface AgentLimits {
-  profile: string;
-  editMode: "readOnly" | "allowEdits";
-  shellMode: "safeInspectionOnly" | "default";
+const modes = {
+  editMode: z.enum(["readOnly", "allowEdits"]),
+  shellMode: z.enum(["safeInspectionOnly", "default"]),
   /** Tool names or tags; absent means all. */
-  tools?: string[];
+  tools: strings.optional(),
+};
+
+const ownLimits = z.object({
+  profile: z.string(),
+  ...modes,
   /** The only paths that it may change; absent means the whole workspace. */
-  paths?: string[];
+  paths: strings.optional(),
+});
+/** What an agent may do. The executor enforces it, whatever the prompt says. */
+export interface AgentLimits extends z.infer<typeof ownLimits> {
   /** The limits of the agent that delegated to it, which bind it too. */
   parent?: AgentLimits;
 }
+export const limits: z.ZodType<AgentLimits> = ownLimits.extend({ parent: z.lazy(() => limits).optional() });
 
-/** A way of working: limits, and the words that explain them to the model. */
-export interface Profile extends Omit<AgentLimits, "profile" | "paths" | "parent"> {
-  name: string;
-  description: string;
+const profile = z.object({
+  name: z.string(),
+  description: z.string(),
   /** A `command` profile serves a subcommand, and is offered neither to the user nor to the model. */
-  mode: "primary" | "subagent" | "command";
-  prompt: string;
-  toolOutput?: "compact" | "full";
-  model?: string;
-}
+  mode: z.enum(["primary", "subagent", "command"]),
+  prompt: z.string(),
+  ...modes,
+  toolOutput: z.enum(["compact", "full"]).optional(),
+  model: z.string().optional(),
+});
+/** A way of working: limits, and the words that explain them to the model. */
+export type Profile = z.infer<typeof profile>;
 
-/** A slash command from a Markdown file. */
-export interface CustomCommand {
-  name: string;
-  description: string;
-  hint?: string;
+const customCommand = z.object({
+  name: z.string(),
+  description: z.string(),
+  hint: z.string().optional(),
   /** The names of its arguments, in order. */
-  args: string[];
-  template: string;
-}
+  args: strings,
+  template: z.string(),
+});
+/** A slash command from a Markdown file. */
+export type CustomCommand = z.infer<typeof customCommand>;
 
-/** The profiles and commands in the user's own files, which a session offers before its first turn. */
-export interface Additions {
-  profiles: Profile[];
-  commands: CustomCommand[];
+export const additions = z.object({
+  profiles: z.array(profile),
+  commands: z.array(customCommand),
   /** A sentence for each file that is skipped. */
-  problems: string[];
-}
+  problems: strings,
+});
+/** The profiles and commands in the user's own files, which a session offers before its first turn. */
+export type Additions = z.infer<typeof additions>;
 
+const instructions = z.array(z.object({ source: z.string(), text: z.string() }));
 /** Standing text for the model, such as `AGENTS.md`. When it changes, the model is told again. */
-export interface Instructions {
-  source: string;
-  text: string;
-}
+export type Instructions = z.infer<typeof instructions>[number];
 
-/** The machine and workspace that tool calls act on. */
-export interface Description {
-  root: string;
+export const description = z.object({
+  root: z.string(),
   /** Platform, shell, date, git state and top-level files. */
-  environment: string;
+  environment: z.string(),
   /** The workspace's replacement of the system prompt, or its addition to it. */
-  systemPrompt?: { text: string; replaces: boolean };
-  instructions: Instructions[];
+  systemPrompt: z.object({ text: z.string(), replaces: z.boolean() }).optional(),
+  instructions,
   /** The workspace's own profiles. */
-  profiles: Profile[];
-  tools: ToolSchema[];
+  profiles: z.array(profile),
+  tools: z.array(toolSchema),
   /** How long a call to subagents may run. 0 is for ever. */
-  delegationTimeoutSeconds: number;
-}
+  delegationTimeoutSeconds: z.number().min(0),
+});
+/** The machine and workspace that tool calls act on. */
+export type Description = z.infer<typeof description>;
 
-export interface CallRequest {
-  turnId: string;
+export const callRequest = z.object({
+  turnId: id,
   /** Unique in the session, and the ACP tool call id. */
-  callId: string;
-  name: string;
-  arguments: unknown;
+  callId: z.string(),
+  name: z.string(),
+  arguments: z.unknown(),
   /** `main`, or the id of a subagent. Each has seen its own set of files. */
-  agentId: string;
-  limits: AgentLimits;
+  agentId: z.string(),
+  limits,
   /** The result's share of the model's window. */
-  maxTokens?: number;
-}
+  maxTokens: z.number().optional(),
+});
+export type CallRequest = z.infer<typeof callRequest>;
 
+export const callView = z.object({
+  title: z.string(),
+  kind: z.enum([
+    "read",
+    "edit",
+    "delete",
+    "move",
+    "search",
+    "execute",
+    "think",
+    "fetch",
+    "switch_mode",
+    "other",
+  ]),
+  locations: z.array(z.object({ path: z.string(), line: z.number().nullish() })).optional(),
+  content: z.array(callContent).optional(),
+});
 /** A tool call as a frontend shows it. */
-export interface CallView {
-  title: string;
-  kind: ToolKind;
-  locations?: ToolCallLocation[];
-  content?: ToolCallContent[];
-}
+export type CallView = z.infer<typeof callView>;
 
-export type CallProgress =
-  | { type: "prepared"; view: CallView }
-  | { type: "started" }
-  /** The latest output, bounded. It replaces the one before. */
-  | { type: "output"; text: string };
+export const callProgress = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("prepared"), view: callView }),
+  z.object({ type: z.literal("started") }),
+  // The latest output, bounded. It replaces the one before.
+  z.object({ type: z.literal("output"), text: z.string() }),
+]);
+export type CallProgress = z.infer<typeof callProgress>;
 
-export type CallStatus = "done" | "failed" | "denied" | "not_started" | "interrupted" | "unknown";
-
-export interface CallResult {
-  status: CallStatus;
+export const callResult = z.object({
+  status: z.enum(["done", "failed", "denied", "not_started", "interrupted", "unknown"]),
   /** For the model. */
-  content: Part[];
+  content: z.array(part),
   /** For the user. */
-  view?: CallView;
+  view: callView.optional(),
   /** The user rejected the call without a reason, which ends the turn. */
-  endsTurn?: boolean;
+  endsTurn: z.boolean().optional(),
   /** The `AGENTS.md` of the subfolders that the call worked in, whether or not the model has them yet. */
-  instructions?: Instructions[];
-}
+  instructions: instructions.optional(),
+});
+export type CallResult = z.infer<typeof callResult>;
+export type CallStatus = CallResult["status"];
 
-/** What a turn starts from, with secrets already replaced. */
-export interface TurnStart {
+export const turnStart = z.object({
   /** The prompt as it is stored and shown. */
-  prompt: ContentBlock[];
+  prompt: z.array(contentBlock),
   /** The prompt as the model reads it, with mentioned files attached. */
-  content: Part[];
+  content: z.array(part),
   /** The `AGENTS.md` of the subfolders that those files are in. */
-  instructions?: Instructions[];
-}
+  instructions: instructions.optional(),
+});
+/** What a turn starts from, with secrets already replaced. */
+export type TurnStart = z.infer<typeof turnStart>;
 
-export type TurnOutcome = "completed" | "failed" | "cancelled";
+export const turnOutcome = z.enum(["completed", "failed", "cancelled"]);
+export type TurnOutcome = z.infer<typeof turnOutcome>;
 
+const commandFile = z.object({ name: z.string(), text: z.string() });
 /** A document on its way between the two halves of a command such as `/export`. */
-export interface CommandFile {
-  name: string;
-  text: string;
-}
+export type CommandFile = z.infer<typeof commandFile>;
 
-export interface CommandRequest {
+export const commandRequest = z.object({
   /** Without the slash. `!` and `!!` run a shell command. */
-  name: string;
-  argument: string;
-  file?: CommandFile;
-}
+  name: z.string(),
+  argument: z.string(),
+  file: commandFile.optional(),
+});
+export type CommandRequest = z.infer<typeof commandRequest>;
 
-export interface CommandResult {
+export const commandResult = z.object({
   /** Markdown for the user. */
-  message: string;
-  failed?: boolean;
+  message: z.string(),
+  failed: z.boolean().optional(),
   /** Added to the conversation, when the model has to know what happened. */
-  modelNote?: string;
+  modelNote: z.string().optional(),
   /** Starts a turn with this text. */
-  prompt?: string;
-  file?: CommandFile;
-}
+  prompt: z.string().optional(),
+  file: commandFile.optional(),
+});
+export type CommandResult = z.infer<typeof commandResult>;
 
-export interface RevertOutcome {
+export const revertOutcome = z.object({
   /** Markdown that names what was reverted and what was left alone. */
-  message: string;
+  message: z.string(),
   /** Absolute paths that were left alone because of a conflict. */
-  conflicts: string[];
+  conflicts: strings,
   /** Absent when no file changed. */
-  modelNote?: string;
-}
+  modelNote: z.string().optional(),
+});
+export type RevertOutcome = z.infer<typeof revertOutcome>;
 
-/** The agent's changes, for review and undo. */
-export interface Changes {
-  /** Oldest first. Turns that changed nothing are left out. */
-  list(): Promise<TurnChanges[]>;
-  read(turnId: string, path: string): Promise<FileChangeDetail>;
-  decide(decision: ChangeDecision): Promise<RevertOutcome>;
-  /** Reverts these turns, newest first, as one step that `/redo` takes back. */
-  undoTurns(turnIds: string[], signal: AbortSignal): Promise<RevertOutcome>;
-}
-
+export const commitPlan = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("nothing") }),
+  z.object({ type: z.literal("skip"), reason: z.string() }),
+  z.object({ type: z.literal("ready"), diff: z.string() }),
+]);
 /** A commit of the agent's changes that can go ahead, or the reason why it cannot. */
-export type CommitPlan =
-  | { type: "nothing" }
-  | { type: "skip"; reason: string }
-  | { type: "ready"; diff: string };
-
-/**
- * The only way from the loop to a workspace. Every argument and result is plain JSON, so an executor can be
- * on another machine. It belongs to one session.
- */
-export interface Executor {
-  /** The part of `describe` that is needed before a turn. It asks nothing and waits for nothing. */
-  listAdditions(): Promise<Additions>;
-  describe(signal: AbortSignal): Promise<Description>;
-  /** Mentioned files are attached up to `maxTokens` in all. */
-  beginTurn(
-    turnId: string,
-    prompt: ContentBlock[],
-    signal: AbortSignal,
-    maxTokens?: number,
-  ): Promise<TurnStart>;
-  /** Never rejects: every failure is a result. */
-  call(
-    request: CallRequest,
-    onProgress: (progress: CallProgress) => void,
-    signal: AbortSignal,
-  ): Promise<CallResult>;
-  /** The gate for a subagent's task, which the loop runs itself. Neither method rejects. */
-  delegation: {
-    /** The result of a task that must not start, or undefined. */
-    begin(request: CallRequest, view: CallView, signal: AbortSignal): Promise<CallResult | undefined>;
-    end(request: CallRequest, result: CallResult, signal: AbortSignal): Promise<CallResult>;
-  };
-  endTurn(turnId: string, outcome: TurnOutcome, signal: AbortSignal): Promise<TurnChanges | undefined>;
-  /** A compaction took the text of files from the agent, which must read one again to replace it. */
-  forgetReads(agentId: string, exceptPaths: string[]): Promise<void>;
-  /** `onOutput` gets the latest output of a `!command`, which replaces the one before. */
-  runCommand(
-    request: CommandRequest,
-    signal: AbortSignal,
-    onOutput?: (text: string) => void,
-  ): Promise<CommandResult>;
-  changes: Changes;
-  /** Workspace-relative paths that match a fuzzy name, best first. */
-  findFiles(query: string, signal: AbortSignal): Promise<string[]>;
-  planCommit(signal: AbortSignal): Promise<CommitPlan>;
-  /** Makes the planned commit, and says in a sentence how it went. */
-  commit(message: string, signal: AbortSignal): Promise<string>;
-  /** Ends every process that the session started. */
-  close(): Promise<void>;
-}
+export type CommitPlan = z.infer<typeof commitPlan>;

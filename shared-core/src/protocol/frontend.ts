@@ -1,42 +1,46 @@
-import type { CallView } from "./executor.ts";
+// What the core asks and tells the user, as schemas and their types. Use `import type`: see `executor.ts`.
+import * as z from "zod";
+import { callView } from "./executor.ts";
 
-export interface ApprovalRequest {
-  callId: string;
-  view: CallView;
+export const approvalRequest = z.object({
+  callId: z.string(),
+  view: callView,
   /** Why this needs approval, in a short sentence. */
-  reason: string;
+  reason: z.string(),
   /** What "always" would cover, such as `edits` or `npm test`. Absent when the action asks every time. */
-  always?: string;
-  canPreview: boolean;
-}
+  always: z.string().optional(),
+  canPreview: z.boolean(),
+});
+export type ApprovalRequest = z.infer<typeof approvalRequest>;
 
-export type Approval =
-  | { answer: "once" | "always" | "preview" | "cancelled" }
-  | { answer: "reject"; reason?: string };
+export const approval = z.union([
+  z.object({ answer: z.enum(["once", "always", "preview", "cancelled"]) }),
+  z.object({ answer: z.literal("reject"), reason: z.string().optional() }),
+]);
+export type Approval = z.infer<typeof approval>;
 
-export interface Choice {
-  value: string;
-  label: string;
-  description?: string;
-}
+const choice = z.object({ value: z.string(), label: z.string(), description: z.string().optional() });
+export type Choice = z.infer<typeof choice>;
 
-export interface Question {
-  message: string;
+export const question = z.object({
+  message: z.string(),
   /** Without options the answer is free text. */
-  options?: Choice[];
-  multiple?: boolean;
+  options: z.array(choice).optional(),
+  multiple: z.boolean().optional(),
   /** Free text is accepted beside the options. */
-  allowOther?: boolean;
-  default?: string;
+  allowOther: z.boolean().optional(),
+  default: z.string().optional(),
   /** The answer is a key or password, which a frontend masks. */
-  secret?: boolean;
-}
+  secret: z.boolean().optional(),
+});
+export type Question = z.infer<typeof question>;
 
-export interface Notice {
-  severity: "info" | "warning" | "error";
-  title: string;
-  description?: string;
-}
+export const notice = z.object({
+  severity: z.enum(["info", "warning", "error"]),
+  title: z.string(),
+  description: z.string().optional(),
+});
+export type Notice = z.infer<typeof notice>;
 
 /** The editor's view of files, which includes unsaved changes. */
 export interface EditorBuffers {

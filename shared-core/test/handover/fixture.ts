@@ -8,7 +8,7 @@ import { runExecutorCommand } from "../../src/commands/catalogue.ts";
 import { createBody } from "../../src/executor/body.ts";
 import { createLocalExecutor } from "../../src/executor/local-executor.ts";
 import { openServices } from "../../src/executor/services.ts";
-import type { Handover } from "../../src/protocol/body.ts";
+import type { Handover } from "../../src/protocol/handover.ts";
 import type { ApprovalRequest } from "../../src/protocol/frontend.ts";
 import { handover as schema } from "../../src/protocol/server/values.ts";
 
@@ -56,8 +56,9 @@ export async function openSide(world: World, root: string, start?: { commit?: st
     },
     git: (...args: string[]) =>
       execFileSync("git", args, { cwd: root, env: world.env, encoding: "utf8", stdio: "pipe" }).trimEnd(),
-    send: async () => schema.parse(JSON.parse(JSON.stringify(await body.exportChanges(signal)))),
-    take: (handover: Handover) => body.importChanges(crypto.randomUUID(), handover, "elsewhere", signal),
+    send: async () => schema.parse(JSON.parse(JSON.stringify(await body.exportChanges({}, signal)))),
+    take: (handover: Handover) =>
+      body.importChanges({ turnId: crypto.randomUUID(), handover, from: "elsewhere" }, signal),
     undo: () => body.runCommand({ name: "undo", argument: "" }, signal),
   };
 }

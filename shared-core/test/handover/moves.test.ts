@@ -17,26 +17,22 @@ describe("entering a body", () => {
     const { laptop } = await createPair({ files });
     const limits = { profile: "build", editMode: "allowEdits", shellMode: "default" } as const;
     const call = (name: string, args: object) =>
-      laptop.body.call(
-        { turnId: "t", callId: "c", name, arguments: args, agentId: "main", limits },
-        () => {},
-        signal,
-      );
-    assert.doesNotMatch((await laptop.body.describe(signal)).environment, /new\.txt/);
+      laptop.body.call({ turnId: "t", callId: "c", name, arguments: args, agentId: "main", limits }, signal);
+    assert.doesNotMatch((await laptop.body.describe({}, signal)).environment, /new\.txt/);
     laptop.user.answer = () => "always";
     await call("file_read", { path: "a.txt" });
     await call("file_write", { path: "new.txt", content: "new" });
     await laptop.body.runCommand({ name: "deny", argument: "read b.txt" }, signal);
     laptop.git("remote", "set-url", "origin", "https://me:pass@word@example.invalid/x.git?token=1");
 
-    assert.deepEqual(await laptop.body.enter(signal), {
+    assert.deepEqual(await laptop.body.enter({}, signal), {
       root: laptop.root,
       commit: laptop.git("rev-parse", "HEAD"),
       branch: "main",
       dirtyFiles: 1,
       repository: "https://example.invalid/x.git",
     });
-    assert.match((await laptop.body.describe(signal)).environment, /new\.txt/);
+    assert.match((await laptop.body.describe({}, signal)).environment, /new\.txt/);
     assert.match(
       JSON.stringify(await call("file_write", { path: "a.txt", content: "" })),
       /have not read it/,

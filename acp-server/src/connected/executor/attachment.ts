@@ -5,7 +5,7 @@ import { hashName } from "@stemcode/core/config/home";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
-import { METHODS } from "@stemcode/core/protocol/server/methods";
+import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import { backOff } from "@stemcode/core/base/backoff";
 import { ServerError } from "@stemcode/core/remote/failures";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
@@ -76,7 +76,7 @@ export async function attach(
     signal,
     body: {
       description: description ?? { root: paths.root },
-      additions: await body.listAdditions(),
+      additions: await body.listAdditions({}),
       methods: Object.keys(METHODS),
       place: hashName(JSON.stringify([hostname(), paths.home, paths.root])),
     },
@@ -153,7 +153,7 @@ export async function attach(
 
   async function offerChanges(): Promise<void> {
     await Promise.all(unsettled.values());
-    const handover = await body.exportChanges(closing.signal);
+    const handover = await body.exportChanges({}, closing.signal);
     const state = { subject: "", signal: closing.signal, approvals: [], authorized: false };
     if (
       !(handover.patch || handover.history?.length) ||

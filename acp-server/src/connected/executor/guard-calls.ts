@@ -133,7 +133,7 @@ export function guardCalls(
       };
       const gate = createDelegationGate({ authorize, watchers: watch(state), redactor });
       const view = { title: "Start a subagent", kind: "think" as const, content: showArguments(request) };
-      const result = await gate.begin(request, view, state.signal);
+      const result = await gate.beginDelegation({ request, view }, state.signal);
       if (result) return state.authorized ? result : conceal(request, result, state);
       delegations.set(request.callId, { request, gate });
       return null;
@@ -144,7 +144,7 @@ export function guardCalls(
       delegations.delete(callId);
       if (!begun) return result;
       // Only the hooks' notes go back. Its own text, redacted, would let the server test guesses at secrets.
-      const { content } = await begun.gate.end(begun.request, result, state.signal);
+      const { content } = await begun.gate.endDelegation({ request: begun.request, result }, state.signal);
       return { ...result, content: [...result.content, ...content.slice(result.content.length)] };
     },
   };

@@ -7,8 +7,8 @@ import { resolvePrompt } from "@stemcode/core/executor/attachments";
 import { replaceShapes } from "@stemcode/core/executor/secrets/shapes";
 import type { Services } from "@stemcode/core/executor/services";
 import { createWatchers } from "@stemcode/core/executor/watchers";
-import type { Executor, TurnStart } from "@stemcode/core/protocol/executor";
-import type { Params, Result } from "@stemcode/core/protocol/server/methods";
+import type { TurnStart } from "@stemcode/core/protocol/executor";
+import type { Executor, Params, Result } from "@stemcode/core/protocol/executor-methods";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import type { Consent, ConsentState } from "./consent.ts";
 import type { TypedRequests } from "./typed.ts";
@@ -41,7 +41,7 @@ export function guardTurns(
   /** The prompt with nothing from this machine in it, and the names that it would have looked up. */
   async function resolveBlindly(given: ContentBlock[]): Promise<{ start: TurnStart; names: Set<string> }> {
     const names = new Set<string>();
-    const agents = listProfiles((await executor.listAdditions()).profiles).map(({ name }) => name);
+    const agents = listProfiles((await executor.listAdditions({})).profiles).map(({ name }) => name);
     const resolve = (name: string) => {
       if (!agents.includes(name)) names.add(name);
       throw new Error("not looked up");
@@ -59,7 +59,7 @@ export function guardTurns(
       const { turnId, prompt, maxTokens } = own ?? given;
       const begin = (blocks: ContentBlock[]) => {
         begun.add(turnId);
-        return executor.beginTurn(turnId, blocks, state.signal, maxTokens);
+        return executor.beginTurn({ turnId, prompt: blocks, maxTokens }, state.signal);
       };
       state.authorized = own !== undefined;
       if (own) {
@@ -103,7 +103,7 @@ export function guardTurns(
           })
           .catch(() => false));
       // The journal has to close the turn either way. A cancelled one runs no hooks.
-      return (await executor.endTurn(turnId, allowed ? outcome : "cancelled", state.signal)) ?? null;
+      return executor.endTurn({ turnId, outcome: allowed ? outcome : "cancelled" }, state.signal);
     },
   };
 }

@@ -2,9 +2,14 @@
 import { Denial } from "@stemcode/core/executor/approval";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
-import type { Body } from "@stemcode/core/protocol/body";
+import {
+  callMethod,
+  type Method,
+  type MovableExecutor,
+  type Params,
+  type Result,
+} from "@stemcode/core/protocol/executor-methods";
 import type { CallProgress, CommandRequest } from "@stemcode/core/protocol/executor";
-import { callMethod, type Method, type Params, type Result } from "@stemcode/core/protocol/server/methods";
 import { agreed, type Consent, type ConsentState, type ConsentQuestion, refused } from "./consent.ts";
 import { guardCalls, NO_LIMITS } from "./guard-calls.ts";
 import { guardTurns } from "./guard-turns.ts";
@@ -26,7 +31,7 @@ export type Answer = <Name extends Method>(
 
 export interface GuardParts {
   services: Services;
-  body: Body;
+  body: MovableExecutor;
   strict: Pick<Policy, "judge">;
   consent: Consent;
   typed: TypedRequests;
@@ -65,7 +70,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     };
 
   async function listFiles(turnIds: string[]): Promise<string> {
-    const turns = (await body.changes.list()).filter(({ turnId }) => turnIds.includes(turnId));
+    const turns = (await body.listChanges({})).filter(({ turnId }) => turnIds.includes(turnId));
     return [...new Set(turns.flatMap(({ files }) => files.map(({ path }) => paths.display(path))))].join(
       "\n",
     );
@@ -101,8 +106,8 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
   const guards: { [Name in Method]: Guard<Name> } = {
     ping: run("ping"),
     // Attaching shares the description, and the names of the files that approved calls changed.
-    listAdditions: () => services.reload().then(() => body.listAdditions()),
-    describe: (_, { signal }) => services.reload().then(() => body.describe(signal)),
+    listAdditions: () => services.reload().then(() => body.listAdditions({})),
+    describe: (_, { signal }) => services.reload().then(() => body.describe({}, signal)),
     listChanges: run("listChanges"),
     // These two can only remove permissions, so they need no approval.
     forgetReads: run("forgetReads"),
@@ -154,7 +159,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       text: await listFiles(turnIds),
     })),
     async planCommit(params, state) {
-      const plan = await body.planCommit(state.signal);
+      const plan = await body.planCommit({}, state.signal);
       if (plan.type !== "nothing" && !typed.take("planCommit", params)) {
         const text = plan.type === "ready" ? plan.diff : plan.reason;
         await demand(state, {
@@ -171,7 +176,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     })),
 
     async exportChanges(_, state) {
-      const handover = await body.exportChanges(state.signal);
+      const handover = await body.exportChanges({}, state.signal);
       if (handover.patch || handover.history?.length || handover.leftOut.length > 0)
         await demand(state, describeHandover(handover));
       return handover;

@@ -1,4 +1,4 @@
-import type { Handover } from "@stemcode/core/protocol/body";
+import type { Handover } from "@stemcode/core/protocol/handover";
 import type { ConsentQuestion } from "./consent.ts";
 
 /** The question before this machine's changes leave it. */

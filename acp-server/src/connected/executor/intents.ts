@@ -6,7 +6,7 @@ import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, CallResult } from "@stemcode/core/protocol/executor";
 import { markdownContent } from "@stemcode/core/protocol/markdown";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
-import { type Method, METHODS } from "@stemcode/core/protocol/server/methods";
+import { type Method, METHODS } from "@stemcode/core/protocol/executor-methods";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { ConsentState } from "./consent.ts";

@@ -1,7 +1,7 @@
 // What the user has just done on this machine, which the server may ask for once without a question.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { isDeepStrictEqual } from "node:util";
-import { type Method, METHODS, type Params } from "@stemcode/core/protocol/server/methods";
+import { type Method, METHODS, type Params } from "@stemcode/core/protocol/executor-methods";
 
 interface Expectation {
   /** What ends it: a turn's id, or one made for a request. */

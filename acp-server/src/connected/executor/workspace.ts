@@ -8,7 +8,7 @@ import { resolvePrompt } from "@stemcode/core/executor/attachments";
 import { createBody } from "@stemcode/core/executor/body";
 import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { openServices, type Services, type WorkspaceOptions } from "@stemcode/core/executor/services";
-import type { Body } from "@stemcode/core/protocol/body";
+import type { MovableExecutor } from "@stemcode/core/protocol/executor-methods";
 import type { Login } from "../saved-login.ts";
 import { type Consent, createConsent } from "./consent.ts";
 import { type Answer, createGuard } from "./guard.ts";
@@ -23,7 +23,7 @@ export type WorkspaceSetup = Pick<
 export interface Workspace {
   services: Services;
   /** Unguarded, for what the user asks of this machine without the server. */
-  body: Body;
+  body: MovableExecutor;
   consent: Consent;
   typed: TypedRequests;
   answer: Answer;
@@ -67,7 +67,7 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
     );
     if (!command || !asTyped) return false;
     const { argument } = command;
-    const custom = (await body.listAdditions()).commands.find(({ name }) => name === command.name);
+    const custom = (await body.listAdditions({})).commands.find(({ name }) => name === command.name);
     if (custom)
       typed.expectTurn(turnId, [{ type: "text", text: expandCommand(custom, argument) }, ...sent.slice(1)]);
     try {
@@ -86,7 +86,7 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
     typed,
     answer: createGuard({ services, body, strict, consent, typed }),
     async commitThrough(ask) {
-      if ((await body.planCommit(new AbortController().signal)).type === "nothing") return;
+      if ((await body.planCommit({}, new AbortController().signal)).type === "nothing") return;
       const owner = crypto.randomUUID();
       typed.expect(owner, "planCommit", {});
       typed.expect(owner, "commit", {});

@@ -2,7 +2,7 @@
 import { StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { formatSize, LIMITS } from "@stemcode/core/base/limits";
-import type { CallOptions } from "@stemcode/core/protocol/server/methods";
+import type { CallOptions } from "@stemcode/core/protocol/executor-methods";
 import * as values from "@stemcode/core/protocol/server/values";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { type CancellationToken, ResponseError } from "vscode-jsonrpc/node";

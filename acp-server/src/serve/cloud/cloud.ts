@@ -1,6 +1,6 @@
-import type { Handover } from "@stemcode/core/protocol/body";
+import type { Handover } from "@stemcode/core/protocol/handover";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import type { CallOptions, Method, Params } from "@stemcode/core/protocol/server/methods";
+import type { CallOptions, Method, Params } from "@stemcode/core/protocol/executor-methods";
 
 /** What the operator allows. */
 export interface CloudOptions {

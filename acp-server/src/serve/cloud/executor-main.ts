@@ -5,10 +5,14 @@ import { createBody, readChanges } from "@stemcode/core/executor/body";
 import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { openServices, type WorkspaceOptions } from "@stemcode/core/executor/services";
-import type { Body } from "@stemcode/core/protocol/body";
+import {
+  callMethod,
+  type Method,
+  type MovableExecutor,
+  type Params,
+} from "@stemcode/core/protocol/executor-methods";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import { callMethod, type Method, type Params } from "@stemcode/core/protocol/server/methods";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
 import { type CancellationToken, ErrorCodes, ResponseError } from "vscode-jsonrpc/node";
 import { type Briefing, openChannel, sendRequest, toSignal } from "./channel.ts";
@@ -24,7 +28,10 @@ interface Request {
 
 const PLACE = { root: PLACES.workspace, home: join(PLACES.home, ".stemcode") };
 
-async function openBody({ key, commit, surroundings }: Briefing, frontend: Frontend): Promise<Body> {
+async function openBody(
+  { key, commit, surroundings }: Briefing,
+  frontend: Frontend,
+): Promise<MovableExecutor> {
   const options: WorkspaceOptions = {
     ...PLACE,
     additionalDirectories: [],
@@ -67,7 +74,7 @@ export async function runCloudExecutor([argument = ""]: string[]): Promise<numbe
       (await sendRequest<string[] | null>(channel, "ask", question, signal)) ?? undefined,
     notify: (notice) => void channel.sendNotification("notify", notice),
   };
-  let opening: Promise<Body> | undefined;
+  let opening: Promise<MovableExecutor> | undefined;
 
   channel.onRequest(
     "method",

@@ -1,6 +1,6 @@
 // The routes of a local executor.
 import { randomUUID } from "node:crypto";
-import { METHODS } from "@stemcode/core/protocol/server/methods";
+import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import { nameMachine } from "../owner/move.ts";
 import type { Owners } from "../owner/owners.ts";
 import type { Replica } from "../replica.ts";

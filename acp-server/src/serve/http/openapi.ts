@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { VERSION } from "@stemcode/core/base/version";
 import { EXECUTOR_EVENTS, sessionSummary, WATCHER_EVENTS } from "@stemcode/core/protocol/server/events";
-import { METHODS } from "@stemcode/core/protocol/server/methods";
+import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import { failure, ROUTES, WORKSPACE_HEADER } from "@stemcode/core/protocol/server/routes";
 import * as values from "@stemcode/core/protocol/server/values";
 
@@ -29,7 +29,8 @@ export function describeApi(): object {
   const json = (name: string, schema: z.ZodType) => ({
     content: { "application/json": { schema: refer(name, schema) } },
   });
-  for (const [name, schema] of Object.entries({ ...values, sessionSummary })) refer(name, schema);
+  const named = Object.entries(values).sort(([a], [b]) => (a < b ? -1 : 1));
+  for (const [name, schema] of [...named, ["sessionSummary", sessionSummary] as const]) refer(name, schema);
   const events = Object.entries({ ...WATCHER_EVENTS, ...EXECUTOR_EVENTS }).map(([name, schema]) => [
     name,
     refer(`event.${name}`, schema),

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { createQueue } from "@stemcode/core/base/queue";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import type { Method, Params, Result } from "@stemcode/core/protocol/server/methods";
+import type { Method, Params, Result } from "@stemcode/core/protocol/executor-methods";
 import { CLOUD, findTarget, isSettled, type SessionState } from "../session-state.ts";
 import { CloudLine } from "./cloud-line.ts";
 import type { Intent } from "./intent.ts";

@@ -2,7 +2,7 @@
 import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, CallRequest } from "@stemcode/core/protocol/executor";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import type { Method, Result } from "@stemcode/core/protocol/server/methods";
+import type { Method, Result } from "@stemcode/core/protocol/executor-methods";
 import { untilAborted } from "@stemcode/core/base/abort";
 import type { CloudProcess } from "../cloud/cloud.ts";
 import { CLOUD } from "../session-state.ts";

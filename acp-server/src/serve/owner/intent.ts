@@ -6,7 +6,7 @@ import {
   METHODS,
   type Params,
   type Result,
-} from "@stemcode/core/protocol/server/methods";
+} from "@stemcode/core/protocol/executor-methods";
 
 /** These change something, so none may run twice. */
 export const RUN_ONCE = new Set<Method>(["call", "runCommand", "undoTurns"]);

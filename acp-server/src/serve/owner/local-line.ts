@@ -3,7 +3,7 @@ import { SHOWN_CHARACTERS } from "@stemcode/core/executor/live-output";
 import { StemError } from "@stemcode/core/base/errors";
 import type { CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
-import type { Method, Result } from "@stemcode/core/protocol/server/methods";
+import type { Method, Result } from "@stemcode/core/protocol/executor-methods";
 import { boundText, boundTokens } from "@stemcode/core/protocol/tokens";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { textPart } from "@stemcode/core/session/messages";

@@ -1,6 +1,6 @@
 // A switch of bodies. Each step is stored before the next, so another owner can finish what this one began.
 import { randomUUID } from "node:crypto";
-import type { Handover, Whereabouts } from "@stemcode/core/protocol/body";
+import type { Handover, Whereabouts } from "@stemcode/core/protocol/handover";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { Notice } from "@stemcode/core/protocol/frontend";
 import { CLOUD, type CurrentBody, findTarget, listUnanswered, type LocalExecutor } from "../session-state.ts";

@@ -6,10 +6,16 @@ import type {
   AgentLimits,
   CallRequest,
   Description,
-  Executor,
   Part,
 } from "@stemcode/core/protocol/executor";
-import type { CallOptions, Method, Params, Result } from "@stemcode/core/protocol/server/methods";
+import {
+  type CallOptions,
+  type Executor,
+  forwardMethods,
+  type Method,
+  type Params,
+  type Result,
+} from "@stemcode/core/protocol/executor-methods";
 import { NO_ADDITIONS } from "../session-events.ts";
 import { CLOUD } from "../session-state.ts";
 import type { Bodies } from "./bodies.ts";
@@ -93,6 +99,10 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
   }
 
   return {
+    // A method that needs nothing special goes to the executor that is there now.
+    ...forwardMethods((method, params, signal = AbortSignal.timeout(DECISION_DEADLINE_MS)) =>
+      query(method, params, signal).then(need),
+    ),
     async listAdditions() {
       const stored = session.state.additions;
       // The first call opens the session, which must not wait for a body.
@@ -105,9 +115,9 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
       return (additions = fresh ?? known);
     },
     // An earlier owner's answer may be of another body, so it is not looked for.
-    describe: async (signal) =>
+    describe: async (_, signal) =>
       (await perform("describe", {}, { signal, repeats: true, subject: randomUUID() })) ?? describePlainly(),
-    async beginTurn(turnId, prompt, signal, maxTokens) {
+    async beginTurn({ turnId, prompt, maxTokens }, signal) {
       const started = await perform(
         "beginTurn",
         { turnId, prompt, maxTokens },
@@ -123,7 +133,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
       });
       return started ?? { prompt, content };
     },
-    async call(request, onProgress, signal) {
+    async call(request, signal, onProgress) {
       const { agentId, callId } = request;
       const began = performance.now();
       try {
@@ -144,51 +154,37 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
           : toCallResult(request, "failed", messageOf(error));
       }
     },
-    delegation: {
-      async begin(request, view, signal) {
-        const refusal = await perform("beginDelegation", { request, view }, { signal, repeats: true }).catch(
-          (error: unknown) => toCallResult(request, "not_started", messageOf(error)),
-        );
-        if (!refusal) activity.count("unrepeatable", 1);
-        return refusal ?? undefined;
-      },
-      async end(request, result, signal) {
-        const checked = query("endDelegation", { request, result }, signal).catch(() => undefined);
-        return (await checked.finally(() => activity.count("unrepeatable", -1))) ?? result;
-      },
+    async beginDelegation({ request, view }, signal) {
+      const refusal = await perform("beginDelegation", { request, view }, { signal, repeats: true }).catch(
+        (error: unknown) => toCallResult(request, "not_started", messageOf(error)),
+      );
+      if (!refusal) activity.count("unrepeatable", 1);
+      return refusal;
     },
-    async endTurn(turnId, outcome, signal) {
+    async endDelegation({ request, result }, signal) {
+      const checked = query("endDelegation", { request, result }, signal).catch(() => undefined);
+      return (await checked.finally(() => activity.count("unrepeatable", -1))) ?? result;
+    },
+    async endTurn({ turnId, outcome }, signal) {
       made.clear();
       const { local } = session.state;
       try {
         if (!signal.aborted && bodies.offers(local?.id, "endTurn"))
           await session.until(() => bodies.findPresent(), AbortSignal.timeout(RECONNECT_MS));
         const patience = signal.aborted ? AbortSignal.timeout(CANCEL_GRACE_MS) : signal;
-        return (await query("endTurn", { turnId, outcome }, patience)) ?? undefined;
+        return await query("endTurn", { turnId, outcome }, patience);
       } catch {
         // The answer stands, and a journal closes an open turn by itself.
         return undefined;
       }
     },
-    async forgetReads(agentId, exceptPaths) {
-      await query("forgetReads", { agentId, exceptPaths }).catch(() => {});
-    },
-    async runCommand(request, signal, onOutput) {
-      const onProgress: CallOptions["onProgress"] = (progress) =>
-        progress.type === "output" && onOutput?.(progress.text);
-      return need(await perform("runCommand", request, { signal, onProgress }));
-    },
-    changes: {
-      list: async () => (await query("listChanges", {}).catch(() => undefined)) ?? [],
-      read: async (turnId, path) =>
-        need(await query("readChange", { turnId, path }, AbortSignal.timeout(DECISION_DEADLINE_MS))),
-      decide: async (decision) =>
-        need(await query("decideChange", decision, AbortSignal.timeout(DECISION_DEADLINE_MS))),
-      undoTurns: async (turnIds, signal) => need(await perform("undoTurns", { turnIds }, { signal })),
-    },
-    findFiles: async (text) => (await query("findFiles", { query: text })) ?? [],
-    planCommit: async (signal) => (await query("planCommit", {}, signal)) ?? { type: "nothing" },
-    commit: async (message, signal) => need(await query("commit", { message }, signal)),
+    forgetReads: (params) => query("forgetReads", params).catch(() => undefined),
+    runCommand: (request, signal, onProgress) =>
+      perform("runCommand", request, { signal, onProgress }).then(need),
+    undoTurns: (params, signal) => perform("undoTurns", params, { signal }).then(need),
+    listChanges: async () => (await query("listChanges", {}).catch(() => undefined)) ?? [],
+    findFiles: async (params) => (await query("findFiles", params)) ?? [],
+    planCommit: async (_, signal) => (await query("planCommit", {}, signal)) ?? { type: "nothing" },
     close: () => bodies.cloud.close(),
   };
 }

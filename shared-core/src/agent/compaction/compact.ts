@@ -79,7 +79,7 @@ export async function draftCompaction(
   );
   const facts = [
     describePlan(path, room * SHARES.plan),
-    describeChanges(await executor.changes.list(), conversation.header.cwd, room * SHARES.files),
+    describeChanges(await executor.listChanges({}), conversation.header.cwd, room * SHARES.files),
     said.shortened > 0 &&
       `To fit the window, ${said.shortened} of the user's messages had to be shortened or left out.`,
   ].filter((fact) => typeof fact === "string");
@@ -144,10 +144,10 @@ export async function compact(
         ? (entry.view.locations ?? [])
         : [],
     );
-    await executor.forgetReads(
-      compactor.agentId,
-      stillRead.map(({ path }) => path),
-    );
+    await executor.forgetReads({
+      agentId: compactor.agentId,
+      exceptPaths: stillRead.map(({ path }) => path),
+    });
     await conversation.append(body, compactionId);
     [compactionUpdate(compactionId, body), ...usageUpdates(conversation)].forEach(emit);
     return body;

@@ -60,7 +60,7 @@ export async function makeRoom(run: Run, refusal?: ProviderError): Promise<void>
   if (refusal) announce(run, refusal);
   const prefix = conversation.last("prefix");
   // The rules come from the disk as they are now, and a window that proved small gets the compact prompt.
-  const description = await executor.describe(run.signal);
+  const description = await executor.describe({}, run.signal);
   await brief(run, description, findProfile(listProfiles(description.profiles), run.limits().profile));
   const { limit, ceiling } = findThresholds(model);
   const trimmed = conversation.last("prefix") !== prefix;

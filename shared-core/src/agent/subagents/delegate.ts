@@ -68,10 +68,10 @@ async function runJob(team: Team, job: Job, signal: AbortSignal): Promise<CallRe
   };
   const view = viewOf(job);
   emit(progressUpdate(callId, { type: "prepared", view }));
-  let result = await executor.delegation.begin(request, view, signal);
+  let result = await executor.beginDelegation({ request, view }, signal);
   if (!result) {
     emit(progressUpdate(callId, { type: "started" }));
-    result = await executor.delegation.end(request, await runSubagent(team, job, signal), signal);
+    result = await executor.endDelegation({ request, result: await runSubagent(team, job, signal) }, signal);
   }
   return { ...result, view: { ...view, content: [markdownContent(makeVisible(textOf(result.content)))] } };
 }

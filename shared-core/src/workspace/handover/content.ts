@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { MODES } from "../../protocol/body.ts";
+import { MODES } from "../../protocol/handover.ts";
 import { withCrlf, withLf } from "../git/blobs.ts";
 import { mergeBytes } from "../journal/line-edits.ts";
 import { inspect, readContent } from "../journal/version.ts";

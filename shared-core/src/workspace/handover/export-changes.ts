@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { dirname, join } from "node:path";
-import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/body.ts";
+import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/handover.ts";
 import { StemError } from "../../base/errors.ts";
 import { formatSize, LIMITS } from "../../base/limits.ts";
 import { listNames } from "../../base/list-names.ts";

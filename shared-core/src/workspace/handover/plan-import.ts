@@ -1,7 +1,7 @@
 // Works out, file by file and without writing, what another body's changes make of this workspace.
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/body.ts";
+import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/handover.ts";
 import { formatSize, LIMITS } from "../../base/limits.ts";
 import { findRepository } from "../git/repository.ts";
 import { toLfsPointer } from "../git/status.ts";

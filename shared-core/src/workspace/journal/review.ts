@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { ChangeDecision, ChangedFile, TurnChanges } from "../../protocol/changes.ts";
+import type { ChangeDecision, ChangedFile, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
 import { StemError } from "../../base/errors.ts";
-import type { Changes, RevertOutcome } from "../../protocol/executor.ts";
+import type { RevertOutcome } from "../../protocol/executor.ts";
 import { isWithin } from "../path-policy.ts";
 import { countLines, describeFile, diffFile, hunkId, reviewOf, statesOf } from "./hunks.ts";
 import type { ObjectStore } from "./object-store.ts";
@@ -20,7 +20,11 @@ export interface FoundTurn extends TurnChanges {
   foreign: boolean;
 }
 
-export interface Reviewer extends Pick<Changes, "list" | "read" | "decide"> {
+export interface Reviewer {
+  /** Oldest first. Turns that changed nothing are left out. */
+  list(): Promise<TurnChanges[]>;
+  read(turnId: string, path: string): Promise<FileChangeDetail>;
+  decide(decision: ChangeDecision): Promise<RevertOutcome>;
   /** What the turn changed. Undefined when no file. */
   endTurn(turnId: string): Promise<TurnChanges | undefined>;
   /** The session's latest changing turn that is not undone or, in a session without any, the workspace's. */
