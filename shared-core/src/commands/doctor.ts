@@ -64,9 +64,8 @@ const WORKSPACE_CHECKS: Checks<Context> = {
       return [{ state: "warning", text: "It is off: commands run with all of your access.", cure }];
     }
     const support = await (await shell.load()).checkSandbox(true);
-    if (support.kind === "missing")
-      return [{ state: "fault", text: `${support.reason}.`, cure: support.cure }];
-    return ok(`${support.kind}, in ${mode} mode`);
+    if (!support.backend) return [{ state: "fault", text: `${support.reason}.`, cure: support.cure }];
+    return ok(`${support.backend.name}, in ${mode} mode`);
   },
 
   async Git({ paths }, signal) {

@@ -112,7 +112,7 @@ async function checkSandbox({
   const engine = await shell.load();
   const support = await engine.checkSandbox(true);
   const mode = configuration().settings.Application.Permissions.sandboxMode;
-  if (support.kind === "missing") {
+  if (!support.backend) {
     const meanwhile =
       mode === "danger-full-access"
         ? "commands run with all of your access"
@@ -130,7 +130,7 @@ async function checkSandbox({
       ? "but the mode is danger-full-access, so only inspection commands use it"
       : `in ${mode} mode`;
   return {
-    message: `The sandbox works (${support.kind === "seatbelt" ? "sandbox-exec" : "bubblewrap"}), ${use}. ${preview}`,
+    message: `The sandbox works (${support.backend.name}), ${use}. ${preview}`,
   };
 }
 

@@ -35,6 +35,7 @@ export interface CommandPlan {
   cwd: string;
   /** False when the sandbox keeps it from changing the workspace, so the journal has nothing to look for. */
   canWrite: boolean;
+  /** It asks for the whole network, which needs approval. `Layout.network` is what the sandbox then allows. */
   network: boolean;
   /** It leaves a sandbox that the settings call for. */
   unsandboxed: boolean;
@@ -49,4 +50,22 @@ export interface CommandPlan {
   masks: string[];
   /** The only paths that it may change; absent means the whole workspace. */
   writable?: string[];
+}
+
+/** The plan for a line that is not the model's, and so is neither analysed nor approved. */
+export function planAsGiven(line: string, cwd: string, rest: Partial<CommandPlan>): CommandPlan {
+  return {
+    line,
+    cwd,
+    canWrite: true,
+    network: false,
+    unsandboxed: false,
+    background: false,
+    parts: [],
+    understood: false,
+    confinement: "none",
+    git: "none",
+    masks: [],
+    ...rest,
+  };
 }

@@ -5,16 +5,10 @@ import type { CommandPlan } from "./command-plan.ts";
 import { DIALECT } from "./invocation.ts";
 import { checkLine, type CommandRequest, planCommand } from "./plan-command.ts";
 import { createRunner } from "./run-process.ts";
-import { buildTrialArgs, type Mount } from "./sandbox/bubblewrap.ts";
-import { detectSandbox, type SandboxSupport, tryProgram } from "./sandbox/detect.ts";
-import type { Layout } from "./sandbox/layout.ts";
-import {
-  createOverlays,
-  divertWrites,
-  type Overlay,
-  type PreviewedChange,
-  readChanges,
-} from "./sandbox/preview.ts";
+import type { SandboxSupport } from "./sandbox/backend.ts";
+import { detectSandbox } from "./sandbox/detect.ts";
+import type { Overlay } from "./sandbox/layout.ts";
+import { createOverlays, type PreviewedChange, readChanges } from "./sandbox/preview.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";
 import { createSurveyor } from "./sandbox/survey.ts";
 import { createScratch, removeFolder } from "./scratch.ts";
@@ -32,7 +26,7 @@ export interface StartOptions {
 export interface Engine {
   plan(request: CommandRequest, limits: AgentLimits, signal: AbortSignal): Promise<CommandPlan>;
   start(plan: CommandPlan, options: StartOptions): Promise<Terminal>;
-  /** With `again`, it tries anew, as after an install. */
+  /** With `again`, it runs the probe even if that passed before. */
   checkSandbox(again?: boolean): Promise<SandboxSupport>;
   /** Whether overlays work on this workspace. */
   canPreview(): Promise<boolean>;
@@ -51,19 +45,19 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
   const survey = createSurveyor(paths);
   const run = createRunner(scratch.path);
   let parser: Promise<Parse> | undefined;
-  let support: Promise<SandboxSupport> | undefined;
+  let detected: Promise<SandboxSupport> | undefined;
   let overlaysWork: Promise<boolean> | undefined;
 
   function checkSandbox(again = false): Promise<SandboxSupport> {
-    if (again) support = overlaysWork = undefined;
-    return (support ??= detectSandbox(env, paths.roots));
+    if (again) detected = overlaysWork = undefined;
+    return (detected ??= detectSandbox(env, paths, again));
   }
   const confine = createSandbox({ paths, env, scratch, mode, support: checkSandbox, survey });
 
   function start(
     plan: CommandPlan,
     { signal, timeoutSeconds }: StartOptions,
-    divert?: (layout: Layout) => Mount[],
+    divert?: (writable: string[]) => Overlay[],
   ): Promise<Terminal> {
     checkLine(plan.line);
     return terminals.start(
@@ -77,11 +71,11 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
     );
   }
 
+  const findOverlaySupport = async () => (await checkSandbox()).backend?.capabilities.overlays;
+
   async function tryOverlays(): Promise<boolean> {
-    const found = await checkSandbox();
-    if (found.kind !== "bubblewrap") return false;
-    const overlays = createOverlays(paths.roots, join(scratch.path, randomUUID()));
-    return !(await tryProgram(found.program, buildTrialArgs(overlays)));
+    const support = await findOverlaySupport();
+    return support?.canMount(createOverlays(paths.roots, join(scratch.path, randomUUID()))) ?? false;
   }
 
   return {
@@ -96,7 +90,7 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
         dialect: DIALECT,
         parse,
         mode: mode(),
-        support: found,
+        backend: found.backend,
         limits,
         temp: scratch.temp,
         survey: (others) => survey(signal, others),
@@ -109,17 +103,13 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
         const terminal = await start(
           { ...plan, confinement: "workspace-write", network: false, background: false },
           startOptions,
-          (layout) => {
-            overlays = createOverlays(layout.writable, folder);
-            return divertWrites(layout, overlays);
-          },
+          (writable) => (overlays = createOverlays(writable, folder)),
         );
         await awaitEnd(terminal, startOptions.signal);
-        const found = await checkSandbox();
+        const support = await findOverlaySupport();
         return {
           terminal,
-          changes:
-            found.kind === "missing" ? [] : await readChanges(found.program, overlays, startOptions.signal),
+          changes: support ? await readChanges(support, overlays, startOptions.signal) : [],
         };
       } finally {
         await removeFolder(folder);

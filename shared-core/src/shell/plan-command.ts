@@ -8,7 +8,7 @@ import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import { isSecretFile } from "../workspace/secret-files.ts";
 import { analyseLine } from "./analysis/analyse-line.ts";
 import type { CommandPart, CommandPlan, Confinement, PathUse } from "./command-plan.ts";
-import type { SandboxSupport } from "./sandbox/detect.ts";
+import type { SandboxBackend } from "./sandbox/backend.ts";
 import { listToolchains, MAX_MOUNTS } from "./sandbox/layout.ts";
 import type { Survey } from "./sandbox/survey.ts";
 import type { Parse } from "./syntax/parser.ts";
@@ -28,7 +28,8 @@ export interface PlanContext {
   dialect: Dialect;
   parse: Parse;
   mode: SandboxMode;
-  support: SandboxSupport;
+  /** Absent where no sandbox works. */
+  backend?: SandboxBackend;
   limits: AgentLimits;
   /** The session's private temporary folder. */
   temp: string;
@@ -53,7 +54,7 @@ export function checkLine(line: string): void {
 
 /** Works out what a line does and which sandbox it gets. It changes nothing and decides no permission. */
 export async function planCommand(request: CommandRequest, context: PlanContext): Promise<CommandPlan> {
-  const { paths, limits, mode, support } = context;
+  const { paths, limits, mode, backend } = context;
   const { line, background = false } = request;
   checkLine(line);
   const cwd = paths.resolve(request.workingDirectory ?? ".");
@@ -65,8 +66,8 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   const unrestricted = mode === "danger-full-access" && !limited && !limits.paths;
   const leaves = request.unsandboxed === true && !unrestricted;
 
-  // Under bubblewrap /tmp is the session's own, so what is written there touches nothing of the user's.
-  const hasOwnTemp = support.kind === "bubblewrap" && !leaves && !unrestricted;
+  // Where /tmp is the session's own, what is written there touches nothing of the user's.
+  const hasOwnTemp = backend?.capabilities.privateTmp && !leaves && !unrestricted;
   const isInside = (path: string) => paths.roots.some((root) => isWithin(root, path));
   const written = analysis.parts.flatMap((part) => part.uses).filter((use) => use.access === "write");
   // Otherwise it is the user's file of that name that is meant, and showing it leaves an empty one behind.
@@ -104,7 +105,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     understood &&
     !leaves &&
     !needsHost &&
-    support.kind !== "missing" &&
+    backend !== undefined &&
     found.every((part) => part.role === "inspection");
   let masks: string[] = [];
   // These paths can lead elsewhere in the sandbox than they do for us.
@@ -122,7 +123,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   let confinement: Confinement = limited || mode === "read-only" ? "read-only" : "workspace-write";
   if (inspects) confinement = "inspect";
   else if (unrestricted || (mode === "danger-full-access" && looksOnly && !leaves)) confinement = "none";
-  else if (support.kind === "missing") confinement = "missing";
+  else if (!backend) confinement = "missing";
   else if (leaves) confinement = "none";
   if (background && confinement === "workspace-write" && (git === "write" || git === "checkout")) {
     throw new StemError(

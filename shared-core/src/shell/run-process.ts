@@ -1,21 +1,20 @@
-import { spawn } from "node:child_process";
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { closeSync, constants, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import { describeFailure, type Exit, type ProcessTree, startProcess, watchExit } from "./process-tree.ts";
-import { tryProgram } from "./sandbox/detect.ts";
+import { type Exit, type ProcessTree, startProcess } from "./process-tree.ts";
 
-/** A program to start. With `bubblewrap`, the program is bubblewrap, which ends its own tree. */
+/** A program to start. */
 export interface Launch {
   program: string;
   args: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  bubblewrap?: boolean;
+  /** Replaces `startProcess`, for a sandbox that ends its own process tree. */
+  start?(launch: Launch, output?: number): Promise<ProcessTree>;
 }
 
 export interface Running {
@@ -24,7 +23,6 @@ export interface Running {
   stop(): Promise<void>;
 }
 
-const GRACE_MS = 2000;
 const DRAIN_MS = 200;
 
 /**
@@ -41,7 +39,7 @@ export function createRunner(
     const path = idle.pop();
     if (path) return path;
     const fresh = join(folder, `pipe-${randomUUID()}`);
-    return (await tryProgram("mkfifo", [fresh])) ? undefined : fresh;
+    return (await tryProgram({ program: "mkfifo", args: [fresh] })) ? undefined : fresh;
   }
 
   return async (launch, onOutput) => {
@@ -50,9 +48,8 @@ export function createRunner(
     const output = pipe ? openSync(pipe, constants.O_WRONLY) : undefined;
     let tree: ProcessTree;
     try {
-      tree = await (launch.bubblewrap
-        ? startBubblewrap(launch, output)
-        : startProcess(launch.program, launch.args, { ...launch, output }));
+      tree = await (launch.start?.(launch, output) ??
+        startProcess(launch.program, launch.args, { ...launch, output }));
     } catch (error) {
       if (reading !== undefined) closeSync(reading);
       throw error;
@@ -103,38 +100,17 @@ function readPipe(fd: number, onOutput: (chunk: Buffer) => void): Socket {
   return new Socket(options);
 }
 
-/** The id of the first process in the sandbox, from what bubblewrap has written to its `--info-fd`. */
-export function findSandboxPid(info: string): number | undefined {
-  return Number(/"child-pid": *(\d+)\D/.exec(info)?.[1]) || undefined;
-}
-
-async function startBubblewrap({ program, args, env }: Launch, output?: number): Promise<ProcessTree> {
-  const child = spawn(program, ["--info-fd", "3", ...args], {
-    cwd: "/",
-    env,
-    stdio: ["ignore", output ?? "pipe", output ?? "pipe", "pipe"],
-    detached: true,
+/** Runs a program that should succeed at once. Gives what went wrong, or nothing. */
+export function tryProgram({
+  program,
+  args,
+  cwd = "/",
+  env,
+}: Pick<Launch, "program" | "args"> & Partial<Launch>): Promise<string | undefined> {
+  const options = { cwd, env: { ...env, PATH: "/usr/bin:/bin" }, timeout: 20_000 };
+  return new Promise((resolve) => {
+    execFile(program, args, options, (error, _, stderr) =>
+      resolve(error ? stderr.trim() || `it ended with ${error.signal ?? error.code}` : undefined),
+    );
   });
-  if (child.pid === undefined) throw describeFailure(program, (await once(child, "error"))[0]);
-  const exited = watchExit(child);
-  let info = "";
-  child.stdio[3]?.on("data", (chunk) => (info += String(chunk))).on("error", () => {});
-  return {
-    child,
-    exited,
-    async stop() {
-      if (child.exitCode !== null || child.signalCode !== null) return;
-      // Ending bubblewrap kills everything at once, so the processes inside get the chance to clean up first.
-      const group = findSandboxPid(info);
-      let grace = GRACE_MS;
-      try {
-        if (group) process.kill(-group, "SIGTERM");
-      } catch {
-        grace = 0;
-      }
-      const timer = setTimeout(() => child.kill("SIGKILL"), grace);
-      await exited;
-      clearTimeout(timer);
-    },
-  };
 }

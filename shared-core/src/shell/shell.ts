@@ -1,6 +1,6 @@
 import type { Configuration } from "../config/settings-schema.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
-import type { CommandPlan } from "./command-plan.ts";
+import { planAsGiven } from "./command-plan.ts";
 import type { Engine } from "./engine.ts";
 import { findProgram } from "./find-program.ts";
 import { awaitEnd, createTerminals, type Terminal, type Terminals } from "./terminals.ts";
@@ -41,20 +41,6 @@ export function createShell(options: ShellOptions): Shell {
   let engine: Promise<Engine> | undefined;
   const load = () =>
     (engine ??= import("./engine.ts").then((module) => module.createEngine(options, terminals)));
-  const planAsGiven = (line: string, rest: Partial<CommandPlan>): CommandPlan => ({
-    line,
-    cwd: options.paths.root,
-    canWrite: true,
-    network: false,
-    unsandboxed: false,
-    background: false,
-    parts: [],
-    understood: false,
-    confinement: "none",
-    git: "none",
-    masks: [],
-    ...rest,
-  });
 
   return {
     terminals,
@@ -73,9 +59,9 @@ export function createShell(options: ShellOptions): Shell {
     async runTrusted(line, { cwd = options.paths.root, writesGit, inert, signal }) {
       const unconfined =
         settings().Permissions.sandboxMode === "danger-full-access" ||
-        (inert === true && (await (await load()).checkSandbox()).kind === "missing");
+        (inert === true && !(await (await load()).checkSandbox()).backend);
       const confinement = unconfined ? "none" : "workspace-write";
-      const plan = planAsGiven(line, { cwd, confinement, git: writesGit ? "write" : "none" });
+      const plan = planAsGiven(line, cwd, { confinement, git: writesGit ? "write" : "none" });
       const terminal = await (
         await load()
       ).start(plan, { signal, timeoutSeconds: settings().Tools.defaultTimeoutSeconds });
@@ -90,7 +76,7 @@ export function createShell(options: ShellOptions): Shell {
       };
     },
     startForUser: async (line, { background, signal }) =>
-      (await load()).start(planAsGiven(line, { background }), { signal }),
+      (await load()).start(planAsGiven(line, options.paths.root, { background }), { signal }),
     async close() {
       await terminals.close();
       await (await engine?.catch(() => undefined))?.close();

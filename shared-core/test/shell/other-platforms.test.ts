@@ -90,7 +90,7 @@ describe("the sandbox-exec profile", () => {
     readable: ["/Users/me/app/.git"],
     writable: ["/Users/me/app", "/Users/me/.stemcode/package-caches/1"],
     hidden: ["/Users/me/.stemcode", '/Users/me/app/a") (allow default) (".pem'],
-    network: false,
+    network: { access: "none" },
     temp: "/private/var/t",
   };
 
@@ -131,9 +131,9 @@ describe("the sandbox-exec profile", () => {
     const [, profile] = buildSeatbeltArgs(layout);
     assert.match(profile, /^\(version 1\)\n\(deny default\)/);
     assert.equal(profile.split("(").length, profile.split(")").length);
-    assert.doesNotMatch(profile, /Users|allow default|"\*:\*"/);
+    assert.doesNotMatch(profile, /Users|allow default|"\*:\*"|remote ip/);
     assert.match(
-      buildSeatbeltArgs({ ...layout, network: true })[1],
+      buildSeatbeltArgs({ ...layout, network: { access: "full" } })[1],
       /network-outbound \(remote ip "\*:\*"\)/,
     );
   });

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { locateAsset } from "@stemcode/core/system/assets";
-import { findSandboxPid } from "@stemcode/core/shell/run-process";
+import { findSandboxPid, ISOLATION } from "@stemcode/core/shell/sandbox/bubblewrap";
 import { dropNested, keepExisting } from "@stemcode/core/shell/sandbox/layout";
 import { isWithin } from "@stemcode/core/workspace/path-policy";
 
@@ -106,7 +106,7 @@ export function createJailer(bubblewrap: string, hidden: string[]): Jailer {
   function launch({ args, command, network, opensAll }: JailOptions): Jail {
     const files = Object.entries(OWN_FILES);
     const options = [
-      ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session"],
+      [...ISOLATION, "--unshare-user"],
       // In a user namespace of its own, a command could mount file systems that no limit counts.
       opensAll
         ? ["--uid", "0", "--cap-add", "CAP_DAC_OVERRIDE"]

@@ -2,13 +2,13 @@ import { delimiter, join } from "node:path";
 import { refuseChangedScript } from "../../config/named-scripts.ts";
 import { StemError } from "../../base/errors.ts";
 import { childEnv } from "../../system/child-env.ts";
+import { planAsGiven } from "../../shell/command-plan.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
-import { buildBubblewrapArgs, mendPath } from "../../shell/sandbox/bubblewrap.ts";
+import { sandboxEnv } from "../../shell/sandbox/backend.ts";
 import { detectSandbox } from "../../shell/sandbox/detect.ts";
 import { findGitPlaces } from "../../shell/sandbox/git-places.ts";
 import { dropCredentials } from "../../shell/sandbox/inspection-env.ts";
 import { layOut, MAX_MOUNTS } from "../../shell/sandbox/layout.ts";
-import { buildSeatbeltArgs } from "../../shell/sandbox/seatbelt.ts";
 import { createSurveyor } from "../../shell/sandbox/survey.ts";
 import { createScratch } from "../../shell/scratch.ts";
 import { readPath, withPath } from "../../workspace/search-path.ts";
@@ -31,8 +31,8 @@ export async function launchServer(
   // Pyright, for one, finds a project's packages by asking the first `python` on PATH.
   if (trusted) env = withPath(env, [...listOwnFolders(paths.root), readPath(env)].join(delimiter));
   const waived = !definition.sandbox || settings.Application.Permissions.sandboxMode === "danger-full-access";
-  const support = trusted && waived ? undefined : await detectSandbox(options.env, paths.roots);
-  if (!support || support.kind === "missing") {
+  const support = trusted && waived ? undefined : await detectSandbox(options.env, paths);
+  if (!support?.backend) {
     if (!trusted)
       throw new StemError(
         "refused",
@@ -55,46 +55,24 @@ export async function launchServer(
   }
   const scratch = createScratch();
   try {
-    const layout = layOut(
-      {
-        line: program,
-        cwd: paths.root,
-        canWrite: false,
-        network: false,
-        unsandboxed: false,
-        background: true,
-        parts: [],
-        understood: true,
-        confinement: "read-only",
-        git: "none",
-        masks: masks.slice(0, MAX_MOUNTS),
-      },
-      { paths, env, scratch, git: findGitPlaces(paths.roots), nestedGit: [], wide: true },
-    );
-    const temp = support.kind === "bubblewrap" ? "/tmp" : scratch.temp;
-    const confined = {
+    const plan = planAsGiven(program, paths.root, {
+      confinement: "read-only",
+      masks: masks.slice(0, MAX_MOUNTS),
+    });
+    const git = findGitPlaces(paths.roots);
+    const layout = layOut(plan, { paths, env, scratch, git, nestedGit: [], wide: true });
+    const variables = sandboxEnv(support.backend, layout);
+    env = {
       ...dropCredentials(env),
-      PATH: mendPath(env),
-      TMPDIR: temp,
-      XDG_CACHE_HOME: join(temp, "cache"),
-      GOCACHE: join(temp, "go-build"),
-      CARGO_TARGET_DIR: join(temp, "target"),
-      SSH_AUTH_SOCK: undefined,
+      ...variables,
+      XDG_CACHE_HOME: join(variables.TMPDIR, "cache"),
+      GOCACHE: join(variables.TMPDIR, "go-build"),
+      CARGO_TARGET_DIR: join(variables.TMPDIR, "target"),
     };
-    const wrapper =
-      support.kind === "bubblewrap"
-        ? [...buildBubblewrapArgs(layout, env), "--chdir", paths.root, "--"]
-        : buildSeatbeltArgs(layout);
     // A folder of PATH may be a link in a place that the sandbox empties, as fnm's is.
-    const tree = await startProcess(
-      support.program,
-      [...wrapper, paths.resolveEntry(program), ...definition.args],
-      {
-        cwd: paths.root,
-        env: confined,
-        stdin: "pipe",
-      },
-    );
+    const command = { program: paths.resolveEntry(program), args: definition.args, cwd: paths.root, env };
+    const launch = support.backend.wrap(command, layout);
+    const tree = await startProcess(launch.program, launch.args, { ...launch, stdin: "pipe" });
     void tree.exited.then(() => scratch.remove());
     return { ...tree, sandboxed: true };
   } catch (error) {

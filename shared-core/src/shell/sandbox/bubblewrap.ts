@@ -1,29 +1,73 @@
+// The Linux sandbox: a layout becomes the mounts of a new set of namespaces.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
+import { readFile, readlink } from "node:fs/promises";
 import { delimiter } from "node:path";
+import { StemError } from "../../base/errors.ts";
 import { isWithin } from "../../workspace/path-policy.ts";
-import { keepExisting, type Layout } from "./layout.ts";
-
-/** A mount that takes the place of whatever the layout has at its path. */
-export interface Mount {
-  path: string;
-  args: string[];
-}
+import { describeFailure, type ProcessTree, watchExit } from "../process-tree.ts";
+import { type Launch, tryProgram } from "../run-process.ts";
+import type { SandboxSupport } from "./backend.ts";
+import { keepExisting, type Layout, type Overlay } from "./layout.ts";
 
 /** Root keeps its capabilities unless they are dropped, and could then mount everything writable again. */
-const ISOLATION = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"];
+export const ISOLATION = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"];
 
-/** bubblewrap's arguments for a script of our own, by default an empty one that only proves that the mounts work. */
-export function buildTrialArgs(mounts: Pick<Mount, "args">[], script = ":"): string[] {
-  return [
-    ...ISOLATION,
-    "--ro-bind",
-    "/",
-    "/",
-    ...mounts.flatMap((mount) => mount.args),
-    "/bin/sh",
-    "-c",
-    script,
-  ];
+const INSTALL =
+  "Install it with `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`.";
+const NAMESPACES =
+  "It needs user namespaces. On Ubuntu 24.04 and later, install `apparmor-profiles` and enable its " +
+  "`bwrap-userns-restrict` profile. Elsewhere set the sysctl `user.max_user_namespaces` above 0. In a container " +
+  "that is isolation enough by itself, use `--sandbox-mode danger-full-access`.";
+/** What decides whether this process may create namespaces. */
+const KERNEL_STATE = `self/attr/current sys/kernel/random/boot_id sys/user/max_user_namespaces
+  sys/kernel/unprivileged_userns_clone sys/kernel/apparmor_restrict_unprivileged_userns`.split(/\s+/);
+const GRACE_MS = 2000;
+
+export function findBubblewrap(program: string | undefined): SandboxSupport {
+  if (!program) return { reason: "bubblewrap is not installed", cure: INSTALL };
+  return {
+    backend: {
+      name: "bubblewrap",
+      program,
+      cure: NAMESPACES,
+      capabilities: {
+        privateTmp: true,
+        overlays: {
+          canMount: async (overlays) =>
+            !(await tryProgram({ program, args: buildOverlayArgs(overlays, ":") })),
+          view: (...rest) => viewOverlays(program, ...rest),
+        },
+      },
+      wrap: ({ cwd, env, ...command }, layout) => ({
+        program,
+        args: [...buildArgs(layout, env), "--chdir", cwd, "--", command.program, ...command.args],
+        cwd,
+        env: { ...env, PATH: mendPath(env) },
+        start: startBubblewrap,
+      }),
+      describeSystem: () =>
+        Promise.all(
+          [
+            // A container has its own mounts, and a service its own limits on privileges and system calls.
+            readlink("/proc/self/ns/mnt"),
+            readFile("/proc/self/status", "utf8").then((text) => text.match(/^(Uid|NoNewPrivs|Seccomp).*/gm)),
+            ...KERNEL_STATE.map((name) => readFile(`/proc/${name}`, "utf8")),
+          ].map((fact) => fact.catch(() => "")),
+        ),
+    },
+  };
+}
+
+const mountOverlay = ({ path, lower, keep }: Overlay): string[] => [
+  ...lower.flatMap((folder) => ["--overlay-src", folder]),
+  ...(keep ? ["--overlay", keep.upper, keep.work, path] : ["--tmp-overlay", path]),
+];
+
+/** The arguments that run a script of our own with only these overlays mounted. */
+function buildOverlayArgs(overlays: Overlay[], script: string): string[] {
+  return [...ISOLATION, "--ro-bind", "/", "/", ...overlays.flatMap(mountOverlay), "/bin/sh", "-c", script];
 }
 
 const LINKED_FOLDERS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -38,11 +82,8 @@ function listSocketFolders(env: NodeJS.ProcessEnv): string[] {
 }
 
 /** bubblewrap's options for a layout, without the command. */
-export function buildBubblewrapArgs(
-  layout: Layout,
-  env: NodeJS.ProcessEnv,
-  replacements: Mount[] = [],
-): string[] {
+function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
+  const online = layout.network.access === "full";
   const sockets = listSocketFolders(env);
   const mounts = new Map<string, string[]>();
   const covering = [...layout.hidden, ...sockets, "/tmp"];
@@ -64,7 +105,7 @@ export function buildBubblewrapArgs(
   mounts.set("/dev", ["--dev", "/dev"]);
   mounts.set("/proc", ["--proc", "/proc"]);
   // NixOS keeps its programs under /run, and systemd the list of name servers.
-  for (const path of ["/run/current-system", ...(layout.network ? keepExisting(["/etc/resolv.conf"]) : [])]) {
+  for (const path of ["/run/current-system", ...(online ? keepExisting(["/etc/resolv.conf"]) : [])]) {
     if (isCovered(path) && existsSync(path)) mounts.set(path, ["--ro-bind", path, path]);
   }
   for (const path of layout.writable) mounts.set(path, ["--bind", path, path]);
@@ -73,17 +114,84 @@ export function buildBubblewrapArgs(
     // Devices do not open on such a mount, so a masked file fails to read instead of reading as empty.
     mounts.set(path, emptied.includes(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path]);
   }
-  for (const { path, args } of replacements) mounts.set(path, args);
+  for (const overlay of layout.overlays ?? []) mounts.set(overlay.path, mountOverlay(overlay));
 
   // A folder is mounted before anything in it, and its path is the shorter.
   const ordered = [...mounts].sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args);
   const sealed = [...emptied, ...(layout.wide ? [] : ["/"])].flatMap((path) => ["--remount-ro", path]);
-  return [...ISOLATION, ...(layout.network ? ["--share-net"] : []), ...ordered, ...sealed];
+  return [...ISOLATION, ...(online ? ["--share-net"] : []), ...ordered, ...sealed];
 }
 
 /** PATH with its links resolved where they lie in an emptied folder, as fnm's do. */
-export function mendPath(env: NodeJS.ProcessEnv): string | undefined {
+function mendPath(env: NodeJS.ProcessEnv): string | undefined {
   return env.PATH?.split(delimiter)
     .map((folder) => (/^\/(run|tmp)\//.test(folder) ? (keepExisting([folder])[0] ?? folder) : folder))
     .join(delimiter);
+}
+
+/** The id of the first process in the sandbox, from what bubblewrap has written to its `--info-fd`. */
+export function findSandboxPid(info: string): number | undefined {
+  return Number(/"child-pid": *(\d+)\D/.exec(info)?.[1]) || undefined;
+}
+
+async function startBubblewrap({ program, args, env }: Launch, output?: number): Promise<ProcessTree> {
+  const child = spawn(program, ["--info-fd", "3", ...args], {
+    cwd: "/",
+    env,
+    stdio: ["ignore", output ?? "pipe", output ?? "pipe", "pipe"],
+    detached: true,
+  });
+  if (child.pid === undefined) throw describeFailure(program, (await once(child, "error"))[0]);
+  const exited = watchExit(child);
+  let info = "";
+  child.stdio[3]?.on("data", (chunk) => (info += String(chunk))).on("error", () => {});
+  return {
+    child,
+    exited,
+    async stop() {
+      if (child.exitCode !== null || child.signalCode !== null) return;
+      // Ending bubblewrap kills everything at once, so the processes inside get the chance to clean up first.
+      const group = findSandboxPid(info);
+      let grace = GRACE_MS;
+      try {
+        if (group) process.kill(-group, "SIGTERM");
+      } catch {
+        grace = 0;
+      }
+      const timer = setTimeout(() => child.kill("SIGKILL"), grace);
+      await exited;
+      clearTimeout(timer);
+    },
+  };
+}
+
+async function viewOverlays(
+  program: string,
+  overlays: Overlay[],
+  signal: AbortSignal,
+  read: (root: string) => Promise<void>,
+): Promise<void> {
+  // This process keeps the overlays mounted, and we look in through /proc.
+  const args = ["--info-fd", "1", ...buildOverlayArgs(overlays, "echo >&2 ready; read _")];
+  const holder = spawn(program, args, { cwd: "/", env: {} });
+  const closed = once(holder, "close");
+  try {
+    const readUntil = async (stream: NodeJS.ReadableStream, end: string) => {
+      let text = "";
+      while (!text.includes(end)) {
+        const chunk = await Promise.race([once(stream, "data", { signal }), closed.then(() => undefined)]);
+        if (!chunk) break;
+        text += String(chunk[0]);
+      }
+      return text;
+    };
+    const [info, said] = await Promise.all([readUntil(holder.stdout, "}"), readUntil(holder.stderr, "\n")]);
+    const pid = findSandboxPid(info);
+    if (!pid || said !== "ready\n")
+      throw new StemError("failed", `Could not read the preview: ${said.trim()}`);
+    await read(`/proc/${pid}/root`);
+  } finally {
+    holder.stdin.end();
+    await closed;
+  }
 }

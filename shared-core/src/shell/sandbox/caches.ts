@@ -3,8 +3,7 @@ import { dirname, join } from "node:path";
 import { hashName } from "../../config/home.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { removeFolder } from "../scratch.ts";
-import type { Mount } from "./bubblewrap.ts";
-import { findUserHome, keepExisting } from "./layout.ts";
+import { findUserHome, keepExisting, type Overlay } from "./layout.ts";
 
 /** A package cache: where it usually is under the user's home, and the variables that move it to `path`. */
 interface Cache {
@@ -121,13 +120,12 @@ export function findWorkFolder(caches: Caches): string {
   return join(dirname(caches.folder), "work");
 }
 
-/** The mounts for the layered caches. Without a working folder, what the command writes there is thrown away. */
-export function mountCaches(caches: Caches, work?: string): Mount[] {
+/** The overlays for the layered caches. Without a working folder, what the command writes there is thrown away. */
+export function overlayCaches(caches: Caches, work?: string): Overlay[] {
   return caches.layers.map(({ lower, upper }, index) => {
-    if (!work)
-      return { path: lower, args: ["--overlay-src", lower, "--overlay-src", upper, "--tmp-overlay", lower] };
+    if (!work) return { path: lower, lower: [lower, upper] };
     const folder = join(work, String(index));
     mkdirSync(folder, { recursive: true });
-    return { path: lower, args: ["--overlay-src", lower, "--overlay", upper, folder, lower] };
+    return { path: lower, lower: [lower], keep: { upper, work: folder } };
   });
 }

@@ -1,53 +1,49 @@
-import { execFile } from "node:child_process";
+import { statSync } from "node:fs";
+import { readFile, writeFile } from "node:fs/promises";
+import { release } from "node:os";
+import { join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { VERSION } from "../../base/version.ts";
+import { hashName } from "../../config/home.ts";
+import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { findProgram } from "../find-program.ts";
-import { buildTrialArgs } from "./bubblewrap.ts";
-import { SANDBOX_EXEC } from "./seatbelt.ts";
+import type { SandboxBackend, SandboxSupport } from "./backend.ts";
+import { findBubblewrap } from "./bubblewrap.ts";
+import { seatbelt } from "./seatbelt.ts";
 
-export type SandboxSupport =
-  | { kind: "bubblewrap" | "seatbelt"; program: string }
-  | { kind: "missing"; reason: string; cure: string };
-
-const INSTALL =
-  "Install it with `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`.";
-const NAMESPACES =
-  "It needs user namespaces. On Ubuntu 24.04 and later, install `apparmor-profiles` and enable its " +
-  "`bwrap-userns-restrict` profile. Elsewhere set the sysctl `user.max_user_namespaces` above 0. In a container " +
-  "that is isolation enough by itself, use `--sandbox-mode danger-full-access`.";
-
-/** Runs a program that should succeed at once. Gives what went wrong, or nothing. */
-export function tryProgram(program: string, args: string[]): Promise<string | undefined> {
-  return new Promise((resolve) => {
-    execFile(
-      program,
-      args,
-      { cwd: "/", env: { PATH: "/usr/bin:/bin" }, timeout: 20_000 },
-      (error, _, stderr) => resolve(error ? stderr.trim() || error.message : undefined),
-    );
-  });
+function findBackend(env: NodeJS.ProcessEnv, roots: readonly string[]): SandboxSupport {
+  if (process.platform === "darwin") return { backend: seatbelt };
+  if (process.platform === "linux") return findBubblewrap(findProgram("bwrap", env, roots));
+  const cure = "On Windows, run `wsl --install`, install bubblewrap there, and use StemCode inside WSL 2.";
+  return { reason: "StemCode has no sandbox for this platform", cure };
 }
 
-/** Tries the platform's sandbox for real, since an installed one may still be forbidden to work. */
+async function fingerprint(backend: SandboxBackend): Promise<string> {
+  const { ino, ctimeMs } = statSync(backend.program);
+  return hashName(JSON.stringify([VERSION, release(), ino, ctimeMs, await backend.describeSystem()]));
+}
+
+/**
+ * The platform's sandbox, if it passes the probe. A pass is remembered until the system or StemCode changes, or
+ * `again` is set. A failure is not, so that a repair takes effect in the next session.
+ */
 export async function detectSandbox(
   env: NodeJS.ProcessEnv,
-  roots: readonly string[],
+  { home, roots }: Pick<PathPolicy, "home" | "roots">,
+  again = false,
 ): Promise<SandboxSupport> {
-  if (process.platform === "darwin") {
-    const failure = await tryProgram(SANDBOX_EXEC, ["-p", "(version 1)(allow default)", "/usr/bin/true"]);
-    if (!failure) return { kind: "seatbelt", program: SANDBOX_EXEC };
-    return {
-      kind: "missing",
-      reason: `sandbox-exec failed: ${failure}`,
-      cure: "Start StemCode outside any other sandbox.",
-    };
+  const found = findBackend(env, roots);
+  const { backend } = found;
+  if (!backend) return found;
+  const record = join(home, "sandbox-probe");
+  async function check(backend: SandboxBackend): Promise<string | undefined> {
+    const current = await fingerprint(backend);
+    if (!again && (await readFile(record, "utf8").catch(() => "")) === current) return undefined;
+    const failure = await (await import("./probe.ts")).probeSandbox(backend, env, roots);
+    // Without the record, the probe merely runs again.
+    await writeFile(record, failure ? "" : current).catch(() => {});
+    return failure;
   }
-  if (process.platform !== "linux") {
-    const cure = "On Windows, run `wsl --install`, install bubblewrap there, and use StemCode inside WSL 2.";
-    return { kind: "missing", reason: "StemCode has no sandbox for this platform", cure };
-  }
-  const program = findProgram("bwrap", env, roots);
-  if (!program) return { kind: "missing", reason: "bubblewrap is not installed", cure: INSTALL };
-  const failure = await tryProgram(program, buildTrialArgs([{ args: ["--proc", "/proc", "--dev", "/dev"] }]));
-  return failure
-    ? { kind: "missing", reason: `bubblewrap failed: ${failure}`, cure: NAMESPACES }
-    : { kind: "bubblewrap", program };
+  const failure = await check(backend).catch(messageOf);
+  return failure ? { reason: `${backend.name} failed: ${failure}`, cure: backend.cure } : found;
 }

@@ -2,7 +2,7 @@ import type { CommandPlan } from "../command-plan.ts";
 
 // Whole words and phrases: `FileNotFoundError` holds ENOTFOUND, and a bundler too "could not resolve".
 const NO_NETWORK =
-  /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED)\b|network is unreachable|(could not|couldn't|cannot|unable to) (resolve (host|proxy|address)|connect)|failed to connect|failure in name resolution|name or service not known|nodename nor servname|UnknownHost|connection refused|no such host|dial tcp|NU1301/i;
+  /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|connect EPERM)\b|network is unreachable|(could not|couldn't|cannot|unable to) (resolve (host|proxy|address)|connect)|failed to connect|failure in name resolution|name or service not known|nodename nor servname|UnknownHost|connection refused|no such host|dial tcp|NU1301/i;
 const NO_WRITE = /read-only file system|\b(EROFS|EPERM)\b|operation not permitted|device or resource busy/i;
 const NO_KEYS =
   /permission denied \(publickey|host key verification failed|failed to sign|couldn't load public key|could not read (username|password)|docker daemon|docker\.sock|unable to locate credentials|no new privileges|gh auth login/i;

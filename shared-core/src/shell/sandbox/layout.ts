@@ -7,6 +7,18 @@ import type { CommandPlan } from "../command-plan.ts";
 import type { Scratch } from "../scratch.ts";
 import { type GitPlaces, listGitSettings } from "./git-places.ts";
 
+/** What a sandboxed command can connect to. `none` includes the services on this machine's loopback. */
+export type NetworkPolicy = { access: "none" } | { access: "full" };
+
+/** A folder that a command can change while the disk's copy stays as it is. */
+export interface Overlay {
+  path: string;
+  /** The folders that show through, the lowest first. */
+  lower: string[];
+  /** Where the changes go, and a working folder on the same file system. Without it they are thrown away. */
+  keep?: { upper: string; work: string };
+}
+
 /** What a sandboxed command sees, on any platform. Paths are real and exist. A deeper path overrides its folder. */
 export interface Layout {
   /** Whether all that is not named here is readable, or only `readable` and `writable` are there at all. */
@@ -14,7 +26,9 @@ export interface Layout {
   readable: string[];
   writable: string[];
   hidden: string[];
-  network: boolean;
+  network: NetworkPolicy;
+  /** Each takes the place of whatever else is at its path. Only for a backend that has overlays. */
+  overlays?: Overlay[];
   /** The session's private temporary folder. */
   temp: string;
 }
@@ -119,7 +133,7 @@ export function layOut(
     hidden: [...credentials, ...keepExisting(plan.masks)].filter(
       (path) => !visible.includes(path) && (wide || visible.some((folder) => isWithin(folder, path))),
     ),
-    network: plan.network,
+    network: { access: plan.network ? "full" : "none" },
     temp: context.scratch.temp,
   };
 }

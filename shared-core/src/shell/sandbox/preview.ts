@@ -1,13 +1,8 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { StemError } from "../../base/errors.ts";
-import { isWithin } from "../../workspace/path-policy.ts";
-import { findSandboxPid } from "../run-process.ts";
-import { buildTrialArgs, type Mount } from "./bubblewrap.ts";
-import { dropNested, type Layout } from "./layout.ts";
+import type { OverlaySupport } from "./backend.ts";
+import { dropNested, type Overlay } from "./layout.ts";
 
 /** A file that a previewed command changed. The contents are absent past the size and number that are shown. */
 export interface PreviewedChange {
@@ -19,11 +14,6 @@ export interface PreviewedChange {
   note?: string;
 }
 
-/** A folder whose changes go to `upper`. */
-export interface Overlay extends Mount {
-  upper: string;
-}
-
 const MAX_SHOWN_BYTES = 256 * 1024;
 const MAX_SHOWN_FILES = 200;
 
@@ -32,19 +22,8 @@ export function createOverlays(paths: readonly string[], folder: string): Overla
   return dropNested(paths).map((path, index) => {
     const [upper, work] = [join(folder, `upper-${index}`), join(folder, `work-${index}`)];
     for (const made of [upper, work]) mkdirSync(made, { recursive: true });
-    return { path, upper, args: ["--overlay-src", path, "--overlay", upper, work, path] };
+    return { path, lower: [path], keep: { upper, work } };
   });
-}
-
-/** The mounts that keep every write of a layout off the disk, those to the temporary folder too. */
-export function divertWrites(layout: Layout, overlays: Overlay[]): Mount[] {
-  // A writable path inside an overlay needs no mount of its own, and a plain one would reach the disk.
-  const nested = layout.writable.filter((path) => overlays.some((overlay) => isWithin(overlay.path, path)));
-  return [
-    { path: "/tmp", args: ["--overlay-src", layout.temp, "--tmp-overlay", "/tmp"] },
-    ...nested.map((path) => ({ path, args: [] })),
-    ...overlays,
-  ];
 }
 
 /**
@@ -52,38 +31,15 @@ export function divertWrites(layout: Layout, overlays: Overlay[]): Mount[] {
  * folder in an extended attribute and nowhere else.
  */
 export async function readChanges(
-  bubblewrap: string,
+  support: OverlaySupport,
   overlays: Overlay[],
   signal: AbortSignal,
 ): Promise<PreviewedChange[]> {
-  // It keeps the overlays mounted, and we look in through /proc.
-  const holder = spawn(
-    bubblewrap,
-    ["--info-fd", "1", ...buildTrialArgs(overlays, "echo >&2 ready; read _")],
-    { cwd: "/", env: {} },
-  );
-  const closed = once(holder, "close");
-  try {
-    const read = async (stream: NodeJS.ReadableStream, end: string) => {
-      let text = "";
-      while (!text.includes(end)) {
-        const chunk = await Promise.race([once(stream, "data", { signal }), closed.then(() => undefined)]);
-        if (!chunk) break;
-        text += String(chunk[0]);
-      }
-      return text;
-    };
-    const [info, said] = await Promise.all([read(holder.stdout, "}"), read(holder.stderr, "\n")]);
-    const pid = findSandboxPid(info);
-    if (!pid || said !== "ready\n")
-      throw new StemError("failed", `Could not read the preview: ${said.trim()}`);
-    const changes: PreviewedChange[] = [];
-    for (const { path, upper } of overlays) await compare(path, upper, `/proc/${pid}/root`, changes, signal);
-    return changes;
-  } finally {
-    holder.stdin.end();
-    await closed;
-  }
+  const changes: PreviewedChange[] = [];
+  await support.view(overlays, signal, async (root) => {
+    for (const { path, keep } of overlays) if (keep) await compare(path, keep.upper, root, changes, signal);
+  });
+  return changes;
 }
 
 async function compare(

@@ -11,14 +11,12 @@ import type { CommandPlan } from "../command-plan.ts";
 import { invokeShell } from "../invocation.ts";
 import type { Launch } from "../run-process.ts";
 import type { Scratch } from "../scratch.ts";
-import { buildBubblewrapArgs, buildTrialArgs, mendPath, type Mount } from "./bubblewrap.ts";
-import { type Caches, findWorkFolder, mountCaches, prepareCaches, pruneCaches } from "./caches.ts";
-import { type SandboxSupport, tryProgram } from "./detect.ts";
+import { type OverlaySupport, sandboxEnv, type SandboxSupport } from "./backend.ts";
+import { type Caches, findWorkFolder, overlayCaches, prepareCaches, pruneCaches } from "./caches.ts";
 import { recordGit, restoreGit } from "./git-guard.ts";
 import { findGitPlaces } from "./git-places.ts";
 import { addGitSettings, concealFromGit, dropCredentials } from "./inspection-env.ts";
-import { type Layout, layOut } from "./layout.ts";
-import { buildSeatbeltArgs } from "./seatbelt.ts";
+import { dropNested, layOut, type Overlay } from "./layout.ts";
 import type { Survey } from "./survey.ts";
 
 export interface SandboxOptions {
@@ -36,11 +34,11 @@ export interface Confined {
   finish(): Promise<string[]>;
 }
 
-/** Wraps a planned command in its sandbox. With `divert`, those mounts take its writes instead of the disk. */
+/** Wraps a planned command in its sandbox. With `divert`, every write goes to an overlay instead of the disk. */
 export type Confine = (
   plan: CommandPlan,
   signal: AbortSignal,
-  divert?: (layout: Layout) => Mount[],
+  divert?: (writable: string[]) => Overlay[],
 ) => Promise<Confined>;
 
 /** Without the network, npm alone would retry for over a minute before it said so. */
@@ -70,32 +68,29 @@ export function createSandbox(options: SandboxOptions): Confine {
     return folder;
   }
 
-  async function openCaches(support: Extract<SandboxSupport, { program: string }>): Promise<Caches> {
+  async function openCaches(overlays?: OverlaySupport): Promise<Caches> {
     await pruneCaches(paths);
-    if (support.kind === "bubblewrap") {
+    if (overlays) {
       const layered = prepareCaches(paths, options.env, true);
       // Twice over, since commands run side by side and some kernels let only one mount use a layer.
       const folders = [takeWorkFolder(layered), takeWorkFolder(layered)];
-      const mounts = folders.flatMap((work) => mountCaches(layered, work));
-      const failure = await tryProgram(support.program, buildTrialArgs(mounts));
+      const works = await overlays.canMount(folders.flatMap((work) => overlayCaches(layered, work)));
       idleWork.push(...folders);
-      if (!failure) return layered;
+      if (works) return layered;
     }
     return prepareCaches(paths, options.env, false);
   }
 
   return async (plan, signal, divert) => {
-    const shell = invokeShell(plan.line, options.env, paths.roots);
+    const [program, ...args] = invokeShell(plan.line, options.env, paths.roots);
     let env = addRipgrep(commandEnv(options.env));
     if (plan.confinement === "none" || plan.confinement === "missing") {
-      return {
-        launch: { program: shell[0], args: shell.slice(1), cwd: plan.cwd, env },
-        finish: async () => [],
-      };
+      return { launch: { program, args, cwd: plan.cwd, env }, finish: async () => [] };
     }
     const support = await options.support();
-    if (support.kind === "missing")
+    if (!support.backend)
       throw new StemError("refused", `There is no sandbox: ${support.reason}. ${support.cure}`);
+    const { backend } = support;
 
     const writes = plan.confinement === "workspace-write";
     const git = findGitPlaces(paths.roots);
@@ -103,7 +98,9 @@ export function createSandbox(options: SandboxOptions): Confine {
     const wide = plan.confinement !== "inspect" || options.mode() === "danger-full-access";
     const layout = layOut(plan, { paths, env, scratch, git, nestedGit, wide });
     const changeable = [...layout.writable];
-    const mounts = divert?.(layout) ?? [];
+    layout.overlays = divert ? [{ path: "/tmp", lower: [layout.temp] }, ...divert(layout.writable)] : [];
+    // A writable path inside an overlay needs no mount of its own, and a plain one would reach the disk.
+    if (divert) layout.writable = dropNested(layout.writable);
     if (plan.confinement === "inspect") {
       env = dropCredentials(env);
       if (plan.git !== "none") {
@@ -114,37 +111,20 @@ export function createSandbox(options: SandboxOptions): Confine {
     }
     let work: string | undefined;
     if (writes) {
-      const opened = await (caches ??= openCaches(support));
+      const opened = await (caches ??= openCaches(backend.capabilities.overlays));
       work = divert ? undefined : takeWorkFolder(opened);
       Object.assign(env, opened.env);
       layout.writable.push(opened.folder);
-      mounts.push(...mountCaches(opened, work));
-      if (divert)
-        mounts.push({
-          path: opened.folder,
-          args: ["--overlay-src", opened.folder, "--tmp-overlay", opened.folder],
-        });
+      layout.overlays.push(...overlayCaches(opened, work));
+      if (divert) layout.overlays.push({ path: opened.folder, lower: [opened.folder] });
     }
 
-    const temp = support.kind === "bubblewrap" ? "/tmp" : scratch.temp;
-    Object.assign(
-      env,
-      { TMPDIR: temp, TMP: temp, TEMP: temp, SSH_AUTH_SOCK: undefined },
-      plan.network ? {} : NO_RETRIES,
-    );
+    const variables = sandboxEnv(backend, layout);
+    Object.assign(env, variables, plan.network ? {} : NO_RETRIES);
     // Even for `git status`, LFS stores each changed file, which it cannot do in a read-only `.git`.
     if (plan.git === "read" && !plan.parts.some(({ words }) => words.includes("archive")))
-      Object.assign(env, addGitSettings(env, { "lfs.storage": join(temp, "git-lfs") }));
-    const launch: Launch =
-      support.kind === "bubblewrap"
-        ? {
-            program: support.program,
-            args: [...buildBubblewrapArgs(layout, env, mounts), "--chdir", plan.cwd, "--", ...shell],
-            cwd: plan.cwd,
-            env: { ...env, PATH: mendPath(env) },
-            bubblewrap: true,
-          }
-        : { program: support.program, args: [...buildSeatbeltArgs(layout), ...shell], cwd: plan.cwd, env };
+      Object.assign(env, addGitSettings(env, { "lfs.storage": join(variables.TMPDIR, "git-lfs") }));
+    const launch = backend.wrap({ program, args, cwd: plan.cwd, env }, layout);
 
     // Any command can make a `.git` where there was none. In the background, the user may have made it meanwhile.
     const writesGit = plan.git === "write" || plan.git === "checkout";

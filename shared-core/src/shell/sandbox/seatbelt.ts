@@ -1,6 +1,9 @@
+// The macOS sandbox: a layout becomes a profile for `sandbox-exec`.
+import { tryProgram } from "../run-process.ts";
+import type { SandboxBackend } from "./backend.ts";
 import type { Layout } from "./layout.ts";
 
-export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
+const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
 const BASE = `(version 1)
 (deny default)
@@ -21,8 +24,8 @@ const BASE = `(version 1)
 (allow file-read* (literal "/") (subpath "/dev") (subpath "/private/var/db") (subpath "/private/var/select"))
 (allow file-write* file-ioctl (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))`;
 
-const LOOPBACK = `(allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))`;
+// The loopback is shared with the user's databases and other programs, so a command may listen but not connect.
+const OFFLINE = `(allow network-bind network-inbound (local ip "localhost:*"))`;
 
 // Addresses only: a Unix socket could reach Docker or an agent that holds keys.
 const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
@@ -46,7 +49,7 @@ export function buildSeatbeltArgs(layout: Layout): string[] {
   const own = `(subpath (param "P${rules.findIndex(({ path }) => path === layout.temp)}"))`;
   const profile = [
     BASE,
-    layout.network ? NETWORK : LOOPBACK,
+    layout.network.access === "full" ? NETWORK : OFFLINE,
     `(allow system-socket (socket-domain AF_UNIX))`,
     `(allow network-bind (local unix-socket ${own}))`,
     `(allow network-outbound (remote unix-socket ${own}))`,
@@ -59,3 +62,18 @@ export function buildSeatbeltArgs(layout: Layout): string[] {
   ].join("\n");
   return ["-p", profile, ...rules.flatMap(({ path }, index) => ["-D", `P${index}=${path}`])];
 }
+
+export const seatbelt: SandboxBackend = {
+  name: "sandbox-exec",
+  program: SANDBOX_EXEC,
+  cure: "Start StemCode outside any other sandbox.",
+  capabilities: { privateTmp: false },
+  wrap: ({ program, args, ...rest }, layout) => ({
+    ...rest,
+    program: SANDBOX_EXEC,
+    args: [...buildSeatbeltArgs(layout), program, ...args],
+  }),
+  // It cannot start inside another sandbox, and only trying tells whether we are in one.
+  describeSystem: () =>
+    tryProgram({ program: SANDBOX_EXEC, args: ["-p", "(version 1)(allow default)", "/usr/bin/true"] }),
+};

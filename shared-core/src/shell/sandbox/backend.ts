@@ -1,0 +1,39 @@
+// What a platform's sandbox has to provide. A new one implements `SandboxBackend`, and `detect.ts` finds it.
+import type { Launch } from "../run-process.ts";
+import type { Layout, Overlay } from "./layout.ts";
+
+export interface SandboxBackend {
+  /** As the user knows it. */
+  name: string;
+  program: string;
+  /** What the user can do when it fails its probe. */
+  cure: string;
+  capabilities: {
+    /** Commands see the session's temporary folder as `/tmp`, in place of the user's. */
+    privateTmp: boolean;
+    /** Absent where `Layout.overlays` can never be mounted. */
+    overlays?: OverlaySupport;
+  };
+  /** Turns a command into one that sees only what the layout gives it. */
+  wrap(command: Launch, layout: Layout): Launch;
+  /** The state of the system that it depends on. The probe runs again when this changes. */
+  describeSystem(): Promise<unknown>;
+}
+
+export interface OverlaySupport {
+  /** That depends on the kernel, the backend's version and the file systems involved. */
+  canMount(overlays: Overlay[]): Promise<boolean>;
+  /** Keeps the overlays mounted while `read` runs. It gets a folder that stands for `/` with them in place. */
+  view(overlays: Overlay[], signal: AbortSignal, read: (root: string) => Promise<void>): Promise<void>;
+}
+
+/** A backend that has passed its probe, or why there is none. */
+export type SandboxSupport =
+  | { backend: SandboxBackend }
+  | { backend?: undefined; reason: string; cure: string };
+
+/** The variables that every sandboxed program gets: its temporary folder, and no SSH agent. */
+export function sandboxEnv(backend: SandboxBackend, layout: Layout): NodeJS.ProcessEnv & { TMPDIR: string } {
+  const temp = backend.capabilities.privateTmp ? "/tmp" : layout.temp;
+  return { TMPDIR: temp, TMP: temp, TEMP: temp, SSH_AUTH_SOCK: undefined };
+}
