@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { makeVisible } from "../base/visible-text.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { describePrograms } from "./describe-programs.ts";
-import { ensureHome, hashName } from "./home.ts";
+import { findCheckout, findProjectId, rememberCheckout } from "./checkout.ts";
+import { ensureHome } from "./home.ts";
 import { readUserFile } from "../system/read-text.ts";
 import { isObject, type Sparse } from "./settings-layer.ts";
 import { SANDBOX_MODES } from "./settings-schema.ts";
@@ -63,24 +64,28 @@ export function splitByTrust(values: Sparse, users: unknown, prefix = ""): { saf
   return { safe, risky };
 }
 
-const recordPath = (home: string, root: string) => join(home, "trust", `${hashName(root)}.json`);
+const recordPath = (home: string, id: string) => join(home, "trust", `${id}.json`);
 
-function recordFor(root: string, risky: string[]): string {
-  const settings = createHash("sha256").update(risky.toSorted().join("\n")).digest("hex");
-  return `${JSON.stringify({ version: 1, root, settings })}\n`;
+/** A linked worktree has the trust of its project. It needs a record of its own only where its settings differ. */
+function recordsFor(home: string, root: string): string[] {
+  return [...new Set([findCheckout(home, root).id, findProjectId(home, root)])].map((id) => recordPath(home, id));
 }
 
-/** Whether the user trusted this workspace with exactly these risky settings. */
+const hashSettings = (risky: string[]) => createHash("sha256").update(risky.toSorted().join("\n")).digest("hex");
+
+/** Whether the user trusted this project with exactly these risky settings. */
 export function isTrusted(home: string, root: string, risky: string[]): boolean {
-  return readUserFile(recordPath(home, root)) === recordFor(root, risky);
+  const ending = `"settings":"${hashSettings(risky)}"}\n`;
+  return recordsFor(home, root).some((path) => readUserFile(path)?.endsWith(ending));
 }
 
 /** Records trust in what the user was shown. Any change to it asks again. */
 export async function grantTrust(home: string, root: string, risky: string[]): Promise<void> {
   ensureHome(home);
-  await writeAtomic(recordPath(home, root), recordFor(root, risky));
+  const record = JSON.stringify({ version: 1, root, settings: hashSettings(risky) });
+  await writeAtomic(recordPath(home, rememberCheckout(home, root).id), `${record}\n`);
 }
 
 export async function revokeTrust(home: string, root: string): Promise<void> {
-  await rm(recordPath(home, root), { force: true });
+  for (const path of recordsFor(home, root)) await rm(path, { force: true });
 }

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { hashName } from "../config/home.ts";
+import { findCheckout, isCheckoutMissing, readCheckout, rememberCheckout } from "../config/checkout.ts";
 import { codeOf, messageOf, StemError } from "../base/errors.ts";
 import { type Entry, type EntryOf, LOG_VERSION, type SessionHeader } from "./entries.ts";
 import { takeLock } from "../system/lock.ts";
@@ -102,13 +102,18 @@ function summarize(path: string, stat: fs.Stats): SessionSummary | undefined {
   return undefined;
 }
 
-/** Sessions as `sessions/WORKSPACE-HASH/ID.jsonl` under StemCode's home. */
+/** Sessions as `sessions/CHECKOUT/ID.jsonl` under StemCode's home. */
 export function createFileStore(home: string): SessionStore {
   const base = join(home, "sessions");
-  const folderOf = (cwd: string) => join(base, hashName(cwd));
   const namesIn = (folder: string) =>
     fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder) : [];
   const folders = () => namesIn(base).map((name) => join(base, name));
+
+  /** A log is never rewritten, so its header may name a place from which the folder has since moved. */
+  function withCurrentFolder<Found extends { cwd: string }>(path: string, found: Found): Found {
+    const checkout = readCheckout(home, basename(dirname(path)));
+    return checkout?.formerRoots.includes(found.cwd) ? { ...found, cwd: checkout.root } : found;
+  }
 
   function locate(id: string): string {
     const candidates = /^[\w-]+$/.test(id) ? folders().map((folder) => join(folder, `${id}.jsonl`)) : [];
@@ -122,22 +127,27 @@ export function createFileStore(home: string): SessionStore {
 
   return {
     async create(session) {
-      return openLog(join(folderOf(session.header.cwd), `${session.header.id}.jsonl`), session).writer;
+      const { cwd, id } = session.header;
+      return openLog(join(base, rememberCheckout(home, cwd).id, `${id}.jsonl`), session).writer;
     },
     async open(id) {
-      return openLog(locate(id), { header: blankHeader(id), entries: [] });
+      const path = locate(id);
+      const opened = openLog(path, { header: blankHeader(id), entries: [] });
+      return { ...opened, header: withCurrentFolder(path, opened.header) };
     },
     async read(id) {
       const path = locate(id);
       const { header = blankHeader(id), entries } = parseLog(fs.readFileSync(path), path);
-      return { header, entries };
+      return { header: withCurrentFolder(path, header), entries };
     },
     async readHeader(id) {
       const path = locate(id);
-      return parseLog(readStart(path, 16_384), path).header ?? blankHeader(id);
+      const header = parseLog(readStart(path, 16_384), path).header ?? blankHeader(id);
+      const folderIsMissing = isCheckoutMissing(home, basename(dirname(path)));
+      return { ...withCurrentFolder(path, header), folderIsMissing };
     },
     async list({ cwd, offset = 0, limit }) {
-      const logs = (cwd === undefined ? folders() : [folderOf(cwd)])
+      const logs = (cwd === undefined ? folders() : [join(base, findCheckout(home, cwd).id)])
         .flatMap((folder) =>
           namesIn(folder)
             .filter((name) => name.endsWith(".jsonl"))
@@ -153,7 +163,7 @@ export function createFileStore(home: string): SessionStore {
         if (found.length === offset + limit) break;
         try {
           const summary = summarize(path, stat);
-          if (summary) found.push(summary);
+          if (summary) found.push(withCurrentFolder(path, summary));
         } catch {
           // One unreadable log must not hide the others. Opening it says what is wrong.
         }

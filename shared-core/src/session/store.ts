@@ -27,7 +27,8 @@ export interface SessionStore {
   open(id: string): Promise<StoredSession & { writer: SessionWriter }>;
   /** Needs no lock. */
   read(id: string): Promise<StoredSession>;
-  readHeader(id: string): Promise<SessionHeader>;
+  /** `folderIsMissing`: its folder was moved or deleted, and whatever is at `cwd` now is another one. */
+  readHeader(id: string): Promise<SessionHeader & { folderIsMissing?: boolean }>;
   /** Sessions that have had a turn, newest first. */
   list(query: { cwd?: string; offset?: number; limit: number }): Promise<SessionSummary[]>;
   delete(id: string): Promise<void>;

@@ -1,8 +1,8 @@
-// Where journals live: HOME/journal/v1/WORKSPACE/{sessions/ID, running/OWNER, write.lock}.
+// Where journals live: HOME/journal/v1/CHECKOUT/{sessions/ID, running/OWNER, write.lock}.
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { hashName } from "../../config/home.ts";
+import { findCheckout } from "../../config/checkout.ts";
 
 /** A journal holds the true bytes of secret files too. */
 export const PRIVATE_FILE = 0o600;
@@ -19,7 +19,7 @@ export function journalsFolder(home: string): string {
 }
 
 export function workspaceFolder(home: string, root: string): string {
-  return join(journalsFolder(home), hashName(root));
+  return join(journalsFolder(home), findCheckout(home, root).id);
 }
 
 export function sessionsFolder(workspace: string): string {

@@ -1,0 +1,147 @@
+// Gives each working folder an id that follows it through renames. Sessions, journals, trust and caches are stored
+// under these ids. The records are in StemCode's home, and nothing is written into the folder itself:
+//
+//   checkouts/ID.json                 a `CheckoutRecord`
+//   checkouts/at-PATHHASH             the id of the checkout that was last seen at a path
+//   checkouts/folder-INODE-BIRTHTIME  the id of the checkout that is this very folder
+import { mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { listEntries } from "../system/list-entries.ts";
+import { type FolderIdentity, identifyFolder, isStillAt } from "./folder-identity.ts";
+import { hashName } from "./home.ts";
+
+/** One working tree of a project. It has its own sessions, journal and write lock. */
+export interface Checkout {
+  id: string;
+  root: string;
+  /** Where it was before it was renamed or moved. What was stored then names these paths. */
+  formerRoots: string[];
+}
+
+interface CheckoutRecord extends Checkout {
+  version: 1;
+  folder: FolderIdentity;
+}
+
+const pathEntry = (root: string) => `at-${hashName(root)}`;
+const folderEntry = ({ inode, born }: FolderIdentity) => `folder-${inode}-${born}`;
+
+/** Empty when it is missing, or is no small plain file. */
+function readSmallFile(path: string): string {
+  try {
+    const stat = statSync(path, { throwIfNoEntry: false });
+    return stat?.isFile() && stat.size < 1024 * 1024 ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
+
+function readRecord(home: string, id: string): CheckoutRecord | undefined {
+  try {
+    const text = id && readSmallFile(join(home, "checkouts", `${id}.json`));
+    const record = text ? (JSON.parse(text) as CheckoutRecord) : undefined;
+    return record?.id === id && record.folder && Array.isArray(record.formerRoots) ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function followEntry(home: string, entry: string): CheckoutRecord | undefined {
+  return readRecord(home, readSmallFile(join(home, "checkouts", entry)));
+}
+
+function writeRecord(home: string, record: CheckoutRecord): void {
+  const folder = join(home, "checkouts");
+  const temporary = join(folder, `${process.pid}.tmp`);
+  // The record goes last: it is what marks the id as taken, and must not be there without a way to find it.
+  const files = {
+    [pathEntry(record.root)]: record.id,
+    [folderEntry(record.folder)]: record.id,
+    [`${record.id}.json`]: `${JSON.stringify(record)}\n`,
+  };
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    for (const [name, text] of Object.entries(files)) {
+      writeFileSync(temporary, text, { mode: 0o600 });
+      renameSync(temporary, join(folder, name));
+    }
+  } catch {
+    // The next look comes to the same id. Whatever is then stored under it reports the full or read-only disk.
+  }
+}
+
+/** The record of the folder at `root`, brought up to date if the folder was last seen elsewhere. */
+function findRecord(home: string, root: string): CheckoutRecord | undefined {
+  const folder = identifyFolder(root);
+  const here = followEntry(home, pathEntry(root));
+  if (here?.root === root && (!folder || isStillAt(root, here.folder))) return here;
+  // An inode alone proves nothing, since a new folder often gets that of a deleted one.
+  const known = folder && folder.born !== "0" ? followEntry(home, folderEntry(folder)) : undefined;
+  // A snapshot of a whole file system has the same inodes and times, but the original is still in its place.
+  if (!known || (known.root !== root && isStillAt(known.root, known.folder))) return undefined;
+  const formerRoots = [...new Set([...known.formerRoots, known.root])].filter((path) => path !== root);
+  const moved = { ...known, root, formerRoots };
+  writeRecord(home, moved);
+  return moved;
+}
+
+/** The first folder at a path gets the path's hash, under which version 0.1.0 stored everything. */
+function chooseId(home: string, root: string): string {
+  const first = hashName(root);
+  return readRecord(home, first) ? hashName(JSON.stringify([root, identifyFolder(root)])) : first;
+}
+
+function resolveLinks(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+/** The checkout at a path. One that is new to StemCode gets the id that `rememberCheckout` would record. */
+export function findCheckout(home: string, path: string): Checkout {
+  const root = resolveLinks(path);
+  return findRecord(home, root) ?? { id: chooseId(home, root), root, formerRoots: [] };
+}
+
+/** As `findCheckout`, and from now on the folder is recognised under any name. Call it before storing anything. */
+export function rememberCheckout(home: string, path: string): Checkout {
+  const checkout = findCheckout(home, path);
+  const folder = "folder" in checkout ? undefined : identifyFolder(checkout.root);
+  if (folder) writeRecord(home, { version: 1, ...checkout, folder });
+  return checkout;
+}
+
+/** A checkout as it was last seen. Undefined for an id that only version 0.1.0 has used. */
+export function readCheckout(home: string, id: string): Checkout | undefined {
+  return readRecord(home, id);
+}
+
+/**
+ * Whether a checkout's folder is gone from its place, even if another has its name now. It is first looked for
+ * under a new name beside the old one, and in the current folder.
+ */
+export function isCheckoutMissing(home: string, id: string): boolean {
+  const record = readRecord(home, id);
+  if (!record || isStillAt(record.root, record.folder)) return false;
+  const parent = dirname(record.root);
+  const beside = listEntries(parent).flatMap((entry) => (entry.isDirectory() ? join(parent, entry.name) : []));
+  const found = [process.cwd(), ...beside].find((path) => identifyFolder(path)?.inode === record.folder.inode);
+  return !found || findCheckout(home, found).id !== id;
+}
+
+/** The main working tree of a linked git worktree. The repository must name the worktree too, or any folder could claim it. */
+function findMainWorktree(root: string): string | undefined {
+  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(root, ".git")))?.[1];
+  if (!pointer) return undefined;
+  const gitDir = resolveLinks(resolve(root, pointer));
+  const main = dirname(dirname(dirname(gitDir)));
+  const named = resolveLinks(resolve(gitDir, readSmallFile(join(gitDir, "gitdir")).trim()));
+  return dirname(gitDir) === join(main, ".git", "worktrees") && named === join(root, ".git") ? main : undefined;
+}
+
+/** The id of the project that a checkout belongs to. Git's linked worktrees share that of their main working tree. */
+export function findProjectId(home: string, path: string): string {
+  return findCheckout(home, findMainWorktree(resolveLinks(path)) ?? path).id;
+}
