@@ -126,8 +126,12 @@ export function isCheckoutMissing(home: string, id: string): boolean {
   const record = readRecord(home, id);
   if (!record || isStillAt(record.root, record.folder)) return false;
   const parent = dirname(record.root);
-  const beside = listEntries(parent).flatMap((entry) => (entry.isDirectory() ? join(parent, entry.name) : []));
-  const found = [process.cwd(), ...beside].find((path) => identifyFolder(path)?.inode === record.folder.inode);
+  const beside = listEntries(parent).flatMap((entry) =>
+    entry.isDirectory() ? join(parent, entry.name) : [],
+  );
+  const found = [process.cwd(), ...beside].find(
+    (path) => identifyFolder(path)?.inode === record.folder.inode,
+  );
   return !found || findCheckout(home, found).id !== id;
 }
 
@@ -138,7 +142,9 @@ function findMainWorktree(root: string): string | undefined {
   const gitDir = resolveLinks(resolve(root, pointer));
   const main = dirname(dirname(dirname(gitDir)));
   const named = resolveLinks(resolve(gitDir, readSmallFile(join(gitDir, "gitdir")).trim()));
-  return dirname(gitDir) === join(main, ".git", "worktrees") && named === join(root, ".git") ? main : undefined;
+  return dirname(gitDir) === join(main, ".git", "worktrees") && named === join(root, ".git")
+    ? main
+    : undefined;
 }
 
 /** The id of the project that a checkout belongs to. Git's linked worktrees share that of their main working tree. */

@@ -68,10 +68,13 @@ const recordPath = (home: string, id: string) => join(home, "trust", `${id}.json
 
 /** A linked worktree has the trust of its project. It needs a record of its own only where its settings differ. */
 function recordsFor(home: string, root: string): string[] {
-  return [...new Set([findCheckout(home, root).id, findProjectId(home, root)])].map((id) => recordPath(home, id));
+  return [...new Set([findCheckout(home, root).id, findProjectId(home, root)])].map((id) =>
+    recordPath(home, id),
+  );
 }
 
-const hashSettings = (risky: string[]) => createHash("sha256").update(risky.toSorted().join("\n")).digest("hex");
+const hashSettings = (risky: string[]) =>
+  createHash("sha256").update(risky.toSorted().join("\n")).digest("hex");
 
 /** Whether the user trusted this project with exactly these risky settings. */
 export function isTrusted(home: string, root: string, risky: string[]): boolean {

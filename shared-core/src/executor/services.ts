@@ -1,4 +1,5 @@
 import { type Code, createCode } from "../code/code.ts";
+import { rememberCheckout } from "../config/checkout.ts";
 import type { McpServerSettings } from "../config/extension-settings.ts";
 import { loadConfiguration, type SettingsSources } from "../config/load-settings.ts";
 import { PR_REVIEWER } from "../protocol/findings.ts";
@@ -76,6 +77,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
   const { frontend, env, sessionId } = options;
   const paths = createPathPolicy({ ...options, denied: findDeniedReads(() => policy.listRules()) });
   noteWorkspace(paths.roots);
+  if (!options.flags.copyOf) rememberCheckout(paths.home, paths.root);
   const sources = {
     ...options,
     home: paths.home,

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { findCheckout } from "../../config/checkout.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { isAbandoned, withLock } from "./owners.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
@@ -52,11 +53,12 @@ export function turnsOf(log: SessionLog): LoggedTurn[] {
 
 export function openWorkspaceJournal(paths: PathPolicy, sessionId: string): WorkspaceJournal {
   const folder = workspaceFolder(paths.home, paths.root);
+  const { formerRoots } = findCheckout(paths.home, paths.root);
   const opened = new Map<string, SessionLog>();
   const own = logAt(sessionFolder(folder, sessionId));
 
   function logAt(path: string): SessionLog {
-    const log = opened.get(path) ?? openSessionLog(path, paths.root);
+    const log = opened.get(path) ?? openSessionLog(path, paths.root, formerRoots);
     opened.set(path, log);
     return log;
   }
