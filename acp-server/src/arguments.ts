@@ -7,6 +7,7 @@ export const OPTIONS = {
   interactive: { type: "boolean" },
   stdin: { type: "boolean" },
   json: { type: "boolean" },
+  jsonl: { type: "boolean" },
   yes: { type: "boolean", short: "y" },
   session: { type: "string" },
   continue: { type: "boolean" },
@@ -51,6 +52,8 @@ export function parseOptions<
 /** Reads the main command's options. Bare words are the prompt. */
 export function parseCommandLine(args: string[]): Arguments {
   const { values, positionals } = parseOptions(args, OPTIONS);
+  // `--jsonl` is `--json` with the updates in front.
+  values.json ??= values.jsonl;
   if (values.session !== undefined && values.continue)
     throw new StemError("usage", "Give --session or --continue, not both.");
   if (values.interactive && (values.json ?? values.stdin))

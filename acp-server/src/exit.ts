@@ -7,8 +7,8 @@ export function reportFailure(
   error: unknown,
   { json, ...details }: { json?: boolean } & Record<string, unknown>,
 ): number {
-  const code: unknown = Object(Object(error).data).code ?? codeOf(error);
-  const errorCode = typeof code === "string" && /^[a-z_]+$/.test(code) ? code : "failed";
+  const code = codeOf(error);
+  const errorCode = code && /^[a-z_]+$/.test(code) ? code : "failed";
   const message = makeVisible(messageOf(error));
   if (json) process.stdout.write(`${JSON.stringify({ status: "error", errorCode, message, ...details })}\n`);
   else process.stderr.write(`stemcode: ${message}\n`);

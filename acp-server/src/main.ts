@@ -50,5 +50,7 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 
 const argv = process.argv.slice(2);
 void main(argv)
-  .catch((error: unknown) => reportFailure(error, { json: argv.includes("--json") }))
+  .catch((error: unknown) =>
+    reportFailure(error, { json: argv.includes("--json") || argv.includes("--jsonl") }),
+  )
   .then(exit);

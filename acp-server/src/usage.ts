@@ -12,7 +12,7 @@ export function describeUsage(subcommands: string[]): string {
 
   -p, --prompt TEXT           The prompt, or a slash command such as /help
   --interactive               Open the terminal UI, starting with the prompt
-  --stdin, --json             Read or attach stdin; print one JSON object
+  --stdin, --json, --jsonl    Attach stdin; print JSON; also a line per update
   -y, --yes                   Approve edits and commands; the sandbox holds
   --continue, --session ID    Resume this folder's latest session, or that one
   --no-old-reader             Resume without showing the conversation again

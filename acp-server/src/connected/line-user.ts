@@ -2,11 +2,12 @@
 import { createInterface } from "node:readline";
 import { untilAborted } from "@stemcode/core/base/abort";
 import { readApproval, toPermissionRequest } from "@stemcode/core/protocol/client/channel";
-import { readForm, toForm } from "@stemcode/core/protocol/client/forms";
-import type { ApprovalRequest, Frontend } from "@stemcode/core/protocol/frontend";
+import { readForm } from "@stemcode/core/protocol/client/forms";
+import type { Frontend } from "@stemcode/core/protocol/frontend";
+import { UserRequests } from "@stemcode/core/client/user-requests";
 import { type Keyboard, openKeyboard } from "../one-shot/keyboard.ts";
 import { Progress } from "../one-shot/progress.ts";
-import { askApproval, askForm } from "../one-shot/questions.ts";
+import { answerRequest, askQuestion } from "../one-shot/questions.ts";
 
 export interface LineUser extends Frontend {
   keyboard: Keyboard;
@@ -28,21 +29,6 @@ function openPipe(): Keyboard {
       process.stderr.write(`${secret ? "" : (line ?? (read ? "(no more input: no)" : ""))}\n`);
       return line;
     },
-  };
-}
-
-/** Padding can push the start of a command off the screen, and leave a harmless end in view. */
-function warnOfLength(request: ApprovalRequest): ApprovalRequest {
-  const [columns, rows] = [process.stderr.columns || 80, process.stderr.rows || 24];
-  const height = (request.view.content ?? [])
-    .flatMap((item) =>
-      item.type === "content" && item.content.type === "text" ? item.content.text.split("\n") : [],
-    )
-    .reduce((sum, line) => sum + Math.ceil((line.replaceAll("\t", "        ").length + 2) / columns), 0);
-  if (height < rows - 4) return request;
-  return {
-    ...request,
-    reason: `It is about ${height} lines long: scroll up to its start. ${request.reason}`,
   };
 }
 
@@ -73,16 +59,14 @@ export function createLineUser(root: string, progress = new Progress(true)): Lin
     takesText: true,
     approve: (request, signal) =>
       alone(async () => {
-        const params = toPermissionRequest("", warnOfLength(request));
-        return readApproval(params, await askApproval(keyboard, params, root, signal));
+        const params = toPermissionRequest("", request);
+        const requests = new UserRequests((added) => added && void answerRequest(keyboard, added, root));
+        return readApproval(params, (await requests.approve(params, undefined, signal)) as never);
       }),
     ask: (question, signal) =>
       alone(async () => {
-        const form = { mode: "form" as const, sessionId: "", message: question.message };
-        return readForm(
-          question,
-          await askForm(keyboard, { ...form, requestedSchema: toForm(question) }, signal),
-        );
+        const content = await askQuestion(keyboard, question, signal);
+        return content && readForm(question, { action: "accept", content });
       }),
     notify: (notice) => print((shown) => shown.show({ sessionUpdate: "notice", ...notice })),
   };

@@ -1,19 +1,9 @@
-import type {
-  CreateElicitationRequest,
-  CreateElicitationResponse,
-  RequestPermissionRequest,
-  RequestPermissionResponse,
-  ToolCallContent,
-} from "@agentclientprotocol/sdk";
+import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { relative } from "node:path";
 import { fromForm } from "@stemcode/core/protocol/client/forms";
-import {
-  type DiffMeta,
-  metaOf,
-  type PermissionMeta,
-  type PermissionReplyMeta,
-  withMeta,
-} from "@stemcode/core/protocol/meta";
+import type { FormValues, PendingApproval, UserRequest } from "@stemcode/core/client/user-requests";
+import type { Question } from "@stemcode/core/protocol/frontend";
+import { type DiffMeta, metaOf } from "@stemcode/core/protocol/meta";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Keyboard } from "./keyboard.ts";
 import { paint } from "./paint.ts";
@@ -45,6 +35,14 @@ async function render(item: ToolCallContent, root: string): Promise<string[]> {
   ]);
 }
 
+/** Padding can push the start of a command off the screen, and leave a harmless end in view. */
+function warnOfLength(lines: string[]): string | undefined {
+  const [columns, rows] = [process.stderr.columns || 80, process.stderr.rows || 24];
+  const widths = lines.map((line) => line.replaceAll("\t", "        ").length + 2);
+  const height = widths.reduce((sum, width) => sum + Math.ceil(width / columns), 0);
+  return height < rows - 4 ? undefined : `It is about ${height} lines long: scroll up to its start.`;
+}
+
 const KEYS = [
   { key: "y", optionId: "once", word: "yes" },
   { key: "n", optionId: "reject", word: "no" },
@@ -53,21 +51,17 @@ const KEYS = [
 ];
 
 /** Shows the diff or command and reads y, n or a. Words after n go to the model as the reason. */
-export async function askApproval(
-  keyboard: Keyboard,
-  request: RequestPermissionRequest,
-  root: string,
-  signal: AbortSignal,
-): Promise<RequestPermissionResponse> {
-  const { toolCall, options } = request;
-  const body = (await Promise.all((toolCall.content ?? []).map((item) => render(item, root)))).flat();
-  say(`\n${paint("bold", makeVisible(toolCall.title ?? ""))}`);
-  if (body.length > 0 && body.join("\n") !== toolCall.title) say(body.map((line) => `  ${line}`).join("\n"));
+async function askApproval(keyboard: Keyboard, request: PendingApproval, root: string): Promise<void> {
+  const { call, options, signal } = request;
+  const preview = (await Promise.all(call.content.map((item) => render(item, root)))).flat();
+  say(`\n${paint("bold", makeVisible(call.title))}`);
+  if (preview.length > 0 && preview.join("\n") !== call.title)
+    say(preview.map((line) => `  ${line}`).join("\n"));
   const always = options.find(({ optionId }) => optionId === "always");
   say(
     paint(
       "dim",
-      [metaOf<PermissionMeta>(request)?.reason, always && `a: ${always.name.replace("Always", "always")}.`]
+      [warnOfLength(preview), request.reason, always && `a: ${always.name.replace("Always", "always")}.`]
         .filter(Boolean)
         .join(" "),
     ),
@@ -78,36 +72,28 @@ export async function askApproval(
       `${keys.map(({ key, word }) => `[${key}]${word.slice(1)}`).join(" / ")} `,
       { signal },
     );
-    if (line === undefined) return { outcome: { outcome: "cancelled" } };
+    if (line === undefined) return request.cancel();
     const [, first = "", reason] = /^([a-z]*)[\s,:]*(.*)$/i.exec(line) ?? [];
     const chosen = keys.find(({ key, word }) => [key, word].includes(first.toLowerCase()));
     // "Yes, but…" is not a yes.
-    if (chosen && (chosen.key === "n" || !reason)) {
-      return {
-        outcome: { outcome: "selected", optionId: chosen.optionId },
-        ...(reason && withMeta<PermissionReplyMeta>({ reason })),
-      };
-    }
+    if (chosen && (chosen.key === "n" || !reason)) return request.choose(chosen.optionId, reason);
     say(paint("dim", "Type one letter. To say why not: n, then your reason."));
   }
 }
 
-/** Answers one of the core's forms: a numbered list, or a line of text. */
-export async function askForm(
+/** Asks with a numbered list, or for a line of text. Undefined if the user gives no answer. */
+export async function askQuestion(
   keyboard: Keyboard,
-  request: CreateElicitationRequest,
+  { message, options, multiple, allowOther, secret, default: usual }: Question,
   signal: AbortSignal,
-): Promise<CreateElicitationResponse> {
-  const { options, multiple, allowOther, secret, default: usual } = fromForm(request);
-  say(`\n${paint("bold", makeVisible(request.message))}`);
+): Promise<FormValues | undefined> {
+  say(`\n${paint("bold", makeVisible(message))}`);
   if (!options) {
     const line = await keyboard.ask(usual ? `[${makeVisible(usual)}] ` : "> ", {
       signal,
       secret,
     });
-    return line === undefined
-      ? { action: "cancel" }
-      : { action: "accept", content: { answer: line || (usual ?? "") } };
+    return line === undefined ? undefined : { answer: line || (usual ?? "") };
   }
   options.forEach(({ label, description }, index) =>
     say(
@@ -121,11 +107,22 @@ export async function askForm(
       { signal },
     );
     const line = typed === "" && preset ? String(preset) : typed;
-    if (!line) return { action: "cancel" };
+    if (!line) return undefined;
     const picked = line.split(/[\s,]+/).map((word) => options[Number(word) - 1]?.value);
     if (picked.every((value) => value !== undefined) && (multiple || picked.length === 1)) {
-      return { action: "accept", content: { answer: multiple ? picked : picked.join("") } };
+      return { answer: multiple ? picked : picked.join("") };
     }
-    if (allowOther) return { action: "accept", content: { other: line } };
+    if (allowOther) return { other: line };
   }
+}
+
+/** Puts an approval or a question to the user in plain lines. `root` is what paths are shown relative to. */
+export async function answerRequest(keyboard: Keyboard, request: UserRequest, root: string): Promise<void> {
+  if (request.type === "approval") return askApproval(keyboard, request, root);
+  const values = await askQuestion(keyboard, fromForm(request), request.signal);
+  return values ? request.submit(values) : request.cancel();
+}
+
+export async function confirmFork(keyboard: Keyboard | undefined, reason: string): Promise<boolean> {
+  return /^y/i.test((await keyboard?.ask(`${reason}\nFork it? [y]es / [n]o `)) ?? "");
 }

@@ -1,18 +1,8 @@
-import { client, PROTOCOL_VERSION, type SessionConfigOption } from "@agentclientprotocol/sdk";
 import { relative, sep } from "node:path";
-import type { TurnChanges } from "@stemcode/core/protocol/changes";
 import { StemError } from "@stemcode/core/base/errors";
-import {
-  CHANGES_NOTIFICATION,
-  type ChangesNotification,
-  type ClientMeta,
-  type FailedTurnMeta,
-  metaOf,
-  type PromptMeta,
-  type SessionMeta,
-  type TurnMetrics,
-  withMeta,
-} from "@stemcode/core/protocol/meta";
+import { connectClient } from "@stemcode/core/client/connect";
+import type { ClientSession, Turn } from "@stemcode/core/client/session";
+import type { TurnMetrics } from "@stemcode/core/protocol/meta";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Arguments } from "../arguments.ts";
 import { onInterrupt, reportFailure } from "../exit.ts";
@@ -21,7 +11,7 @@ import { startAgent } from "../start-agent.ts";
 import { openKeyboard } from "./keyboard.ts";
 import { paint } from "./paint.ts";
 import { Progress } from "./progress.ts";
-import { askApproval, askForm } from "./questions.ts";
+import { answerRequest, confirmFork } from "./questions.ts";
 import { readPrompt } from "./read-prompt.ts";
 
 const NOTHING_USED: TurnMetrics = {
@@ -32,6 +22,18 @@ const NOTHING_USED: TurnMetrics = {
   providerRetryCount: 0,
 };
 
+const printJson = (value: object) => process.stdout.write(`${JSON.stringify(value)}\n`);
+
+function describeSession(session: ClientSession): object {
+  return {
+    id: session.id,
+    resumeCommand: resumeCommand(session.id),
+    provider: session.provider ?? null,
+    model: session.option("model")?.currentValue ?? null,
+    profile: session.option("mode")?.currentValue ?? null,
+  };
+}
+
 /** Runs one prompt as an in-process ACP client, and returns the exit code. */
 export async function runOneShot(args: Arguments): Promise<number> {
   const prompt = await readPrompt(args);
@@ -39,99 +41,50 @@ export async function runOneShot(args: Arguments): Promise<number> {
   const progress = new Progress(process.stdout.isTTY && !args.json);
   const core = startAgent(args, { inProcess: true });
   const interrupt = new AbortController();
-  const state = {
-    root: "",
-    id: "",
-    provider: undefined as string | undefined,
-    options: [] as SessionConfigOption[],
-    turns: [] as TurnChanges[],
-    metrics: NOTHING_USED,
-  };
-
-  const app = client({ name: "stemcode" })
-    .onNotification("session/update", ({ params: { update } }) => {
-      if (update.sessionUpdate === "config_option_update") state.options = update.configOptions;
-      if (update.sessionUpdate === "session_info_update")
-        state.metrics = metaOf<FailedTurnMeta>(update)?.metrics ?? state.metrics;
+  let session: ClientSession | undefined;
+  let turn: Turn | undefined;
+  const client = connectClient(core.app, {
+    attended: keyboard !== undefined,
+    oneShot: true,
+    updated(_, update) {
+      if (args.jsonl) printJson(update);
       progress.show(update);
-    })
-    .onNotification(
-      CHANGES_NOTIFICATION,
-      (params) => params as ChangesNotification,
-      ({ params }) => void (state.turns = params.turns),
-    );
-  if (keyboard) {
-    app.onRequest("session/request_permission", ({ params, signal }) => {
+    },
+    requested(request) {
       progress.endLine();
-      return askApproval(keyboard, params, state.root, signal);
-    });
-    app.onRequest("elicitation/create", ({ params, signal }) => {
-      progress.endLine();
-      return askForm(keyboard, params, signal);
-    });
-  }
-  const { agent } = app.connect(core.app);
+      if (keyboard) void answerRequest(keyboard, request, session?.folders.cwd ?? "");
+      else request.cancel();
+    },
+  });
   onInterrupt((code) => interrupt.abort(code));
 
-  const option = (id: string) => state.options.find((candidate) => candidate.id === id)?.currentValue ?? null;
-  const describeSession = () =>
-    state.id
-      ? {
-          id: state.id,
-          resumeCommand: resumeCommand(state.id),
-          provider: state.provider ?? null,
-          model: option("model"),
-          profile: option("mode"),
-        }
-      : undefined;
-  const listChanged = (turn: TurnChanges | undefined) =>
-    (turn?.files ?? []).map(({ path }) => relative(state.root, path).replaceAll(sep, "/"));
-  const turnId = crypto.randomUUID();
-  const describeWork = () => ({
-    changedFiles: listChanged(state.turns.find((turn) => turn.turnId === turnId)),
+  const listChanged = ({ changes, folders }: ClientSession) =>
+    (changes.find(({ turnId }) => turnId === turn?.id)?.files ?? []).map(({ path }) =>
+      relative(folders.cwd, path).replaceAll(sep, "/"),
+    );
+  const describeWork = (opened: ClientSession) => ({
+    session: describeSession(opened),
+    changedFiles: listChanged(opened),
     denied: progress.denied,
-    metrics: { elapsedMilliseconds: Math.round(process.uptime() * 1000), ...state.metrics },
+    metrics: { elapsedMilliseconds: Math.round(process.uptime() * 1000), ...(turn?.metrics ?? NOTHING_USED) },
   });
   const tellChanges = () => {
-    const names = describeWork().changedFiles.join(", ");
+    const names = session && listChanged(session).join(", ");
     if (names) progress.say(paint("dim", `Changed ${makeVisible(names)}. To take it back: stemcode /undo`));
   };
 
   try {
-    const clientCapabilities = {
-      session: { notices: {} },
-      elicitation: { form: {} },
-      ...withMeta<ClientMeta>({ attended: keyboard !== undefined, oneShot: true }),
-    };
-    await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
-    const offerFork = async (reason: string) =>
-      /^y/i.test((await keyboard?.ask(`${reason}\nFork it? [y]es / [n]o `)) ?? "");
-    const opened = await openSession(agent, core.store, args, { replay: false, offerFork });
-    const { sessionId } = opened;
-    Object.assign(state, {
-      root: opened.root,
-      id: sessionId,
-      provider: metaOf<SessionMeta>(opened)?.provider,
-      options: opened.configOptions,
-    });
-
-    const cancellationSignal = interrupt.signal;
-    const response = await agent.request(
-      "session/prompt",
-      { sessionId, prompt, ...withMeta({ turnId }) },
-      { cancellationSignal },
-    );
-    const meta = metaOf<PromptMeta>(response);
-    state.metrics = meta?.metrics ?? state.metrics;
-    state.id = meta?.load ?? state.id;
-    state.provider = meta?.provider ?? state.provider;
+    const offerFork = (reason: string) => confirmFork(keyboard, reason);
+    session = await openSession(client, core.store, args, { replay: false, offerFork });
+    const result = await session.prompt(prompt, interrupt.signal);
+    const { meta } = result;
+    const goOn = `To go on: ${resumeCommand(session.id)} "…"`;
+    turn = result.turn;
+    if (result.error) throw result.error;
     if (!args.json && !(meta?.type === "command" && meta.failure)) progress.printAnswer();
     progress.endLine();
-    if (response.stopReason === "cancelled") throw new StemError("interrupted", "Interrupted.");
-    if (meta?.rejected) {
-      const goOn = `To go on: ${resumeCommand(state.id)} "…"`;
-      throw new StemError("refused", `Stopped, since you rejected a call. ${goOn}`);
-    }
+    if (result.stopReason === "cancelled") throw new StemError("interrupted", "Interrupted.");
+    if (meta?.rejected) throw new StemError("refused", `Stopped, since you rejected a call. ${goOn}`);
     if (meta?.failure) {
       // In a terminal, a failed command's message has already streamed.
       if (meta.type === "command" && process.stdout.isTTY && !args.json) return 1;
@@ -142,27 +95,18 @@ export async function runOneShot(args: Arguments): Promise<number> {
     if (meta?.type === "turn") {
       tellChanges();
       // Closing commits, so only finished work gets here.
-      await agent.request("session/close", { sessionId }, { cancellationSignal });
-      if (!args.json) progress.say(paint("dim", `To go on: ${resumeCommand(state.id)} "…"`));
+      await client.end(session.id, "close", interrupt.signal);
+      if (!args.json) progress.say(paint("dim", goOn));
     }
-    if (args.json) {
-      const session = describeSession();
-      const result =
-        meta?.type === "command"
-          ? { type: "command", message: answer, session }
-          : { type: "turn", response: answer, session, ...describeWork() };
-      process.stdout.write(`${JSON.stringify({ status: "ok", ...result })}\n`);
-    }
+    if (args.json && meta?.type === "command")
+      printJson({ status: "ok", type: "command", message: answer, session: describeSession(session) });
+    else if (args.json) printJson({ status: "ok", type: "turn", response: answer, ...describeWork(session) });
     return 0;
   } catch (error) {
     progress.endLine();
     tellChanges();
     const failure = interrupt.signal.aborted ? new StemError("interrupted", "Interrupted.") : error;
-    const code = reportFailure(failure, {
-      json: args.json,
-      session: describeSession(),
-      ...(state.id && describeWork()),
-    });
+    const code = reportFailure(failure, { json: args.json, ...(session && describeWork(session)) });
     return interrupt.signal.aborted ? Number(interrupt.signal.reason) : code;
   } finally {
     await core.close();

@@ -1,18 +1,13 @@
 // Has the agent review a diff, as its in-process ACP client. Each part gets a session of its own.
-import {
-  client,
-  type ContentBlock,
-  type PromptRequest,
-  PROTOCOL_VERSION,
-  type SessionUpdate,
-} from "@agentclientprotocol/sdk";
+import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import { createAgent } from "@stemcode/core/acp/agent";
 import type { AgentOptions } from "@stemcode/core/acp/wiring";
 import { readPrompt } from "@stemcode/core/system/assets";
-import { messageOf, StemError } from "@stemcode/core/base/errors";
-import type { ExtensionResults } from "@stemcode/core/protocol/extensions";
+import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
+import { connectClient } from "@stemcode/core/client/connect";
+import type { ClientSession } from "@stemcode/core/client/session";
 import { type Finding, type FindingsMeta, REPORT_TOOL } from "@stemcode/core/protocol/findings";
-import { type ClientMeta, metaOf, type PromptMeta, withMeta } from "@stemcode/core/protocol/meta";
+import { metaOf } from "@stemcode/core/protocol/meta";
 import { findPartSize, measure, type Piece, takePart, writePart } from "./parts.ts";
 
 const SMALLEST_PART = 500;
@@ -96,33 +91,35 @@ export async function reviewPieces(
   const core = createAgent({ ...options, inProcess: true });
   const notices = new Set<string>();
   let calls = new Calls();
-  const { agent } = client({ name: "stemcode-review" })
-    .onNotification("session/update", ({ params: { update } }) => {
+  const client = connectClient(core.app, {
+    attended: false,
+    oneShot: true,
+    updated(_, update) {
       if (update.sessionUpdate !== "notice") return calls.follow(update, say);
       const notice = [update.title, update.description].filter(Boolean).join(" ");
       // Each part's session warns of the same things.
       if (!notices.has(notice)) say(notice);
       notices.add(notice);
-    })
-    .connect(core.app);
+    },
+  });
 
   /** Why the part is not reviewed after this prompt, if it is not. */
   async function prompt(
-    sessionId: string,
+    session: ClientSession,
     blocks: ContentBlock[],
     mostCalls: number,
   ): Promise<string | undefined> {
     const cancellationSignal = AbortSignal.any([signal, calls.allow(mostCalls)]);
-    const request: PromptRequest = { sessionId, prompt: blocks };
-    const response = await agent.request("session/prompt", request, { cancellationSignal });
+    const { stopReason, meta, error } = await session.prompt(blocks, cancellationSignal);
+    if (error) throw error;
     signal.throwIfAborted();
-    const { metrics, failure } = metaOf<PromptMeta>(response) ?? {};
+    const { metrics, failure } = meta ?? {};
     const { usage } = verdict;
     usage.inputTokens += metrics?.inputTokens ?? 0;
     usage.outputTokens += metrics?.outputTokens ?? 0;
     if (metrics?.costUsd !== undefined) usage.costUsd = (usage.costUsd ?? 0) + metrics.costUsd;
     if (cancellationSignal.aborted) return "The model kept making calls, and did not finish.";
-    if (response.stopReason !== "end_turn") return failure ?? `The model stopped (${response.stopReason}).`;
+    if (stopReason !== "end_turn") return failure ?? `The model stopped (${stopReason}).`;
     return calls.reported ? undefined : `The model did not complete its call to ${REPORT_TOOL}.`;
   }
 
@@ -131,13 +128,9 @@ export async function reviewPieces(
   let part: Piece[] = [];
   let ceiling = Infinity;
   try {
-    const clientCapabilities = { session: { notices: {} }, ...withMeta<ClientMeta>({ attended: false }) };
-    await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
     while (queue.length > 0) {
-      const { sessionId } = await agent.request("session/new", { cwd: root, mcpServers: [] });
-      const model = await agent.request<ExtensionResults["_stemcode/model"]>("_stemcode/model", {
-        sessionId,
-      });
+      const session = await client.open({ cwd: root });
+      const model = await session.call("_stemcode/model", {});
       signal.throwIfAborted();
       verdict.model = model.id;
       part = takePart(queue, Math.min(findPartSize(model.contextWindow), ceiling));
@@ -147,20 +140,20 @@ export async function reviewPieces(
       try {
         const reminder: ContentBlock = { type: "text", text: readPrompt("review-reminder") };
         const failure =
-          (await prompt(sessionId, writeRequest(part, pieces), MOST_CALLS)) &&
-          (await prompt(sessionId, [reminder], CALLS_AFTER_REMINDER));
+          (await prompt(session, writeRequest(part, pieces), MOST_CALLS)) &&
+          (await prompt(session, [reminder], CALLS_AFTER_REMINDER));
         if (failure) verdict.missed.push(...part);
         verdict.failure ??= failure;
       } catch (error) {
         // A model's window can prove smaller than it was said to be.
         ceiling = measure(part) / 2;
-        if (Object(Object(error).data).code !== "context_overflow" || ceiling < SMALLEST_PART) throw error;
+        if (codeOf(error) !== "context_overflow" || ceiling < SMALLEST_PART) throw error;
         queue.unshift(...part);
       } finally {
         verdict.findings.push(...calls.findings);
       }
       part = [];
-      await agent.request("session/delete", { sessionId });
+      await client.end(session.id, "delete");
     }
   } catch (error) {
     if (signal.aborted) throw new StemError("interrupted", "Interrupted.");

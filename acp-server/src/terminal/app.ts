@@ -1,6 +1,6 @@
 // The terminal UI: what is on the screen, and what each key does.
-import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import { messageOf } from "@stemcode/core/base/errors";
+import type { PendingApproval } from "@stemcode/core/client/user-requests";
 import { isActive, isSilent } from "@stemcode/core/protocol/transcript-items";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";
@@ -46,8 +46,8 @@ export class App implements Host {
     const dialogs = (this.dialogs = new Dialogs(screen));
     const chat = (this.chat = new Chat({
       changed: () => screen.refresh(),
-      approve: (request, signal) => this.#approve(request, signal),
-      fillForm: (request, signal) => fillForm(dialogs, request, signal),
+      requested: (request) =>
+        void (request.type === "form" ? fillForm(dialogs, request) : this.#approve(request)),
       offerFork: (reason) => confirm(dialogs, reason, "Continue in a copy of it"),
       offerDraft: (text) => this.composer.prepend(text),
       opened: (turnId) => this.#startFeed(turnId),
@@ -57,8 +57,10 @@ export class App implements Host {
     this.composer = new Composer(screen, {
       root: () => chat.root,
       commands: () => [...chat.transcript.commands, ...LOCAL_COMMANDS],
-      mentions: (query, signal) => chat.ask("_stemcode/mentions", { query }, signal),
-      history: async () => (await chat.ask("_stemcode/history", {}))?.prompts ?? [],
+      mentions: async (query, signal) =>
+        chat.session?.call("_stemcode/mentions", { query }, signal).catch(() => undefined),
+      history: async () =>
+        (await chat.session?.call("_stemcode/history", {}).catch(() => undefined))?.prompts ?? [],
       submit: (text) => this.submit(text),
     });
   }
@@ -79,7 +81,7 @@ export class App implements Host {
   submit(text: string): void {
     const local = findLocalCommand(text);
     if (local) this.#attempt(() => local(this));
-    else this.chat.submit(text);
+    else this.chat.queue.send(text);
   }
 
   /** Prints rows of the terminal's own, after whatever the conversation has finished. */
@@ -143,18 +145,27 @@ export class App implements Host {
 
   #handleShortcut(key: string): boolean {
     const { chat } = this;
-    if (isKey(key, "f2")) chat.submit("/models");
-    else if (isKey(key, "f4")) this.composer.remember(chat.queue.pop() ?? "");
+    if (isKey(key, "f2")) chat.queue.send("/models");
+    else if (isKey(key, "f4")) this.#dropQueued();
     else if (isKey(key, "f7"))
       this.#attempt(async () => (await import("./git/sidebar.ts")).openSidebar(this));
     else if (isKey(key, "ctrl+r")) this.#attempt(() => this.dictate({ setup: false }));
     else if (isKey(key, "ctrl+l")) this.screen.clear({ scrollback: false });
     else if (isKey(key, "shift+tab")) {
-      const { current = "", values = [] } = chat.option("mode") ?? {};
-      const next = values[(values.indexOf(current) + 1) % values.length];
-      if (next) void chat.configure("mode", next);
+      const { currentValue = "", options = [] } = chat.session?.option("mode") ?? {};
+      const values = options
+        .flatMap((entry) => ("value" in entry ? entry : entry.options))
+        .map(({ value }) => value);
+      const next = values[(values.indexOf(currentValue) + 1) % values.length];
+      if (next) void chat.session?.configure("mode", next);
     } else return false;
     return true;
+  }
+
+  #dropQueued(): void {
+    const newest = this.chat.queue.items.at(-1);
+    if (newest) this.chat.queue.remove(newest);
+    this.composer.remember(newest?.text ?? "");
   }
 
   #expandCall(): void {
@@ -183,17 +194,16 @@ export class App implements Host {
     this.flush();
   }
 
-  async #approve(request: RequestPermissionRequest, signal: AbortSignal): Promise<RequestPermissionResponse> {
-    const { toolCallId, title, content } = request.toolCall;
-    const call = { title: title ?? "", content: content ?? [] };
-    const proposal = {
-      body: (width: number) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],
+  async #approve(request: PendingApproval): Promise<void> {
+    const { call } = request;
+    const answer = await askApproval(this.dialogs, request, {
+      body: (width) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],
       hasDraft: () => this.composer.text !== "",
-      onBodyPrinted: () => void this.#feed?.shownDiffs.add(toolCallId),
-    };
-    const answer = await askApproval(this.dialogs, request, proposal, signal);
-    if (!answer && !signal.aborted) this.chat.interrupt();
-    return answer ?? { outcome: { outcome: "cancelled" } };
+      onBodyPrinted: () => void this.#feed?.shownDiffs.add(call.id),
+    });
+    if (answer) return request.choose(answer.optionId, answer.reason);
+    if (!request.signal.aborted) this.chat.interrupt();
+    request.cancel();
   }
 
   #compose(): string[] {
@@ -218,7 +228,7 @@ export class App implements Host {
       width,
       chat.turn ? "Queue a message" : "Ask for a change, or / for commands",
     );
-    const status = [...activity, ...(chat.ready ? renderQueue(chat.queue) : [])];
+    const status = [...activity, ...(chat.session?.ready ? renderQueue(chat.queued) : [])];
     const under = this.#askedToLeave
       ? [dim("  Press it again to leave. Only /exit commits.")]
       : (composer.renderHelp(width, height - draft.length - status.length - 1) ?? [

@@ -2,7 +2,7 @@
 import { messageOf } from "@stemcode/core/base/errors";
 import { onInterrupt } from "../exit.ts";
 import { openKeyboard } from "../one-shot/keyboard.ts";
-import { askApproval, askForm } from "../one-shot/questions.ts";
+import { answerRequest, confirmFork } from "../one-shot/questions.ts";
 import { Chat } from "./chat.ts";
 import { findLocalCommand, type Host, withKeys } from "./local-commands.ts";
 import { Feed } from "./render/index.ts";
@@ -23,9 +23,8 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
   const flush = () => write(feed?.take(host.layout, chat.phase) ?? []);
   const chat: Chat = new Chat({
     changed: flush,
-    approve: (request, signal) => askApproval(keyboard, request, chat.root, signal),
-    fillForm: (request, signal) => askForm(keyboard, request, signal),
-    offerFork: async (reason) => /^y/i.test((await keyboard.ask(`${reason}\nFork it? [y]es / [n]o `)) ?? ""),
+    requested: (request) => void answerRequest(keyboard, request, chat.root),
+    offerFork: (reason) => confirmFork(keyboard, reason),
     offerDraft: (text) => write(["", "Not sent:", clean(text)]),
     opened(turnId) {
       if (!turnId) write([`${greet(chat.root)} · /help lists the commands`]);
@@ -64,13 +63,13 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
   try {
     await chat.open(await connect());
     for (let line = prompt; ; line = undefined) {
-      await Promise.race([chat.settle(), stopped]);
+      await Promise.race([chat.queue.whenIdle(), stopped]);
       if (!ended.signal.aborted) line ??= (write([""]), await keyboard.ask("> ", { signal: ended.signal }));
       if (line === undefined || ended.signal.aborted) return ending.code;
       const local = findLocalCommand(line);
       if (local)
         await (async () => local(host))().catch((error: unknown) => write([clean(messageOf(error))]));
-      else if (line) chat.submit(line);
+      else if (line) chat.queue.send(line);
     }
   } finally {
     await chat.close({ commit: ending.commit, signal: new AbortController().signal });

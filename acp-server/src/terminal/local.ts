@@ -1,5 +1,5 @@
 import type { Arguments } from "../arguments.ts";
-import type { AgentLink } from "./agent-link.ts";
+import type { AgentLink } from "./chat.ts";
 import { runTerminal } from "./run.ts";
 
 async function connect(args: Arguments): Promise<AgentLink> {
@@ -10,10 +10,8 @@ async function connect(args: Arguments): Promise<AgentLink> {
   const core = startAgent(args, { inProcess: true });
   return {
     agent: core.app,
-    open: async (agent, { offerFork }) => ({
-      ...(await openSession(agent, core.store, args, { replay: !args["no-old-reader"], offerFork })),
-      isNew: args.session === undefined && !args.continue,
-    }),
+    open: (client, offerFork) =>
+      openSession(client, core.store, args, { replay: !args["no-old-reader"], offerFork }),
     resumeCommand,
     close: () => core.close(),
   };

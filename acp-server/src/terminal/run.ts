@@ -1,7 +1,7 @@
 import { StemError } from "@stemcode/core/base/errors";
 import { onInterrupt } from "../exit.ts";
 import { App } from "./app.ts";
-import type { AgentLink } from "./agent-link.ts";
+import type { AgentLink } from "./chat.ts";
 import { clean, dim } from "./text.ts";
 import { takeTty } from "./tty.ts";
 
@@ -19,8 +19,6 @@ async function openChat(app: App, { connect }: TerminalOptions): Promise<void> {
   const showKeys = () => new Promise(setImmediate).then(() => app.screen.draw());
   await showKeys();
   await app.loadRenderer();
-  await showKeys();
-  await import("./acp-client.ts");
   await showKeys();
   const link = await connect();
   await showKeys();
@@ -42,8 +40,7 @@ export async function runTerminal(options: TerminalOptions): Promise<number> {
   const leave = (ending: Ending) => (app.farewell ? hurry.abort() : end(ending));
   const app: App = new App(process.stdout, {
     leave: ({ commit }) => leave({ commit, code: 0 }),
-    fail: (error) =>
-      leave({ error: error ?? new StemError("failed", "The connection to the agent has closed.") }),
+    fail: (error) => leave({ error }),
     suspend: () => tty.suspend(),
   });
   const tty = takeTty(app.screen, {
@@ -62,11 +59,10 @@ export async function runTerminal(options: TerminalOptions): Promise<number> {
 
   const ending = await ended;
   const commit = "commit" in ending && ending.commit;
-  const unsent = [...app.chat.queue, app.composer.text].filter((text) => text.trim());
+  const unsent = [...app.chat.queued, app.composer.text].filter((text) => text.trim());
   app.farewell = commit ? `Closing the session ${dim("· Esc skips the commit")}` : "Closing";
   app.screen.refresh();
   await app.chat.close({ commit, signal: hurry.signal });
-  app.chat.turn = undefined;
   app.flush();
   if (unsent.length > 0) app.print([dim("Not sent:"), ...clean(unsent.join("\n\n")).split("\n")]);
   app.screen.print([""]);

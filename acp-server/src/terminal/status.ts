@@ -38,18 +38,18 @@ export function renderQueue(queue: string[]): string[] {
 export function renderFooter(chat: Chat, width: number): string {
   const { usage } = chat.transcript;
   const percent = usage?.size ? Math.round((100 * usage.used) / usage.size) : undefined;
-  const profile = chat.option("mode")?.current;
+  const profile = chat.session?.option("mode")?.currentValue;
   const facts = [
-    chat.ready && dim(oneLine(chat.option("model")?.current ?? "no model")),
+    chat.session && dim(oneLine(chat.session.option("model")?.currentValue ?? "no model")),
     profile && (profile === "build" ? dim : yellow)(oneLine(profile)),
-    chat.queue.length > 0 && dim(`${chat.queue.length} queued`),
+    chat.queued.length > 0 && dim(`${chat.queued.length} queued`),
     usage &&
       percent !== undefined &&
       (percent >= 80 ? yellow : dim)(`${percent}% of ${formatTokens(usage.size)}`),
     usage?.cost && dim(oneLine(formatCost(usage.cost))),
   ];
   const left = `  ${facts.filter(Boolean).join(dim(" · "))}`;
-  const hints = chat.queue.length > 0 ? ["F4 drops the last"] : ["/help · F2 model · F7 git", "/help"];
+  const hints = chat.queued.length > 0 ? ["F4 drops the last"] : ["/help · F2 model · F7 git", "/help"];
   const hint = hints.find((text) => widthOf(left) + text.length + 2 <= width);
   return hint ? left + " ".repeat(width - widthOf(left) - hint.length) + dim(hint) : left;
 }

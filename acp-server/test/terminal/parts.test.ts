@@ -2,6 +2,7 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import { PassThrough } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
+import { type PendingApproval, UserRequests } from "../../../shared-core/src/client/user-requests.ts";
 import { askApproval } from "../../src/terminal/dialogs/approval.ts";
 import { Dialogs } from "../../src/terminal/dialogs/dialogs.ts";
 import { asPaste, createKeyReader, isKey } from "../../src/terminal/keys.ts";
@@ -117,18 +118,17 @@ describe("an approval", () => {
       name: optionId,
       kind: "allow_once" as const,
     }));
-    const answer = askApproval(
-      dialogs,
-      { sessionId: "s", toolCall: { toolCallId: "c", title: "Edit a" }, options },
-      { body: () => [], onBodyPrinted() {}, hasDraft: () => false },
-      new AbortController().signal,
-    );
+    const requests = new UserRequests(() => {});
+    const request = { sessionId: "s", toolCall: { toolCallId: "c", title: "Edit a" }, options };
+    void requests.approve(request, undefined, new AbortController().signal);
+    const proposal = { body: () => [], onBodyPrinted() {}, hasDraft: () => false };
+    const answer = askApproval(dialogs, requests.list[0] as PendingApproval, proposal);
     dialogs.handle("y");
     screen.draw();
     dialogs.handle("y");
     dialogs.handle("\r");
     await eventually(() => written.includes("Press a letter"));
     dialogs.handle("n");
-    assert.deepEqual(await answer, { outcome: { outcome: "selected", optionId: "reject" } });
+    assert.deepEqual(await answer, { optionId: "reject" });
   });
 });

@@ -274,17 +274,13 @@ describe("the terminal UI", () => {
     app.screen.open();
     await app.chat.open({
       agent: ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as any),
-      open: async (agent) => ({
-        ...(await agent.request("session/new", { cwd: world.root, mcpServers: [] })),
-        root: world.root,
-        isNew: true,
-      }),
+      open: (client) => client.open({ cwd: world.root }),
       resumeCommand: String,
       close: async () => {},
     });
     world.provider.reply(say("From afar."));
     for (const key of "hi\r") app.handle(key);
-    await app.chat.settle();
+    await app.chat.queue.whenIdle();
     app.screen.draw();
     app.screen.close();
     assert.match(written, /From afar\./);

@@ -28,7 +28,7 @@ export interface Call {
   children: Call[];
 }
 
-export type ItemBody =
+export type ItemContent =
   | { type: "user"; content: ContentBlock[] }
   | { type: "message" | "thought"; text: string; messageId?: string }
   | { type: "call"; call: Call }
@@ -37,10 +37,11 @@ export type ItemBody =
   | { type: "compaction"; status: string; summary: string; error?: string }
   /** The rest are added by a client: a prompt that failed, and a turn that ended short of an answer. */
   | { type: "error"; code: ErrorCode; message: string }
-  | { type: "stopped"; reason: string };
+  /** Without `reason`, a user stopped it. */
+  | { type: "stopped"; reason?: string };
 
 /** One row of a conversation. An item is replaced when it changes, so identity says what to draw again. */
-export type Item = ItemBody & { readonly index: number; readonly turnId?: string };
+export type Item = ItemContent & { readonly index: number; readonly turnId?: string };
 
 export function isActive(call: Call): boolean {
   return call.status === "pending" || call.status === "in_progress";

@@ -9,10 +9,17 @@ import type {
   UsageUpdate,
 } from "@agentclientprotocol/sdk";
 import { metaOf, type CallMeta, type DisplayMeta } from "./meta.ts";
-import { interruptCall, mergeCall, textOf, type Call, type Item, type ItemBody } from "./transcript-items.ts";
+import {
+  interruptCall,
+  mergeCall,
+  textOf,
+  type Call,
+  type Item,
+  type ItemContent,
+} from "./transcript-items.ts";
 
 /** Where a call is: the index of its item, then its place among the children at each depth. */
-type CallPlace = [index: number, ...nested: number[]];
+type CallPosition = [index: number, ...nested: number[]];
 
 /**
  * A session as a frontend shows it, built from ACP updates, live or replayed. An update costs the same however
@@ -31,7 +38,7 @@ export class Transcript {
   #turnId?: string;
   #turnStart = 0;
   #planIndex?: number;
-  readonly #calls = new Map<string, CallPlace>();
+  readonly #calls = new Map<string, CallPosition>();
   readonly #compactions = new Map<string, number>();
 
   /** Adds the user's own prompt, which the agent does not echo. */
@@ -56,8 +63,8 @@ export class Transcript {
   }
 
   /** Appends an item to the current turn, and returns its index. */
-  add(body: ItemBody): number {
-    return this.items.push({ ...body, index: this.items.length, turnId: this.#turnId }) - 1;
+  add(content: ItemContent): number {
+    return this.items.push({ ...content, index: this.items.length, turnId: this.#turnId }) - 1;
   }
 
   findCall(id: string): Call | undefined {
@@ -127,9 +134,9 @@ export class Transcript {
     }
   }
 
-  #put(index: number | undefined, body: ItemBody): number {
-    if (index === undefined) return this.add(body);
-    this.items[index] = { ...body, index, turnId: this.items[index]?.turnId };
+  #put(index: number | undefined, content: ItemContent): number {
+    if (index === undefined) return this.add(content);
+    this.items[index] = { ...content, index, turnId: this.items[index]?.turnId };
     return index;
   }
 
@@ -156,18 +163,18 @@ export class Transcript {
 
   #updateCall(update: ToolCallUpdate): void {
     const id = update.toolCallId;
-    const place = this.#calls.get(id) ?? this.#placeCall(metaOf<CallMeta>(update)?.parentCallId);
-    this.#calls.set(id, place);
-    const [index, ...nested] = place;
+    const position = this.#calls.get(id) ?? this.#positionCall(metaOf<CallMeta>(update)?.parentCallId);
+    this.#calls.set(id, position);
+    const [index, ...nested] = position;
     const item = this.items[index];
     const call = mergeAt(item?.type === "call" ? item.call : undefined, nested, update);
     this.#put(item?.index, { type: "call", call });
   }
 
-  #placeCall(parentId = ""): CallPlace {
-    const place = this.#calls.get(parentId);
+  #positionCall(parentId = ""): CallPosition {
+    const position = this.#calls.get(parentId);
     const parent = this.findCall(parentId);
-    return place && parent ? [...place, parent.children.length] : [this.items.length];
+    return position && parent ? [...position, parent.children.length] : [this.items.length];
   }
 
   #updateCompaction(

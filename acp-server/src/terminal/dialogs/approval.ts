@@ -1,10 +1,4 @@
-import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
-import {
-  metaOf,
-  type PermissionMeta,
-  type PermissionReplyMeta,
-  withMeta,
-} from "@stemcode/core/protocol/meta";
+import type { PendingApproval } from "@stemcode/core/client/user-requests";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import { isKey, typedBy } from "../keys.ts";
 import { moveSelection } from "../list.ts";
@@ -22,19 +16,18 @@ const CHOICES = [
   { letter: EXPLAIN, optionId: "reject", label: "No, and reply with what to do" },
 ];
 
+type Choice = { optionId: string; reason?: string };
+
 /** Asks whether a call may run. Undefined if the user interrupts the turn instead. */
 export function askApproval(
   dialogs: Dialogs,
-  request: RequestPermissionRequest,
+  { call, options, reason, signal }: PendingApproval,
   proposal: Required<Pick<Dialog, "body" | "onBodyPrinted">> & { hasDraft(): boolean },
-  signal: AbortSignal,
-): Promise<RequestPermissionResponse | undefined> {
-  const { toolCall, options } = request;
+): Promise<Choice | undefined> {
   const choices = CHOICES.flatMap((choice) => {
     const offered = options.find(({ optionId }) => optionId === choice.optionId);
     return offered ? { ...choice, label: choice.label ?? `${oneLine(offered.name)} in this session` } : [];
   });
-  const reason = metaOf<PermissionMeta>(request)?.reason;
   const explain = (width: number) => (reason ? wrap(dim(styleCode(clean(reason))), width, "  ") : []);
   // With a message half written, a letter or Enter is more likely meant for it, however long the pause was.
   const byLetter = (key: string) =>
@@ -43,24 +36,20 @@ export function askApproval(
   const selected = () => moved ?? (proposal.hasDraft() ? -1 : 0);
   let reply: Field | undefined;
 
-  return dialogs.show<RequestPermissionResponse>((finish) => {
+  return dialogs.show<Choice>((finish) => {
     const choose = (choice: (typeof choices)[number] | undefined) => {
       if (choice?.letter === EXPLAIN) reply = new Field();
-      else if (choice) finish({ outcome: { outcome: "selected", optionId: choice.optionId } });
+      else if (choice) finish({ optionId: choice.optionId });
     };
     function handleReply(field: Field, key: string): void {
       if (isCancel(key)) reply = undefined;
       else if (!isKey(key, "enter")) field.handle(key);
-      else
-        finish({
-          outcome: { outcome: "selected", optionId: "reject" },
-          ...withMeta<PermissionReplyMeta>({ reason: field.value }),
-        });
+      else finish({ optionId: "reject", reason: field.value });
     }
-    const title = toolCall.title ?? "";
-    const [first] = toolCall.content ?? [];
+    const { title } = call;
+    const [first] = call.content;
     const isCommand =
-      toolCall.kind === "execute" && first?.type === "content" && /^`+sh\n/.test(textOf(first.content));
+      call.kind === "execute" && first?.type === "content" && /^`+sh\n/.test(textOf(first.content));
     return {
       title: yellow(bold(isCommand ? "Run this command?" : `${oneLine(title)}?`)),
       onBodyPrinted: proposal.onBodyPrinted,

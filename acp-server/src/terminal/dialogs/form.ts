@@ -1,22 +1,15 @@
-import type { CreateElicitationRequest, CreateElicitationResponse } from "@agentclientprotocol/sdk";
+import type { PendingForm } from "@stemcode/core/client/user-requests";
 import { fromForm } from "@stemcode/core/protocol/client/forms";
 import type { Dialogs } from "./dialogs.ts";
 import { ask } from "./questions.ts";
 
 /** Answers one of the core's forms with a picker or a line of text. */
-export async function fillForm(
-  dialogs: Dialogs,
-  request: CreateElicitationRequest,
-  signal: AbortSignal,
-): Promise<CreateElicitationResponse> {
-  const question = fromForm(request);
-  const answer = await ask(dialogs, question, { signal, unasked: true });
-  if (!answer) return { action: "cancel" };
+export async function fillForm(dialogs: Dialogs, form: PendingForm): Promise<void> {
+  const question = fromForm(form);
+  const answer = await ask(dialogs, question, { signal: form.signal, unasked: true });
+  if (!answer) return form.cancel();
   const { chosen, typed } = answer;
-  if (!question.options) return { action: "accept", content: { answer: typed ?? "" } };
+  if (!question.options) return form.submit({ answer: typed ?? "" });
   const picked = question.multiple ? chosen : chosen[0];
-  return {
-    action: "accept",
-    content: { ...(picked !== undefined && { answer: picked }), ...(typed && { other: typed }) },
-  };
+  form.submit({ ...(picked !== undefined && { answer: picked }), ...(typed && { other: typed }) });
 }

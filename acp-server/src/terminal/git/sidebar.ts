@@ -1,3 +1,4 @@
+import { fromPrompt } from "@stemcode/core/client/draft";
 import { countOf } from "@stemcode/core/chat-view/text/format";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { findRepository } from "@stemcode/core/workspace/git/repository";
@@ -73,7 +74,7 @@ class Sidebar implements Dialog {
   }
 
   get #progress(): string {
-    return `${this.#app.chat.transcript.items.length} ${this.#app.chat.busy}`;
+    return `${this.#app.chat.transcript.items.length} ${this.#app.chat.queue.busy}`;
   }
 
   controls(width: number, height: number): string[] {
@@ -115,10 +116,10 @@ class Sidebar implements Dialog {
 
   #renderList(height: number): string[] {
     const { staged, changed, commits } = this.#state;
-    const { queue, turn } = this.#app.chat;
+    const { queued, turn } = this.#app.chat;
     const work = [
-      ...(turn ? [`running: ${turn.text}`] : []),
-      ...queue.map((text, index) => `${index + 1}. ${text}`),
+      ...(turn ? [`running: ${fromPrompt(turn.prompt).text}`] : []),
+      ...queued.map((text, index) => `${index + 1}. ${text}`),
     ];
     const section = (title: string, rows: (Row | string)[]) =>
       rows.length > 0 ? [bold(title), ...rows] : [];
@@ -181,7 +182,7 @@ class Sidebar implements Dialog {
       state: this.#state,
       file: row?.type === "commit" ? undefined : row,
       dialogs,
-      agentIsBusy: () => chat.busy,
+      agentIsBusy: () => chat.queue.busy,
       signal: stop.signal,
     }).then(
       (said) => (said ? wrap(clean(said), screen.width, green("✓ ")) : []),
@@ -194,7 +195,7 @@ class Sidebar implements Dialog {
 }
 
 export async function openSidebar(app: App): Promise<void> {
-  if (!app.chat.ready) return;
+  if (!app.chat.session?.ready) return;
   const top = findRepository(app.chat.root)?.top;
   if (!top) throw new StemError("usage", "This folder is not in a git repository. `!git init` makes one.");
   const closed = new AbortController();

@@ -43,6 +43,7 @@ export class Feed {
     const parts = [this.#heading.splice(0)];
     for (let item; (item = items[this.#next]); this.#next++) {
       const growing = running && item === items.at(-1);
+      if (item.type === "message" && growing && phase === "holding") return parts.flat();
       if (item.type === "message")
         parts.push(this.#takeText(item.text, layout, !growing || phase === "asking"));
       if (isOpen(item, growing)) return parts.flat();

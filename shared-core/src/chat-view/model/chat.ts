@@ -1,49 +1,29 @@
-import type { NewSessionResponse, SessionNotification } from "@agentclientprotocol/sdk";
-import type { HostMessage, ViewMessage } from "../../protocol/host.ts";
-import {
-  CHANGES_NOTIFICATION,
-  metaOf,
-  TURN_NOTIFICATION,
-  withMeta,
-  type ChangesNotification,
-  type LoadMeta,
-  type SessionMeta,
-  type TurnNotification,
-} from "../../protocol/meta.ts";
-import type { ItemBody } from "../../protocol/transcript-items.ts";
-import { answerAgent, initialize, requestWithToken } from "./agent-client.ts";
-import { Asks } from "./asks.ts";
-import { Connection, failureOf, type Failure } from "./connection.ts";
+import { fromPrompt } from "../../client/draft.ts";
+import { failureOf } from "../../client/json-rpc.ts";
+import type { ClientSession } from "../../client/session.ts";
+import type { UserRequest } from "../../client/user-requests.ts";
+import type { HostMessage, ViewMessage, ViewStatus } from "../../protocol/host.ts";
+import { HostClient } from "./host-client.ts";
 import { HostLink } from "./host-link.ts";
 import { Outbox } from "./outbox.ts";
-import { parseState, type ResumePoint, type SavedState } from "./saved-state.ts";
-import { Session } from "./session.ts";
-import { statusOf } from "./status.ts";
+import { Review } from "./review.ts";
+import { markCutOff, parseState, type ResumePoint, type SavedState } from "./saved-state.ts";
+import { describeStatus, type Phase, type SessionTarget } from "./status.ts";
 
-export type Target = { type: "new" } | { type: "load"; id: string; fork?: boolean };
-
-export type Phase =
-  | { type: "stopped" | "starting" | "opening" | "ready" }
-  /** With `target` the agent runs, but could not open that session. */
-  | { type: "failed"; failure: Failure; target?: Target };
-
-/** The state of the whole view: the agent's life, and the session on show. */
+/** The state of the whole view: whether the agent runs, and which of its sessions is on show. */
 export class Chat {
   readonly host: HostLink;
   readonly outbox: Outbox = new Outbox(this);
-  readonly asks = new Asks(() => this.changed());
   phase: Phase = { type: "stopped" };
-  session?: Session;
-  connection?: Connection;
+  client?: HostClient;
+  session?: ClientSession;
+  review?: Review;
   page: "conversation" | "history" = "conversation";
   /** Counters that ask the page to focus the composer, and to scroll to the end. */
-  readonly requests = { focus: 0, scroll: 0 };
+  readonly cues = { focus: 0, scroll: 0 };
 
   readonly #redraw: () => void;
-  #opening?: Session;
   #opened?: Promise<void>;
-  /** Sessions that were left, until the agent has closed them. One cannot be opened again before that. */
-  readonly #closing = new Map<string, Promise<unknown>>();
   #resume: ResumePoint = {};
   /** One restart is tried after each prompt or start by the user, so a broken agent cannot loop. */
   #mayRestart = false;
@@ -53,16 +33,26 @@ export class Chat {
     this.#redraw = redraw;
   }
 
+  /** The approvals and questions that wait for the user, oldest first. */
+  get requests(): UserRequest[] {
+    return this.client?.requests.list ?? [];
+  }
+
+  get status(): ViewStatus {
+    const model = this.session?.option("model")?.currentValue;
+    return { ...describeStatus(this.phase, this.requests, this.outbox.busy), model };
+  }
+
   /** A hidden page draws no frames, so the host is told here and not while drawing. */
   changed(): void {
     this.#redraw();
     if (!this.host.workspace) return;
-    const status = statusOf(this);
+    const { status } = this;
     if (this.phase.type === "ready" && this.session) {
-      const { id, stored, turn } = this.session;
+      const { id, hasHistory, turn } = this.session;
       this.#resume = {
-        sessionId: stored ? id : undefined,
-        turn: turn && { ...turn, waiting: status.waiting > 0 },
+        sessionId: hasHistory ? id : undefined,
+        turn: turn && { id: turn.id, text: fromPrompt(turn.prompt).text, waiting: status.waiting > 0 },
       };
     }
     this.host.publish({ type: "status", status });
@@ -71,7 +61,7 @@ export class Chat {
   }
 
   receive(message: Exclude<HostMessage, { type: "theme" | "task" }>): void {
-    const review = this.session?.review;
+    const { review } = this;
     switch (message.type) {
       case "init":
         this.#init(message);
@@ -80,7 +70,7 @@ export class Chat {
         void this.#connect();
         break;
       case "acp":
-        this.connection?.receive(message.text);
+        this.client?.receiveText(message.text);
         break;
       case "exited":
         if (this.#mayRestart && this.phase.type === "ready") this.start(false);
@@ -108,12 +98,12 @@ export class Chat {
 
   command(name: (HostMessage & { type: "command" })["name"]): void {
     if (name === "focus") this.focusComposer();
-    else if (name === "newChat") void this.switchTo({ type: "new" });
+    else if (name === "newChat") void this.switchTo({});
     else if (name === "restart") this.start();
     else if (name === "start") this.wake();
     else if (name === "history") {
       this.page = this.page === "history" ? "conversation" : "history";
-      if (!this.connection) this.wake();
+      if (!this.client) this.wake();
     } else {
       this.#disconnect({ type: "stopped" });
       this.host.post({ type: "stop" });
@@ -130,101 +120,73 @@ export class Chat {
 
   /** Starts the agent, or opens its session, unless that is done or under way. */
   wake(): void {
-    if (!this.connection && this.phase.type !== "starting") this.start();
+    if (!this.client && this.phase.type !== "starting") this.start();
     else if (this.phase.type === "failed" && this.phase.target) void this.open(this.phase.target);
     else if (this.phase.type === "ready") this.#mayRestart = true;
   }
 
   focusComposer(): void {
     this.page = "conversation";
-    this.requests.focus++;
+    this.cues.focus++;
     this.changed();
   }
 
   showConversation(): void {
     this.page = "conversation";
-    this.requests.scroll++;
+    this.cues.scroll++;
   }
 
   /** Leaves the current session, stopping its turn. */
-  async switchTo(target: Target): Promise<void> {
+  async switchTo(target: SessionTarget): Promise<void> {
     this.focusComposer();
     if (this.phase.type === "opening") await this.#opened;
     const { session, phase } = this;
-    if (!this.connection || phase.type === "starting") {
-      this.#resume = target.type === "load" ? { sessionId: target.id } : {};
+    if (!this.client || phase.type === "starting") {
+      this.#resume = { sessionId: target.id };
       return this.wake();
     }
-    const shown = target.type === "load" ? target.id === session?.id : !session?.stored;
+    const shown = target.id ? target.id === session?.id : !session?.hasHistory;
     if (phase.type === "ready" && shown) return;
     // From here on, a message is meant for the session that is being opened.
     if (phase.type === "ready") this.#resume.turn = undefined;
     this.phase = { type: "opening" };
-    await (this.#opened = this.outbox.leave().then(() => this.#open(target)));
+    const stopped = this.outbox.pause();
+    this.outbox.attach(undefined);
+    await (this.#opened = stopped.then(() => this.#open(target)));
   }
 
-  /** Opens a session. `carried` is the command that led to it, whose notices are in no replay. */
-  open(target: Target, carried?: ItemBody[]): Promise<void> {
-    return (this.#opened = this.#open(target, carried));
+  open(target: SessionTarget): Promise<void> {
+    return (this.#opened = this.#open(target));
   }
 
-  async #open(target: Target, carried?: ItemBody[]): Promise<void> {
-    const { connection, host } = this;
-    if (!connection || host.workspace?.type !== "open") return;
+  async #open(target: SessionTarget): Promise<void> {
+    const { client, host, session: left } = this;
+    if (!client || host.workspace?.type !== "open") return;
+    const { cwd, additionalDirectories } = host.workspace;
     const cutOff = this.#resume.turn;
-    const loaded = target.type === "load" ? target : undefined;
-    const session = new Session(loaded?.id ?? "", connection, host, () => this.changed());
-    this.#opening = session;
     this.#enter({ type: "opening" });
     try {
-      const { cwd, additionalDirectories } = host.workspace;
-      await this.#closing.get(session.id);
-      const response = await requestWithToken<Partial<NewSessionResponse>>(
-        connection,
-        this.asks,
-        `session/${target.type}`,
-        {
-          cwd,
-          additionalDirectories,
-          mcpServers: [],
-          sessionId: loaded?.id,
-          ...withMeta<LoadMeta>({ fork: loaded?.fork }),
-        },
-      );
-      const { transcript } = session;
-      session.id = metaOf<SessionMeta>(response)?.sessionId ?? response.sessionId ?? session.id;
-      session.remote = metaOf<SessionMeta>(response)?.remote;
-      session.stored = transcript.items.some((item) => item.type === "user");
-      transcript.configOptions = response.configOptions ?? transcript.configOptions;
-      if (!session.watched) transcript.endTurn();
-      for (const item of carried ?? []) if (item.type === "notice") transcript.add(item);
-      if (cutOff && !session.markCutOff(cutOff)) this.outbox.restore(cutOff.text);
-      // After a command such as `/new`, the agent has left the old session by itself.
-      if (!carried && this.session) this.#close(this.session, session);
-      this.session = session;
+      const session = await client.open({ ...target, cwd, additionalDirectories });
+      if (cutOff && !markCutOff(session, cutOff)) this.outbox.restore(cutOff.text);
+      // Closing frees the session for other windows. That can take seconds, so nothing waits for it.
+      if (left?.connected && left.id !== session.id) void session.attempt(() => client.end(left.id, "close"));
+      this.#show(session);
       this.#enter({ type: "ready" });
-      if (session.stored) void session.review.refresh();
-      else session.review.update([]);
     } catch (error) {
-      if (connection.closed) return;
+      if (client.rpc.closed.aborted) return;
       const failure = failureOf(error);
       // A session that was never written, or has been deleted, is nothing to come back to.
-      const gone = failure.code === "session_not_found" && loaded?.id === this.#resume.sessionId;
-      if (gone) return await this.open({ type: "new" });
-      this.#enter({ type: "failed", failure, target });
-    } finally {
-      if (this.#opening === session) this.#opening = undefined;
+      const gone = failure.code === "session_not_found" && target.id && target.id === this.#resume.sessionId;
+      if (gone) await this.open({});
+      else this.#enter({ type: "failed", failure, target });
     }
   }
 
-  /** Commits a session's changes and frees it for other windows. That can take seconds, so `next` does not wait. */
-  #close({ id, connection }: Session, next: Session): void {
-    if (connection.closed || id === next.id) return;
-    const closed = next.attempt(() => connection.request("session/close", { sessionId: id }));
-    this.#closing.set(
-      id,
-      closed.finally(() => this.#closing.delete(id)),
-    );
+  #show(session: ClientSession): void {
+    this.session = session;
+    this.review = new Review(session, this.host, () => this.changed());
+    if (session.hasHistory) void this.review.refresh();
+    else this.review.update([]);
   }
 
   #init({ workspace, features, autoStart, state }: HostMessage & { type: "init" }): void {
@@ -237,59 +199,60 @@ export class Chat {
       this.outbox.restore(saved?.unsent ?? "");
     } else if (cwd !== this.host.cwd) {
       // A session belongs to its folder.
-      this.session = undefined;
+      this.session = this.review = undefined;
       this.#resume = {};
-      if (this.connection) this.command(workspace.type === "open" ? "restart" : "stop");
+      if (this.client) this.command(workspace.type === "open" ? "restart" : "stop");
     }
-    if (autoStart || this.outbox.queue.length > 0) this.wake();
+    if (autoStart || this.outbox.items.length > 0) this.wake();
   }
 
   async #connect(): Promise<void> {
     if (this.phase.type !== "starting") return;
-    this.connection?.close();
-    const connection = new Connection({
-      write: (text) => this.host.post({ type: "acp", text }),
-      log: (level, text) => this.host.post({ type: "log", level, text }),
-      onNotification: (method, params) => this.#route(method, params),
-      onRequest: (method, params, signal) => answerAgent(this, method, params, signal),
-    });
-    this.connection = connection;
+    const { host } = this;
+    this.client?.rpc.close();
+    const client = (this.client = new HostClient(host, {
+      changed: () => this.changed(),
+      changesUpdated: (session) => session === this.session && this.review?.update(session.changes),
+      updated: (session, update) => {
+        // A session that was left still reports how its closing went.
+        const isLeft = session.ready && session !== this.session && this.phase.type === "ready";
+        if (isLeft && update.sessionUpdate === "notice") this.session?.transcript.apply(update);
+      },
+      requested: ({ type, signal }) => {
+        if (type === "approval" && host.has("openDiff"))
+          signal.onabort = () => host.post({ type: "closeDiffs" });
+      },
+      turnEnded: (session, { turn, finished, meta }) => {
+        if (finished && turn.overtaken && !meta?.load) void session.reload(turn.id);
+      },
+      reloaded: (session, turnId, previous) => {
+        // The notices of the command that led here are in no replay.
+        for (const item of previous.items)
+          if (item.type === "notice" && item.turnId === turnId) session.transcript.add(item);
+        if (session === this.session) this.#show(session);
+      },
+    }));
     try {
-      await initialize(connection, this.host);
+      await client.initialize();
     } catch (error) {
-      if (!connection.closed) this.#disconnect({ type: "failed", failure: failureOf(error) });
+      if (!client.rpc.closed.aborted) this.#disconnect({ type: "failed", failure: failureOf(error) });
       return;
     }
-    const id = this.#resume.sessionId;
-    await this.open(id ? { type: "load", id } : { type: "new" });
+    await this.open({ id: this.#resume.sessionId });
   }
 
   #disconnect(phase: Phase): void {
     // The phase goes first, so that what was under way is remembered before it is torn down.
     this.phase = phase;
-    this.connection?.close();
-    this.connection = undefined;
+    this.client?.rpc.close();
+    this.client = undefined;
     this.outbox.stop();
     this.host.publish({ type: "review", files: [] });
-    this.changed();
+    this.#enter(phase);
   }
 
   #enter(phase: Phase): void {
     this.phase = phase;
-    this.outbox.drain();
-  }
-
-  #route(method: string, params: unknown): void {
-    const { sessionId } = params as { sessionId?: string };
-    // The id of a new or forked session is known only from the response, which its first updates precede.
-    const opening =
-      sessionId === this.#opening?.id || sessionId !== this.session?.id ? this.#opening : undefined;
-    const session = opening ?? (sessionId === this.session?.id ? this.session : undefined);
-    if (method === CHANGES_NOTIFICATION) session?.review.update((params as ChangesNotification).turns);
-    if (method === TURN_NOTIFICATION && session) this.outbox.watch(session, params as TurnNotification);
-    if (method !== "session/update") return;
-    const { update } = params as SessionNotification;
-    // A session that is closing still reports its commit.
-    (session ?? (update.sessionUpdate === "notice" ? this.session : undefined))?.transcript.apply(update);
+    this.outbox.attach(phase.type === "ready" ? this.session : undefined);
   }
 }

@@ -1,6 +1,6 @@
 import type { ElicitationSchema, EnumOption } from "@agentclientprotocol/sdk";
 import { metaOf, type FieldMeta } from "../../protocol/meta.ts";
-import type { FormValues } from "./asks.ts";
+import type { FormValues } from "../../client/user-requests.ts";
 
 /** A property of an elicitation form, with the schema's several ways to list options made one. */
 export interface Field {

@@ -1,9 +1,10 @@
 import type { ChangeDecision, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
 import type { FileReview } from "../../protocol/host.ts";
 import { relativePath } from "../text/paths.ts";
-import { attachExcerpt, type Draft } from "./draft.ts";
+import type { Draft } from "../../client/draft.ts";
+import { attachExcerpt } from "./excerpt.ts";
 import type { HostLink } from "./host-link.ts";
-import type { Session } from "./session.ts";
+import type { ClientSession } from "../../client/session.ts";
 
 /** A turn can change thousands of files; the editor marks the newest of them. */
 const MARKED_FILES = 100;
@@ -11,12 +12,12 @@ const MARKED_FILES = 100;
 /** What a session's turns changed, and the user's decisions on it. */
 export class Review {
   turns = new Map<string, TurnChanges>();
-  readonly #session: Session;
+  readonly #session: ClientSession;
   readonly #host: HostLink;
   readonly #changed: () => void;
   #details = new Map<string, Promise<FileChangeDetail>>();
 
-  constructor(session: Session, host: HostLink, changed: () => void) {
+  constructor(session: ClientSession, host: HostLink, changed: () => void) {
     this.#session = session;
     this.#host = host;
     this.#changed = changed;

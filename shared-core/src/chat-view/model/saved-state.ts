@@ -1,3 +1,5 @@
+import type { ClientSession } from "../../client/session.ts";
+
 /** The session to come back to, and the turn that it was in the middle of. */
 export interface ResumePoint {
   sessionId?: string;
@@ -19,4 +21,17 @@ export function parseState(json: string | undefined): SavedState | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Says that a restart ended this turn. False if the agent never got as far as recording it. */
+export function markCutOff(
+  { transcript, remote }: ClientSession,
+  turn: { id: string; waiting: boolean },
+): boolean {
+  // A server's turn outlives the page.
+  if (remote) return remote.running || transcript.items.some(({ turnId }) => turnId === turn.id);
+  if (transcript.items.at(-1)?.turnId !== turn.id) return false;
+  const what = turn.waiting ? "cancelled the request that was waiting for you" : "ended this turn";
+  transcript.add({ type: "stopped", reason: `StemCode restarted, which ${what}.` });
+  return true;
 }

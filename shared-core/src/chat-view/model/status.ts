@@ -1,16 +1,32 @@
-import type { ViewStatus } from "../../protocol/host.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import type { Chat } from "./chat.ts";
+import type { Failure } from "../../client/json-rpc.ts";
+import type { UserRequest } from "../../client/user-requests.ts";
+import type { ViewStatus } from "../../protocol/host.ts";
 
 const DETAIL_LENGTH = 200;
 
-export function statusOf({ phase, asks, outbox, session }: Chat): ViewStatus {
-  const [ask] = asks.list;
-  const base = { waiting: asks.list.length, model: session?.option("model")?.currentValue };
+/** The session to open: a new one, or with `id` an earlier one. */
+export interface SessionTarget {
+  id?: string;
+  fork?: boolean;
+}
+
+export type Phase =
+  | { type: "stopped" | "starting" | "opening" | "ready" }
+  /** With `target` the agent runs, but could not open that session. */
+  | { type: "failed"; failure: Failure; target?: SessionTarget };
+
+export function describeStatus(phase: Phase, requests: UserRequest[], busy: boolean): ViewStatus {
+  const [first] = requests;
+  const waiting = requests.length;
   const brief = (text: string): string => makeVisible(text.slice(0, DETAIL_LENGTH));
-  if (ask)
-    return { ...base, state: "waiting", detail: brief(ask.type === "form" ? ask.message : ask.call.title) };
-  if (phase.type === "failed") return { ...base, state: "failed", detail: brief(phase.failure.message) };
-  if (phase.type === "ready") return { ...base, state: outbox.busy ? "working" : "idle" };
-  return { ...base, state: phase.type === "stopped" ? "stopped" : "starting" };
+  if (first)
+    return {
+      waiting,
+      state: "waiting",
+      detail: brief(first.type === "form" ? first.message : first.call.title),
+    };
+  if (phase.type === "failed") return { waiting, state: "failed", detail: brief(phase.failure.message) };
+  if (phase.type === "ready") return { waiting, state: busy ? "working" : "idle" };
+  return { waiting, state: phase.type === "stopped" ? "stopped" : "starting" };
 }

@@ -4,9 +4,9 @@ import explain from "../prompts/task-explain.md";
 import fix from "../prompts/task-fix.md";
 import reviewDiff from "../prompts/task-review-diff.md";
 import review from "../prompts/task-review.md";
-import { allowOnce, type FormAsk } from "./asks.ts";
+import type { PendingForm } from "../../client/user-requests.ts";
 import type { Chat } from "./chat.ts";
-import { attachExcerpt } from "./draft.ts";
+import { attachExcerpt } from "./excerpt.ts";
 import { fieldsOf } from "./fields.ts";
 
 const PROMPTS = { apply, explain, fix, review, reviewDiff };
@@ -14,14 +14,14 @@ const PROMPTS = { apply, explain, fix, review, reviewDiff };
 /** Carries out an editor command. */
 export function runTask(chat: Chat, { task, excerpt, detail }: HostMessage & { type: "task" }): void {
   const attachments = excerpt ? [attachExcerpt(excerpt)] : [];
-  const [ask] = chat.asks.list;
+  const [request] = chat.requests;
   if (task === "attach" || task === "plan") {
     chat.outbox.addToDraft({ text: "", attachments });
     if (task === "plan") chooseProfile(chat, "plan");
-  } else if (task === "apply" && ask) {
+  } else if (task === "apply" && request) {
     // The command consents to a proposed edit or plan. Any other request is only brought into view.
-    if (ask.type === "approval" && ask.call.kind === "edit") allowOnce(ask);
-    if (ask.type === "form" && offersBuild(ask)) ask.submit({ answer: "build" });
+    if (request.type === "approval" && request.call.kind === "edit") request.choose("once");
+    if (request.type === "form" && offersBuild(request)) request.submit({ answer: "build" });
     chat.showConversation();
     chat.changed();
   } else {
@@ -31,7 +31,7 @@ export function runTask(chat: Chat, { task, excerpt, detail }: HostMessage & { t
 }
 
 /** Whether this is the agent's question after a plan, whose choices are the two profiles. */
-function offersBuild({ schema }: FormAsk): boolean {
+function offersBuild({ schema }: PendingForm): boolean {
   const [field, other] = fieldsOf(schema);
   return !other && field?.options?.map((option) => option.const).join() === "plan,build";
 }

@@ -3,8 +3,7 @@ import { useMemo, useRef } from "preact/hooks";
 import { textOf } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { Chat } from "../model/chat.ts";
-import { toPrompt } from "../model/draft.ts";
-import { statusOf } from "../model/status.ts";
+import { toPrompt } from "../../client/draft.ts";
 import { useChat } from "./chat-context.ts";
 import { Composer } from "./composer.tsx";
 import { IconButton } from "./controls.tsx";
@@ -18,12 +17,12 @@ export function App(): VNode | null {
   const chat = useChat();
   const { host, session, outbox } = chat;
   // Each session that is opened starts with fresh rows, scrolled to its end.
-  const sessionKey = useMemo(() => Symbol(), [session]);
+  const sessionKey = useMemo(() => Symbol(), [session?.transcript]);
   if (!host.workspace) return null;
   if (host.workspace.type !== "open") return <Gate type={host.workspace.type} />;
   const plan = session?.transcript.plan ?? [];
   const planRuns =
-    outbox.busy && chat.asks.list.length === 0 && plan.some(({ status }) => status === "in_progress");
+    outbox.busy && chat.requests.length === 0 && plan.some(({ status }) => status === "in_progress");
   const onEscape = (): void => {
     if (chat.page === "history") chat.focusComposer();
     else if (outbox.busy) outbox.stop();
@@ -44,7 +43,7 @@ export function App(): VNode | null {
           <Conversation key={sessionKey} />
           <footer class="dock">
             {planRuns && <Plan entries={plan} docked />}
-            {outbox.queue.length > 0 && <Queue />}
+            {outbox.items.length > 0 && <Queue />}
             <Composer />
           </footer>
         </>
@@ -58,7 +57,7 @@ function Queue(): VNode {
   const { outbox } = useChat();
   return (
     <ul class="queue" aria-label="Queued messages">
-      {outbox.queue.map((draft) => (
+      {outbox.items.map((draft) => (
         <li key={draft} class="line">
           <span class="face">
             <Icon name="history" />
@@ -82,7 +81,7 @@ function Queue(): VNode {
 
 /** Tells a screen reader what needs attention, and reads a reply once it is whole instead of chunk by chunk. */
 function Announcer({ chat }: { chat: Chat }): VNode {
-  const { state, detail } = statusOf(chat);
+  const { state, detail } = chat.status;
   const said = useRef({ state, text: "" });
   if (state === "waiting") said.current.text = `Waiting for you: ${detail}`;
   else if (state === "working") said.current.text = "Working";

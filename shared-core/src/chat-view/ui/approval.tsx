@@ -1,7 +1,7 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import { makeVisible } from "../../base/visible-text.ts";
-import type { ApprovalAsk } from "../model/asks.ts";
+import type { PendingApproval } from "../../client/user-requests.ts";
 import { CallContent, iconOf, Title } from "./call.tsx";
 import { useChat } from "./chat-context.ts";
 import { isSubmitKey } from "./controls.tsx";
@@ -15,16 +15,16 @@ const LABELS: Record<string, string> = {
   reject: "Reject",
 };
 
-export function ApprovalCard({ ask }: { ask: ApprovalAsk }): VNode {
+export function ApprovalCard({ request }: { request: PendingApproval }): VNode {
   const chat = useChat();
-  const [reason, setReason] = useKeptState(ask, "reason", "");
-  const { call, options } = ask;
+  const [reason, setReason] = useKeptState(request, "reason", "");
+  const { call, options } = request;
   const reject = options.find((option) => option.kind === "reject_once");
   const always = options.find((option) => option.optionId === "always");
   // Once a reason is typed, Enter rejects, and the buttons say so.
   const primary = reason.trim() ? reject : options.find((option) => option.optionId === "once");
   const choose = (option: PermissionOption): void => {
-    ask.choose(option, option === reject ? reason.trim() : undefined);
+    request.choose(option.optionId, option === reject ? reason.trim() : undefined);
     chat.focusComposer();
   };
   const button = (option: PermissionOption): VNode => (
@@ -38,19 +38,19 @@ export function ApprovalCard({ ask }: { ask: ApprovalAsk }): VNode {
       {LABELS[option.optionId] ?? option.name}
     </button>
   );
-  const why = makeVisible(ask.reason ?? "")
+  const why = makeVisible(request.reason ?? "")
     .split(/`([^`]+)`/)
     .map((part, index) => (index % 2 ? <code>{part}</code> : part));
   // A command or a diff names itself, so its title would only say it twice.
   const titled =
-    !ask.reason || call.content.length === 0 || (call.kind !== "execute" && call.kind !== "edit");
+    !request.reason || call.content.length === 0 || (call.kind !== "execute" && call.kind !== "edit");
   return (
     <section class="card approval" aria-label="Approval">
       <header>
         <Icon name={iconOf(call)} />
         <h2>{titled ? <Title call={call} /> : why}</h2>
       </header>
-      {titled && ask.reason && <p class="note">{why}</p>}
+      {titled && request.reason && <p class="note">{why}</p>}
       {call.content.length > 0 && (
         <div class="scroller">
           <CallContent content={call.content} proposed />

@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import { formatSize } from "../../base/limits.ts";
-import { allowOnce } from "../model/asks.ts";
-import { fromPrompt, isEmpty, joinDrafts } from "../model/draft.ts";
+import { fromPrompt, isEmpty, joinDrafts } from "../../client/draft.ts";
 import type { Outbox } from "../model/outbox.ts";
 import { Attachment, IMAGE_TYPES } from "./attachment.tsx";
 import { useChat } from "./chat-context.ts";
@@ -46,8 +45,8 @@ export function Composer(): VNode {
 
   useLayoutEffect(() => {
     // At start-up the focus may be in the editor, and stays there.
-    if (chat.requests.focus > 0 || document.hasFocus()) input.current?.focus();
-  }, [chat.requests.focus]);
+    if (chat.cues.focus > 0 || document.hasFocus()) input.current?.focus();
+  }, [chat.cues.focus]);
 
   /** Steps through earlier messages, as a shell does, while the draft is empty or one of them. */
   const recall = (step: number): boolean => {
@@ -70,7 +69,7 @@ export function Composer(): VNode {
   };
 
   const handleKey = (event: KeyboardEvent): boolean => {
-    const [ask] = chat.asks.list;
+    const [request] = chat.requests;
     // Tab completes, and never sends.
     tabbing.current = event.key === "Tab";
     if (suggestions.length > 0 && event.key === "Escape") setDismissed(draft.text);
@@ -80,7 +79,8 @@ export function Composer(): VNode {
       return recall(event.key === "ArrowUp" ? -1 : 1);
     else if (!isSubmitKey(event)) return false;
     else if (!isEmpty(outbox.draft)) send();
-    else if ((event.ctrlKey || event.metaKey) && !event.repeat && ask?.type === "approval") allowOnce(ask);
+    else if ((event.ctrlKey || event.metaKey) && !event.repeat && request?.type === "approval")
+      request.choose("once");
     return true;
   };
 

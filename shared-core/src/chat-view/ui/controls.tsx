@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Cure } from "../model/cures.ts";
+import type { RecoveryAction } from "../model/recovery-actions.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export function IconButton(props: {
@@ -77,13 +77,13 @@ export function Disclosure(props: {
   );
 }
 
-export function Cures({ cures }: { cures: Cure[] }): VNode | null {
-  if (cures.length === 0) return null;
+export function ActionButtons({ actions }: { actions: RecoveryAction[] }): VNode | null {
+  if (actions.length === 0) return null;
   return (
     <div class="actions">
-      {cures.map((cure, index) => (
-        <button type="button" class={index === 0 ? "button primary" : "button"} onClick={() => cure.run()}>
-          {cure.label}
+      {actions.map((action, index) => (
+        <button type="button" class={index === 0 ? "button primary" : "button"} onClick={() => action.run()}>
+          {action.label}
         </button>
       ))}
     </div>

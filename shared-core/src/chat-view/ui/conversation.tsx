@@ -2,12 +2,12 @@ import type { ComponentProps, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { isActive, isSilent, type Item } from "../../protocol/transcript-items.ts";
 import type { Chat } from "../model/chat.ts";
-import { curesOfPhase } from "../model/cures.ts";
+import { actionsForPhase } from "../model/recovery-actions.ts";
 import { ApprovalCard } from "./approval.tsx";
 import { ReadsRow } from "./call.tsx";
 import { ChangesBar } from "./changes.tsx";
 import { useChat } from "./chat-context.ts";
-import { Cures, Disclosure, IconButton } from "./controls.tsx";
+import { ActionButtons, Disclosure, IconButton } from "./controls.tsx";
 import { FormCard } from "./form.tsx";
 import { ItemView, Problem } from "./item.tsx";
 import { useScrollWindow } from "./scroll-window.ts";
@@ -15,14 +15,14 @@ import { Welcome } from "./welcome.tsx";
 
 export function Conversation(): VNode {
   const chat = useChat();
-  const { session, phase, outbox } = chat;
+  const { session, review, phase, outbox } = chat;
   const items = session?.transcript.items ?? [];
-  const scroll = useScrollWindow(items, chat.requests.scroll);
-  const [ask] = chat.asks.list;
-  const asked = ask?.type === "approval" ? ask.call.id : undefined;
+  const scroll = useScrollWindow(items, chat.cues.scroll);
+  const [request] = chat.requests;
+  const asked = request?.type === "approval" ? request.call.id : undefined;
   const latestTurn = items.at(-1)?.turnId;
   const inert = outbox.busy || phase.type !== "ready";
-  const blank = !ask && phase.type !== "failed" && !items.some((item) => item.type !== "notice");
+  const blank = !request && phase.type !== "failed" && !items.some((item) => item.type !== "notice");
   // The approval card stands in for its call's row.
   const isShown = (item: Item): boolean =>
     item.type !== "call" || !(isSilent(item.call) || item.call.id === asked);
@@ -39,17 +39,11 @@ export function Conversation(): VNode {
         latest={!inert && turnId === latestTurn}
       />
     );
-    const turn = !running && next?.turnId !== turnId && session?.review.turns.get(turnId ?? "");
-    return turn && session
+    const turn = !running && next?.turnId !== turnId && review?.turns.get(turnId ?? "");
+    return turn && review
       ? [
           drawn,
-          <Changes
-            key={turnId}
-            turn={turn}
-            review={session.review}
-            busy={inert}
-            offline={session.connection.closed}
-          />,
+          <Changes key={turnId} turn={turn} review={review} busy={inert} offline={!session?.connected} />,
         ]
       : [drawn];
   };
@@ -80,15 +74,15 @@ export function Conversation(): VNode {
           {scroll.rows.flatMap(drawRow)}
           {!scroll.hasLater && (
             <>
-              {ask?.type === "approval" && <ApprovalCard key={ask.key} ask={ask} />}
-              {ask?.type === "form" && <FormCard key={ask.key} ask={ask} />}
-              {!blank && !ask && <Activity chat={chat} spinning={spinning} />}
+              {request?.type === "approval" && <ApprovalCard key={request.key} request={request} />}
+              {request?.type === "form" && <FormCard key={request.key} request={request} />}
+              {!blank && !request && <Activity chat={chat} spinning={spinning} />}
             </>
           )}
         </div>
       </div>
       {!scroll.following &&
-        (ask ? (
+        (request ? (
           <button type="button" class="button primary jump" onClick={() => scroll.follow()}>
             Waiting for you
           </button>
@@ -126,12 +120,12 @@ function Changes(props: ComponentProps<typeof ChangesBar>): VNode {
 function Activity({ chat, spinning }: { chat: Chat; spinning: boolean }): VNode | null {
   const { phase } = chat;
   if (phase.type === "failed")
-    return <Problem message={phase.failure.message} cures={curesOfPhase(chat, phase)} />;
+    return <Problem message={phase.failure.message} actions={actionsForPhase(chat, phase)} />;
   if (phase.type === "stopped") {
     return (
       <div class="stopped">
         <p>StemCode is stopped.</p>
-        <Cures cures={[{ label: "Start", run: () => chat.start() }]} />
+        <ActionButtons actions={[{ label: "Start", run: () => chat.start() }]} />
       </div>
     );
   }

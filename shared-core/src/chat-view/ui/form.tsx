@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
-import type { FormAsk, FormValues } from "../model/asks.ts";
-import { isEmpty } from "../model/draft.ts";
+import type { PendingForm, FormValues } from "../../client/user-requests.ts";
+import { isEmpty } from "../../client/draft.ts";
 import { fieldsOf, toContent, type Field } from "../model/fields.ts";
 import { matchesQuery } from "../text/format.ts";
 import { useChat } from "./chat-context.ts";
@@ -18,11 +18,11 @@ interface FieldProps {
   set: (value: FormValues[string]) => void;
 }
 
-export function FormCard({ ask }: { ask: FormAsk }): VNode {
+export function FormCard({ request }: { request: PendingForm }): VNode {
   const chat = useChat();
-  const fields = useMemo(() => fieldsOf(ask.schema), [ask]);
+  const fields = useMemo(() => fieldsOf(request.schema), [request]);
   const [values, setValues] = useKeptState<Partial<FormValues>>(
-    ask,
+    request,
     "values",
     Object.fromEntries(fields.map((field) => [field.name, field.initial])),
   );
@@ -39,8 +39,8 @@ export function FormCard({ ask }: { ask: FormAsk }): VNode {
   const complete = fields.every(({ name, required }) => !required || name in content);
   const finish = (accepted: boolean): void => {
     if (accepted && !complete) return;
-    if (accepted) ask.submit(content);
-    else ask.cancel();
+    if (accepted) request.submit(content);
+    else request.cancel();
     chat.focusComposer();
   };
   // Not a <form>: sandboxed frames and the page's policy forbid submitting one.
@@ -59,12 +59,12 @@ export function FormCard({ ask }: { ask: FormAsk }): VNode {
       }}
     >
       <div class="scroller">
-        <Markdown text={ask.message} />
+        <Markdown text={request.message} />
       </div>
       {fields.map((field) => {
         const props: FieldProps = {
           field,
-          label: makeVisible(field.title ?? (fields.length > 1 ? field.name : ask.message)),
+          label: makeVisible(field.title ?? (fields.length > 1 ? field.name : request.message)),
           value: values[field.name],
           set: (value) => setValues({ ...values, [field.name]: value }),
         };

@@ -5,22 +5,22 @@ import { messageOf } from "../../base/errors.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { formatAge, matchesQuery } from "../text/format.ts";
 import { useChat } from "./chat-context.ts";
-import { Cures, focusOnMount, IconButton, isSubmitKey, usePaging } from "./controls.tsx";
+import { ActionButtons, focusOnMount, IconButton, isSubmitKey, usePaging } from "./controls.tsx";
 import { Problem } from "./item.tsx";
 
 export function History(): VNode {
   const chat = useChat();
-  const { connection, phase } = chat;
+  const { client, phase } = chat;
   const [sessions, setSessions] = useState<SessionInfo[]>();
   const [problem, setProblem] = useState<string>();
   const [query, setQuery] = useState("");
   const [attempt, setAttempt] = useState(0);
-  const connected = connection && phase.type !== "starting";
+  const connected = client && phase.type !== "starting";
   useEffect(() => {
     if (!connected) return undefined;
     let wanted = true;
     const list = async (found: SessionInfo[], cursor?: string): Promise<void> => {
-      const page = await connection.request<ListSessionsResponse>("session/list", {
+      const page = await client.rpc.request<ListSessionsResponse>("session/list", {
         cwd: chat.host.cwd,
         cursor,
       });
@@ -32,18 +32,18 @@ export function History(): VNode {
     setProblem(undefined);
     list([]).catch((error: unknown) => setProblem(messageOf(error)));
     return () => (wanted = false);
-  }, [connection, connected, attempt]);
+  }, [client, connected, attempt]);
 
   const matches = sessions?.filter(({ title }) => matchesQuery(title ?? "", query)) ?? [];
   const [count, more] = usePaging(matches.length, 100, "chats");
-  const open = ({ sessionId }: SessionInfo): void => void chat.switchTo({ type: "load", id: sessionId });
+  const open = ({ sessionId }: SessionInfo): void => void chat.switchTo({ id: sessionId });
   const remove = ({ sessionId }: SessionInfo): void => {
-    connection?.request("session/delete", { sessionId }).then(
+    client?.end(sessionId, "delete").then(
       () => setSessions((before) => before?.filter((other) => other.sessionId !== sessionId)),
       (error: unknown) => setProblem(messageOf(error)),
     );
   };
-  const failure = problem ?? (phase.type === "failed" && !connection ? phase.failure.message : undefined);
+  const failure = problem ?? (phase.type === "failed" && !client ? phase.failure.message : undefined);
   const retry = (): void => {
     chat.wake();
     setAttempt(attempt + 1);
@@ -62,10 +62,10 @@ export function History(): VNode {
         />
         <IconButton icon="close" label="Back to the chat" onClick={() => chat.focusComposer()} />
       </div>
-      {chat.asks.list.length > 0 && (
-        <Cures cures={[{ label: "Waiting for you", run: () => chat.focusComposer() }]} />
+      {chat.requests.length > 0 && (
+        <ActionButtons actions={[{ label: "Waiting for you", run: () => chat.focusComposer() }]} />
       )}
-      {failure && <Problem message={failure} cures={[{ label: "Retry", run: retry }]} />}
+      {failure && <Problem message={failure} actions={[{ label: "Retry", run: retry }]} />}
       <ul>
         {matches.slice(0, count).map((session) => (
           <SessionRow key={session.sessionId} session={session} open={open} remove={remove} />

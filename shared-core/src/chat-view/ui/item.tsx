@@ -4,12 +4,12 @@ import { useState } from "preact/hooks";
 import type { Notice } from "../../protocol/frontend.ts";
 import type { Item } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import { continueCure, curesOfError, type Cure } from "../model/cures.ts";
-import { fromPrompt } from "../model/draft.ts";
+import { continueAction, actionsForError, type RecoveryAction } from "../model/recovery-actions.ts";
+import { fromPrompt } from "../../client/draft.ts";
 import { Attachment } from "./attachment.tsx";
 import { CallRow } from "./call.tsx";
 import { useChat } from "./chat-context.ts";
-import { CopyButton, Cures, Disclosure } from "./controls.tsx";
+import { CopyButton, ActionButtons, Disclosure } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Picker } from "./picker.tsx";
@@ -73,15 +73,15 @@ export function ItemView({
       );
     }
     case "error":
-      return <Problem message={item.message} cures={latest ? curesOfError(chat, item.code) : []} />;
+      return <Problem message={item.message} actions={latest ? actionsForError(chat, item.code) : []} />;
     case "stopped": {
-      const cure = continueCure(chat);
+      const action = continueAction(chat);
       return (
         <p class="stopped">
-          {item.reason}{" "}
+          {item.reason ?? "Stopped."}{" "}
           {latest && (
-            <button type="button" class="text-button" onClick={() => cure.run()}>
-              {cure.label}
+            <button type="button" class="text-button" onClick={() => action.run()}>
+              {action.label}
             </button>
           )}
         </p>
@@ -90,13 +90,13 @@ export function ItemView({
   }
 }
 
-export function Problem({ message, cures }: { message: string; cures: Cure[] }): VNode {
+export function Problem({ message, actions }: { message: string; actions: RecoveryAction[] }): VNode {
   return (
-    <div class="notice error" role={cures.length > 0 ? "alert" : undefined}>
+    <div class="notice error" role={actions.length > 0 ? "alert" : undefined}>
       <Icon name="error" />
       <div>
         <PlainText text={message} />
-        <Cures cures={cures} />
+        <ActionButtons actions={actions} />
       </div>
     </div>
   );
@@ -125,8 +125,9 @@ function UserMessage({ content, turnId }: { content: ContentBlock[]; turnId?: st
   const isCommand = /^\/[\w:-]+(?:\s|$)/.test(text);
   const cut = !whole && text.length > SHOWN_LENGTH;
   const rewind = async (id: string, scope: string): Promise<void> => {
-    await chat.outbox.settle();
-    if (scope !== "conversation") await chat.session?.review.saveFiles(id, true);
+    chat.outbox.stop();
+    await chat.outbox.pause();
+    if (scope !== "conversation") await chat.review?.saveFiles(id, true);
     chat.outbox.send(`/rewind ${id} ${scope}`);
   };
   return (

@@ -1,6 +1,6 @@
 import type { UsageUpdate } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
-import type { SelectOption, Session } from "../model/session.ts";
+import type { SelectOption, ClientSession } from "../../client/session.ts";
 import { formatCost, formatTokens } from "../text/format.ts";
 import { useChat } from "./chat-context.ts";
 import { Icon } from "./icon.tsx";
@@ -8,7 +8,7 @@ import type { Entry } from "./listbox.tsx";
 import { Picker } from "./picker.tsx";
 
 /** The pickers for profile, model and reasoning. */
-export function SessionOptions({ session }: { session: Session }): VNode {
+export function SessionOptions({ session }: { session: ClientSession }): VNode {
   const { outbox } = useChat();
   const [mode, model, thinking, reasoning] = ["mode", "model", "thinking", "reasoning"].map((id) =>
     session.option(id),

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { ExtensionResults } from "../../protocol/extensions.ts";
-import type { Session } from "../model/session.ts";
+import type { ClientSession } from "../../client/session.ts";
 import { matchesQuery } from "../text/format.ts";
 import { baseName } from "../text/paths.ts";
 import type { Entry } from "./listbox.tsx";
@@ -11,7 +11,7 @@ type Mentions = ExtensionResults["_stemcode/mentions"];
 export type Insert = (start: number, text: string, complete: boolean) => void;
 
 /** What can follow the `/` or `@` that is being typed at the end of `typed`. */
-export function useSuggestions(session: Session | undefined, typed: string, insert: Insert): Entry[] {
+export function useSuggestions(session: ClientSession | undefined, typed: string, insert: Insert): Entry[] {
   const command = /^\/(\S*)$/.exec(typed)?.[1]?.toLowerCase();
   const query = /(?:^|\s)@([^\s@]*)$/.exec(typed.slice(-500))?.[1];
   const [mentions, setMentions] = useState<Mentions & { query: string }>();

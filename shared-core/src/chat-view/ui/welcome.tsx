@@ -1,13 +1,13 @@
 import type { ComponentChildren, VNode } from "preact";
-import { hostCure, type Cure } from "../model/cures.ts";
+import { hostAction, type RecoveryAction } from "../model/recovery-actions.ts";
 import { useChat } from "./chat-context.ts";
-import { Cures } from "./controls.tsx";
+import { ActionButtons } from "./controls.tsx";
 import { Icon, type IconName } from "./icon.tsx";
 
 function Splash(props: {
   icon: IconName;
   title: string;
-  cures?: Cure[];
+  actions?: RecoveryAction[];
   children: ComponentChildren;
 }): VNode {
   return (
@@ -15,7 +15,7 @@ function Splash(props: {
       <Icon name={props.icon} />
       <h2>{props.title}</h2>
       {props.children}
-      <Cures cures={props.cures ?? []} />
+      <ActionButtons actions={props.actions ?? []} />
     </div>
   );
 }
@@ -24,14 +24,18 @@ function Splash(props: {
 export function Gate({ type }: { type: "none" | "restricted" }): VNode {
   const chat = useChat();
   return type === "none" ? (
-    <Splash icon="folder" title="Open a folder to begin" cures={hostCure(chat, "openFolder", "Open folder")}>
+    <Splash
+      icon="folder"
+      title="Open a folder to begin"
+      actions={hostAction(chat, "openFolder", "Open folder")}
+    >
       <p>StemCode works on the files of a project.</p>
     </Splash>
   ) : (
     <Splash
       icon="shield"
       title="This folder is restricted"
-      cures={hostCure(chat, "trustWorkspace", "Manage trust")}
+      actions={hostAction(chat, "trustWorkspace", "Manage trust")}
     >
       <p>StemCode reads files and runs commands, so it starts only in a folder that you trust.</p>
     </Splash>
@@ -42,7 +46,7 @@ export function Welcome(): VNode {
   const chat = useChat();
   if (chat.phase.type === "stopped") {
     return (
-      <Splash icon="logo" title="StemCode is stopped" cures={[{ label: "Start", run: () => chat.start() }]}>
+      <Splash icon="logo" title="StemCode is stopped" actions={[{ label: "Start", run: () => chat.start() }]}>
         <p>Sending a message starts it too.</p>
       </Splash>
     );
@@ -50,7 +54,7 @@ export function Welcome(): VNode {
   if (chat.phase.type === "ready" && !chat.session?.option("model")) {
     const setUp = { label: "Set up a provider", run: () => chat.outbox.send("/onboard") };
     return (
-      <Splash icon="logo" title="Welcome to StemCode" cures={[setUp]}>
+      <Splash icon="logo" title="Welcome to StemCode" actions={[setUp]}>
         <p>Connect a model to begin: a hosted provider, or one that runs on this machine.</p>
       </Splash>
     );

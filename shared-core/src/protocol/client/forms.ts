@@ -1,9 +1,4 @@
-import type {
-  CreateElicitationRequest,
-  CreateElicitationResponse,
-  ElicitationSchema,
-  EnumOption,
-} from "@agentclientprotocol/sdk";
+import type { CreateElicitationResponse, ElicitationSchema, EnumOption } from "@agentclientprotocol/sdk";
 import type { Question } from "../frontend.ts";
 import { type FieldMeta, metaOf, withMeta } from "../meta.ts";
 
@@ -34,9 +29,8 @@ export function toForm(question: Question): ElicitationSchema {
 }
 
 /** For our own clients: the question that `toForm` was given. */
-export function fromForm(request: CreateElicitationRequest): Question {
-  const { answer, other } =
-    (Object(request).requestedSchema as ElicitationSchema | undefined)?.properties ?? {};
+export function fromForm({ message, schema }: { message: string; schema: ElicitationSchema }): Question {
+  const { answer, other } = schema.properties ?? {};
   const field: {
     oneOf?: EnumOption[];
     items?: { anyOf: EnumOption[] };
@@ -44,7 +38,7 @@ export function fromForm(request: CreateElicitationRequest): Question {
     _meta?: Record<string, unknown>;
   } = Object(answer);
   return {
-    message: request.message,
+    message,
     options: (field.oneOf ?? field.items?.anyOf)?.map((option) => ({
       value: option.const,
       label: option.title,

@@ -1,6 +1,4 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { Excerpt } from "../../protocol/host.ts";
-import { baseName, toFileUri } from "../text/paths.ts";
 
 /** A message that has not been sent yet. */
 export interface Draft {
@@ -35,11 +33,4 @@ export function fromPrompt(prompt: ContentBlock[]): Draft {
     text: prompt.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n"),
     attachments: prompt.filter((block) => block.type !== "text"),
   };
-}
-
-export function attachExcerpt({ path, text, startLine, endLine }: Excerpt, mimeType?: string): ContentBlock {
-  if (text == null) return { type: "resource_link", uri: toFileUri(path), name: baseName(path) };
-  const range = endLine && endLine !== startLine ? `-${endLine}` : "";
-  const uri = toFileUri(path) + (startLine ? `#L${startLine}${range}` : "");
-  return { type: "resource", resource: { uri, text, mimeType } };
 }

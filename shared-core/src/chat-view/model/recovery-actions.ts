@@ -2,52 +2,57 @@
 import type { ErrorCode } from "../../base/errors.ts";
 import type { HostAction } from "../../protocol/host.ts";
 import resume from "../prompts/task-continue.md";
-import type { Chat, Phase } from "./chat.ts";
-import { fromPrompt } from "./draft.ts";
+import type { Chat } from "./chat.ts";
+import type { Phase } from "./status.ts";
+import { fromPrompt } from "../../client/draft.ts";
 
-export interface Cure {
+export interface RecoveryAction {
   label: string;
   run(): void;
 }
 
-export function hostCure(chat: Chat, action: HostAction, label: string): Cure[] {
+export function hostAction(chat: Chat, action: HostAction, label: string): RecoveryAction[] {
   return chat.host.has(action) ? [{ label, run: () => chat.host.post({ type: "action", action }) }] : [];
 }
 
-export function continueCure(chat: Chat): Cure {
+export function continueAction(chat: Chat): RecoveryAction {
   return { label: "Continue", run: () => chat.outbox.send(resume.trim()) };
 }
 
 /** For a failure inside a session that is open. */
-export function curesOfError(chat: Chat, code: ErrorCode): Cure[] {
+export function actionsForError(chat: Chat, code: ErrorCode): RecoveryAction[] {
   const { outbox, session } = chat;
   const items = session?.transcript.items ?? [];
   const start = items.findLastIndex((item) => item.type === "user");
   const user = items[start];
   // On a server the last message may be anybody's, and sending it from here would vouch for it.
-  const prompt = session?.remote ? session.sent : user?.type === "user" ? user.content : undefined;
+  const prompt = session?.remote ? session.lastPrompt : user?.type === "user" ? user.content : undefined;
   const sent = prompt && fromPrompt(prompt);
   // Sending the message again would repeat the work that the turn had done.
   const begun = items.slice(start).some((item) => item.type === "call" || item.type === "message");
-  const retry = begun ? [continueCure(chat)] : sent ? [{ label: "Retry", run: () => outbox.send(sent) }] : [];
+  const retry = begun
+    ? [continueAction(chat)]
+    : sent
+      ? [{ label: "Retry", run: () => outbox.send(sent) }]
+      : [];
   const edit = sent ? [{ label: "Edit message", run: () => outbox.addToDraft(sent) }] : [];
   // A server runs only some of the commands.
   const offers = (text: string): boolean =>
     !session?.remote || session.transcript.commands.some(({ name }) => `/${name}` === text);
-  const command = (label: string, text: string, after?: () => void): Cure[] => {
+  const command = (label: string, text: string, after?: () => void): RecoveryAction[] => {
     const run = (): void => {
       outbox.send(text);
       after?.();
     };
     return offers(text) ? [{ label, run }] : [];
   };
-  const setUp = (label: string): Cure[] =>
+  const setUp = (label: string): RecoveryAction[] =>
     command(label, "/onboard", () => sent && !begun && outbox.addToDraft(sent));
-  const logs = hostCure(chat, "openLogs", "Open logs");
-  const cures: Record<ErrorCode, Cure[]> = {
+  const logs = hostAction(chat, "openLogs", "Open logs");
+  const actions: Record<ErrorCode, RecoveryAction[]> = {
     usage: [...edit, ...command("Show commands", "/help")],
     invalid_settings: [
-      ...hostCure(chat, "openSettings", "Open settings"),
+      ...hostAction(chat, "openSettings", "Open settings"),
       ...command("Reload settings", "/reload"),
     ],
     no_provider: setUp("Set up a provider"),
@@ -57,7 +62,7 @@ export function curesOfError(chat: Chat, code: ErrorCode): Cure[] {
     context_overflow: [...command("Compact", "/compact"), newChat(chat)],
     budget_exceeded: [
       ...command("Show budget", "/budget"),
-      ...hostCure(chat, "openSettings", "Open settings"),
+      ...hostAction(chat, "openSettings", "Open settings"),
     ],
     session_not_found: [newChat(chat)],
     session_locked: session ? [fork(chat, session.id)] : [],
@@ -67,27 +72,31 @@ export function curesOfError(chat: Chat, code: ErrorCode): Cure[] {
     interrupted: retry,
     failed: [...retry, ...logs],
   };
-  return Object.hasOwn(cures, code) ? cures[code] : cures.failed;
+  return Object.hasOwn(actions, code) ? actions[code] : actions.failed;
 }
 
 /** For an agent that does not run, or a session that did not open. */
-export function curesOfPhase(chat: Chat, { failure, target }: Phase & { type: "failed" }): Cure[] {
-  const logs = hostCure(chat, "openLogs", "Open logs");
+export function actionsForPhase(
+  chat: Chat,
+  { failure, target }: Phase & { type: "failed" },
+): RecoveryAction[] {
+  const logs = hostAction(chat, "openLogs", "Open logs");
   if (!target) {
     const restart = { label: "Restart", run: () => chat.start() };
-    return [restart, ...logs, ...hostCure(chat, "openHostSettings", "Open settings")];
+    return [restart, ...logs, ...hostAction(chat, "openHostSettings", "Open settings")];
   }
   const retry = { label: "Retry", run: () => void chat.switchTo(target) };
-  if (failure.code === "invalid_settings") return [...hostCure(chat, "openSettings", "Open settings"), retry];
-  if (target.type === "new") return [retry, ...logs];
+  if (failure.code === "invalid_settings")
+    return [...hostAction(chat, "openSettings", "Open settings"), retry];
+  if (!target.id) return [retry, ...logs];
   if (failure.code === "session_locked") return [fork(chat, target.id), retry, newChat(chat)];
   return failure.code === "session_not_found" ? [newChat(chat)] : [retry, newChat(chat), ...logs];
 }
 
-function newChat(chat: Chat): Cure {
+function newChat(chat: Chat): RecoveryAction {
   return { label: "New chat", run: () => chat.command("newChat") };
 }
 
-function fork(chat: Chat, id: string): Cure {
-  return { label: "Continue in a copy", run: () => void chat.open({ type: "load", id, fork: true }) };
+function fork(chat: Chat, id: string): RecoveryAction {
+  return { label: "Continue in a copy", run: () => void chat.open({ id, fork: true }) };
 }

@@ -1,0 +1,45 @@
+import type { ReadTextFileRequest, WriteTextFileRequest } from "@agentclientprotocol/sdk";
+import { messageOf } from "../../base/errors.ts";
+import { RPC, RpcError, type RpcMessage } from "../../client/json-rpc.ts";
+import { type ClientOptions, SessionClient } from "../../client/session-client.ts";
+import type { HostLink } from "./host-link.ts";
+
+/** A client of the agent that the host runs. The host relays its lines, and answers for the editor's buffers. */
+export class HostClient extends SessionClient {
+  readonly #host: HostLink;
+  #partialLine = "";
+
+  constructor(host: HostLink, options: ClientOptions) {
+    const handlers = {
+      async "fs/read_text_file"({ path }: ReadTextFileRequest) {
+        const content = await host.readBuffer(path);
+        // A saved file is read from disk, which is exact; an editor's copy can lag behind it.
+        if (content === undefined) throw new RpcError(RPC.notFound, "The file has no unsaved changes.");
+        return { content };
+      },
+      "fs/write_text_file": ({ path, content }: WriteTextFileRequest) =>
+        host.writeBuffer(path, content).then(() => ({})),
+    };
+    const send = (message: RpcMessage): void => {
+      if (message.method) host.post({ type: "log", level: "debug", text: `→ ${message.method}` });
+      host.post({ type: "acp", text: `${JSON.stringify(message)}\n` });
+    };
+    super(send, { ...options, handlers: host.has("buffers") ? handlers : {} });
+    this.#host = host;
+  }
+
+  /** Takes any piece of the agent's output. */
+  receiveText(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#partialLine + lines[0];
+    this.#partialLine = lines.pop() ?? "";
+    for (const line of lines) {
+      try {
+        if (line.trim()) this.rpc.receive(JSON.parse(line) as RpcMessage);
+      } catch (error) {
+        const text = `Ignored a line from the agent: ${messageOf(error)}`;
+        this.#host.post({ type: "log", level: "error", text });
+      }
+    }
+  }
+}

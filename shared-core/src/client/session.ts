@@ -1,0 +1,298 @@
+import type {
+  ContentBlock,
+  LoadSessionResponse,
+  PromptResponse,
+  SessionConfigOption,
+  SessionUpdate,
+  SetSessionConfigOptionResponse,
+} from "@agentclientprotocol/sdk";
+import { untilAborted } from "../base/abort.ts";
+import type { TurnChanges } from "../protocol/changes.ts";
+import type { ExtensionMethod, ExtensionParams, ExtensionResults } from "../protocol/extensions.ts";
+import {
+  type FailedTurnMeta,
+  metaOf,
+  type PromptMeta,
+  type PromptRequestMeta,
+  type SessionMeta,
+  type TurnMetrics,
+  type TurnNotification,
+  withMeta,
+} from "../protocol/meta.ts";
+import { Transcript } from "../protocol/transcript.ts";
+import { failureOf, type JsonRpc } from "./json-rpc.ts";
+import { PromptQueue, type QueueObserver } from "./prompt-queue.ts";
+import type { UserRequest, UserRequests } from "./user-requests.ts";
+
+export type SelectOption = SessionConfigOption & { type: "select" };
+
+export interface Turn {
+  id: string;
+  /** Empty if somebody else started the turn. */
+  prompt: ContentBlock[];
+  /** Who started the turn, if this client did not. */
+  user?: string;
+  startedAt: number;
+  stopping?: boolean;
+  /** Another user's turn ran between this prompt and its own turn, so the transcript is out of order. */
+  overtaken?: boolean;
+  metrics?: TurnMetrics;
+}
+
+export interface TurnResult {
+  turn: Turn;
+  /** False if the turn failed or was stopped. */
+  finished: boolean;
+  /** Absent after an `error`, and for a turn that was abandoned. */
+  stopReason?: string;
+  meta?: PromptMeta;
+  error?: unknown;
+}
+
+export interface SessionObserver extends QueueObserver {
+  turnStarted?(this: void, session: ClientSession, turn: Turn): void;
+  turnEnded?(this: void, session: ClientSession, result: TurnResult): void;
+  /** The session has a new transcript, because the turn `turnId` replaced its conversation. */
+  reloaded?(this: void, session: ClientSession, turnId: string, previous: Transcript): void;
+}
+
+/** Where a session works. */
+export interface SessionFolders {
+  cwd: string;
+  additionalDirectories?: string[];
+}
+
+/** What all sessions of one client share. */
+export interface SessionContext {
+  readonly rpc: JsonRpc;
+  readonly requests: UserRequests;
+  readonly options: SessionObserver & { oneShot?: boolean };
+}
+
+const STOP_REASONS: Record<string, string> = {
+  max_tokens: "The reply reached the model's length limit.",
+  max_turn_requests: "The turn reached its limit of steps.",
+  refusal: "The model declined to continue.",
+};
+const ABANDONED = "Abandoned. What it had started may still finish.";
+
+/** A client's state of one session. It stays the same object when `/new` or `/resume` gives it another id. */
+export class ClientSession {
+  id: string;
+  folders: SessionFolders = { cwd: "" };
+  transcript = new Transcript();
+  queue: PromptQueue;
+  /** What each turn did to the files, oldest first. */
+  changes: TurnChanges[] = [];
+  /** The turn that this client started. */
+  turn?: Turn;
+  /** A turn that was started elsewhere, or before this client connected. */
+  watched?: Turn;
+  /** The latest prompt from this client. */
+  lastPrompt?: ContentBlock[];
+  /** False while there is nothing that would be worth opening again. */
+  hasHistory = false;
+  /** False until the session is open, and while it is being loaded again. */
+  ready = false;
+  provider?: string;
+  /** Present for a server's session. */
+  remote?: SessionMeta["remote"];
+
+  readonly #context: SessionContext;
+  /** Takes the updates during a reload, while `transcript` is still on show. */
+  #replay?: Transcript;
+  #abandon = new AbortController();
+  /** The request of an abandoned turn, until the agent ends it. */
+  #abandoned?: Promise<unknown>;
+
+  constructor(id: string, context: SessionContext) {
+    this.id = id;
+    this.#context = context;
+    this.queue = new PromptQueue(context.options);
+  }
+
+  get busy(): boolean {
+    return !this.ready || this.turn !== undefined || this.watched !== undefined;
+  }
+
+  get connected(): boolean {
+    return !this.#context.rpc.closed.aborted;
+  }
+
+  /** The agent is still busy with a turn that the user has given up on. */
+  get hasAbandonedTurn(): boolean {
+    return this.#abandoned !== undefined;
+  }
+
+  /** The approvals and questions that wait for the user. */
+  get requests(): UserRequest[] {
+    return this.#context.requests.list.filter(({ sessionId }) => sessionId === this.id);
+  }
+
+  option(id: string): SelectOption | undefined {
+    const option = this.transcript.configOptions.find((candidate) => candidate.id === id);
+    return option?.type === "select" ? option : undefined;
+  }
+
+  /** Makes one of StemCode's own requests. */
+  call<Method extends ExtensionMethod>(
+    method: Method,
+    params: Omit<ExtensionParams<Method>, "sessionId">,
+    signal?: AbortSignal,
+  ): Promise<ExtensionResults[Method]> {
+    return this.#request(method, params, signal);
+  }
+
+  /** Runs an action, and shows its failure in the conversation. */
+  async attempt<Result>(action: () => Promise<Result>): Promise<Result | undefined> {
+    try {
+      return await action();
+    } catch (error) {
+      this.#showError(error);
+      return undefined;
+    } finally {
+      this.#context.options.changed?.();
+    }
+  }
+
+  async configure(configId: string, value: string): Promise<void> {
+    if (this.option(configId)?.currentValue === value) return;
+    await this.attempt(async () => {
+      const params = { configId, value };
+      const reply = await this.#request<SetSessionConfigOptionResponse>("session/set_config_option", params);
+      this.transcript.configOptions = reply.configOptions;
+    });
+  }
+
+  /** Runs one turn or command now, and never throws. Use `queue` while another may be running. */
+  async prompt(prompt: ContentBlock[], signal?: AbortSignal): Promise<TurnResult> {
+    // `randomUUID` is missing on pages served over plain HTTP.
+    const turnId = crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");
+    const turn: Turn = (this.turn = { id: turnId, prompt, startedAt: Date.now() });
+    const abandoned = (this.#abandon = new AbortController()).signal;
+    const result: TurnResult = { turn, finished: false };
+    this.lastPrompt = prompt;
+    this.hasHistory = true;
+    this.transcript.beginTurn(turnId, prompt);
+    this.#context.options.turnStarted?.(this, turn);
+    this.#context.options.changed?.();
+    let request: Promise<PromptResponse> | undefined;
+    try {
+      // The agent does one thing at a time, and would hold this prompt back where it could not be cancelled.
+      if (this.#abandoned) await untilAborted(this.#abandoned, abandoned);
+      const params = { prompt, ...withMeta<PromptRequestMeta>({ turnId }) };
+      request = this.#request("session/prompt", params, signal);
+      const response = await untilAborted(request, abandoned);
+      const meta = metaOf<PromptMeta>(response);
+      Object.assign(result, { stopReason: response.stopReason, meta });
+      result.finished = response.stopReason === "end_turn" && !meta?.failure;
+      turn.metrics = meta?.metrics ?? turn.metrics;
+      this.provider = meta?.provider ?? this.provider;
+    } catch (error) {
+      if (!abandoned.aborted) result.error = error;
+      else this.#abandoned ??= request?.catch(() => {}).then(() => (this.#abandoned = undefined));
+    }
+    this.turn = undefined;
+    // A command has already said how it failed.
+    const failure = result.meta?.type === "turn" ? result.meta.failure : undefined;
+    await this.#endTurn(result, abandoned.aborted ? ABANDONED : failure, result.meta?.load);
+    return result;
+  }
+
+  /** Asks the agent to stop the running turn, and cancels what waits for the user. */
+  stop(): void {
+    const running = this.turn ?? this.watched;
+    if (running) {
+      running.stopping = true;
+      this.#context.rpc.notify("session/cancel", { sessionId: this.id });
+    }
+    for (const request of this.requests) request.cancel();
+    this.#context.options.changed?.();
+  }
+
+  /** Stops waiting for a turn that will not stop. Whatever it still reports is dropped. */
+  abandon(): void {
+    this.#abandon.abort();
+    if (this.watched) this.receiveTurn({ sessionId: this.id, turnId: this.watched.id, state: "ended" });
+  }
+
+  /** Builds the transcript again from the agent's log, as that of the session `id`. */
+  async reload(turnId: string, id = this.id): Promise<void> {
+    const { transcript: previous, id: previousId } = this;
+    const { commands, toolOutput } = previous;
+    const replay = (this.#replay = Object.assign(new Transcript(), { commands, toolOutput }));
+    this.ready = false;
+    this.id = id;
+    // The agent announces them again if the other conversation has any.
+    if (id !== previousId) this.changes = [];
+    try {
+      const method = this.#context.options.oneShot ? "session/resume" : "session/load";
+      const response = await this.#request<LoadSessionResponse>(method, { ...this.folders, mcpServers: [] });
+      this.transcript = replay;
+      this.opened(response);
+      this.#context.options.reloaded?.(this, turnId, previous);
+    } catch (error) {
+      // The agent has moved on even if it could not replay, and still answers to the old id.
+      this.id = previousId;
+      this.ready = true;
+      this.#showError(error);
+    }
+    this.#replay = undefined;
+    this.queue.drain();
+  }
+
+  // `SessionClient` calls the next three with what the agent says.
+
+  opened(response: LoadSessionResponse): void {
+    const { transcript } = this;
+    const meta = metaOf<SessionMeta>(response);
+    this.provider = meta?.provider;
+    this.remote = meta?.remote;
+    this.hasHistory = transcript.items.some((item) => item.type === "user");
+    this.ready = true;
+    transcript.configOptions = response.configOptions ?? transcript.configOptions;
+    if (!this.watched) transcript.endTurn();
+  }
+
+  receiveUpdate(update: SessionUpdate): void {
+    if (this.#abandoned && /^(agent_|tool_call)/.test(update.sessionUpdate)) return;
+    if (this.turn && update.sessionUpdate === "session_info_update")
+      this.turn.metrics = metaOf<FailedTurnMeta>(update)?.metrics ?? this.turn.metrics;
+    (this.#replay ?? this.transcript).apply(update);
+  }
+
+  receiveTurn(news: TurnNotification): void {
+    const turn = this.watched;
+    this.hasHistory = true;
+    if (this.turn) this.turn.overtaken = true;
+    if (news.state === "started") {
+      this.watched = { id: news.turnId, prompt: [], user: news.user, startedAt: Date.now() };
+      this.#context.options.turnStarted?.(this, this.watched);
+    } else if (turn) {
+      const { stopReason, failure, reload } = news;
+      this.watched = undefined;
+      const finished = stopReason === "end_turn" && !failure;
+      void this.#endTurn({ turn, stopReason, finished }, failure, reload && !this.turn ? this.id : undefined);
+    }
+  }
+
+  async #endTurn(result: TurnResult, failure?: string, loadId?: string): Promise<void> {
+    const { stopReason = "", error, turn } = result;
+    const reason = failure ?? STOP_REASONS[stopReason];
+    this.transcript.endTurn();
+    if (error) this.#showError(error);
+    if (reason || stopReason === "cancelled") this.transcript.add({ type: "stopped", reason });
+    this.#context.options.turnEnded?.(this, result);
+    if (loadId) await this.reload(turn.id, loadId);
+    else this.queue.drain();
+  }
+
+  #request<Result>(method: string, params: object, signal?: AbortSignal): Promise<Result> {
+    return this.#context.rpc.request(method, { sessionId: this.id, ...params }, signal);
+  }
+
+  #showError(error: unknown): void {
+    // The frontend reports a lost agent once, not for each request that it fails.
+    if (this.connected) this.transcript.add({ type: "error", ...failureOf(error) });
+  }
+}
