@@ -1,4 +1,4 @@
-import { parseCommand } from "@stemcode/core/commands/parse";
+import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { StemError } from "@stemcode/core/base/errors";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";

@@ -7,7 +7,7 @@ import { PromptQueue } from "@stemcode/core/client/prompt-queue";
 import type { ClientSession, Turn, TurnResult } from "@stemcode/core/client/session";
 import type { SessionClient } from "@stemcode/core/client/session-client";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
-import { parseCommand } from "@stemcode/core/commands/parse";
+import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { Transcript } from "@stemcode/core/protocol/transcript";
 import { describeChanges } from "./turn-changes.ts";
 

@@ -1,6 +1,6 @@
 // The commands that only a terminal has. They run at once, and the model sees nothing of them.
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
-import { parseCommand } from "@stemcode/core/commands/parse";
+import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import type { Chat } from "./chat.ts";
 import type { Layout } from "./render/call.ts";
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { extname, resolve } from "node:path";
 import { countOf } from "@stemcode/core/chat-view/text/format";
-import { unquote } from "@stemcode/core/commands/parse";
+import { unquote } from "@stemcode/core/protocol/parse-command";
 import { StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
 import { decodeText } from "@stemcode/core/workspace/encoding";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { runTurn } from "../agent/turn.ts";
 import { chunkUpdate, progressUpdate } from "../agent/updates.ts";
 import type { AgentCommandResult } from "../commands/command.ts";
-import { parseCommand } from "../commands/parse.ts";
+import { parseCommand } from "../protocol/parse-command.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../protocol/executor.ts";
 import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "../protocol/meta.ts";

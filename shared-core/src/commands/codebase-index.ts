@@ -7,7 +7,7 @@ import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Command } from "./command.ts";
-import { splitWord } from "./parse.ts";
+import { splitWord } from "../protocol/parse-command.ts";
 
 const HINT = "[status|update|rebuild|list [n]|search WORDS|embeddings on|off]";
 const NOTICE_MS = 5000;

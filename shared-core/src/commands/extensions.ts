@@ -4,7 +4,7 @@ import { StemError } from "../base/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
 import { escapeMarkdown } from "../protocol/markdown.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
-import { splitWord } from "./parse.ts";
+import { splitWord } from "../protocol/parse-command.ts";
 
 function describeProfiles(profiles: Profile[], problems: string[]): string {
   const rows = profiles.map(

@@ -1,7 +1,7 @@
 import { VERSION } from "../base/version.ts";
 import { StemError } from "../base/errors.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
-import { splitWord } from "./parse.ts";
+import { splitWord } from "../protocol/parse-command.ts";
 
 const TOOL_OUTPUTS = [
   { value: "compact", label: "Compact", description: "A few lines of each result" },

@@ -5,7 +5,7 @@ import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { locate } from "../tools/file-access.ts";
 import type { Command } from "./command.ts";
-import { splitWord } from "./parse.ts";
+import { splitWord } from "../protocol/parse-command.ts";
 
 async function showServers(
   argument: string,

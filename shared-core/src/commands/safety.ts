@@ -7,7 +7,7 @@ import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Command } from "./command.ts";
-import { splitWord, unquote } from "./parse.ts";
+import { splitWord, unquote } from "../protocol/parse-command.ts";
 
 /** Columns in a code block, since patterns are full of Markdown's own characters. */
 function tabulate(rows: [string, string][]): string {

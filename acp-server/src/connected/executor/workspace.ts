@@ -2,7 +2,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { findCommand, runExecutorCommand } from "@stemcode/core/commands/catalogue";
 import { expandCommand } from "@stemcode/core/commands/custom";
-import { parseCommand } from "@stemcode/core/commands/parse";
+import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { findHome, hashName } from "@stemcode/core/config/home";
 import { resolvePrompt } from "@stemcode/core/executor/attachments";
 import { createBody } from "@stemcode/core/executor/body";

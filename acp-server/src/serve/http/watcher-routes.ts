@@ -1,6 +1,6 @@
 // The routes by which people steer a session.
 import { randomUUID } from "node:crypto";
-import { parseCommand } from "@stemcode/core/commands/parse";
+import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { StemError } from "@stemcode/core/base/errors";
 import type { Owners } from "../owner/owners.ts";
 import type { Replica } from "../replica.ts";

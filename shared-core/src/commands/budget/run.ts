@@ -19,7 +19,7 @@ import {
 import { whileLocked } from "../../system/lock.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
-import { splitWord, unquote } from "../parse.ts";
+import { splitWord, unquote } from "../../protocol/parse-command.ts";
 import { openLedger } from "./open-ledger.ts";
 
 const DOLLARS = /^\$?(\d+(?:\.\d+)?)$/;

@@ -6,7 +6,7 @@ import { makeVisible } from "../../base/visible-text.ts";
 import { listRows } from "../../workspace/journal/report.ts";
 import type { FoundTurn } from "../../workspace/journal/review.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
-import { unquote } from "../parse.ts";
+import { unquote } from "../../protocol/parse-command.ts";
 
 const MAX_CHARACTERS = 100_000;
 

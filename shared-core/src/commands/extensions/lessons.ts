@@ -20,7 +20,7 @@ import {
   searchLessons,
 } from "../../workspace/memory/lessons.ts";
 import { locateOwnFile } from "../../workspace/project-file.ts";
-import { splitWord } from "../parse.ts";
+import { splitWord } from "../../protocol/parse-command.ts";
 
 type Context = WorkspaceContext & Pick<Services, "exclusively">;
 

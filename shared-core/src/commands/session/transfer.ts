@@ -12,7 +12,7 @@ import { childEnv } from "../../system/child-env.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
-import { unquote } from "../parse.ts";
+import { unquote } from "../../protocol/parse-command.ts";
 import { readArchive, toArchive } from "./archive.ts";
 import { toHtml, toMarkdown } from "./document.ts";
 import { continueIn, shortId } from "./switch.ts";

@@ -1,4 +1,4 @@
-import type { CommandRequest } from "../protocol/executor.ts";
+import type { CommandRequest } from "./executor.ts";
 
 /** The command in a prompt's text, if it is one. `/usr/bin/env fails` and `![image](…)` are ordinary prompts. */
 export function parseCommand(text: string): CommandRequest | undefined {
