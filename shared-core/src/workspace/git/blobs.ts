@@ -1,7 +1,7 @@
 // Git as a store of the bytes that were in the working tree, which its blobs are not always equal to.
 import { listIds, READ_OBJECTS, splitBlobs } from "./batch.ts";
 import { blobIdAt, entriesOf, type GitIndex, isBlob } from "./index-file.ts";
-import { readGit, runGit } from "./run-git.ts";
+import { inGitFolder, readGit, runGit } from "./run-git.ts";
 
 /** The tracked files, by name, whose blobs cannot simply be relied on. */
 export interface Doubts {
@@ -57,14 +57,22 @@ export function canReproduce(bytes: Buffer, id: string): boolean {
   return isBlob(blob, id) && withCrlf(blob).equals(bytes);
 }
 
-/** The files of these sizes that the blobs were made from. Undefined for each that is gone or does not fit. */
+/**
+ * The files of these sizes that the blobs were made from. Undefined for each that is gone or does not fit. A blob
+ * that the repository at `cwd` no longer has is looked for in the `spare` git folders.
+ */
 export async function readFiles(
   cwd: string,
   files: readonly { id: string; size: number }[],
+  spare: readonly string[] = [],
 ): Promise<(Buffer | undefined)[]> {
-  const input = listIds(files.map(({ id }) => id));
-  const result = await runGit(READ_OBJECTS, { cwd, input }).catch(() => undefined);
-  const blobs = splitBlobs(result?.stdout ?? Buffer.alloc(0));
+  const blobs = new Map<string, Buffer>();
+  for (const options of [{ cwd }, ...spare.map((folder) => inGitFolder(folder))]) {
+    const input = listIds(files.map(({ id }) => id).filter((id) => !blobs.has(id)));
+    if (!input) break;
+    const result = await runGit(READ_OBJECTS, { ...options, input }).catch(() => undefined);
+    for (const [id, blob] of splitBlobs(result?.stdout ?? Buffer.alloc(0))) blobs.set(id, blob);
+  }
   return files.map(({ id, size }) => {
     const blob = blobs.get(id);
     if (!blob || !isBlob(blob, id)) return undefined;

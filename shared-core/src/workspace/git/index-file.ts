@@ -23,10 +23,13 @@ export interface IndexEntry {
   size: number;
   /** Where its blob's id is in the index, for `blobIdAt`. */
   offset: number;
+  /** Added by `git add -N`, so that no content is staged yet. */
+  intentToAdd: boolean;
 }
 
 const ID_BYTES = { sha1: 20, sha256: 32 };
 const EXTENDED = 0x4000;
+const INTENT_TO_ADD = 0x2000;
 const FILE_OR_LINK = new Set([0o100644, 0o100755, 0o120000]);
 const ESCAPES = /(^|[\\/])(\.{0,2}|\.git)([\\/]|$)/i;
 
@@ -57,7 +60,8 @@ export function* entriesOf({ bytes, algorithm }: GitIndex): Generator<IndexEntry
   let at = 12;
   for (let left = word(8); left > 0 && at + flagsAt + 4 < bytes.length; left--) {
     const start = at;
-    at += flagsAt + (view.getUint16(start + flagsAt) & EXTENDED ? 4 : 2);
+    const extended = (view.getUint16(start + flagsAt) & EXTENDED) !== 0;
+    at += flagsAt + (extended ? 4 : 2);
     let dropped = -1;
     if (compressed) {
       // Version 4 says how many bytes to drop from the name before, as a variable-length number.
@@ -81,6 +85,7 @@ export function* entriesOf({ bytes, algorithm }: GitIndex): Generator<IndexEntry
       mode,
       size: word(start + 36),
       offset: start + 40,
+      intentToAdd: extended && (view.getUint16(start + flagsAt + 2) & INTENT_TO_ADD) !== 0,
     };
   }
 }

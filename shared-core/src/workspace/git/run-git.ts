@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { dirname } from "node:path";
+import { delimiter, dirname } from "node:path";
 import { codeOf, StemError } from "../../base/errors.ts";
 import { listWorkspaces, withTrustedPath } from "../search-path.ts";
 import { singleQuote } from "../../base/quote.ts";
@@ -10,6 +10,8 @@ export interface GitOptions {
   input?: string | Uint8Array;
   /** Git is stopped once it has written this much, and the result is marked `truncated`. */
   maxBytes?: number;
+  /** Git's own variables, such as `GIT_DIR`, none of which is inherited. */
+  env?: Record<string, string>;
 }
 
 export interface GitResult {
@@ -49,7 +51,9 @@ const FLAGS: Record<string, string[]> = {
 };
 
 /** These never convert a file, so they are spared the look-up of filters. */
-const NEVER_FILTERS = new Set(["config", "ls-tree", "merge-base", "rev-list", "rev-parse", "symbolic-ref"]);
+const NEVER_FILTERS = new Set(
+  "config for-each-ref ls-tree merge-base pack-objects rev-list rev-parse symbolic-ref update-ref".split(" "),
+);
 
 /** Enough to find git and the user's own settings. `GIT_DIR` and its kin would point at another repository. */
 const INHERITED =
@@ -64,6 +68,20 @@ export async function runGit(args: readonly string[], options: GitOptions): Prom
   const [command = "", ...rest] = args;
   const filters = NEVER_FILTERS.has(command) ? [] : await disableFilters(options);
   return spawnGit([command, ...(FLAGS[command] ?? []), ...rest], [...INERT, ...filters], options);
+}
+
+/**
+ * Options for working on exactly this git folder, whose working tree may be gone. Git never falls back on a
+ * repository further up. `borrowed` are further folders of objects to read from.
+ */
+export function inGitFolder(folder: string, borrowed: readonly string[] = []): GitOptions {
+  const env = {
+    GIT_DIR: folder,
+    GIT_WORK_TREE: folder,
+    // Quoted, since a path may hold the delimiter.
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: borrowed.map((path) => JSON.stringify(path)).join(delimiter),
+  };
+  return { cwd: folder, env };
 }
 
 /** What git printed, without the last line ending. Undefined when it failed. */
@@ -87,9 +105,9 @@ export function findCommit(ref: string, options: GitOptions): Promise<string | u
 }
 
 /** Even `git status` runs clean filters, and git has no switch for all of them. */
-async function disableFilters({ cwd, signal }: GitOptions): Promise<Setting[]> {
+async function disableFilters({ cwd, signal, env }: GitOptions): Promise<Setting[]> {
   const query = ["config", "-z", "--name-only", "--get-regexp", "^filter\\."];
-  const { stdout } = await spawnGit(query, INERT, { cwd, signal });
+  const { stdout } = await spawnGit(query, INERT, { cwd, signal, env });
   const keys = stdout.toString().split("\0").filter(Boolean);
   if (keys.some((key) => key.includes("\ufffd"))) {
     throw new StemError(
@@ -105,6 +123,7 @@ function spawnGit(args: string[], settings: Setting[], options: GitOptions): Pro
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
   const env: NodeJS.ProcessEnv = {
     ...withTrustedPath(inherited, listWorkspaces(cwd)),
+    ...options.env,
     LC_ALL: "C",
     GIT_OPTIONAL_LOCKS: "0",
     // A partial clone fetches missing objects by itself, through whatever its remote names.

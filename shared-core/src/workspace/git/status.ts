@@ -23,11 +23,17 @@ const OPERATIONS = {
   "rebase-apply": "a rebase",
   CHERRY_PICK_HEAD: "a cherry-pick",
   REVERT_HEAD: "a revert",
+  BISECT_LOG: "a bisection",
 };
+
+/** Such as `a rebase`, given a test for the entries of a git folder. */
+export function nameOperation(has: (marker: string) => boolean): string | undefined {
+  return Object.entries(OPERATIONS).find(([marker]) => has(marker))?.[1];
+}
 
 /** Such as `a rebase`, when one is under way. */
 export function findOperation({ gitDir }: Repository): string | undefined {
-  return Object.entries(OPERATIONS).find(([marker]) => existsSync(join(gitDir, marker)))?.[1];
+  return nameOperation((marker) => existsSync(join(gitDir, marker)));
 }
 
 /** By absolute path. */
