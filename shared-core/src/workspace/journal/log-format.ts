@@ -1,7 +1,7 @@
 // The records of a journal's log, as they are stored. A log is format 1 up to its first `format` record.
 import { isAbsolute, join, relative } from "node:path";
 import { isWithin } from "../path-policy.ts";
-import type { GitChange } from "./git-change.ts";
+import { type GitChange, mapGitPaths } from "./git/change.ts";
 import type { RevertPlan, Review, TurnFile } from "./session-log.ts";
 
 export const LOG_FORMAT = 2;
@@ -53,7 +53,8 @@ export function relocate(record: LogRecord, formerRoots: string[], root: string)
     return former === undefined ? path : join(root, relative(former, path));
   };
   if (record.type === "step") {
-    for (const change of [...record.files, ...(record.git ?? [])]) change.path = moved(change.path);
+    for (const change of record.files) change.path = moved(change.path);
+    record.git &&= record.git.map((change) => mapGitPaths(change, moved));
     for (const file of record.files) file.movedFrom &&= file.movedFrom.map(moved);
   }
   if (record.type === "keep") for (const review of record.reviews) review[0] = moved(review[0]);

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, openSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { ReviewState } from "../../protocol/changes.ts";
-import type { GitChange } from "./git-change.ts";
+import type { GitChange } from "./git/change.ts";
 import { applyBrokenLine, applyRecord, createHistory } from "./history.ts";
 import { LOG_FORMAT, type LogRecord, relocate } from "./log-format.ts";
 import { type ObjectStore, openObjectStore } from "./object-store.ts";

@@ -1,7 +1,7 @@
 // A step is one edit or one command. It is noted before it runs, so that a crash leaves it undoable.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { GitChange } from "./git-change.ts";
+import type { GitChange } from "./git/change.ts";
 import type { StepFile } from "./log-format.ts";
 import { mergeVersions } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";

@@ -53,6 +53,7 @@ export type GitPart =
   | Sides<"move", string>;
 
 export type GitChange = GitPart & {
+  id: string;
   /** The git folder, such as `/project/.git`. */
   folder: string;
   /** The name of the linked worktree whose HEAD, index or operation this is. */

@@ -41,6 +41,7 @@ export async function planCommitRemoval(session: string, root: string, commit: s
   return [
     {
       ...shared,
+      id: `${id}-ref`,
       kind: "ref",
       name,
       before: { value: parent, checkedOut: true },
@@ -50,6 +51,7 @@ export async function planCommitRemoval(session: string, root: string, commit: s
     },
     {
       ...shared,
+      id: `${id}-index`,
       kind: "index",
       worktree: gitDir === commonDir ? MAIN : basename(gitDir),
       before: { commit: parent, entries: entriesOf(0) },

@@ -41,7 +41,7 @@ export async function recordFolder(
   const exists =
     after.fingerprint !== undefined && [folder, join(folder, "HEAD")].some((path) => readGitFile(path));
   const summary = summarizeFolder(what, before.fingerprint !== undefined, exists);
-  return { kind: "folder", folder, batch, before, after, summary, unheld: copy?.unheld };
+  return { kind: "folder", id: batch, folder, batch, before, after, summary, unheld: copy?.unheld };
 }
 
 /** `replaced` says that another folder has taken the mirrored one's place. */
@@ -98,7 +98,14 @@ export async function compareWithMirror(
       const toChange = ({ summary, kept = [], ...rest }: Found): GitChange => {
         const within = [where, rest.worktree && `the worktree ${rest.worktree}`].filter(Boolean).join(", ");
         const located = summary && (within ? `${summary} (in ${within})` : summary);
-        return { ...rest, folder, batch, summary: located, kept: slot ? [...kept, slot] : kept };
+        return {
+          ...rest,
+          id: randomUUID(),
+          folder,
+          batch,
+          summary: located,
+          kept: slot ? [...kept, slot] : kept,
+        };
       };
       // A deleted worktree's branch is restored before it, and a new one's is removed after it.
       const isNew = (name: string) => after.heads.has(name);

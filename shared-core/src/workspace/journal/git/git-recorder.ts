@@ -111,10 +111,12 @@ export function openGitRecorder(folder: string): GitRecorder {
           created.delete(movedTo);
           const [from, to] = [place, movedTo].map((path) => context.nameTree(path) ?? "the workspace");
           const summary = `Moved the repository from ${from} to ${to}`;
+          const id = randomUUID();
           changes.push({
             kind: "move",
+            id,
             folder: movedTo,
-            batch: randomUUID(),
+            batch: id,
             before: place,
             after: movedTo,
             summary,

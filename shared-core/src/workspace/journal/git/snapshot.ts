@@ -62,7 +62,10 @@ export const listRemoteTips = (refs: Refs): string[] =>
 export function fingerprintOf(path: string, snapshot: Snapshot | undefined): string | undefined {
   if (!inspect(path)) return undefined;
   if (!snapshot) return digest(readGitFile(path) + readGitFile(join(path, "HEAD")));
-  const refs = [...snapshot.refs].filter(([name]) => /^refs\/(heads|tags)\//.test(name)).sort();
+  const refs = [...snapshot.refs]
+    .filter(([name]) => /^refs\/(heads|tags)\//.test(name))
+    .map(String)
+    .sort();
   const stash = snapshot.stash.map(({ id }) => id);
   return digest(JSON.stringify([refs, stash, snapshot.heads.get(MAIN)?.ref, commitOf(snapshot)]));
 }
