@@ -3,7 +3,7 @@ import { render } from "preact";
 import { baseName } from "@stemcode/core/chat-view/text/paths";
 import type { HostMessage, ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { Viewer, type Shown } from "../../../../shared-core/src/chat-view/frame/viewer.tsx";
+import { Viewer, type Shown } from "@stemcode/core/chat-view/parts";
 import type { Listing, ServerMessage } from "../messages.ts";
 import { Link } from "./link.ts";
 import { FolderPicker, Sidebar } from "./sidebar.tsx";

@@ -9,7 +9,7 @@ import { createAdapter } from "@stemcode/core/remote/adapter";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { storageKey } from "./account.ts";
 import { permitStream } from "./stream-permit.ts";
-import { mountChat } from "./view-parts.ts";
+import { mountChat } from "@stemcode/core/chat-view";
 
 const CWD = "/";
 const CLOUD_ROOT = "/workspace";

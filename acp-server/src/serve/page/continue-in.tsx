@@ -6,7 +6,7 @@ import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import type { Account } from "./account.ts";
 import { type Action, FormDialog, RepositoryField } from "./forms.tsx";
-import { CopyButton, Icon, IconButton } from "./view-parts.ts";
+import { CopyButton, Icon, IconButton } from "@stemcode/core/chat-view/parts";
 import { quoteForShell } from "@stemcode/core/base/quote";
 
 interface Props {

@@ -5,7 +5,7 @@ import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { type Account, recall, remember } from "./account.ts";
 import { Form, RepositoryField } from "./forms.tsx";
 import { Sheet } from "./sign-in.tsx";
-import { focusOnMount } from "./view-parts.ts";
+import { focusOnMount } from "@stemcode/core/chat-view/parts";
 
 export function NewSession(props: {
   server: ServerClient;

@@ -11,7 +11,7 @@ import { AttachPanel, ContinueIn } from "./continue-in.tsx";
 import { FormDialog, Problem, useAction } from "./forms.tsx";
 import { Sheet } from "./sign-in.tsx";
 import { changesTrace, Traces } from "./traces.tsx";
-import { Icon, IconButton, type Shown, Viewer } from "./view-parts.ts";
+import { Icon, IconButton, type Shown, Viewer } from "@stemcode/core/chat-view/parts";
 
 /** A change of replica is over sooner, and needs no sign. */
 const QUIET_OUTAGE_MS = 1000;

@@ -3,7 +3,7 @@ import { makeVisible } from "@stemcode/core/base/visible-text";
 import { type Account, hasStatus, openAccount } from "./account.ts";
 import { Form, Problem } from "./forms.tsx";
 import { linkTo } from "./route.ts";
-import { focusOnMount, Icon } from "./view-parts.ts";
+import { focusOnMount, Icon } from "@stemcode/core/chat-view/parts";
 
 export function Sheet({ title, children }: { title: string; children: ComponentChildren }): VNode {
   return (

@@ -7,7 +7,7 @@ import type { Trace } from "@stemcode/core/protocol/server/routes";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { showAll } from "@stemcode/core/remote/server-text";
 import { Problem } from "./forms.tsx";
-import { Disclosure, IconButton, type IconName, usePaging } from "./view-parts.ts";
+import { Disclosure, IconButton, type IconName, usePaging } from "@stemcode/core/chat-view/parts";
 
 type Step = Trace["steps"][number];
 

@@ -10,7 +10,7 @@ import { Problem } from "./forms.tsx";
 import { NewSession } from "./new-session.tsx";
 import { goTo, linkTo } from "./route.ts";
 import { SessionPage } from "./session-page.tsx";
-import { focusOnMount, Icon, IconButton } from "./view-parts.ts";
+import { focusOnMount, Icon, IconButton } from "@stemcode/core/chat-view/parts";
 
 const PAGE_SIZE = 50;
 

@@ -2,13 +2,12 @@ import { codeOf, messageOf } from "../../base/errors.ts";
 import { boundTokens, estimateTokens } from "../../protocol/tokens.ts";
 import { newEntryId } from "../../session/conversation.ts";
 import type { CompactionBody, Entry } from "../../session/entries.ts";
-import type { Run } from "../run.ts";
 import { compactionUpdate, usageUpdates } from "../updates.ts";
 import { describeChanges, describePlan, quoteUser } from "./carry.ts";
 import { writeDigest } from "./digest.ts";
 import { estimateContext, estimateEntries, findThresholds, measureContext } from "./measure.ts";
 import { type Split, splitConversation } from "./split.ts";
-import { summarize, type SummaryJob } from "./summarize.ts";
+import { type Compactor, summarize, type SummaryJob } from "./summarize.ts";
 
 /** Shares of the room that is left once the recent steps have theirs. */
 const SHARES = { user: 0.3, lastMessage: 0.6, summary: 0.2, plan: 0.15, files: 0.1 };
@@ -16,11 +15,6 @@ const MOST = { user: 20_000, summary: 4_000 };
 
 /** The turn's next request would fail the same way, so a digest would lose detail for nothing. */
 const ENDS_THE_TURN = ["provider_auth", "provider_unreachable", "budget_exceeded"];
-
-export type Compactor = Pick<
-  Run,
-  "conversation" | "executor" | "frontend" | "emit" | "model" | "agentId" | "signal"
->;
 
 export interface CompactOptions {
   /** Between turns: how many of them stay whole. Absent in the middle of one. */

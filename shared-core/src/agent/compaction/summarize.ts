@@ -5,9 +5,14 @@ import type { ModelRequest } from "../../providers/model.ts";
 import type { Entry } from "../../session/entries.ts";
 import { textPart, toMessages } from "../../session/messages.ts";
 import { requestReply } from "../request-reply.ts";
-import type { Compactor } from "./compact.ts";
+import type { Run } from "../run.ts";
 import { listEvents, writeDigest } from "./digest.ts";
 import { estimateRequest } from "./measure.ts";
+
+export type Compactor = Pick<
+  Run,
+  "conversation" | "executor" | "frontend" | "emit" | "model" | "agentId" | "signal"
+>;
 
 const MOST_CHUNKS = 6;
 const PRUNED_CHARACTERS = 1_500;
