@@ -95,6 +95,15 @@ export const settingsSchema = z.object({
       Acp: z
         .object({ authenticationToken: z.string().optional().describe("Clients must authenticate with it.") })
         .prefault({}),
+      Undo: z
+        .object({
+          copyBudgetMB: z
+            .number()
+            .nonnegative()
+            .default(2048)
+            .describe("Disk space for copies of large files and ignored folders. The rest is read-only."),
+        })
+        .prefault({}),
       Git: z
         .object({
           AutoCommitAfterAiChanges: z

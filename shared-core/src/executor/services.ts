@@ -99,7 +99,13 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     redactor.lookNear(path);
     return redactor.redact(text);
   };
-  const journal = openJournal({ paths, sessionId, notify, redactFile });
+  const journal = openJournal({
+    paths,
+    sessionId,
+    notify,
+    redactFile,
+    copyBudgetBytes: () => current.settings.Application.Undo.copyBudgetMB * 1024 ** 2,
+  });
   const autoCommit = createAutoCommit({
     paths,
     journal,
@@ -161,11 +167,13 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
         effect.kind === "write" || effect.kind === "delete" ? effect.path : [],
       );
       const scans = needsScan(effects);
+      const plan = effects.find((effect) => effect.kind === "command")?.plan;
       if (!scans && edited.length === 0) return run();
       return exclusively(() =>
-        (scans ? journal.recordCommand(turnId, run) : journal.recordEdit(turnId, edited, run)).finally(() =>
-          autoCommit.noteChange(),
-        ),
+        (scans
+          ? journal.recordCommand(turnId, run, { plan })
+          : journal.recordEdit(turnId, edited, run)
+        ).finally(() => autoCommit.noteChange()),
       );
     },
   };

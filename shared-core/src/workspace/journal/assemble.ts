@@ -5,12 +5,25 @@ import { createReviewer } from "./review.ts";
 import { createUndo } from "./undo.ts";
 import { openWorkspaceJournal } from "./workspace-journal.ts";
 
-export function assemble({ paths, sessionId, notify, redactFile = (text) => text }: JournalOptions): Journal {
+export function assemble(options: JournalOptions): Journal {
+  const { paths, sessionId, redactFile = (text) => text } = options;
   const journal = openWorkspaceJournal(paths, sessionId);
-  return {
-    ...createRecorder(journal, notify),
+  const { recorder, jobs } = createRecorder(journal, options);
+  const parts = {
+    ...recorder,
     ...createReviewer(journal, redactFile),
     ...createUndo(journal),
     ...createAuthorship(journal),
+  };
+  // A background job may have changed files since the last step, and must not be blamed for what a revert writes.
+  return {
+    ...parts,
+    endTurn: (turnId, ...rest) => jobs.catchUp(turnId).then(() => parts.endTurn(turnId, ...rest)),
+    list: (...args) => jobs.catchUp().then(() => parts.list(...args)),
+    latest: (...args) => jobs.catchUp().then(() => parts.latest(...args)),
+    decide: (...args) => jobs.withoutRecording(() => parts.decide(...args)),
+    undoTurns: (...args) => jobs.withoutRecording(() => parts.undoTurns(...args)),
+    finishInterrupted: (...args) => jobs.withoutRecording(() => parts.finishInterrupted(...args)),
+    redo: (...args) => jobs.withoutRecording(() => parts.redo(...args)),
   };
 }

@@ -3,15 +3,21 @@
 import * as fs from "node:fs";
 import { join, sep } from "node:path";
 import { entriesOf, type GitIndex, type IndexEntry } from "../git/index-file.ts";
+import { isDiskFull } from "./file-bytes.ts";
+import type { GapReason } from "./gaps.ts";
 import type { Rules } from "./ignore-rules.ts";
 import { makePrivateFolder, parseLines, PRIVATE_FILE } from "./storage.ts";
 import type { Stamp } from "./version.ts";
 
 export interface KnownFile extends Stamp {
   path: string;
-  /** Where its bytes are, at `offset`: in the pack, behind a blob id in a git index, or nowhere. */
-  origin: "pack" | GitIndex | undefined;
+  /** Where its bytes are: at `offset` in the pack, behind the blob id there in a git index, in a kept copy, or nowhere. */
+  origin: "pack" | GitIndex | "kept" | undefined;
   offset: number;
+  /** Why they are nowhere. */
+  gap?: GapReason;
+  /** Of a kept copy, once it has been needed. */
+  hash?: string;
   /**
    * How far an unchanged stamp shows unchanged content. `racy`: not at all, as it was written within a tick of the
    * clock. `indexed`: the stamp is git's, which is less exact than ours.
@@ -21,16 +27,19 @@ export interface KnownFile extends Stamp {
 
 export interface KnownFolder {
   mode: number;
-  /** Nothing in it is looked for: it is ignored, unreadable, or past the limit. */
+  /** Nothing in it is looked for: a tool rebuilds it, or it is a gap. */
   skipped: boolean;
+  gap?: GapReason;
+  /** Git ignores it, or a folder around it. */
+  ignored?: boolean;
   /** Absent until it has been listed. */
-  listing?: { stamp: Stamp; racy: boolean; names: string; rules: Rules };
+  listing?: { stamp: Stamp; racy: boolean; names: string; rules: Rules; hasGit: boolean };
 }
 
 /** What is at a path, which may be nothing; or an index that stands for the tracked files below it. */
 interface Line {
   path: string;
-  file?: Omit<KnownFile, "path" | "origin"> & { path?: undefined; origin?: "pack" | number };
+  file?: Omit<KnownFile, "path" | "origin"> & { path?: undefined; origin?: "pack" | "kept" | number };
   folder?: KnownFolder;
   index?: Omit<GitIndex, "bytes">;
 }
@@ -39,6 +48,8 @@ export class Baseline {
   readonly files = new Map<string, KnownFile>();
   readonly folders = new Map<string, KnownFolder>();
   readonly indexes: GitIndex[] = [];
+  /** The files without a copy, and the folders that could not be looked through. */
+  readonly gaps = new Set<string>();
   packSize = 0;
   readonly #folder: string;
   readonly #pack: number;
@@ -62,13 +73,13 @@ export class Baseline {
   setFile(path: string, file: KnownFile | undefined): void {
     if (file) this.files.set(path, file);
     else this.files.delete(path);
-    this.#unwritten.add(path);
+    this.#noteChange(path);
   }
 
   setFolder(path: string, folder: KnownFolder | undefined): void {
     if (folder) this.folders.set(path, folder);
     else this.folders.delete(path);
-    this.#unwritten.add(path);
+    this.#noteChange(path);
   }
 
   /** Takes the files below `root` from a git index. A copy of the index stands for all of them on disk. */
@@ -79,9 +90,15 @@ export class Baseline {
     this.#adopt(index, root);
   }
 
-  /** Copies bytes into the pack, and gives their offset. */
-  copy(bytes: Buffer): number {
-    fs.appendFileSync(this.#pack, bytes);
+  /** Copies bytes into the pack, and gives their offset. Undefined when the disk is full. */
+  copy(bytes: Buffer): number | undefined {
+    try {
+      fs.appendFileSync(this.#pack, bytes);
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      fs.truncateSync(join(this.#folder, "pack"), this.packSize);
+      return undefined;
+    }
     return (this.packSize += bytes.length) - bytes.length;
   }
 
@@ -116,8 +133,14 @@ export class Baseline {
   close(): void {
     fs.closeSync(this.#pack);
     // Freed now, so that it never shares the heap with the baseline that replaces it.
-    for (const known of [this.files, this.folders, this.#unwritten]) known.clear();
+    for (const known of [this.files, this.folders, this.gaps, this.#unwritten]) known.clear();
     this.indexes.length = 0;
+  }
+
+  #noteChange(path: string): void {
+    this.#unwritten.add(path);
+    if (this.files.get(path)?.gap ?? this.folders.get(path)?.gap) this.gaps.add(path);
+    else this.gaps.delete(path);
   }
 
   #adopt(index: GitIndex, root: string): void {
@@ -130,7 +153,8 @@ export class Baseline {
   }
 
   #append(lines: Line[]): void {
-    fs.appendFileSync(this.#manifest, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+    // The first line break ends whatever a full disk left unfinished.
+    fs.appendFileSync(this.#manifest, `\n${lines.map((line) => `${JSON.stringify(line)}\n`).join("")}`);
   }
 
   #restore({ path, file, folder, index }: Line): void {

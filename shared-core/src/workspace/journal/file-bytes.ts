@@ -29,12 +29,12 @@ export function cloneOrCopy(from: string, to: string): void {
   fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
 }
 
-/** The bytes that may still be written on the disk that holds `path`, or will hold it. */
-export function findFreeBytes(path: string): number {
-  if (!fs.existsSync(path)) return findFreeBytes(dirname(path));
+/** In bytes, of the disk that holds `path` or will hold it. */
+export function measureDisk(path: string): { free: number; size: number } {
+  if (!fs.existsSync(path)) return measureDisk(dirname(path));
   const { bavail, bsize, blocks } = fs.statfsSync(path);
   // Some network and virtual file systems report no size at all.
-  return blocks === 0 ? Infinity : bavail * bsize;
+  return { free: blocks === 0 ? Infinity : bavail * bsize, size: blocks * bsize };
 }
 
 export function isDiskFull(error: unknown): boolean {

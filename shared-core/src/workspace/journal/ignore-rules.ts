@@ -1,4 +1,4 @@
-// Which folders a scan leaves out. Ignored files elsewhere, such as `.env.local`, are scanned.
+// Git's ignore rules, applied without starting git.
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
@@ -24,7 +24,7 @@ export function readIgnoreFile(folder: string): string {
   return readGitFile(join(folder, ".gitignore"));
 }
 
-/** How tools mark a folder of their own, such as a virtual environment or a cache. */
+/** Whether a `.gitignore` ignores the whole folder that it is in. */
 export function ignoresEverything(text: string): boolean {
   return /^\*\s*$/m.test(text) && !/^!/m.test(text);
 }

@@ -14,6 +14,8 @@ export interface JournalOptions {
   notify(this: void, notice: Notice): void;
   /** Hides the secrets in a file's text, keeping its lines. A hunk alone may show too little to recognize one. */
   redactFile?: (text: string, path: string) => string;
+  /** How much the copies of large files and ignored folders may take. */
+  copyBudgetBytes?: () => number;
 }
 
 /** What one session changed in its workspace; it is also its `Changes`. Calls that change files must not overlap. */
@@ -29,7 +31,9 @@ export function openJournal(options: JournalOptions): Journal {
 
   return {
     recordEdit: async (turnId, edited, run) => (await load()).recordEdit(turnId, edited, run),
-    recordCommand: async (turnId, run) => (await load()).recordCommand(turnId, run),
+    recordCommand: async (turnId, run, how) => (await load()).recordCommand(turnId, run, how),
+    findGaps: async (how) => (await (how?.wait ? load() : loading))?.findGaps(how) ?? [],
+    watchJob: async (ended) => (await load()).watchJob(ended),
     expectCommand: () =>
       void load().then(
         (journal) => journal.expectCommand(),

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { renamePatientlySync } from "../../system/rename.ts";
-import { cloneOrCopy, findFreeBytes, hashFile } from "./file-bytes.ts";
+import { cloneOrCopy, hashFile, measureDisk } from "./file-bytes.ts";
 import { digest, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
 
 /** One session's file contents, each under its SHA-256. */
@@ -84,7 +84,7 @@ export function openObjectStore(session: string, { flush = false } = {}): Object
       try {
         const hash = hashFile(path);
         if (isStored(hash)) return hash;
-        if (fs.statSync(path).size > findFreeBytes(folder)) return undefined;
+        if (fs.statSync(path).size > measureDisk(folder).free) return undefined;
         return add((temporary) => copyIn(path, temporary));
       } catch {
         return undefined;

@@ -1,102 +1,127 @@
-import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
+// Puts each edit, command and background job of a session in the journal. What cannot be recorded does not run.
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { explainWriteError } from "../../system/atomic-write.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
-import type { Notice } from "../../protocol/frontend.ts";
 import { listNames } from "../../base/list-names.ts";
-import { findRepository } from "../git/repository.ts";
+import { createQueue } from "../../base/queue.ts";
+import { explainWriteError } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
-import { createOwnerName } from "./owners.ts";
-import { collectGarbage } from "./pacer.ts";
+import { createCommandScans, type OpenScan } from "./command-scans.ts";
+import { isDiskFull } from "./file-bytes.ts";
+import type { Gap } from "./gaps.ts";
+import type { JournalOptions } from "./journal.ts";
+import { createOwnerName, withLock } from "./owners.ts";
 import { pruneJournals } from "./prune.ts";
+import { leaveUnrecorded } from "./recovery.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
-import { openScanner, type Scanner, stampHead } from "./scanner.ts";
-import { appendStep, baselineFolder, clearStep, findEdited, noteStep, type Step } from "./steps.ts";
+import { releaseRoom } from "./spare-room.ts";
+import { appendStep, clearStep, createStep, findEdited, noteStep, type Step } from "./steps.ts";
 import { runningFolder } from "./storage.ts";
 import { type Change, inspect, readVersion } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
+
+export interface CommandOptions {
+  /** What the journal needs of a shell command's plan. Other programs have none. */
+  plan?: { background: boolean };
+}
 
 export interface Recorder {
   /** Saves what is at `paths` before `run`, and records what is there after, even if it throws. */
   recordEdit<T>(turnId: string, paths: string[], run: () => Promise<T>): Promise<T>;
   /** Scans the workspace before and after `run`. */
-  recordCommand<T>(turnId: string, run: () => Promise<T>): Promise<T>;
+  recordCommand<T>(turnId: string, run: () => Promise<T>, options?: CommandOptions): Promise<T>;
+  /** Keeps recording what changes until `ended`. Call it within the `recordCommand` that starts the job. */
+  watchJob(ended: Promise<unknown>): Promise<void>;
+  /** What undo could not restore, as of the latest scan. Before the first there is none, unless `wait` takes it. */
+  findGaps(options?: { wait?: boolean }): Promise<Gap[]>;
   /** Takes the first baseline now, while the user is still deciding on a command that can write. */
   expectCommand(): void;
   /** Frees the baseline. Without this, the next process does. */
   close(): Promise<void>;
 }
 
-export function createRecorder(journal: WorkspaceJournal, notify: (notice: Notice) => void): Recorder {
+/** For the rest of the journal, which has to see what background jobs did and must not be taken for one. */
+export interface JobRecorder {
+  /** Records what has changed while background jobs ran, in `turnId` or else in the latest turn. */
+  catchUp(turnId?: string): Promise<void>;
+  /** Catches up, and then runs something whose own writes are not to be recorded, such as an undo. */
+  withoutRecording<T>(run: () => Promise<T>): Promise<T>;
+}
+
+export function createRecorder(
+  journal: WorkspaceJournal,
+  { notify, copyBudgetBytes = () => SCAN_LIMITS.budgetBytes }: JournalOptions,
+): { recorder: Recorder; jobs: JobRecorder } {
   const { paths, own: log } = journal;
-  const running = join(runningFolder(journal.folder), createOwnerName());
+  const nameRunning = () => join(runningFolder(journal.folder), createOwnerName());
+  let running = nameRunning();
+  const scans = createCommandScans(journal, { running: () => running, budgetBytes: copyBudgetBytes });
+  const inOrder = createQueue();
   const warned = new Set<string>();
-  let scanner: Scanner | undefined;
-  let starting: Promise<void> | undefined;
-  let warming: Promise<unknown> | undefined;
+  let pruning: Promise<void> | undefined;
   let stepRunning = false;
+  let latestTurn = "";
+  let runningJobs = 0;
+  /** Open between the steps, while there are background jobs. */
+  let between: OpenScan | undefined;
 
   function warn(title: string, description: string): void {
     if (!warned.has(title + description)) notify({ severity: "warning", title, description });
     warned.add(title + description);
   }
 
-  function start(): Promise<void> {
-    // Housekeeping that fails is tried again by the next session.
-    return (starting ??= journal
-      .recover()
-      .then(() => pruneJournals(paths.home, log.folder))
-      .catch(() => {}));
-  }
-
-  function dropScanner(): void {
-    const dropped = scanner;
-    scanner = undefined;
-    dropped?.close();
-    if (dropped) rmSync(baselineFolder(running), { recursive: true, force: true });
-  }
-
-  /** What cannot be journalled does not run. A failure afterwards can only be reported. */
-  async function record<T>(
-    turnId: string,
-    prepare: () => Promise<{ before?: Step["before"]; finish: (step: Step) => Promise<Change[]> }>,
-    run: () => Promise<T>,
-  ): Promise<T> {
-    stepRunning = true;
-    let step: Step;
-    let finish: (step: Step) => Promise<Change[]>;
+  /** Gets a step ready, or says why it cannot run. */
+  async function getReady<T>(prepare: () => Promise<T>): Promise<T> {
     try {
-      await Promise.all([start(), warming]);
-      const prepared = await prepare();
-      finish = prepared.finish;
-      step = {
-        id: randomUUID(),
-        sessionId: journal.sessionId,
-        turnId,
-        at: Date.now(),
-        roots: paths.roots,
-        before: prepared.before,
-      };
-      noteStep(running, step);
+      return await prepare().catch((error: unknown) => {
+        if (!isDiskFull(error) || between) throw error;
+        releaseRoom(running);
+        scans.drop();
+        return prepare();
+      });
     } catch (error) {
-      stepRunning = false;
-      dropScanner();
-      const cause = explainWriteError(journal.folder, error).message;
-      throw new StemError("storage", `Nothing was changed, because it could not have been undone. ${cause}`);
+      if (!between) scans.drop();
+      throw refuse(error);
     }
+  }
+
+  function refuse(error: unknown): StemError {
+    const cause = explainWriteError(paths.home, error).message;
+    return new StemError("storage", `Nothing was changed, because it could not have been undone. ${cause}`);
+  }
+
+  async function whileWriting<T>(run: () => Promise<T>): Promise<T> {
+    let hasLock = false;
+    return withLock(journal.folder, () => {
+      hasLock = true;
+      return run();
+    }).catch((error: unknown) =>
+      Promise.reject(hasLock || error instanceof StemError ? error : refuse(error)),
+    );
+  }
+
+  async function tidyUp(): Promise<void> {
+    await journal.recover();
+    // Pruning that fails is tried again by the next session.
+    await (pruning ??= pruneJournals(paths.home, log.folder).catch(() => {}));
+  }
+
+  /** Ends a step. If it cannot be recorded now, all that was saved before it is kept for a later try. */
+  async function conclude(finish: () => Promise<Change[]>): Promise<void> {
     try {
-      return await run();
-    } finally {
-      try {
-        reportUnsaved(await finish(step));
-        clearStep(running);
-      } catch (error) {
-        dropScanner();
-        warn("The last change cannot be undone", `It could not be journalled: ${messageOf(error)}`);
-      }
-      stepRunning = false;
+      reportUnsaved(await finish());
+      clearStep(running);
+    } catch (error) {
+      const unrecorded = running;
+      between = undefined;
+      scans.close();
+      running = nameRunning();
+      const cure = isDiskFull(error)
+        ? "The disk is full. The earlier files are safe, and /undo restores them once there is room."
+        : `${messageOf(error)} /undo tries again.`;
+      warn("The last change is not recorded yet", cure);
+      // Should even this fail, the next process recovers the folder under its old name.
+      await (async () => leaveUnrecorded(unrecorded))().catch(() => {});
     }
   }
 
@@ -107,80 +132,138 @@ export function createRecorder(journal: WorkspaceJournal, notify: (notice: Notic
     warn("Some changes cannot be undone", `The journal has no earlier copy of ${names}.`);
   }
 
-  function onGap({ uncopied, folders }: { uncopied: number; folders: string[] }): void {
-    const gaps = [
-      uncopied > 0 && `${uncopied} files were not copied`,
-      folders.length > 0 && `${listNames(folders.map((path) => paths.display(path)))} held too many files`,
-    ];
-    warn(
-      "Undo covers only part of this workspace",
-      `${gaps.filter(Boolean).join(", and ")}. Commit what matters to git, and list the rest in .gitignore.`,
-    );
+  /** Records what changed since the last step. False when no background job made a scan necessary. */
+  async function finishBetween(): Promise<boolean> {
+    const scan = between;
+    between = undefined;
+    if (scan) await conclude(() => scan.finish({ turnId: latestTurn, background: true }));
+    return scan !== undefined;
   }
 
-  async function prepareScanner(): Promise<Scanner> {
-    if (await scanner?.prepare()) return scanner as Scanner;
-    const wasLarge = scanner?.isLarge();
-    dropScanner();
-    if (wasLarge) collectGarbage();
-    const { roots, home } = paths;
-    scanner = openScanner({ folder: baselineFolder(running), roots, home, limits: SCAN_LIMITS, onGap });
-    await scanner.prepare();
-    return scanner;
+  async function beginBetween(isCurrent: boolean): Promise<void> {
+    if (runningJobs <= 0) return;
+    between = await getReady(() => scans.begin(latestTurn, isCurrent)).catch(() => {
+      warn(
+        "Background commands are not being recorded",
+        "Free some space on the disk, or stop them with /terminals.",
+      );
+      return undefined;
+    });
   }
 
-  return {
-    expectCommand() {
-      if (scanner || stepRunning) return;
-      warming ??= start()
-        .then(prepareScanner)
-        .catch(dropScanner)
-        .catch(() => {});
+  /** A job that has ended is counted off only here, so that one more scan always follows its last write. */
+  function catchUp(endedJobs = 0): Promise<void> {
+    return inOrder(async () => {
+      runningJobs -= endedJobs;
+      await beginBetween(await finishBetween());
+    });
+  }
+
+  function runStep<T>(run: () => Promise<T>): Promise<T> {
+    return inOrder(async () => {
+      stepRunning = true;
+      try {
+        await getReady(tidyUp);
+        return await run();
+      } finally {
+        stepRunning = false;
+      }
+    });
+  }
+
+  /** While jobs run, an edit costs no whole scan: only its own files are brought up to date around it. */
+  async function recordEdit<T>(turnId: string, edited: string[], run: () => Promise<T>): Promise<T> {
+    const inside = edited.filter((path) => paths.roots.some((root) => isWithin(root, path)));
+    const before = await getReady(async () => {
+      const byJobs = between ? await scans.refresh(inside) : [];
+      if (byJobs.length > 0) appendStep(log, createStep(journal, latestTurn), byJobs, { uncertain: true });
+      const watched = [...new Set(inside.flatMap(withMissingParents))];
+      return watched.map((path): NonNullable<Step["before"]>[number] => [path, readVersion(log.store, path)]);
+    });
+    const lost = before.find(([, version]) => version.kind === "unsaved");
+    if (lost) {
+      throw new StemError(
+        "storage",
+        `Nothing was changed, because no copy of ${paths.display(lost[0])} could be kept for undo. Use a shell command, for which the user can accept that.`,
+      );
+    }
+    const step = { ...createStep(journal, (latestTurn = turnId)), before };
+    await getReady(async () => noteStep(running, step));
+    try {
+      return await run();
+    } finally {
+      await conclude(async () => {
+        const changes = findEdited(log.store, before);
+        appendStep(log, step, changes);
+        if (between) await scans.refresh(inside);
+        return changes;
+      });
+      between?.resume(turnId);
+    }
+  }
+
+  async function recordCommand<T>(
+    turnId: string,
+    run: () => Promise<T>,
+    options: CommandOptions,
+  ): Promise<T> {
+    const isCurrent = await finishBetween();
+    const scan = await getReady(() => scans.begin(turnId, isCurrent));
+    latestTurn = turnId;
+    try {
+      return await run();
+    } finally {
+      await conclude(() => scan.finish({ turnId, background: options.plan?.background === true }));
+      await beginBetween(true);
+    }
+  }
+
+  function takeFirstBaseline(): Promise<void> {
+    return inOrder(async () => {
+      if (scans.gaps()) return;
+      // The command will try again, and report the failure.
+      await getReady(() => tidyUp().then(() => scans.prepare())).catch(() => {});
+    });
+  }
+
+  const recorder: Recorder = {
+    recordEdit: (turnId, edited, run) => runStep(() => whileWriting(() => recordEdit(turnId, edited, run))),
+    recordCommand: (turnId, run, options = {}) => runStep(() => recordCommand(turnId, run, options)),
+    expectCommand: () => void takeFirstBaseline(),
+    async findGaps({ wait = false } = {}) {
+      if (wait && !scans.gaps()) await takeFirstBaseline();
+      return scans.gaps() ?? [];
+    },
+    async watchJob(ended) {
+      runningJobs++;
+      const onEnd = () => catchUp(1);
+      ended.then(onEnd, onEnd).catch(() => {});
     },
     async close() {
-      await warming;
       // An unfinished step stays, for the next process to recover.
       if (stepRunning) return;
-      scanner?.close();
-      scanner = undefined;
-      await rm(running, { recursive: true, force: true }).catch(() => {});
+      await inOrder(async () => {
+        runningJobs = 0;
+        await finishBetween();
+        scans.close();
+        await rm(running, { recursive: true, force: true }).catch(() => {});
+      });
     },
-    recordEdit: (turnId, edited, run) =>
-      record(
-        turnId,
-        async () => {
-          const inside = edited.filter((path) => paths.roots.some((root) => isWithin(root, path)));
-          const watched = [...new Set(inside.flatMap(withMissingParents))];
-          const before: Step["before"] = watched.map((path) => [path, readVersion(log.store, path)]);
-          return {
-            before,
-            async finish(step) {
-              const changes = findEdited(log.store, before);
-              appendStep(log, step, changes);
-              return changes;
-            },
-          };
-        },
-        run,
-      ),
-    recordCommand: (turnId, run) =>
-      record(
-        turnId,
-        async () => {
-          const prepared = await prepareScanner();
-          const repository = findRepository(paths.root);
-          const head = repository && stampHead(repository);
-          return {
-            async finish(step) {
-              const changes = await prepared.collect(log.store);
-              appendStep(log, step, changes, { movedHead: head !== (repository && stampHead(repository)) });
-              return changes;
-            },
-          };
-        },
-        run,
-      ),
   };
+  const jobs: JobRecorder = {
+    async catchUp(turnId) {
+      // A step that is running will see it all, and nobody should have to wait for that.
+      if (stepRunning || !between) return;
+      latestTurn = turnId ?? latestTurn;
+      await catchUp();
+    },
+    withoutRecording: (run) =>
+      inOrder(async () => {
+        await finishBetween();
+        return run().finally(() => beginBetween(false));
+      }),
+  };
+  return { recorder, jobs };
 }
 
 /** The folders that a write has to make belong to its change. */

@@ -1,13 +1,11 @@
-// The second half of a scan: compares every file's stat with the baseline, and copies those that differ.
+// The second part of a scan: compares every file's stat with the baseline.
 import { dirname } from "node:path";
-import { canReproduce } from "../git/blobs.ts";
-import { blobIdAt } from "../git/index-file.ts";
 import type { Baseline, KnownFile } from "./baseline.ts";
 import { createPacer } from "./pacer.ts";
 import { type FolderFindings, isShadowed } from "./scan-folders.ts";
-import { isRacy, isUnchanged, type ScanLimits, stampOf } from "./scan-limits.ts";
+import { isUnchanged, MAX_LENT_BYTES, stampOf } from "./scan-limits.ts";
 import type { FindStamp } from "./stamps-ahead.ts";
-import { inspect, isReal, readContent, type Stamp } from "./version.ts";
+import { inspect, isReal, type Stamp } from "./version.ts";
 
 export interface FileDifference {
   path: string;
@@ -15,35 +13,30 @@ export interface FileDifference {
   next?: KnownFile;
 }
 
-interface Suspect {
+/** A file that is new, may have changed, or still lacks a copy. */
+export interface Suspect {
   path: string;
   old?: KnownFile;
   stamp: Stamp;
+  device: number;
 }
 
 export interface FileFindings {
-  differences: FileDifference[];
-  /** How many files were small enough, but came after the scan had copied all that it may. */
-  uncopied: number;
+  suspects: Suspect[];
+  /** These are already taken out of the baseline. */
+  vanished: KnownFile[];
 }
 
 const UNKNOWN: Stamp = { ctimeMs: 0, mtimeMs: 0, size: 0, ino: 0, mode: 0 };
 
+/** Looks at the new files and at `known`, which is the whole baseline unless given. */
 export async function scanFiles(
   baseline: Baseline,
   folders: FolderFindings,
-  limits: ScanLimits,
-  findStamp?: FindStamp,
+  { findStamp, known = baseline.files.values() }: { findStamp?: FindStamp; known?: Iterable<KnownFile> },
 ): Promise<FileFindings> {
   const pacer = createPacer();
-  const inspectedMs = Date.now();
-  const found: FileFindings = { differences: [], uncopied: 0 };
-  const suspects: Suspect[] = [];
-
-  function record(path: string, old: KnownFile | undefined, next: KnownFile | undefined): void {
-    baseline.setFile(path, next);
-    found.differences.push({ path, old, next });
-  }
+  const found: FileFindings = { suspects: [], vanished: [] };
 
   function check(path: string, old?: KnownFile): void {
     const stat = old && isShadowed(folders, path) ? undefined : inspect(path);
@@ -56,12 +49,15 @@ export async function scanFiles(
     if (old && stat && isSettled(baseline, old, stat)) return;
     // Git's index may name a file behind a link, and so outside the workspace.
     const reachable = () => baseline.folders.get(dirname(path))?.listing ?? isReal(dirname(path));
-    if ((stat?.isFile() || stat?.isSymbolicLink()) && reachable())
-      suspects.push({ path, old, stamp: stampOf(stat) });
-    else if (old) record(path, old, undefined);
+    if ((stat?.isFile() || stat?.isSymbolicLink()) && reachable()) {
+      found.suspects.push({ path, old, stamp: stampOf(stat), device: stat.dev });
+    } else if (old) {
+      baseline.setFile(path, undefined);
+      found.vanished.push(old);
+    }
   }
 
-  for (const old of baseline.files.values()) {
+  for (const old of known) {
     if (pacer.due()) await pacer.pause();
     const stamp = findStamp?.(old.path);
     if (!stamp || isShadowed(folders, old.path) || !isSettled(baseline, old, stamp)) check(old.path, old);
@@ -70,48 +66,14 @@ export async function scanFiles(
     if (pacer.due()) await pacer.pause();
     if (!baseline.files.has(path)) check(path);
   }
-
-  const deadline = performance.now() + limits.copyingMs;
-  const packLimit = baseline.packSize + limits.copiedBytes;
-  // Files that git probably has go last: there can be very many, and they need no copy.
-  const rank = ({ old, stamp }: Suspect) =>
-    typeof old?.origin === "object" && old.size === stamp.size ? 1 : 0;
-  for (const { path, old, stamp } of suspects.sort(
-    (a, b) => rank(a) - rank(b) || a.stamp.size - b.stamp.size,
-  )) {
-    if (pacer.due()) await pacer.pause();
-    const small = stamp.size <= limits.fileBytes;
-    const fits = baseline.packSize + stamp.size <= packLimit;
-    const worthReading = small && (fits || old?.origin !== undefined) && performance.now() < deadline;
-    const bytes = worthReading ? readContent(path, stamp) : undefined;
-    const trust = bytes && isRacy(stamp, inspectedMs) ? "racy" : "stamp";
-    const next: KnownFile = {
-      path,
-      ...stamp,
-      size: bytes?.length ?? stamp.size,
-      origin: undefined,
-      offset: 0,
-      trust,
-    };
-    if (old && (bytes ? holds(baseline, old, bytes) : matchesIndex(old, stamp))) {
-      Object.assign(next, { origin: old.origin, offset: old.offset });
-      if (old.mode === next.mode) {
-        baseline.setFile(path, next);
-        continue;
-      }
-    } else if (bytes && fits) {
-      Object.assign(next, { origin: "pack", offset: baseline.copy(bytes) });
-    }
-    if (small && !next.origin && !(worthReading && !bytes)) found.uncopied++;
-    record(path, old, next);
-  }
   return found;
 }
 
-/** Whether the file is surely as it was. A stamp from git's index is then replaced by the exact one. */
+/** Whether the file is surely as it was, and held. A stamp from git's index is then replaced by the exact one. */
 function isSettled(baseline: Baseline, known: KnownFile, stat: Stamp): boolean {
+  if (!known.origin) return false;
   if (known.trust !== "indexed") return known.trust === "stamp" && isUnchanged(known, stat);
-  if (!matchesIndex(known, stat)) return false;
+  if (known.size > MAX_LENT_BYTES || !matchesIndex(known, stat)) return false;
   const modeDiffers = known.mode !== stat.mode;
   known.ctimeMs = stat.ctimeMs;
   known.mtimeMs = stat.mtimeMs;
@@ -128,10 +90,4 @@ function matchesIndex(known: Stamp, stat: Stamp): boolean {
   return (
     process.platform === "win32" || (known.ctimeMs === stat.ctimeMs && (known.ino - stat.ino) % 2 ** 32 === 0)
   );
-}
-
-function holds(baseline: Baseline, known: KnownFile, bytes: Buffer): boolean {
-  if (known.size !== bytes.length || !known.origin) return false;
-  if (known.origin === "pack") return baseline.readCopy(known)?.equals(bytes) ?? false;
-  return canReproduce(bytes, blobIdAt(known.origin, known.offset));
 }

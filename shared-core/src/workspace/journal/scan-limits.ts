@@ -2,14 +2,19 @@ import type { Stamp } from "./version.ts";
 
 const MB = 1024 * 1024;
 
-/** What a scan around a command may cost. `docs/safety/undo.md` states them. */
+/** A file up to this size is read whole and shares the baseline's pack. A larger one gets a copy of its own. */
+export const SMALL_FILE_BYTES = MB;
+
+/** Git gives a blob whole, so a larger tracked file is copied rather than borrowed from it. */
+export const MAX_LENT_BYTES = 16 * MB;
+
+/** What a scan around a command may cost. The undo page of the docs states them. */
 export interface ScanLimits {
-  /** A larger file is watched but not copied. */
-  fileBytes: number;
-  /** One scan stops copying after this much, or this long. The smallest files go first. */
-  copiedBytes: number;
-  copyingMs: number;
-  /** Files and folders beyond those that a large repository tracks. A folder that would exceed it is left out. */
+  /** For the copies of large files and of ignored folders. Tracked files and clones may go beyond it. */
+  budgetBytes: number;
+  /** Small files that one scan adds to the pack. Further ones count towards the budget. */
+  packedBytes: number;
+  /** Files and folders beyond those that a large repository tracks. A folder that would exceed it is a gap. */
   entries: number;
   /** Repositories are copied like plain folders up to this total, so that undo needs nothing from their `.git`. */
   smallFiles: number;
@@ -17,9 +22,8 @@ export interface ScanLimits {
 }
 
 export const SCAN_LIMITS: ScanLimits = {
-  fileBytes: 16 * MB,
-  copiedBytes: 256 * MB,
-  copyingMs: 10_000,
+  budgetBytes: 2048 * MB,
+  packedBytes: 256 * MB,
   entries: 100_000,
   smallFiles: 2000,
   smallBytes: 32 * MB,
@@ -35,9 +39,15 @@ export function isUnchanged(known: Stamp, stat: Stamp): boolean {
   );
 }
 
-/** Whether another write could still get the same timestamps. Some file systems count only whole seconds. */
-export function isRacy({ ctimeMs, mtimeMs }: Stamp, inspectedMs: number): boolean {
-  const tickMs = mtimeMs % 1000 === 0 && ctimeMs % 10 === 0 ? 2100 : 25;
+/** The step of the clock that stamped a file. Some file systems count only whole seconds. */
+export function tickOf({ ctimeMs, mtimeMs }: Stamp): number {
+  return mtimeMs % 1000 === 0 && ctimeMs % 10 === 0 ? 2100 : 25;
+}
+
+/** Whether another write could still get the same timestamps. */
+export function isRacy(stamp: Stamp, inspectedMs: number): boolean {
+  const { ctimeMs, mtimeMs } = stamp;
+  const tickMs = tickOf(stamp);
   return [ctimeMs, mtimeMs].some((time) => Math.abs(inspectedMs - time) < tickMs) || ctimeMs > inspectedMs;
 }
 

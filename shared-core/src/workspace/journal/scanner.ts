@@ -1,47 +1,52 @@
-import { basename, join } from "node:path";
-import { LIMITS } from "../../base/limits.ts";
-import { findDoubts, readFiles } from "../git/blobs.ts";
-import { blobIdAt, type GitIndex, readIndex } from "../git/index-file.ts";
+import { basename, dirname, join } from "node:path";
+import { findDoubts } from "../git/blobs.ts";
+import { type GitIndex, readIndex } from "../git/index-file.ts";
 import { findRepository, readGitFile, type Repository } from "../git/repository.ts";
 import { isWithin } from "../path-policy.ts";
 import { Baseline, type KnownFile, trackedBelow } from "./baseline.ts";
+import { type Gap, mergeGaps } from "./gaps.ts";
+import { KeptCopies } from "./kept-copies.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { createPacer, stopYoungHeapGrowth } from "./pacer.ts";
+import { stopYoungHeapGrowth } from "./pacer.ts";
+import { saveChanges } from "./saved-versions.ts";
+import { copySuspects } from "./scan-copies.ts";
 import { type FileDifference, scanFiles } from "./scan-files.ts";
-import { type FolderScope, scanFolders } from "./scan-folders.ts";
+import { type FolderFindings, type FolderScope, scanFolders } from "./scan-folders.ts";
 import type { ScanLimits } from "./scan-limits.ts";
 import { type StampThread, startStampThread } from "./stamps-ahead.ts";
-import {
-  ABSENT,
-  type Change,
-  inspect,
-  isSame,
-  saveVersion,
-  unsavedVersion,
-  type Version,
-} from "./version.ts";
+import { type Change, inspect } from "./version.ts";
 
 export interface ScannerOptions {
   /** Where the baseline is kept. */
   folder: string;
+  /** Where the checkout's kept copies are. */
+  copies: string;
   roots: readonly string[];
   home: string;
   limits: ScanLimits;
-  /** Told what a scan had to leave out. */
-  onGap?: (gap: { uncopied: number; folders: string[] }) => void;
 }
 
 /** Finds what a command did, by comparing the workspace with a baseline. */
 export interface Scanner {
-  /** Brings the baseline up to date. False when it has to be replaced by a new one instead. */
-  prepare(): Promise<boolean>;
-  /** What changed since `prepare`, with the contents put in `store`. */
-  collect(store: ObjectStore): Promise<Change[]>;
+  /**
+   * Brings the baseline up to date, on the disk too. False when it has to be replaced by a new one instead.
+   * With `isCurrent` it relies on the `collect` that has just ended.
+   */
+  prepare(isCurrent?: boolean): Promise<boolean>;
+  /** What changed since `prepare`, with the contents put in `store`. With `only`, it looks at no other file. */
+  collect(store: ObjectStore, only?: readonly string[]): Promise<Change[]>;
+  /** Makes the baseline on the disk the one of the latest `collect`. */
+  flush(): void;
+  /** What the latest scan could not cover. */
+  listGaps(): Gap[];
+  /** Every `.git` file and folder that the latest scan saw. */
+  listGitEntries(): string[];
+  /** Deletes the kept copies that this baseline has no more use for. No other baseline may be relying on them. */
+  sweepCopies(): void;
   isLarge(): boolean;
   close(): void;
 }
 
-const BATCH_BYTES = 2 * 1024 * 1024;
 /** With fewer files, a second thread would cost more memory than it saves time. */
 const THREAD_FILES = 20_000;
 
@@ -56,19 +61,24 @@ function stampPath(path: string): string {
 }
 
 /** Continues from the baseline in `folder`, if there is one. */
-export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptions): Scanner {
-  const baseline = new Baseline(folder);
+export function openScanner(options: ScannerOptions): Scanner {
+  const { roots, home, limits } = options;
+  const baseline = new Baseline(options.folder);
+  const copies = new KeptCopies(options.copies);
   const small = { files: limits.smallFiles, bytes: limits.smallBytes };
   /** The repositories whose blobs stand in for copies, as they were then. */
   const lenders = new Map<Repository, string>();
   let lentFiles = baseline.files.size;
+  /** Which folders to leave out has to be decided anew. */
   let rulesChanged = false;
+  let hasSpareCopies = true;
   let thread: StampThread | undefined;
   const scope: FolderScope = {
     roots,
     home,
-    room: () => limits.entries + lentFiles - baseline.files.size - baseline.folders.size,
-    skippedIds: new Set(),
+    // The second share is for the folders that hold the tracked files.
+    room: () => limits.entries + 2 * lentFiles - baseline.files.size - baseline.folders.size,
+    skippedIds: new Map(),
   };
   const stampLender = ({ commonDir }: Repository) => stampPath(join(commonDir, "objects", "pack"));
 
@@ -101,6 +111,26 @@ export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptio
     for (const name of doubts?.converted ?? []) doubt(join(index.top, name), index);
   }
 
+  async function findDifferences(
+    folders: FolderFindings,
+    { isFirst = false, ...which }: Parameters<typeof scanFiles>[2] & { isFirst?: boolean },
+  ): Promise<FileDifference[]> {
+    const inspectedMs = Date.now();
+    const { suspects, vanished } = await scanFiles(baseline, folders, which);
+    const changed = await copySuspects(suspects, {
+      baseline,
+      copies,
+      limits,
+      inspectedMs,
+      isFirst,
+      vanished,
+    });
+    const differences = [...vanished.map((old) => ({ path: old.path, old })), ...changed];
+    hasSpareCopies ||= [...vanished, ...suspects.map(({ old }) => old)].some((old) => old?.origin === "kept");
+    rulesChanged ||= !isFirst && differences.some(({ path }) => basename(path) === ".gitignore");
+    return differences;
+  }
+
   async function scan(): Promise<{ folders: Change[]; files: FileDifference[] }> {
     const isFirst = baseline.folders.size === 0;
     const seeding: Promise<void>[] = [];
@@ -124,46 +154,64 @@ export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptio
       findStamp = thread.beginScan();
     }
     if (folders.newFiles.length > limits.smallFiles) stopYoungHeapGrowth();
-    const { differences, uncopied } = await scanFiles(baseline, folders, limits, findStamp);
-    if (uncopied > 0 || folders.overflowing.length > 0) onGap?.({ uncopied, folders: folders.overflowing });
-    rulesChanged ||= !isFirst && differences.some(({ path }) => basename(path) === ".gitignore");
-    return { folders: folders.changes, files: differences };
+    rulesChanged ||= folders.coversTooMuch === true;
+    return { folders: folders.changes, files: await findDifferences(folders, { isFirst, findStamp }) };
+  }
+
+  /** A path that a scan would not reach, as in a rebuilt folder, stays out of the baseline. */
+  async function scanOnly(paths: readonly string[]): Promise<{ folders: Change[]; files: FileDifference[] }> {
+    const isReached = (path: string): boolean => {
+      const folder = baseline.folders.get(dirname(path));
+      return folder ? !folder.skipped : dirname(path) !== path && isReached(dirname(path));
+    };
+    const known = paths.flatMap((path) => baseline.files.get(path) ?? []);
+    const folders = { changes: [], newFiles: paths.filter(isReached), shadowed: [] };
+    return { folders: [], files: await findDifferences(folders, { known }) };
+  }
+
+  function* listKept(): Generator<KnownFile> {
+    for (const file of baseline.files.values()) if (file.origin === "kept") yield file;
+  }
+
+  /** Another session may have swept some away, or been deleted together with them. */
+  function areCopiesIntact(): boolean {
+    if (copies.refresh()) for (const file of listKept()) if (!copies.has(file)) return false;
+    return true;
   }
 
   return {
-    async prepare() {
+    async prepare(isCurrent = false) {
       // After a garbage collection, which rewrites the packs, git may no longer keep the blobs that were relied on.
       const lent = [...lenders].every(([repository, stamp]) => stampLender(repository) === stamp);
-      if (!lent || rulesChanged || baseline.packSize > 4 * limits.copiedBytes || !baseline.isOnDisk())
+      if (!lent || rulesChanged || baseline.packSize > 4 * limits.packedBytes || !baseline.isOnDisk())
         return false;
-      await scan();
+      if (!areCopiesIntact()) return false;
+      if (!isCurrent) await scan();
       baseline.flush();
-      return !rulesChanged;
+      return !rulesChanged && areCopiesIntact();
     },
-    async collect(store) {
+    async collect(store, only) {
       // Against a baseline that was lost, every file would look new.
       if (!roots.every((root) => baseline.folders.has(root))) return [];
-      const { folders, files } = await scan();
-      const versions = await saveVersions(baseline, files, store);
-      const changes = new Map(folders.map((change) => [change.path, change]));
-      // A file without a copy that was only moved must not look new, or undo would delete all there is of it.
-      const lost = new Set<string>();
-      for (const { old, next } of files) {
-        if (old && !next && versions.get(old)?.kind === "unsaved")
-          lost.add(JSON.stringify(unsavedVersion(old)));
-      }
-      for (const { path, old, next } of files) {
-        if (!old && next && lost.has(JSON.stringify(unsavedVersion(next)))) continue;
-        // A file and a folder may have taken each other's place.
-        const { before = ABSENT, after = ABSENT } = changes.get(path) ?? {};
-        changes.set(path, {
-          path,
-          before: (old && versions.get(old)) ?? before,
-          after: (next && versions.get(next)) ?? after,
-          ...(next && old?.ino !== next.ino && { replaced: true }),
-        });
-      }
-      return [...changes.values()].filter(({ before, after }) => !isSame(before, after));
+      return saveChanges(await (only ? scanOnly(only) : scan()), { baseline, copies }, store);
+    },
+    flush: () => baseline.flush(),
+    listGaps() {
+      const gaps = [...baseline.gaps].flatMap((path): Gap[] => {
+        const file = baseline.files.get(path);
+        const reason = file?.gap ?? baseline.folders.get(path)?.gap;
+        // A file that was deleted while it was being copied is no gap.
+        return reason && (reason !== "unreadable" || inspect(path))
+          ? [{ path, reason, bytes: file?.size }]
+          : [];
+      });
+      return mergeGaps(gaps, roots);
+    },
+    listGitEntries: () =>
+      [...baseline.folders].flatMap(([path, { listing }]) => (listing?.hasGit ? join(path, ".git") : [])),
+    sweepCopies() {
+      if (hasSpareCopies) copies.sweep(listKept());
+      hasSpareCopies = false;
     },
     isLarge: () => baseline.files.size > 10_000,
     close() {
@@ -171,44 +219,4 @@ export function openScanner({ folder, roots, home, limits, onGap }: ScannerOptio
       baseline.close();
     },
   };
-}
-
-/** Copies both sides of each difference out of the pack and out of git, since neither is there to stay. */
-async function saveVersions(
-  baseline: Baseline,
-  differences: FileDifference[],
-  store: ObjectStore,
-): Promise<Map<KnownFile, Version>> {
-  const pacer = createPacer();
-  const versions = new Map<KnownFile, Version>();
-  const files = differences.flatMap(({ old, next }) => [old, next]).filter((file) => file !== undefined);
-  const isLent = ({ origin, size }: KnownFile) => typeof origin === "object" && size <= LIMITS.editedFile;
-  for (const file of files.filter((file) => !isLent(file))) {
-    if (pacer.due()) await pacer.pause();
-    versions.set(
-      file,
-      saveVersion(store, file, file.origin === "pack" ? baseline.readCopy(file) : undefined),
-    );
-  }
-  for (const index of baseline.indexes) {
-    for (const batch of inBatches(files.filter((file) => isLent(file) && file.origin === index))) {
-      const wanted = batch.map(({ offset, size }) => ({ id: blobIdAt(index, offset), size }));
-      await pacer.pause();
-      const contents = await readFiles(index.top, wanted);
-      for (const [at, file] of batch.entries()) versions.set(file, saveVersion(store, file, contents[at]));
-    }
-  }
-  return versions;
-}
-
-function* inBatches(files: KnownFile[]): Generator<KnownFile[]> {
-  let start = 0;
-  let bytes = 0;
-  for (const [at, { size }] of files.entries()) {
-    bytes += size;
-    if (bytes < BATCH_BYTES && at < files.length - 1) continue;
-    yield files.slice(start, at + 1);
-    start = at + 1;
-    bytes = 0;
-  }
 }

@@ -1,4 +1,5 @@
 // A step is one edit or one command. It is noted before it runs, so that a crash leaves it undoable.
+import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { GitChange } from "./git/change.ts";
@@ -8,6 +9,7 @@ import type { ObjectStore } from "./object-store.ts";
 import { remainingOf, type SessionLog, type TurnFile } from "./session-log.ts";
 import { childrenOf, makePrivateFolder, parseLines, PRIVATE_FILE, STEP_FILE } from "./storage.ts";
 import { type Change, isSame, readVersion, type Version } from "./version.ts";
+import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 export interface Step {
   id: string;
@@ -17,6 +19,10 @@ export interface Step {
   roots: readonly string[];
   /** What an edit's paths held. A command has the baseline instead. */
   before?: [path: string, version: Version][];
+}
+
+export function createStep({ sessionId, paths }: WorkspaceJournal, turnId: string): Step {
+  return { id: randomUUID(), sessionId, turnId, at: Date.now(), roots: [...paths.roots] };
 }
 
 export function noteStep(running: string, step: Step): void {

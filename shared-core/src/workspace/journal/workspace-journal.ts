@@ -1,28 +1,8 @@
-import { rmSync } from "node:fs";
 import { findCheckout } from "../../config/checkout.ts";
 import type { PathPolicy } from "../path-policy.ts";
-import { isAbandoned, withLock } from "./owners.ts";
-import { SCAN_LIMITS } from "./scan-limits.ts";
-import { openScanner } from "./scanner.ts";
+import { recoverSteps } from "./recovery.ts";
 import { openSessionLog, type SessionLog, type Turn } from "./session-log.ts";
-import {
-  appendStep,
-  baselineFolder,
-  clearStep,
-  findEdited,
-  readStep,
-  removeLeftovers,
-  type Step,
-} from "./steps.ts";
-import {
-  childrenOf,
-  MAX_AGE_MS,
-  runningFolder,
-  sessionFolder,
-  sessionsFolder,
-  workspaceFolder,
-} from "./storage.ts";
-import type { Change } from "./version.ts";
+import { childrenOf, sessionFolder, sessionsFolder, workspaceFolder } from "./storage.ts";
 
 /** A turn, and the log that it is in. */
 export interface LoggedTurn {
@@ -41,7 +21,7 @@ export interface WorkspaceJournal {
   find(turnId: string): LoggedTurn | undefined;
   /** The turns that `/undo` and `/diff` mean, oldest first: the session's own or, without any, the workspace's. */
   turnsInReach(): LoggedTurn[];
-  /** Finishes recording the steps that were running when a process died. */
+  /** Records the steps that a crash or a full disk left unrecorded. Throws while the disk is still full. */
   recover(): Promise<void>;
 }
 
@@ -64,36 +44,6 @@ export function openWorkspaceJournal(paths: PathPolicy, sessionId: string): Work
   }
 
   const logs = () => childrenOf(sessionsFolder(folder)).map(logAt);
-  const abandoned = () => childrenOf(runningFolder(folder)).filter((path) => isAbandoned(path, MAX_AGE_MS));
-
-  async function findChanges(running: string, step: Step, log: SessionLog): Promise<Change[]> {
-    if (step.before) {
-      removeLeftovers(step.before.map(([path]) => path));
-      return findEdited(log.store, step.before);
-    }
-    const { roots } = step;
-    const scanner = openScanner({
-      folder: baselineFolder(running),
-      roots,
-      home: paths.home,
-      limits: SCAN_LIMITS,
-    });
-    try {
-      return await scanner.collect(log.store);
-    } finally {
-      scanner.close();
-    }
-  }
-
-  async function recoverStep(running: string): Promise<void> {
-    const step = readStep(running);
-    const log = step && logAt(sessionFolder(folder, step.sessionId));
-    if (step && log && !log.read().steps.has(step.id)) {
-      appendStep(log, step, await findChanges(running, step, log), { recovered: true });
-    }
-    clearStep(running);
-    rmSync(running, { recursive: true, force: true });
-  }
 
   return {
     paths,
@@ -114,12 +64,6 @@ export function openWorkspaceJournal(paths: PathPolicy, sessionId: string): Work
             .flatMap(turnsOf)
             .sort((a, b) => a.turn.at - b.turn.at);
     },
-    async recover() {
-      if (abandoned().length === 0) return;
-      await withLock(folder, async () => {
-        // What cannot be recovered now, as on a full disk, stays for later and must not block everything else.
-        for (const running of abandoned()) await recoverStep(running).catch(() => {});
-      });
-    },
+    recover: () => recoverSteps({ paths, folder, logAt }),
   };
 }

@@ -89,26 +89,34 @@ describe("undoing commands", () => {
     assert.equal(scratch.read("sub/a.txt"), "a\n");
   });
 
-  it("covers tracked files in an ignored folder, and names an ignored folder that was removed", async () => {
+  it("covers ignored folders, and of a rebuilt one only the tracked files", async () => {
     const scratch = create({
-      ".gitignore": "out/\ncache/\n",
+      ".gitignore": "out/\ncache/\ndata/\n",
+      "out/CMakeCache.txt": "",
       "out/kept": "k",
       "out/made": "m",
-      "cache/x": "x",
+      "cache/CACHEDIR.TAG": "",
+      "data/deep/app.db": "rows",
+      "package.json": "{}",
     });
     scratch.sh(`${COMMIT_ALL} && git add -f out/kept`);
     await scratch.run(
       "t",
-      "echo 1 > out/kept; echo 2 > out/made; rm -r cache; mkdir node_modules; echo 3 > node_modules/n",
+      "echo 1 > out/kept; echo 2 > out/made; rm -r cache data; mkdir node_modules; echo 3 > node_modules/n",
     );
-    const { message } = await scratch.undo("t");
-    assert.deepEqual(["out/kept", "out/made", "node_modules/n"].map(scratch.read), ["k", "2\n", "3\n"]);
-    assert.match(message, /`cache`: the journal has no copy.*\n\nNot covered: ignored folders/);
+    const { conflicts } = await scratch.undo("t");
+    assert.deepEqual(["out/kept", "out/made", "node_modules/n", "data/deep/app.db"].map(scratch.read), [
+      "k",
+      "2\n",
+      "3\n",
+      "rows",
+    ]);
+    assert.deepEqual(conflicts, [scratch.path("cache")]);
   });
 
   for (const line of ["rm .gitignore && touch out/x", "mv out shown"]) {
-    it(`never takes an ignored folder's files for new ones: ${line}`, async () => {
-      const scratch = create({ ".gitignore": "out/\n", "out/precious": "p" });
+    it(`never takes a rebuilt folder's files for new ones: ${line}`, async () => {
+      const scratch = create({ ".gitignore": "out/\n", "out/CACHEDIR.TAG": "", "out/precious": "p" });
       await scratch.run("t", line);
       await scratch.run("t", "true");
       await scratch.undo("t");
@@ -117,7 +125,7 @@ describe("undoing commands", () => {
   }
 
   it("covers a folder from the moment that it is no longer ignored", async () => {
-    const scratch = create({ ".gitignore": "out/\n", "out/a": "a" });
+    const scratch = create({ ".gitignore": "out/\n", "out/CACHEDIR.TAG": "", "out/a": "a" });
     await scratch.run("t1", "true");
     scratch.write(".gitignore", "");
     await scratch.run("t2", "rm out/a");
@@ -127,16 +135,16 @@ describe("undoing commands", () => {
   it("takes ignore rules from the repository above, unless they ignore the workspace", async () => {
     for (const [rules, expected] of [
       ["out/", ["added src/a"]],
-      ["*", ["added out/a", "added src/a"]],
+      ["*", ["added out/CACHEDIR.TAG", "added src/a"]],
     ] as const) {
       const scratch = create({ "../../.gitignore": rules }, "packages/app");
       scratch.sh("git init -q ../..");
-      await scratch.run("t", "mkdir out src && touch out/a src/a");
+      await scratch.run("t", "mkdir out src && touch out/CACHEDIR.TAG src/a");
       assert.deepEqual(await scratch.changed("t"), expected);
     }
   });
 
-  it("reads no huge file, says that it is lost, and keeps one that was only moved", async () => {
+  it("reads no file past the budget, says that it is lost, and keeps one that was only moved", async () => {
     const scratch = create({ small: "s" });
     scratch.sh("truncate -s 5G gone moved && mkfifo pipe");
     await scratch.run("t", "rm gone small && mv moved elsewhere");
@@ -158,18 +166,19 @@ describe("undoing commands", () => {
   it("past its limits says what it left out, and never takes that for new", async () => {
     const many = Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`many/${at}`, "m"]));
     const scratch = create({ ...many, small: "s", large: "l".repeat(100) });
-    const gaps: unknown[] = [];
-    const limits = { ...SCAN_LIMITS, entries: 20, copiedBytes: 50 };
     const { root, home, base } = scratch;
     const scanner = openScanner({
       folder: join(base, "baseline"),
+      copies: join(base, "copies"),
       roots: [root],
       home,
-      limits,
-      onGap: (gap) => gaps.push(gap),
+      limits: { ...SCAN_LIMITS, entries: 20, packedBytes: 50, budgetBytes: 50 },
     });
     await scanner.prepare();
-    assert.deepEqual(gaps, [{ uncopied: 1, folders: [scratch.path("many")] }]);
+    assert.deepEqual(scanner.listGaps(), [
+      { path: scratch.path("many"), reason: "entries", bytes: undefined },
+      { path: scratch.path("large"), reason: "budget", bytes: 100 },
+    ]);
     scratch.sh("rm small large many/1*");
     const changes = await scanner.collect(openObjectStore(base));
     scanner.close();

@@ -1,0 +1,116 @@
+// One session's scans: the baseline from before a command, and the record of what differs afterwards.
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { findRepository } from "../git/repository.ts";
+import type { Gap } from "./gaps.ts";
+import { copiesFolder } from "./kept-copies.ts";
+import { collectGarbage } from "./pacer.ts";
+import { SCAN_LIMITS } from "./scan-limits.ts";
+import { openScanner, type Scanner, stampHead } from "./scanner.ts";
+import { releaseRoomIfNeeded, reserveRoom } from "./spare-room.ts";
+import { appendStep, baselineFolder, createStep, noteStep } from "./steps.ts";
+import { childrenOf, runningFolder, STEP_FILE } from "./storage.ts";
+import type { Change } from "./version.ts";
+import type { WorkspaceJournal } from "./workspace-journal.ts";
+
+/** The time between a baseline and the scan that is compared with it. */
+export interface OpenScan {
+  /** Notes the step again, after an edit's has taken its place. */
+  resume(turnId: string): void;
+  /** Records what changed in `turnId`. `background` says that it may have been anybody. */
+  finish(how: { turnId: string; background: boolean }): Promise<Change[]>;
+}
+
+export interface CommandScans {
+  /** Brings the baseline up to date, or takes the first. */
+  prepare(): Promise<unknown>;
+  /** Prepares, and notes a step so that a crash leaves it undoable. `isCurrent` follows a `finish`, and saves a scan. */
+  begin(turnId: string, isCurrent?: boolean): Promise<OpenScan>;
+  /** Brings only these files up to date in the baseline, and gives what had changed in them. */
+  refresh(paths: readonly string[]): Promise<Change[]>;
+  /** As of the latest scan. Undefined before the first. */
+  gaps(): Gap[] | undefined;
+  /** Forgets the baseline, and leaves it on the disk. */
+  close(): void;
+  /** Forgets the baseline, and deletes it. */
+  drop(): void;
+}
+
+export function createCommandScans(
+  journal: WorkspaceJournal,
+  { running, budgetBytes }: { running: () => string; budgetBytes: () => number },
+): CommandScans {
+  const { paths, own: log } = journal;
+  let scanner: Scanner | undefined;
+  /** The roots and the budget that the scanner was opened with. */
+  let scope = "";
+  let gaps: Gap[] | undefined;
+
+  function close(): void {
+    scanner?.close();
+    scanner = undefined;
+  }
+
+  function drop(): void {
+    close();
+    rmSync(baselineFolder(running()), { recursive: true, force: true });
+  }
+
+  async function prepare(isCurrent?: boolean): Promise<Scanner> {
+    const wanted = JSON.stringify([paths.roots, budgetBytes()]);
+    if (!scanner || scope !== wanted || !(await scanner.prepare(isCurrent))) {
+      const wasLarge = scanner?.isLarge();
+      drop();
+      if (wasLarge) collectGarbage();
+      scope = wanted;
+      scanner = openScanner({
+        folder: baselineFolder(running()),
+        copies: copiesFolder(journal.folder),
+        roots: [...paths.roots],
+        home: paths.home,
+        limits: { ...SCAN_LIMITS, budgetBytes: budgetBytes() },
+      });
+      await scanner.prepare();
+    }
+    const isInStep = (other: string) => other !== running() && existsSync(join(other, STEP_FILE));
+    if (!childrenOf(runningFolder(journal.folder)).some(isInStep)) scanner.sweepCopies();
+    gaps = scanner.listGaps();
+    return scanner;
+  }
+
+  return {
+    close,
+    drop,
+    gaps: () => gaps,
+    prepare,
+    refresh: async (only) => (await scanner?.collect(log.store, only)) ?? [],
+    async begin(turnId, isCurrent) {
+      const prepared = await prepare(isCurrent);
+      const repository = findRepository(paths.root);
+      const head = repository && stampHead(repository);
+      const step = createStep(journal, turnId);
+      noteStep(running(), step);
+      reserveRoom(running());
+      return {
+        resume(turnId) {
+          try {
+            prepared.flush();
+            noteStep(running(), { ...step, turnId });
+          } catch {
+            // This matters only after a crash. The scan itself goes on.
+          }
+        },
+        async finish({ turnId, background }) {
+          releaseRoomIfNeeded(running());
+          const changes = await prepared.collect(log.store);
+          gaps = prepared.listGaps();
+          const movedHead = head !== (repository && stampHead(repository));
+          // An empty step would bring a turn that was undone back to life.
+          if (background && changes.length === 0) return changes;
+          appendStep(log, { ...step, turnId }, changes, { movedHead, uncertain: background });
+          return changes;
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,67 @@
+// What undo covers is the whole workspace, less the folders that a tool rebuilds and the gaps. A scan finds the gaps,
+// and the sandbox makes exactly those read-only, so a command can write only what undo can restore.
+import { dirname } from "node:path";
+import { formatSize } from "../../base/limits.ts";
+import { listNames } from "../../base/list-names.ts";
+import { isWithin, type PathPolicy } from "../path-policy.ts";
+
+export type GapReason = "budget" | "disk" | "entries" | "unreadable";
+
+/** A file of which the journal could not keep a copy, or a folder that holds such files. */
+export interface Gap {
+  path: string;
+  reason: GapReason;
+  /** Absent where it is not known. */
+  bytes?: number;
+}
+
+/** Each gap is a mount or a rule in the sandbox, and those are slow in large numbers. */
+const MAX_GAPS = 64;
+
+const REASONS: Record<GapReason, string> = {
+  budget: "past the size limit for undo's copies",
+  disk: "no room on the disk for a copy",
+  entries: "too many files to copy",
+  unreadable: "not readable",
+};
+
+/** Replaces the most crowded folders' gaps by those folders, until few enough are left. */
+export function mergeGaps(found: Gap[], roots: readonly string[], limit = MAX_GAPS): Gap[] {
+  let gaps = found;
+  while (gaps.length > limit) {
+    const below = new Map<string, number>();
+    for (const { path } of gaps) {
+      for (const folder of listParents(path, roots)) below.set(folder, (below.get(folder) ?? 0) + 1);
+    }
+    // A root is the last resort, since it would make the source files read-only too.
+    const crowded = [...below].filter(([, count]) => count > 1);
+    const inner = crowded.filter(([folder]) => !roots.includes(folder));
+    const [folder] =
+      (inner.length > 0 ? inner : crowded).sort(([a, x], [b, y]) => y - x || b.length - a.length)[0] ?? [];
+    if (folder === undefined) break;
+    const inside = gaps.filter(({ path }) => isWithin(folder, path));
+    const isKnown = inside.every(({ bytes }) => bytes !== undefined);
+    const bytes = isKnown ? inside.reduce((sum, gap) => sum + (gap.bytes ?? 0), 0) : undefined;
+    gaps = gaps.filter(({ path }) => !isWithin(folder, path));
+    gaps.push({ path: folder, reason: inside[0]!.reason, bytes });
+  }
+  return gaps;
+}
+
+/** The folders around a path, nearest first, up to and including its root. */
+export function listParents(path: string, roots: readonly string[]): string[] {
+  const parent = dirname(path);
+  return roots.includes(path) || parent === path ? [] : [parent, ...listParents(parent, roots)];
+}
+
+/** The gaps that a change of one of `paths`, or of everything below it, would reach. */
+export function findGapsAt(gaps: readonly Gap[], paths: readonly string[]): Gap[] {
+  return gaps.filter((gap) => paths.some((path) => isWithin(path, gap.path) || isWithin(gap.path, path)));
+}
+
+/** Such as `data/big.bin (3.2 GB, past the size limit for undo's copies)`. */
+export function describeGaps(gaps: readonly Gap[], paths: Pick<PathPolicy, "display">): string {
+  const describe = ({ path, reason, bytes }: Gap) =>
+    `${paths.display(path)} (${bytes === undefined ? "" : `${formatSize(bytes)}, `}${REASONS[reason]})`;
+  return listNames(gaps.map(describe), MAX_GAPS);
+}

@@ -1,0 +1,94 @@
+// Records the steps that a crash or a full disk left unrecorded, from what was saved before they began.
+import { rmSync } from "node:fs";
+import { StemError } from "../../base/errors.ts";
+import { renamePatientlySync } from "../../system/rename.ts";
+import type { PathPolicy } from "../path-policy.ts";
+import { isDiskFull } from "./file-bytes.ts";
+import { copiesFolder } from "./kept-copies.ts";
+import { isAbandoned, withLock } from "./owners.ts";
+import { SCAN_LIMITS } from "./scan-limits.ts";
+import { openScanner } from "./scanner.ts";
+import type { SessionLog } from "./session-log.ts";
+import { releaseRoom } from "./spare-room.ts";
+import {
+  appendStep,
+  baselineFolder,
+  clearStep,
+  findEdited,
+  readStep,
+  removeLeftovers,
+  type Step,
+} from "./steps.ts";
+import { childrenOf, MAX_AGE_MS, runningFolder, sessionFolder } from "./storage.ts";
+import type { Change } from "./version.ts";
+
+interface Place {
+  paths: PathPolicy;
+  /** The checkout's journal. */
+  folder: string;
+  logAt(this: void, session: string): SessionLog;
+}
+
+const UNRECORDED = ".unrecorded";
+
+/** Gives up a folder of `running`, with its step and baseline, to whichever process next tries to recover. */
+export function leaveUnrecorded(running: string): void {
+  releaseRoom(running);
+  renamePatientlySync(running, running + UNRECORDED);
+}
+
+export async function recoverSteps(place: Place): Promise<void> {
+  const listWaiting = () =>
+    childrenOf(runningFolder(place.folder)).filter(
+      (path) => path.endsWith(UNRECORDED) || isAbandoned(path, MAX_AGE_MS),
+    );
+  const waiting = listWaiting();
+  if (waiting.length === 0) return;
+  try {
+    // Even the lock needs a little room.
+    waiting.forEach(releaseRoom);
+    await withLock(place.folder, async () => {
+      for (const running of listWaiting()) {
+        // A damaged one stays until it is pruned, and must not block everything else.
+        await recoverStep(place, running).catch((error: unknown) => {
+          if (isDiskFull(error)) throw error;
+        });
+      }
+    });
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    throw new StemError(
+      "storage",
+      "The disk is full, so the latest changes are not recorded yet. The earlier files are safe. Free some space and try again.",
+    );
+  }
+}
+
+async function recoverStep(place: Place, running: string): Promise<void> {
+  const step = readStep(running);
+  const log = step && place.logAt(sessionFolder(place.folder, step.sessionId));
+  if (step && log && !log.read().steps.has(step.id)) {
+    appendStep(log, step, await findChanges(place, running, step, log), { recovered: true });
+  }
+  clearStep(running);
+  rmSync(running, { recursive: true, force: true });
+}
+
+async function findChanges(place: Place, running: string, step: Step, log: SessionLog): Promise<Change[]> {
+  if (step.before) {
+    removeLeftovers(step.before.map(([path]) => path));
+    return findEdited(log.store, step.before);
+  }
+  const scanner = openScanner({
+    folder: baselineFolder(running),
+    copies: copiesFolder(place.folder),
+    roots: step.roots,
+    home: place.paths.home,
+    limits: SCAN_LIMITS,
+  });
+  try {
+    return await scanner.collect(log.store);
+  } finally {
+    scanner.close();
+  }
+}
