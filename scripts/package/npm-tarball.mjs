@@ -26,8 +26,8 @@ async function addRipgrep(stage, platform) {
 export function packTarball(destination, { allPlatforms = false } = {}) {
   return withStage("package", async (stage) => {
     // Without the scripts and development tools, which are of no use away from the sources.
-    const { name, version, description, license, bin, type, engines } = readJson("package.json");
-    const manifest = { name, version, description, license, bin, type, engines, private: true };
+    const { name, version, description, license, bin, type, exports, engines } = readJson("package.json");
+    const manifest = { name, version, description, license, bin, type, exports, engines, private: true };
     writeFileSync(join(stage, "package.json"), JSON.stringify(manifest, null, 2));
     if (allPlatforms) await Promise.all(Object.keys(PLATFORMS).map((key) => addRipgrep(stage, key)));
     return join(destination, (await pack(stage, "--pack-destination", destination)).filename);

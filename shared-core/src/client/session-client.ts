@@ -73,7 +73,7 @@ export class SessionClient {
 
   /** The handshake, which is made once. `open` waits for it. */
   initialize(): Promise<unknown> {
-    const { attended, oneShot, handlers = {} } = this.options;
+    const { attended, oneShot, tools, handlers = {} } = this.options;
     return (this.#initialized ??= this.rpc.request("initialize", {
       protocolVersion: 1,
       clientCapabilities: {
@@ -84,7 +84,7 @@ export class SessionClient {
         elicitation: { form: {} },
         // A frontend that prints one turn has no row to update, so it gets a compaction as notices.
         session: { notices: {}, ...(!oneShot && { compaction: {} }) },
-        ...withMeta<ClientMeta>({ attended, oneShot, unsavedOnly: true }),
+        ...withMeta<ClientMeta>({ attended, oneShot, tools, unsavedOnly: true }),
       },
     } satisfies InitializeRequest));
   }

@@ -83,9 +83,18 @@ export function createExtensions(
   }
 
   async function listCustomTools(): Promise<Tool[]> {
-    if (Object.keys(settings().customTools).length === 0) return [];
+    const { tools: clientTools = [] } = context.frontend;
+    if (Object.keys(settings().customTools).length + clientTools.length === 0) return [];
     const { createCustomTools } = await import("../tools/custom-tools.ts");
-    return createCustomTools({ root: paths.root, env, sessionId, settings: settings(), warn, checkScripts });
+    return createCustomTools({
+      root: paths.root,
+      env,
+      sessionId,
+      settings: settings(),
+      clientTools,
+      warn,
+      checkScripts,
+    });
   }
 
   async function openMemoryTool(name: "repo_memory" | "lesson_memory"): Promise<Tool> {

@@ -1,6 +1,7 @@
 // What the core asks and tells the user, as schemas and their types. Use `import type`: see `executor.ts`.
 import * as z from "zod";
 import { callView } from "./executor.ts";
+import type { ClientTool, ToolCallResult } from "./meta.ts";
 
 export const approvalRequest = z.object({
   callId: z.string(),
@@ -59,6 +60,7 @@ export interface Frontend {
   /** Whether a question without options can be answered. */
   readonly takesText?: boolean;
   readonly buffers?: EditorBuffers;
+  readonly tools?: (ClientTool & { run(input: unknown, signal: AbortSignal): Promise<ToolCallResult> })[];
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<Approval>;
   /** The chosen values or typed text. Undefined when it was dismissed or cannot be shown. */
   ask(question: Question, signal: AbortSignal): Promise<string[] | undefined>;

@@ -11,7 +11,23 @@ export interface ClientMeta {
   oneShot?: boolean;
   /** The client answers `fs/read_text_file` only for a buffer with unsaved changes. */
   unsavedOnly?: boolean;
+  /** Tools that the client runs itself, when it gets `TOOL_CALL_REQUEST`. */
+  tools?: ClientTool[];
 }
+
+export interface ClientTool {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  parameters?: Record<string, unknown>;
+  readOnly?: boolean;
+  approval?: "ask" | "auto";
+}
+
+/** Asks the client to run one of its tools, once the gate has allowed the call. */
+export const TOOL_CALL_REQUEST = "_stemcode/tool/call";
+export type ToolCallParams = { sessionId: string; name: string; input: unknown };
+export type ToolCallResult = { content: string; failed?: boolean };
 
 /** Sent whenever the session's changes, or their review state, may have changed. */
 export const CHANGES_NOTIFICATION = "_stemcode/changes";

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { CustomToolSettings } from "../config/extension-settings.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf } from "../base/errors.ts";
+import type { Frontend } from "../protocol/frontend.ts";
 import { markdownContent } from "../protocol/markdown.ts";
 import { childEnv } from "../system/child-env.ts";
 import { locateProgram, type ProgramOutcome, runProgram } from "../shell/run-program.ts";
@@ -12,11 +13,14 @@ import type { Tool, ToolOutput } from "./tool.ts";
 
 const OUTPUT_CHARACTERS = 1_000_000;
 
+type ClientTools = NonNullable<Frontend["tools"]>;
+
 export interface CustomToolOptions {
   root: string;
   env: NodeJS.ProcessEnv;
   sessionId: string;
   settings: Settings;
+  clientTools: ClientTools;
   warn(this: void, problem: string): void;
   /** Throws if the program's scripts are not those that were trusted. */
   checkScripts(this: void, program: CustomToolSettings): void;
@@ -101,16 +105,45 @@ function createCustomTool(
   };
 }
 
-/** A tool for each entry of `customTools`. One whose schema cannot be used is reported and left out. */
+/** A tool that the client runs itself, such as a function given to the SDK. */
+function createClientTool(name: string, tool: ClientTools[number]): Tool {
+  const parameters = toObjectSchema(tool.parameters);
+  return {
+    name,
+    description: tool.description,
+    tag: "custom",
+    kind: "other",
+    schema: z.fromJSONSchema({ ...tool.parameters, ...parameters }),
+    parameters,
+    prepare: async (input) => ({
+      title: tool.name,
+      effects: [{ kind: "program", canWrite: !tool.readOnly }],
+      preapproved: tool.approval === "auto",
+      preview: previewArguments(Object(input)),
+      async run({ signal }) {
+        const { content, failed } = await tool.run(input, signal);
+        return { content: content || "Done, with no output.", failed };
+      },
+    }),
+  };
+}
+
+/** The client's tools, and one for each entry of `customTools`. One whose schema cannot be used is reported and left out. */
 export function createCustomTools(options: CustomToolOptions): Tool[] {
   const taken = new Set<string>();
-  return Object.entries(options.settings.customTools).flatMap(([configuredName, tool]) => {
+  function declare(name: string, create: (toolName: string) => Tool): Tool[] {
     try {
-      const toolName = claimName(`custom__${configuredName}`, taken);
-      return createCustomTool({ toolName, configuredName }, tool, options);
+      return [create(claimName(`custom__${name}`, taken))];
     } catch (error) {
-      options.warn(`The tool ${configuredName} is left out. Mend its schema: ${messageOf(error)}.`);
+      options.warn(`The tool ${name} is left out. Mend its schema: ${messageOf(error)}.`);
       return [];
     }
-  });
+  }
+  // The client's come first, so that a repository's settings cannot take their names.
+  return [
+    ...options.clientTools.flatMap((tool) => declare(tool.name, (name) => createClientTool(name, tool))),
+    ...Object.entries(options.settings.customTools).flatMap(([configuredName, tool]) =>
+      declare(configuredName, (toolName) => createCustomTool({ toolName, configuredName }, tool, options)),
+    ),
+  ];
 }

@@ -9,7 +9,15 @@ import type {
 import { untilAborted } from "../../base/abort.ts";
 import { StemError } from "../../base/errors.ts";
 import type { Approval, ApprovalRequest, EditorBuffers, Frontend, Question } from "../frontend.ts";
-import { type ClientMeta, metaOf, type PermissionMeta, type PermissionReplyMeta, withMeta } from "../meta.ts";
+import {
+  type ClientMeta,
+  metaOf,
+  type PermissionMeta,
+  type PermissionReplyMeta,
+  TOOL_CALL_REQUEST,
+  type ToolCallResult,
+  withMeta,
+} from "../meta.ts";
 import { textOf } from "../transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { ChildSessions } from "./child-sessions.ts";
@@ -196,6 +204,17 @@ export function createFrontend(channel: Channel, editorTimeoutSeconds: () => num
     attended,
     takesText: attended && Boolean(channel.capabilities.elicitation?.form),
     buffers: openBuffers(channel, editorTimeoutSeconds),
+    tools: metaOf<ClientMeta>(channel.capabilities)?.tools?.map((tool) => ({
+      ...tool,
+      run(input, signal) {
+        const params = { sessionId: channel.sessionId, name: tool.name, input };
+        const options = { cancellationSignal: signal };
+        return untilAborted(
+          channel.client.request<ToolCallResult>(TOOL_CALL_REQUEST, params, options),
+          signal,
+        );
+      },
+    })),
     approve: (request, signal) => approve(channel, request, signal),
     ask: async (question, signal) => (attended ? ask(channel, question, signal) : undefined),
     notify({ severity, ...notice }) {
