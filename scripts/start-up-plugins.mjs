@@ -75,6 +75,13 @@ const TRIMS = {
   ],
   // These are unused, and expect the schemas as they were.
   "@agentclientprotocol/sdk/dist/v1/stable/acp.js": [[/^export .*guards\.gen\.js";/m, ""]],
+  // Three parts of lodash serve only the `allows` option, which we do not use.
+  "@secretlint/secretlint-rule-preset-recommend/module/index.js": [
+    [
+      /^var commonjsGlobal[^]*^var regexpStringMatcherExports = .*/m,
+      "var regexpStringMatcherExports = { matchPatterns: () => [] };",
+    ],
+  ],
   // Generating code for a schema pays only after thousands of values.
   "zod/v4/core/core.js": [[/__zod_globalConfig = \{\}/, "__zod_globalConfig = { jitless: true }"]],
   // Messages in sixty languages, which a namespace import keeps.

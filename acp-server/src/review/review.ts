@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { findHome } from "@stemcode/core/config/home";
 import { loadConfiguration, type SettingFlags } from "@stemcode/core/config/load-settings";
 import type { Configuration } from "@stemcode/core/config/settings-schema";
@@ -76,10 +76,11 @@ async function reviewIn(
   const redactor = createRedactor({ paths, env });
   redactor.lookAround();
   // A snapshot lacks the secret files that git ignores, whose values may have been pasted into the change.
-  for (const folder of new Set(diff.map(({ path }) => dirname(path))))
-    for (const tree of new Set([root, top])) redactor.lookNear(join(tree, folder));
+  await redactor.lookEverywhere([...new Set([root, top])]);
+  // A change to the middle of a private key shows neither of its markers.
+  for (const { path } of files) redactor.lookInto(join(root, path));
   const pieces = files.map((file) =>
-    layOut(file, workspace.toModelPath(file.path), (text) => redactor.redact(text)),
+    layOut(file, workspace.toModelPath(file.path), (text) => redactor.hide(text, true)),
   );
   // These sessions are no conversation of the user's, so `--continue` must not find them.
   const store = createFileStore(scratch);

@@ -22,10 +22,15 @@ async function runForUser(
   signal: AbortSignal,
   showOutput: ShowOutput,
 ): Promise<CommandResult> {
+  const { redactor } = context;
+  // It may delete a secret file, whose values must be known by then.
+  await redactor.lookEverywhere();
   const terminal = await context.shell.startForUser(line, { background, signal });
   await (background ? awaitStartUp(terminal, signal) : watchToEnd(terminal, showOutput, signal));
   // It may have written a secret file, and printed it.
-  context.redactor.lookAround();
+  await redactor.lookEverywhere();
+  const output = redactor.withholdMatches(takeOutput(terminal), terminal.plan);
+  await redactor.prepareFor(output);
   const { outcome, id } = terminal;
   const state = outcome ? describeState(terminal) : `running in the background as terminal ${id}`;
   const failed = outcome !== undefined && (outcome.exitCode !== 0 || outcome.stopped !== undefined);
@@ -37,7 +42,7 @@ async function runForUser(
     message:
       outcome && !failed ? shown : `${shown}\n${state.replace(/^./, (letter) => letter.toUpperCase())}.`,
     failed,
-    modelNote: `The user ran a command (${state}):\n${fence(`$ ${line}\n${takeOutput(terminal)}`)}`,
+    modelNote: `The user ran a command (${state}):\n${fence(`$ ${line}\n${output}`)}`,
   };
 }
 

@@ -75,6 +75,7 @@ export async function readChanges(
     return hidden === text ? [] : (hidden.match(/\[REDACTED:\w+\]/g) ?? []);
   }
   redactor.lookAround();
+  await redactor.lookEverywhere();
   const handover = await exportChanges(
     { paths, ledger: openLedger(findFolder(place)), start, findSecrets },
     signal,

@@ -41,6 +41,8 @@ export type Gate = (
   signal: AbortSignal,
 ) => Promise<CallResult>;
 
+const onlyInspects = (effect: Effect): boolean => effect.kind === "command" && !effect.plan.canWrite;
+
 function toParts({ content }: ToolOutput): Part[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;
 }
@@ -95,6 +97,13 @@ export function createGate(parts: GateParts): Gate {
     }
   }
 
+  function withholdMatches(output: ToolOutput, effects: Effect[]): ToolOutput {
+    const command = effects.find((effect) => effect.kind === "command");
+    if (!command || typeof output.content !== "string") return output;
+    const content = redactor.withholdMatches(output.content, command.plan);
+    return content === output.content ? output : { ...output, content, display: undefined };
+  }
+
   function conclude(
     status: CallStatus,
     view: CallView,
@@ -123,11 +132,13 @@ export function createGate(parts: GateParts): Gate {
     const watched: WatchedCall = { request, effects: [] };
     const beganAt = Date.now();
 
-    async function end(status: CallStatus, output: ToolOutput, endsTurn?: boolean): Promise<CallResult> {
+    async function end(status: CallStatus, raw: ToolOutput, endsTurn?: boolean): Promise<CallResult> {
       const { effects } = watched;
+      const output = withholdMatches(raw, effects);
+      const text = textOfParts(toParts(output));
+      await redactor.prepareFor(text);
       // The preview of an outside tool is only its arguments.
       const result = conclude(status, view, output, !effects.some(({ kind }) => kind === "program"));
-      const text = textOfParts(toParts(output));
       const notes = await watchers.afterCall(
         { ...watched, status, started, beganAt, text, exitCode: output.exitCode },
         signal,
@@ -148,6 +159,8 @@ export function createGate(parts: GateParts): Gate {
       const { effects, rehearse, preapproved } = call;
       watched.effects = effects;
       learnSecrets(effects);
+      // The call may move or delete a secret file, whose values must be known by then.
+      await redactor.prepareFor("");
       view = {
         title: titled(call.title),
         kind: tool.kind,
@@ -186,6 +199,8 @@ export function createGate(parts: GateParts): Gate {
       });
       // A command may have just written a secret file, and printed it.
       if (tool.tag !== "read") learnSecrets(effects);
+      if (tool.tag !== "read" && tool.tag !== "edit" && !effects.some(onlyInspects))
+        await redactor.lookEverywhere();
       return end(!output.failed ? "done" : signal.aborted ? "interrupted" : "failed", output);
     } catch (error) {
       if (error instanceof Denial) {

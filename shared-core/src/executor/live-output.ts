@@ -21,6 +21,8 @@ export async function withLiveOutput<T>(
       if (!running) return;
       timer ??= setTimeout(() => {
         timer = undefined;
+        // The command may have just written a secret file.
+        redactor.lookAround();
         // The last word may be half of a secret, which the redactor would not know.
         const text = redactor.redact(readTail().replace(/(?<!\S)\S{8,}$/, ""));
         onOutput(makeVisible(text.slice(-SHOWN_CHARACTERS)));

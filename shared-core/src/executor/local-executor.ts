@@ -10,6 +10,7 @@ import { estimateParts } from "../protocol/tokens.ts";
 import { toParameters } from "../protocol/tool-schema.ts";
 import type { Tool } from "../tools/tool.ts";
 import { type ReadPath, resolvePrompt } from "./attachments.ts";
+import { textOfParts } from "./bound.ts";
 import { createDelegationGate } from "./delegation.ts";
 import { readRootInstructions, readSystemPrompt } from "./describe.ts";
 import { type ShowOutput, withLiveOutput } from "./live-output.ts";
@@ -124,7 +125,11 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
         instructions.push(...(result.instructions ?? []));
         return result.content;
       };
-      return { ...(await redacted(resolvePrompt(prompt, paths, read))), instructions };
+      const start = await resolvePrompt(prompt, paths, read);
+      // A prompt of plain words need not wait for a look through a large tree.
+      const text = textOfParts(start.content);
+      if (/\S{16}|[a-z]\d|\d[a-z]|=/i.test(text)) await redactor.prepareFor(text);
+      return { ...redactor.redactAll(start), instructions };
     },
     call: (request, signal, onProgress = () => {}) => call(request, onProgress, signal),
     ...createDelegationGate({ authorize, watchers, redactor }),
@@ -153,7 +158,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
     undoTurns: ({ turnIds }, signal) => redacted(exclusively(() => journal.undoTurns(turnIds, signal))),
     findFiles: async ({ query }, signal) =>
       (await import("../workspace/find-files.ts")).findFiles(paths, query, signal),
-    planCommit: (_, signal) => redacted(autoCommit.plan(signal)),
+    planCommit: (_, signal) => redacted(redactor.lookEverywhere().then(() => autoCommit.plan(signal))),
     commit: ({ message }, signal) => redacted(exclusively(() => autoCommit.commit(message, signal))),
     async close() {
       await Promise.all([shell.close(), services.code.close(), extensions.close()]).finally(() =>

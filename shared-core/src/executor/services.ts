@@ -97,7 +97,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
   });
   const redactFile = (text: string, path: string) => {
     redactor.lookNear(path);
-    return redactor.redact(text);
+    return redactor.hide(text, redactor.enabled);
   };
   const journal = openJournal({
     paths,
@@ -112,7 +112,8 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     shell,
     configuration,
     notify,
-    redactFile,
+    // A saved patch can hold the content of a secret or hidden file.
+    redactFile: (text, path) => redactor.redact(redactFile(text, path)),
   });
   const exclusively = createQueue();
   const seen = new Map<string, SeenFiles>();

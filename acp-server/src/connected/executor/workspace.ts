@@ -94,6 +94,7 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
     },
     async notePrompt(turnId, original) {
       redactor.lookAround();
+      await redactor.lookEverywhere();
       // This also puts a link in place of an editor's copy of a secret file.
       const sent = redactor.redactAll((await resolvePrompt(original, paths, async () => [])).prompt);
       if (!(await expectCommand(turnId, sent, original))) typed.expectTurn(turnId, sent, original);

@@ -92,6 +92,9 @@ export async function runHooks(
     for (const { rule, occurrence } of due) {
       const failure = await runHook(context, rule, occurrence, details, signal);
       if (failure === undefined) continue;
+      // The hook may have just written a secret file, and printed it.
+      await context.redactor.lookEverywhere();
+      await context.redactor.prepareFor(failure);
       failures.push(context.redactor.redact(failure));
       if (occurrence.event.startsWith("before_")) break;
     }

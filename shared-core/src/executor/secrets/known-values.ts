@@ -1,97 +1,110 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
-import { isSecretFile } from "../../workspace/secret-files.ts";
-import { listKeyLines } from "./shapes.ts";
+// Reads the secrets out of the environment and out of the files that hold them.
+import { visit } from "jsonc-parser";
+import type { ValueScope } from "../../workspace/secret-files.ts";
+import { judgeValue, looksRandom } from "./judge-value.ts";
+import { listKeyLines } from "./private-keys.ts";
+import { listUrlCredentials } from "./shapes.ts";
+import type { Secret } from "./value-set.ts";
 
-const SHORTEST = 12;
-const CREDENTIAL_NAME =
-  /(^|[_.-])((api|access|private|secret)?keys?|auth|credentials?|pass|pwd|pat|dsn)($|[_.-])|secret|token(?!i[sz])|passw|passphrase/i;
-// A credential's name often holds only its location, or a setting that goes with it.
-const LOCATION_NAME =
-  /^(old)?pwd$|[_.-](path|file|dir|sock|url|uri|host|domain|endpoint|region|(user)?name|id|type|method|provider|prefix|header|issuer|audience|scopes?)$/i;
-const REFERENCE = /^\$(\{\w+\}|\(.*\)|[A-Z_]+)$/;
-/** Settings that the agent has to read and edit, and that often hold a credential among the rest. */
-const HOLDS_SOME = /^(\.envrc|\.npmrc|\.yarnrc\.yml|.*\.tfvars|secrets\.toml)$/i;
+type Setting = [name: string, value: string];
 
-function isCredential(name: string, value: string): boolean {
-  const words = name.replace(/([a-z])([A-Z])/g, "$1_$2");
-  const isPath = /^(~|\.\.?)\/|^[A-Za-z]:\\|^\/[a-z][\w.-]*\/[\w./-]*$/.test(value);
-  if (value.length < SHORTEST || isPath || REFERENCE.test(value)) return false;
-  return CREDENTIAL_NAME.test(words) && !LOCATION_NAME.test(words);
+/** The credentials among some variables. */
+export function findInEnvironment(env: NodeJS.ProcessEnv): Secret[] {
+  return Object.entries(env).flatMap(([name, value = ""]) => judgeValue(name, value, "named"));
 }
 
-/** The values of credential-named variables. */
-export function findInEnvironment(env: NodeJS.ProcessEnv): string[] {
-  return Object.entries(env).flatMap(([name, value = ""]) =>
-    isCredential(name, value.trim()) ? value.trim() : [],
-  );
-}
-
+/** As in `.env`, INI, TOML, YAML, properties and shell files. A quoted value can span lines. */
 const ASSIGNMENT =
-  /([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:"([^"\r\n]*)"|'([^'\r\n]*)'|([^\r\n]*?)(?:[ \t]+#.*)?[ \t]*$)/gm;
+  /(?<![\w.-])([\w.-]{1,100})["']?[ \t]*(?:=>?|:(?!\/\/))[ \t]*(?:"((?:\\[^]|[^"\\])*)"(?!\w)|'([^']*)'(?!\w)|([^\n]*))/g;
+const OTHER_FORMS = [
+  // Maven, then NuGet
+  /<([\w.-]+)>([^<>\n]+)<\//g,
+  /\bkey="([^"]+)"\s+value="([^"]*)"/g,
+  // netrc, then Yarn 1
+  /(?:^|\s)(password)[ \t]+"?([^\s"=:][^\s"]*)/g,
+  /(_authToken|_auth|_password)"?[ \t]+"([^"]+)"/g,
+];
+const YAML_BLOCK = /^([ \t]*)([\w.-]+):[ \t]*[|>][+-]?\n((?:\1[ \t]+.*\n?)+)/gm;
+const POSTGRES_PASSWORD = /^[^:\s#]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(.+)$/gm;
+const CERTIFICATE = /-----BEGIN (CERTIFICATE|PUBLIC KEY)[^]*?-----END/g;
+const TOKEN = /[\w+/-]{16,}={0,2}/g;
 
-/** The credentials in a secret file: `.env`, INI, JSON and netrc assignments, and the lines of a private key. */
-export function findInSecretFile(text: string): string[] {
+function listAssignments(text: string): Setting[] {
   // npm puts the registry, whose port would read as an assignment, before the name.
-  const found = [...text.replace(/^\/\/\S*:(?=_)/gm, "").matchAll(ASSIGNMENT)].flatMap(
-    ([, name = "", ...forms]) => {
-      const value = forms.find((form) => form !== undefined) ?? "";
-      return isCredential(name, value) ? value : [];
-    },
-  );
-  found.push(...(text.match(/(?<=\bpassword[ \t]+)\S{12,}/g) ?? []));
-  if (text.includes("PRIVATE KEY")) found.push(...(text.match(/^[A-Za-z0-9+/]{20,}={0,2}$/gm) ?? []));
-  return found;
+  const matches = [...text.replace(/^\/\/\S*:(?=_)/gm, "").matchAll(ASSIGNMENT)];
+  return matches.flatMap(([, name = "", doubled, single, bare = ""]): Setting[] => {
+    const quoted = doubled ?? single;
+    if (quoted === undefined) {
+      // Programs differ on where a comment or the next command starts, so each reading counts.
+      const value = bare.replace(/[ \t]#.*/, "").trim();
+      const readings = [value, value.replace(/;$| (;|&&).*/, ""), value.replace(/^`([^ ]*)`$/, "$1")];
+      const items = /^[[{]/.test(value) ? [...value.matchAll(/"([^"]+)"(?!\s*[:=])/g)] : [];
+      if (items.length > 0) return items.map(([, item = ""]) => [name, item]);
+      return [...new Set(readings)].map((reading) => [name, reading]);
+    }
+    const unescaped = quoted.replace(/\\([^])/g, (_, next: string) => (next === "n" ? "\n" : next));
+    if (/^\s*\{\s*"/.test(unescaped)) return listJsonSettings(doubled ? unescaped : quoted);
+    // Line by line, so that redaction keeps line numbers and covers a numbered listing.
+    const lines = new Set([quoted, unescaped].flatMap((reading) => reading.split("\n")));
+    return [...lines].map((line) => [name, line]);
+  });
 }
 
-const holdsValues = (path: string): boolean => isSecretFile(path) || HOLDS_SOME.test(basename(path));
-
-const SKIPPED = /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
-const NEAR_FOLDERS = 150;
-const LARGEST_FILE = 256 * 1024;
-
-/** Reports the values in a workspace's secret files, reading each file again only when it has changed. */
-export function watchSecretFiles(onValues: (values: string[]) => void): {
-  look(folders: readonly string[], descend: boolean): void;
-  /** For a file of any name, which counts only for the private keys in it. */
-  lookInto(path: string): void;
-} {
-  const stamps = new Map<string, number>();
-
-  function read(path: string): void {
-    const find = holdsValues(path) ? findInSecretFile : listKeyLines;
-    const stat = statSync(path, { throwIfNoEntry: false });
-    if (!stat?.isFile() || stat.size > LARGEST_FILE || stamps.get(path) === stat.ctimeMs) return;
-    // Without its zero bytes, the ASCII in a UTF-16 file reads like any other.
-    onValues(find(readFileSync(path, "utf8").replaceAll("\0", "")));
-    stamps.set(path, stat.ctimeMs);
-  }
-
-  const attempt = (action: () => void) => {
-    try {
-      action();
-    } catch {
-      // What we cannot read, the model's tools cannot either.
-    }
-  };
-
-  return {
-    lookInto: (path) => attempt(() => read(path)),
-    // Breadth first and bounded, so that a huge tree costs no more than a small one.
-    look(folders, descend) {
-      const queue = [...folders];
-      for (const folder of queue) {
-        attempt(() => {
-          for (const entry of readdirSync(folder, { withFileTypes: true })) {
-            const path = join(folder, entry.name);
-            if (!entry.isDirectory()) {
-              if (holdsValues(path)) attempt(() => read(path));
-            } else if (descend && queue.length < NEAR_FOLDERS && !SKIPPED.test(entry.name)) {
-              queue.push(path);
-            }
-          }
-        });
-      }
+function listJsonSettings(text: string): Setting[] {
+  const settings: Setting[] = [];
+  let name = "";
+  visit(text, {
+    onObjectProperty: (property) => void (name = property),
+    onLiteralValue(value: unknown, _offset, _length, _line, _column, readPath) {
+      if (typeof value !== "string" && typeof value !== "number") return;
+      // Terraform keeps an output under `value`, and a generated password under `result`.
+      const owner = name === "value" ? String(readPath().at(-2)) : name === "result" ? "password" : name;
+      for (const line of String(value).split("\n")) settings.push([owner, line]);
     },
-  };
+  });
+  const sensitive = text.matchAll(/"value":\s*"([^"\\]+)",\s*"type":\s*"string",\s*"sensitive":\s*true/g);
+  return [...settings, ...[...sensitive].map(([, value = ""]): Setting => ["password", value])];
+}
+
+function listSettings(text: string): Setting[] {
+  if (/^\s*(\/\/ .*\s*)*(\{|\[\s*[{"])/.test(text) && !text.trimStart().startsWith("{{"))
+    return listJsonSettings(text);
+  const others = OTHER_FORMS.flatMap((form) => [...text.matchAll(form)]);
+  return [
+    ...(text.trimStart().startsWith("<")
+      ? []
+      : listAssignments(text.replace(POSTGRES_PASSWORD, "password=$1"))),
+    ...others.map(([, name = "", value = ""]): Setting => [name, value]),
+    ...[...text.matchAll(YAML_BLOCK)].flatMap(([, , name = "", block = ""]) =>
+      block.split("\n").flatMap((line): Setting[] => (/[=:]./.test(line) ? [] : [[name, line]])),
+    ),
+    // A file such as `master.key` holds nothing but the secret.
+    ...(/^[^\s=:#]+=*$/.test(text.trim()) && !/^[A-Z_\d]+=$/.test(text.trim())
+      ? [["secret", text] as Setting]
+      : []),
+  ];
+}
+
+/** The secrets in the text of a file that is known to hold some. */
+export function findInSecretFile(content: string, scope: ValueScope): Secret[] {
+  const text = content
+    .replace(/^\ufeff/, "")
+    .replace(/\r\n?/g, "\n")
+    .replace(CERTIFICATE, "-----END");
+  const passwords = listUrlCredentials(text).map((value): Setting => ["password", value]);
+  const settings = [...listSettings(text), ...passwords].filter(([, value]) => !value.includes("-----"));
+  const judged = settings.map(([name, value]) => ({ name, value, secrets: judgeValue(name, value, scope) }));
+  // In development a password is often the project's name, which the file then also gives as a user or database.
+  const harmless = new Set(judged.flatMap(({ value, secrets }) => (secrets.length === 0 ? value : [])));
+  const found = judged.flatMap(({ name, secrets }) =>
+    secrets.map((secret) =>
+      harmless.has(secret.value) && !looksRandom(secret.value) ? { ...secret, name } : secret,
+    ),
+  );
+  // These catch what has no name, such as an old key in a comment.
+  const unnamed = scope === "all" ? (text.match(TOKEN) ?? []).filter(looksRandom) : [];
+  const stray = unnamed.filter(
+    (token) => /\d/.test(token) && !settings.some(([name, value]) => (name + value).includes(token)),
+  );
+  return [...found, ...[...stray, ...listKeyLines(text)].map((value) => ({ value }))];
 }

@@ -3,26 +3,41 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ensureHome } from "../../config/home.ts";
 import { StemError } from "../../base/errors.ts";
+import type { CommandPlan } from "../../shell/command-plan.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
-import { findInEnvironment, watchSecretFiles } from "./known-values.ts";
+import { findRepository } from "../../workspace/git/repository.ts";
+import { HOME_SETTINGS } from "../../workspace/secret-files.ts";
+import { findInEnvironment } from "./known-values.ts";
+import { mayShowKeyLines } from "./private-keys.ts";
+import { watchSecretSources } from "./secret-sources.ts";
 import { replaceShapes } from "./shapes.ts";
+import { createValueSet, type Secret } from "./value-set.ts";
+import { withholdDiffs, withholdMatches } from "./withheld-output.ts";
 
 const PLACEHOLDER = /\[REDACTED:[0-9a-f]{12}\]/g;
+const KEY_SEARCH_MS = 20_000;
 
 export interface Redactor {
   /** `/redact off` clears this. Provider keys stay hidden even then. */
   enabled: boolean;
   addProviderKey(key: string): void;
   /** Learns secrets that are in neither the environment nor a secret file. */
-  learn(values: string[]): void;
-  /** Learns the secret files near the top of the workspace. */
+  learn(secrets: Secret[]): void;
+  /** Learns the secret files near the top of the workspace, and the settings of git and of the home folder. */
   lookAround(): void;
+  /** Learns the secret files of the whole workspace, or of other trees. It costs a `stat` for each folder. */
+  lookEverywhere(roots?: readonly string[]): Promise<void>;
+  /** Learns what is needed to redact this text: the whole workspace once a turn, and any key that it shows in part. */
+  prepareFor(text: string): Promise<void>;
   /** Learns the secret files beside a path and in the folders above it. */
   lookNear(path: string): void;
   /** Learns the private keys in a file that a command names, since it may print only their middle. */
   lookInto(path: string): void;
+  /** Replaces secrets by placeholders, and takes secret and hidden files out of diffs. */
   redact(text: string): string;
-  /** As `redact`, whatever `/redact` says. Without `everything` it hides only provider keys. */
+  /** Takes what a search matched in secret and hidden files out of a command's output. */
+  withholdMatches(output: string, plan: CommandPlan): string;
+  /** Only replaces secrets, whatever `/redact` says. Without `everything` it hides only provider keys. */
   hide(text: string, everything: boolean): string;
   /** Redacts every string in a JSON value, except the data of images. */
   redactAll<T>(value: T): T;
@@ -44,25 +59,30 @@ function loadKey(home: string): Buffer {
   return readFileSync(path);
 }
 
-function matchAny(values: Set<string>): RegExp | undefined {
-  const longestFirst = [...values].sort((a, b) => b.length - a.length);
-  const escaped = longestFirst.map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return values.size > 0 ? new RegExp(escaped.join("|"), "g") : undefined;
+/** A secret as it is written inside a JSON string or a URL. */
+function listSpellings(secret: Secret): Secret[] {
+  const { value } = secret;
+  const encoded = value.includes("://") ? value : encodeURIComponent(Buffer.from(value).toString());
+  return [...new Set([value, JSON.stringify(value).slice(1, -1), encoded])].map((text) => ({
+    ...secret,
+    value: text,
+  }));
 }
 
 export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.ProcessEnv }): Redactor {
-  const providerKeys = new Set<string>();
-  const known = new Set<string>();
+  const providerKeys = createValueSet();
+  const known = createValueSet();
   const issued = new Map<string, string>();
-  let patterns: { all?: RegExp; providerKeys?: RegExp } | undefined;
   let key: Buffer | undefined;
 
-  const learn = (values: string[]) => {
-    for (const value of values) known.add(value);
-    if (values.length > 0) patterns = undefined;
+  const learn = (secrets: Secret[]) => {
+    for (const secret of secrets.flatMap(listSpellings)) known.add(secret);
   };
-  const files = watchSecretFiles(learn);
-  const visited = new Set<string>();
+  const sources = watchSecretSources(learn);
+  const tops = paths.roots.map((root) => findRepository(root)?.top ?? root);
+  const userHome = env.HOME ?? env.USERPROFILE;
+  /** The latest look through the whole workspace. Each turn starts without one. */
+  let wholeTree: Promise<void> | undefined;
   learn(findInEnvironment(env));
 
   function placeholderFor(secret: string): string {
@@ -73,9 +93,7 @@ export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.
   }
 
   function hide(text: string, everything: boolean): string {
-    patterns ??= { all: matchAny(known), providerKeys: matchAny(providerKeys) };
-    const pattern = everything ? patterns.all : patterns.providerKeys;
-    const partly = pattern ? text.replace(pattern, placeholderFor) : text;
+    const partly = (everything ? known : providerKeys).replace(text, placeholderFor);
     return everything ? replaceShapes(partly, placeholderFor) : partly;
   }
 
@@ -85,25 +103,36 @@ export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.
     hide,
     addProviderKey(value) {
       // Local servers take any word as a key, and hiding "ollama" everywhere would help nobody.
-      if (value.length < 8 || /^[a-z-]{1,11}$/.test(value) || providerKeys.has(value)) return;
-      providerKeys.add(value);
-      learn([value]);
+      if (value.length < 8 || /^[a-z-]{1,11}$/.test(value)) return;
+      providerKeys.add({ value });
+      learn([{ value }]);
     },
     lookAround() {
-      visited.clear();
-      files.look(paths.roots, true);
+      wholeTree = undefined;
+      sources.readTop(paths.roots);
+      // A workspace can be one folder of a repository, whose secrets are then above it.
+      for (const root of paths.roots) redactor.lookNear(root);
+      if (userHome) for (const name of HOME_SETTINGS) sources.readFile(join(userHome, name), "named");
+    },
+    lookEverywhere: (roots) =>
+      roots ? sources.readTree(roots) : (wholeTree = sources.readTree(paths.roots)),
+    async prepareFor(text) {
+      await (wholeTree ?? redactor.lookEverywhere());
+      if (!mayShowKeyLines(text) || !mayShowKeyLines(hide(text, true))) return;
+      // The result of an interrupted call is sent too, so the search does not take the call's signal.
+      const limit = AbortSignal.timeout(KEY_SEARCH_MS);
+      await Promise.allSettled(paths.roots.map((root) => sources.searchForKeys(root, limit)));
     },
     lookNear(path) {
-      const folders = [path];
-      for (let folder = dirname(path); !visited.has(folder); folder = dirname(folder)) {
-        visited.add(folder);
-        folders.push(folder);
-        if (!isWithin(paths.root, dirname(folder))) break;
+      const top = tops.find((folder) => isWithin(folder, path)) ?? dirname(path);
+      for (let folder = path; ; folder = dirname(folder)) {
+        sources.readFolder(folder);
+        if (folder === top || folder === dirname(folder)) break;
       }
-      files.look(folders, false);
     },
-    lookInto: (path) => files.lookInto(path),
-    redact: (text) => hide(text, redactor.enabled),
+    lookInto: (path) => sources.readFile(path),
+    redact: (text) => hide(withholdDiffs(text, paths, redactor.enabled), redactor.enabled),
+    withholdMatches: (output, plan) => withholdMatches(output, plan, paths, redactor.enabled),
     redactAll<T>(value: T): T {
       if (typeof value === "string") return redactor.redact(value) as T;
       if (Array.isArray(value)) return value.map((item: unknown) => redactor.redactAll(item)) as T;

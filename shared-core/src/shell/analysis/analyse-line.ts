@@ -10,7 +10,7 @@ import type { Parse } from "../syntax/parser.ts";
 import { translateCommand } from "../syntax/powershell.ts";
 import type { Dialect, Step, Word } from "../syntax/script.ts";
 import { findFileChanges } from "./file-commands.ts";
-import { readGitCommand } from "./git-commands.ts";
+import { listShownFiles, readGitCommand } from "./git-commands.ts";
 import { type Inspection, inspect } from "./inspection.ts";
 import { findPrefix } from "./prefix.ts";
 import { splitFind, unwrap } from "./wrappers.ts";
@@ -161,6 +161,9 @@ export function analyseLine(
         : undefined
       : findPrefix(name, words);
     if (git) gitEffects.add(git.effect);
+    const shown = (git ? listShownFiles(git) : [])
+      .flatMap((word) => locate(word, bases))
+      .map((path): PathUse => ({ path, access: "read" }));
 
     if (genuine && wrapping?.kind === "transparent") {
       parts.push({ words: texts, role: "inspection", prefix: name, uses: [] });
@@ -176,6 +179,7 @@ export function analyseLine(
       const files = [...inspection.files, ...(readsHere ? [{ text: ".", literal: true }] : [])];
       const roams = inspection.roams || widened || git?.folders.some((word) => !word.literal) === true;
       addInspection(texts, { ...inspection, files, roams }, prefix, bases);
+      parts.at(-1)?.uses.push(...shown.filter(({ path }) => !statOf(path) && !isSecretFile(path)));
     } else {
       runsOthers ||= !git?.predictable;
       const change = findFileChanges(name, args);
@@ -202,6 +206,7 @@ export function analyseLine(
           ...writes,
           ...findTargets(change.deletes ?? [], "delete"),
           ...findExisting(values, "mention", bases),
+          ...shown,
         ],
       });
     }

@@ -50,6 +50,14 @@ export function readGitCommand(all: Word[]): GitCommand {
   };
 }
 
+/** The files that a command prints from history, as `git cat-file -p HEAD:.env` does. */
+export function listShownFiles({ subcommand, args }: GitCommand): Word[] {
+  const named = /^(show|cat-file|diff)$/.test(subcommand) ? listOperands(args) : [];
+  return named.flatMap((word) =>
+    /:[^!^(]/.test(word.text) ? { ...word, text: word.text.replace(/^.*:/, "") } : [],
+  );
+}
+
 function inspectGit(subcommand: string, args: Word[]): Inspection | undefined {
   const has = (letters: string, ...names: string[]) => hasOption(args, letters, ...names);
   const operands = listOperands(args);

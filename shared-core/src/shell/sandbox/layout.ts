@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { listGoverning } from "../../workspace/guarded-paths.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
+import { HOME_CREDENTIALS } from "../../workspace/secret-files.ts";
 import type { CommandPlan } from "../command-plan.ts";
 import type { Scratch } from "../scratch.ts";
 import { type GitPlaces, listGitSettings } from "./git-places.ts";
@@ -40,11 +41,6 @@ const SYSTEM = `/usr /bin /sbin /lib /lib32 /lib64 /opt /nix /snap /home/linuxbr
   /Library/Java /Library/Frameworks /Applications/Xcode.app`.split(/\s+/);
 const TOOLCHAINS = `.nvm .volta .fnm .asdf .pyenv .rbenv .sdkman .rustup .cargo/bin .local/share/mise
   .local/share/fnm .nix-profile`.split(/\s+/);
-const CREDENTIALS = `.ssh .aws .gnupg .azure .kube .docker .stemcode .netrc .pgpass .pypirc .git-credentials
-  .vault-token .password-store .config/gh .config/glab-cli .config/gcloud .config/op .config/git/credentials
-  .cargo/credentials .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json
-  .cache/huggingface/token .cache/git/credential .local/share/keyrings .mozilla .config/google-chrome .config/chromium
-  .bash_history .zsh_history Library/Keychains Library/Cookies`.split(/\s+/);
 const SYSTEM_CREDENTIALS = ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
 
 /** The real paths of those that exist. */
@@ -82,7 +78,7 @@ export function layOut(
 ): Layout {
   const { paths, env, git, wide } = context;
   const home = findUserHome(env);
-  const inHome = (names: string[]) => names.map((name) => join(home, name));
+  const inHome = (names: readonly string[]) => names.map((name) => join(home, name));
   const isInside = (path: string) => paths.roots.some((root) => isWithin(root, path));
   // The user has approved these by now. Whole folders of credentials stay hidden even so.
   const named = plan.parts
@@ -92,7 +88,7 @@ export function layOut(
     (path) => !isInside(path) && !plan.masks.includes(path) && !/^\/(proc|dev)(\/|$)/.test(path),
   );
   const credentials = keepExisting([
-    ...inHome(CREDENTIALS),
+    ...inHome(HOME_CREDENTIALS),
     paths.home,
     context.scratch.path,
     ...(process.getuid?.() === 0 ? SYSTEM_CREDENTIALS : []),

@@ -15,7 +15,7 @@ import { type OverlaySupport, sandboxEnv, type SandboxSupport } from "./backend.
 import { type Caches, findWorkFolder, overlayCaches, prepareCaches, pruneCaches } from "./caches.ts";
 import { recordGit, restoreGit } from "./git-guard.ts";
 import { findGitPlaces } from "./git-places.ts";
-import { addGitSettings, concealFromGit, dropCredentials } from "./inspection-env.ts";
+import { addGitSettings, concealFromGit, dropCredentials, showsFilesThroughGit } from "./inspection-env.ts";
 import { dropNested, layOut, type Overlay } from "./layout.ts";
 import type { Survey } from "./survey.ts";
 
@@ -84,6 +84,8 @@ export function createSandbox(options: SandboxOptions): Confine {
   return async (plan, signal, divert) => {
     const [program, ...args] = invokeShell(plan.line, options.env, paths.roots);
     let env = addRipgrep(commandEnv(options.env));
+    const attributes = showsFilesThroughGit(plan) ? join(scratch.path, "git", "attributes") : undefined;
+    if (attributes) Object.assign(env, concealFromGit(attributes, paths, env));
     if (plan.confinement === "none" || plan.confinement === "missing") {
       return { launch: { program, args, cwd: plan.cwd, env }, finish: async () => [] };
     }
@@ -101,14 +103,8 @@ export function createSandbox(options: SandboxOptions): Confine {
     layout.overlays = divert ? [{ path: "/tmp", lower: [layout.temp] }, ...divert(layout.writable)] : [];
     // A writable path inside an overlay needs no mount of its own, and a plain one would reach the disk.
     if (divert) layout.writable = dropNested(layout.writable);
-    if (plan.confinement === "inspect") {
-      env = dropCredentials(env);
-      if (plan.git !== "none") {
-        const attributes = join(scratch.path, "git", "attributes");
-        Object.assign(env, concealFromGit(attributes, paths, env));
-        layout.readable.push(attributes);
-      }
-    }
+    if (plan.confinement === "inspect") env = dropCredentials(env);
+    if (attributes) layout.readable.push(attributes);
     let work: string | undefined;
     if (writes) {
       const opened = await (caches ??= openCaches(backend.capabilities.overlays));
