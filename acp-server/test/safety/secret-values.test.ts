@@ -190,13 +190,8 @@ describe("the places where credentials live", () => {
     );
     await world.run(["go"]);
     assert.match(world.provider.results()[0], /^(\[REDACTED:\w+\]\n){10}/);
-    assertNoneIn(world.provider.everything(), {
-      ...keys,
-      ...pem
-        .split("\n")
-        .slice(1, -2)
-        .filter((line) => line.length >= 12),
-    });
+    const lines = pem.split("\n").filter((line) => /^[^-]{12}/.test(line));
+    assertNoneIn(world.provider.everything(), [...Object.values(keys), ...lines]);
   });
 });
 

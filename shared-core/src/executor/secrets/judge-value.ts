@@ -42,7 +42,7 @@ function isWord(piece: string): boolean {
   if (/^\d{1,10}$|^[a-z\d]{1,5}$|^utf8mb\d$/i.test(piece)) return true;
   const letters = piece.replace(/^\d{1,4}|\d{1,4}[a-z]?$/, "");
   const isWordLike = /^\p{L}+$/u.test(letters) && (WORD.test(letters) || /[^\0-\x7f]/.test(letters));
-  return isWordLike && !/[^aeiouy\P{ASCII}]{6}/iu.test(letters);
+  return isWordLike && !/[^aeiouy\P{ASCII}]{5}/iu.test(letters);
 }
 
 const readsAsWords = (value: string): boolean => splitWords(value).every(isWord);
@@ -81,7 +81,7 @@ function judgeUnnamed(name: string, value: string, isSetting: boolean): Secret[]
   if (value.split(/[\s,]+/).every((item) => HOST.test(item))) return [];
   if (!readsAsWords(value)) return [value.length >= 8 ? { value } : { value, name }];
   const pieces = splitWords(value);
-  const isPhrase = pieces.length <= 3 && !/\d/.test(value);
+  const isPhrase = pieces.length <= 3 && pieces.every((piece) => /^\D{1,14}$/.test(piece));
   const isQuantity = /^-?[\d.]{1,7} ?[a-z]{0,3}$/i.test(value);
   if (isSetting || isPhrase || isQuantity || /^[A-Z*].* |,|^-/.test(value)) return [];
   // `Winter2024` and `correct-horse-battery-staple` are passwords. `gpt-4o-mini` is also found in code.

@@ -41,7 +41,7 @@ const context = {
   // A report's range is wrong in some rules, but each passes what it matched to its message.
   createTranslator: () => (_id: string, facts: Record<string, string>) =>
     facts.KEY ?? facts.TOKEN ?? facts.ID ?? facts.URL,
-  report: ({ message }: { message?: string }) => void (message && reported.push(message)),
+  report: ({ message = "" }) => reported.push(message),
 };
 
 export function listVendorKeys(text: string): string[] {
