@@ -28,6 +28,17 @@ export interface CommandPart {
  */
 export type Confinement = "inspect" | "read-only" | "workspace-write" | "none" | "missing";
 
+/** A folder around the workspace that a command writes in. Approving the command adds it to the workspace. */
+export interface NeededRoot {
+  path: string;
+  /** Such as `git switch`. */
+  command: string;
+  /** Such as `repository`. */
+  kind: string;
+  /** It is the user's home folder or above it, and so is never added. */
+  holdsHome?: boolean;
+}
+
 /** How a command line will run, worked out before it is approved. */
 export interface CommandPlan {
   line: string;
@@ -50,6 +61,7 @@ export interface CommandPlan {
   masks: string[];
   /** The only paths that it may change; absent means the whole workspace. */
   writable?: string[];
+  needsRoot?: NeededRoot;
 }
 
 /** The plan for a line that is not the model's, and so is neither analysed nor approved. */

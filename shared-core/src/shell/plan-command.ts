@@ -7,9 +7,10 @@ import { formatSize } from "../base/limits.ts";
 import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import { isSecretFile } from "../workspace/secret-files.ts";
 import { analyseLine } from "./analysis/analyse-line.ts";
+import { findNeededRoot } from "./analysis/outer-writes.ts";
 import type { CommandPart, CommandPlan, Confinement, PathUse } from "./command-plan.ts";
 import type { SandboxBackend } from "./sandbox/backend.ts";
-import { listToolchains, MAX_MOUNTS } from "./sandbox/layout.ts";
+import { findUserHome, listToolchains, MAX_MOUNTS } from "./sandbox/layout.ts";
 import type { Survey } from "./sandbox/survey.ts";
 import type { Parse } from "./syntax/parser.ts";
 import type { Dialect } from "./syntax/script.ts";
@@ -137,6 +138,10 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     roams && !inspects ? { ...part, role: "command" } : part,
   );
 
+  const mayWiden = !inspects && !limited && confinement !== "read-only" && !limits.paths;
+  const needed = mayWiden ? await findNeededRoot(analysis.outerWrites, paths.roots) : undefined;
+  const holdsHome = needed && isWithin(needed.path, findUserHome(context.env));
+
   return {
     line,
     cwd,
@@ -148,6 +153,8 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     understood,
     confinement,
     git,
+    // Outside the sandbox it runs whole anyway, and only undo would gain from the folder.
+    needsRoot: holdsHome && confinement !== "workspace-write" ? undefined : needed && { ...needed, holdsHome },
     masks: inspects ? masks : [],
     writable: limits.paths
       ?.map((path) => paths.resolve(path.replace(/\/?[^/]*\*.*$/, "") || "."))

@@ -4,6 +4,7 @@ import { makeVisible } from "../base/visible-text.ts";
 import type { CommandPlan } from "../shell/command-plan.ts";
 import { explainBlock } from "../shell/sandbox/explain.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
+import { noteWorkspace } from "../workspace/search-path.ts";
 import type { ShellToolOptions } from "./shell-tools.ts";
 import { defineTool, type RunContext, type Tool, type ToolOutput } from "./tool.ts";
 
@@ -40,7 +41,7 @@ export function createShellCommand({ shell, paths, configuration }: ShellToolOpt
           : undefined;
       const usual = configuration().settings.Application.Tools.defaultTimeoutSeconds;
       const timeoutSeconds = asked ?? (plan.background ? undefined : usual);
-      const previews = plan.canWrite && !plan.background && !plan.writable && (await engine.canPreview());
+      const previews = plan.canWrite && !plan.background && !plan.writable && !plan.needsRoot && (await engine.canPreview());
 
       return {
         title: makeVisible(shorten(plan.line)),
@@ -52,6 +53,11 @@ export function createShellCommand({ shell, paths, configuration }: ShellToolOpt
               return showPreview(await engine.preview(plan, { signal, timeoutSeconds }), paths);
             }
           : undefined,
+        async settle() {
+          if (!plan.needsRoot) return;
+          paths.addRoot(plan.needsRoot.path);
+          noteWorkspace(paths.roots);
+        },
         async run(run) {
           const terminal = await engine.start(plan, { signal: run.signal, timeoutSeconds });
           await follow(terminal, run);

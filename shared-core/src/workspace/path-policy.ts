@@ -25,6 +25,8 @@ export interface PathPolicy {
   readonly root: string;
   /** `root`, then the additional directories. */
   readonly roots: readonly string[];
+  /** Adds a directory that the user has approved, for the rest of the session. */
+  addRoot(folder: string): void;
   /** StemCode's home. */
   readonly home: string;
   /** Makes a path absolute and follows its links, even where it does not exist yet. */
@@ -126,6 +128,9 @@ export function createPathPolicy(options: {
   return {
     root,
     roots,
+    addRoot(folder) {
+ if (!roots.includes(folder)) roots.push(folder);
+},
     home,
     resolve: (path, base) => followLinks(absolute(path, base)),
     resolveEntry(path, base) {

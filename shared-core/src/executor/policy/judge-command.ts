@@ -10,6 +10,7 @@ import {
   type RuleSubject,
 } from "./findings.ts";
 import { describeAccess, isFolder, judgeChange, judgeRead, refuseChange } from "./judge-files.ts";
+import { judgeNeededRoot } from "./judge-root.ts";
 import { matchesCommand, resemblesCommand, spansCommands } from "./patterns.ts";
 
 const FULL_ACCESS = "Run with --sandbox-mode danger-full-access";
@@ -25,6 +26,7 @@ export function judgeCommand(plan: CommandPlan, context: PolicyContext): Finding
   const findings = [
     ...refuseByPattern(whole, context),
     ...findDenial(whole, context),
+    ...judgeNeededRoot(plan),
     ...judgeSandbox(plan, context),
     ...plan.parts.flatMap((part) => judgePart(part, plan, context)),
   ];

@@ -12,6 +12,7 @@ import type { Dialect, Step, Word } from "../syntax/script.ts";
 import { findFileChanges } from "./file-commands.ts";
 import { listShownFiles, readGitCommand } from "./git-commands.ts";
 import { type Inspection, inspect } from "./inspection.ts";
+import { findOuterWrite, type OuterWrite } from "./outer-writes.ts";
 import { findPrefix } from "./prefix.ts";
 import { splitFind, unwrap } from "./wrappers.ts";
 
@@ -19,6 +20,7 @@ export interface Analysis {
   parts: (CommandPart & { roams?: boolean })[];
   understood: boolean;
   git: CommandPlan["git"];
+  outerWrites: OuterWrite[];
 }
 
 const MAX_DEPTH = 8;
@@ -41,6 +43,7 @@ export function analyseLine(
   const { parse, dialect, paths } = options;
   const parts: Analysis["parts"] = [];
   const gitEffects = new Set<string>();
+  const outerWrites: OuterWrite[] = [];
   let understood = true;
   let runsOthers = false;
   // After a `cd` that may fail or be skipped, a relative path is tried against both folders.
@@ -164,6 +167,8 @@ export function analyseLine(
     const shown = (git ? listShownFiles(git) : [])
       .flatMap((word) => locate(word, bases))
       .map((path): PathUse => ({ path, access: "read" }));
+    const outerWrite = findOuterWrite(name, args, git);
+    if (outerWrite) outerWrites.push({ ...outerWrite, folders: bases ?? folders });
 
     if (genuine && wrapping?.kind === "transparent") {
       parts.push({ words: texts, role: "inspection", prefix: name, uses: [] });
@@ -234,7 +239,7 @@ export function analyseLine(
         : gitEffects.size > 0
           ? "read"
           : "none";
-  return { parts, understood, git };
+  return { parts, understood, outerWrites, git };
 }
 
 function statOf(path: string): Stats | undefined {
