@@ -35,7 +35,10 @@ export function describeTree(root: string, env: NodeJS.ProcessEnv, files = true)
   const visit = (name: string) => {
     const folder = join(root, name);
     if (existsSync(join(folder, ".git")))
-      state[`${name}/.git`] = runScript(`exec 2>&1; ${DESCRIBE}`, folder, { ...env, GIT_OPTIONAL_LOCKS: "0" }).split("\n");
+      state[`${name}/.git`] = runScript(`exec 2>&1; ${DESCRIBE}`, folder, {
+        ...env,
+        GIT_OPTIONAL_LOCKS: "0",
+      }).split("\n");
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       if (entry.name === ".git") continue;
       if (entry.isDirectory()) visit(join(name, entry.name));

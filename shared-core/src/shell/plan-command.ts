@@ -62,7 +62,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new StemError("usage", `The working directory ${paths.display(cwd)} is not a folder that exists.`);
   }
-  const { understood, git, ...analysis } = analyseLine(line, { ...context, cwd });
+  const { understood, ...analysis } = analyseLine(line, { ...context, cwd });
   const limited = limits.editMode === "readOnly" || limits.shellMode === "safeInspectionOnly";
   const unrestricted = mode === "danger-full-access" && !limited && !limits.paths;
   const leaves = request.unsandboxed === true && !unrestricted;
@@ -126,6 +126,10 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   else if (unrestricted || (mode === "danger-full-access" && looksOnly && !leaves)) confinement = "none";
   else if (!backend) confinement = "missing";
   else if (leaves) confinement = "none";
+  let { git } = analysis;
+  if (confinement === "workspace-write" && !background && (git === "none" || git === "read")) {
+    if (await deletesGit(uses, context)) git = "write";
+  }
   if (background && confinement === "workspace-write" && (git === "write" || git === "checkout")) {
     throw new StemError(
       "usage",
@@ -154,10 +158,20 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     confinement,
     git,
     // Outside the sandbox it runs whole anyway, and only undo would gain from the folder.
-    needsRoot: holdsHome && confinement !== "workspace-write" ? undefined : needed && { ...needed, holdsHome },
+    needsRoot:
+      holdsHome && confinement !== "workspace-write" ? undefined : needed && { ...needed, holdsHome },
     masks: inspects ? masks : [],
     writable: limits.paths
       ?.map((path) => paths.resolve(path.replace(/\/?[^/]*\*.*$/, "") || "."))
       .filter(isInside),
   };
+}
+
+/** With `.git` read-only, `rm -r` of a clone would delete its files and then fail. Undo restores the whole of it. */
+async function deletesGit(uses: PathUse[], context: PlanContext): Promise<boolean> {
+  const deleted = uses.flatMap(({ path, access }) => (access === "delete" ? path : []));
+  if (deleted.some((path) => context.paths.classify(path).git)) return true;
+  const folders = deleted.filter((path) => existsSync(join(path, "/")));
+  const entries = folders.length > 0 ? (await context.survey([])).git : [];
+  return entries.some((entry) => folders.some((folder) => isWithin(folder, entry)));
 }

@@ -41,7 +41,8 @@ export function createShellCommand({ shell, paths, configuration }: ShellToolOpt
           : undefined;
       const usual = configuration().settings.Application.Tools.defaultTimeoutSeconds;
       const timeoutSeconds = asked ?? (plan.background ? undefined : usual);
-      const previews = plan.canWrite && !plan.background && !plan.writable && !plan.needsRoot && (await engine.canPreview());
+      const previews =
+        plan.canWrite && !plan.background && !plan.writable && !plan.needsRoot && (await engine.canPreview());
 
       return {
         title: makeVisible(shorten(plan.line)),

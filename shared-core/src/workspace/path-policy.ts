@@ -129,8 +129,8 @@ export function createPathPolicy(options: {
     root,
     roots,
     addRoot(folder) {
- if (!roots.includes(folder)) roots.push(folder);
-},
+      if (!roots.includes(folder)) roots.push(folder);
+    },
     home,
     resolve: (path, base) => followLinks(absolute(path, base)),
     resolveEntry(path, base) {

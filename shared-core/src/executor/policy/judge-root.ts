@@ -7,7 +7,9 @@ export function judgeNeededRoot({ needsRoot, confinement }: CommandPlan): Findin
   const { path, command, kind, holdsHome } = needsRoot;
   const cause = `\`${command}\` writes across the ${kind} at ${path}, of which the workspace is only a part.`;
   if (holdsHome)
-    return [{ mode: "deny", reason: `${cause} That folder holds your home folder, so run the command yourself.` }];
+    return [
+      { mode: "deny", reason: `${cause} That folder holds your home folder, so run the command yourself.` },
+    ];
   return [
     {
       mode: "ask",

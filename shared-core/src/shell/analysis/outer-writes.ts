@@ -21,16 +21,22 @@ export interface OuterWrite {
 }
 
 /** Any other subcommand, such as an alias, may check out files anywhere. */
-const staysLocal = oneOf(`add commit branch tag fetch push remote config notes gc prune repack reflog update-ref
+const staysLocal =
+  oneOf(`add commit branch tag fetch push remote config notes gc prune repack reflog update-ref
   update-index symbolic-ref init clone clean rm mv apply worktree fsck hash-object write-tree commit-tree bundle
   pack-refs lfs maintenance replace`);
-const installsPackages = oneOf(`install i ci add remove rm uninstall un update up upgrade dedupe prune link unlink
+const installsPackages =
+  oneOf(`install i ci add remove rm uninstall un update up upgrade dedupe prune link unlink
   rebuild install-test it`);
 const leavesCargoAlone = oneOf("fmt help version search install uninstall login logout locate-project");
 const syncsUv = oneOf("sync add remove lock run tree export build");
 
 /** Takes a command's arguments, or what was read of a git command. */
-export function findOuterWrite(name: string, args: Word[], git?: GitCommand): Omit<OuterWrite, "folders"> | undefined {
+export function findOuterWrite(
+  name: string,
+  args: Word[],
+  git?: GitCommand,
+): Omit<OuterWrite, "folders"> | undefined {
   const [action = "", second] = listOperands(args, /^(-[CFw]|--(filter|workspace|package))$/)
     .map(({ text }) => text)
     .filter((text) => !text.startsWith("+"));
@@ -53,9 +59,15 @@ export function findOuterWrite(name: string, args: Word[], git?: GitCommand): Om
     case "cargo":
       return when(action !== "" && !leavesCargoAlone(action), "cargo");
     case "uv":
-      return when(syncsUv(action) && !args.some(({ text }) => /^--(no-project|no-sync|script)$/.test(text)), "uv");
+      return when(
+        syncsUv(action) && !args.some(({ text }) => /^--(no-project|no-sync|script)$/.test(text)),
+        "uv",
+      );
     case "go":
-      return when(action === "get" || (action === "work" && second !== "init") || second === "download", "go");
+      return when(
+        action === "get" || (action === "work" && second !== "init") || second === "download",
+        "go",
+      );
     default:
       return undefined;
   }
@@ -95,7 +107,10 @@ const NAMES: Record<Tool, string> = {
 };
 
 /** The outermost folder around the workspace that these commands write in. */
-export async function findNeededRoot(writes: OuterWrite[], roots: readonly string[]): Promise<NeededRoot | undefined> {
+export async function findNeededRoot(
+  writes: OuterWrite[],
+  roots: readonly string[],
+): Promise<NeededRoot | undefined> {
   const isInside = (path: string) => roots.some((root) => isWithin(root, path));
   let needed: NeededRoot | undefined;
   for (const { tool, command, folders } of writes) {
@@ -149,5 +164,8 @@ function listMembers(tool: "node" | "cargo" | "uv", manifest: string): string[] 
     return [...items.matchAll(/["']([^"']+)["']/g)].map(([, item = ""]) => item);
   };
   // Cargo also takes in the packages that its members depend on by path.
-  return [...(tool === "cargo" ? ["**"] : list("members")), ...list("exclude").flatMap((item) => [`!${item}`, `!${item}/**`])];
+  return [
+    ...(tool === "cargo" ? ["**"] : list("members")),
+    ...list("exclude").flatMap((item) => [`!${item}`, `!${item}/**`]),
+  ];
 }

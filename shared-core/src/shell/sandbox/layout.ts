@@ -125,7 +125,8 @@ export function layOut(
     readable: [...readable, ...dropNested(guarded)].filter(
       (path) => !(writesGit && git.writable.includes(path)),
     ),
-    writable: [...writable, ...(writesGit ? git.writable : [])],
+    // One that got a mount of its own could be emptied, but not removed.
+    writable: [...writable, ...(writesGit ? git.writable.filter((path) => !isWritable(path)) : [])],
     hidden: [...credentials, ...keepExisting(plan.masks)].filter(
       (path) => !visible.includes(path) && (wide || visible.some((folder) => isWithin(folder, path))),
     ),

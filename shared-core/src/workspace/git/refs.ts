@@ -85,7 +85,8 @@ export function writeHead(git: GitOptions, from: Head, to: Head, reason: string)
 
 /** The stash is a reflog, which can only grow at its newest end. Any other change writes it afresh. */
 export async function writeStash(git: GitOptions, from: StashEntry[], to: StashEntry[]): Promise<void> {
-  const grows = from.every(({ id }, at) => to[at + to.length - from.length]?.id === id);
+  // With an expired reflog the ref is still there, though the stash is empty.
+  const grows = from.length > 0 && from.every(({ id }, at) => to[at + to.length - from.length]?.id === id);
   if (!grows) await updateRefs(git, [{ name: STASH, from: from[0]?.id }], "stash");
   for (const { id, message } of to.slice(0, to.length - (grows ? from.length : 0)).reverse())
     await demandGit(["update-ref", "--create-reflog", "-m", message || "stash", STASH, id], git);

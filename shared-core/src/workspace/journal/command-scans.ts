@@ -1,14 +1,16 @@
 // One session's scans: the baseline from before a command, and the record of what differs afterwards.
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { findRepository } from "../git/repository.ts";
-import type { Gap } from "./gaps.ts";
+import { type Gap, mergeGaps } from "./gaps.ts";
+import { type GitAccess, NO_GIT_ACCESS } from "./git/access.ts";
+import { doubtGitChanges } from "./git/change.ts";
+import { type GitRecorder, openGitRecorder } from "./git/git-recorder.ts";
 import { copiesFolder } from "./kept-copies.ts";
 import { collectGarbage } from "./pacer.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
-import { openScanner, type Scanner, stampHead } from "./scanner.ts";
+import { openScanner, type Scanner } from "./scanner.ts";
 import { releaseRoomIfNeeded, reserveRoom } from "./spare-room.ts";
-import { appendStep, baselineFolder, createStep, noteStep } from "./steps.ts";
+import { appendStep, baselineFolder, createStep, mirrorsFolder, noteStep } from "./steps.ts";
 import { childrenOf, runningFolder, STEP_FILE } from "./storage.ts";
 import type { Change } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
@@ -25,7 +27,7 @@ export interface CommandScans {
   /** Brings the baseline up to date, or takes the first. */
   prepare(): Promise<unknown>;
   /** Prepares, and notes a step so that a crash leaves it undoable. `isCurrent` follows a `finish`, and saves a scan. */
-  begin(turnId: string, isCurrent?: boolean): Promise<OpenScan>;
+  begin(turnId: string, isCurrent?: boolean, access?: GitAccess): Promise<OpenScan>;
   /** Brings only these files up to date in the baseline, and gives what had changed in them. */
   refresh(paths: readonly string[]): Promise<Change[]>;
   /** As of the latest scan. Undefined before the first. */
@@ -45,10 +47,15 @@ export function createCommandScans(
   /** The roots and the budget that the scanner was opened with. */
   let scope = "";
   let gaps: Gap[] | undefined;
+  let repositories: GitRecorder | undefined;
+  /** The files in git folders that had no copy when a command last wrote there. */
+  let gitGaps: Gap[] = [];
+  let listGitMirrors = (): string[] => [];
 
   function close(): void {
     scanner?.close();
     scanner = undefined;
+    repositories = undefined;
   }
 
   function drop(): void {
@@ -69,6 +76,7 @@ export function createCommandScans(
         roots: [...paths.roots],
         home: paths.home,
         limits: { ...SCAN_LIMITS, budgetBytes: budgetBytes() },
+        listGitMirrors: () => listGitMirrors(),
       });
       await scanner.prepare();
     }
@@ -81,14 +89,20 @@ export function createCommandScans(
   return {
     close,
     drop,
-    gaps: () => gaps,
+    gaps: () => gaps && [...gaps, ...gitGaps],
     prepare,
     refresh: async (only) => (await scanner?.collect(log.store, only)) ?? [],
-    async begin(turnId, isCurrent) {
+    async begin(turnId, isCurrent, access = NO_GIT_ACCESS) {
       const prepared = await prepare(isCurrent);
-      const repository = findRepository(paths.root);
-      const head = repository && stampHead(repository);
-      const step = createStep(journal, turnId);
+      const git = (repositories ??= openGitRecorder(mirrorsFolder(running())));
+      const before = await git.prepare(prepared.listGitEntries(), paths.roots, access);
+      listGitMirrors = () => git.listMirrors(before);
+      if (access.canWrite)
+        gitGaps = mergeGaps(
+          before.unheld.map((path) => ({ path, reason: "budget" })),
+          paths.roots,
+        );
+      const step = { ...createStep(journal, turnId), git: before };
       noteStep(running(), step);
       reserveRoom(running());
       return {
@@ -104,10 +118,13 @@ export function createCommandScans(
           releaseRoomIfNeeded(running());
           const changes = await prepared.collect(log.store);
           gaps = prepared.listGaps();
-          const movedHead = head !== (repository && stampHead(repository));
+          const found = await git.collect(before, prepared.listGitEntries(), log.folder);
           // An empty step would bring a turn that was undone back to life.
-          if (background && changes.length === 0) return changes;
-          appendStep(log, { ...step, turnId }, changes, { movedHead, uncertain: background });
+          if (background && changes.length + found.length === 0) return changes;
+          appendStep(log, { ...step, turnId }, changes, {
+            git: background ? doubtGitChanges(found) : found,
+            uncertain: background,
+          });
           return changes;
         },
       };

@@ -9,6 +9,7 @@ import { isWithin } from "../path-policy.ts";
 import { createCommandScans, type OpenScan } from "./command-scans.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { Gap } from "./gaps.ts";
+import { findGitAccess, type GitPlan } from "./git/access.ts";
 import type { JournalOptions } from "./journal.ts";
 import { createOwnerName, withLock } from "./owners.ts";
 import { pruneJournals } from "./prune.ts";
@@ -22,7 +23,7 @@ import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 export interface CommandOptions {
   /** What the journal needs of a shell command's plan. Other programs have none. */
-  plan?: { background: boolean };
+  plan?: GitPlan & { background: boolean };
 }
 
 export interface Recorder {
@@ -208,7 +209,7 @@ export function createRecorder(
     options: CommandOptions,
   ): Promise<T> {
     const isCurrent = await finishBetween();
-    const scan = await getReady(() => scans.begin(turnId, isCurrent));
+    const scan = await getReady(() => scans.begin(turnId, isCurrent, findGitAccess(options.plan)));
     latestTurn = turnId;
     try {
       return await run();

@@ -4,6 +4,8 @@ import { StemError } from "../../base/errors.ts";
 import { renamePatientlySync } from "../../system/rename.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { isDiskFull } from "./file-bytes.ts";
+import { doubtGitChanges, type GitChange } from "./git/change.ts";
+import { openGitRecorder } from "./git/git-recorder.ts";
 import { copiesFolder } from "./kept-copies.ts";
 import { isAbandoned, withLock } from "./owners.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
@@ -15,6 +17,7 @@ import {
   baselineFolder,
   clearStep,
   findEdited,
+  mirrorsFolder,
   readStep,
   removeLeftovers,
   type Step,
@@ -68,26 +71,39 @@ async function recoverStep(place: Place, running: string): Promise<void> {
   const step = readStep(running);
   const log = step && place.logAt(sessionFolder(place.folder, step.sessionId));
   if (step && log && !log.read().steps.has(step.id)) {
-    appendStep(log, step, await findChanges(place, running, step, log), { recovered: true });
+    const { files, git } = await findChanges(place, running, step, log);
+    appendStep(log, step, files, { recovered: true, git: doubtGitChanges(git) });
   }
   clearStep(running);
   rmSync(running, { recursive: true, force: true });
 }
 
-async function findChanges(place: Place, running: string, step: Step, log: SessionLog): Promise<Change[]> {
+async function findChanges(
+  place: Place,
+  running: string,
+  step: Step,
+  log: SessionLog,
+): Promise<{ files: Change[]; git: GitChange[] }> {
   if (step.before) {
     removeLeftovers(step.before.map(([path]) => path));
-    return findEdited(log.store, step.before);
+    return { files: findEdited(log.store, step.before), git: [] };
   }
+  const repositories = openGitRecorder(mirrorsFolder(running));
+  const before = step.git;
   const scanner = openScanner({
     folder: baselineFolder(running),
     copies: copiesFolder(place.folder),
     roots: step.roots,
     home: place.paths.home,
     limits: SCAN_LIMITS,
+    listGitMirrors: before && (() => repositories.listMirrors(before)),
   });
   try {
-    return await scanner.collect(log.store);
+    const files = await scanner.collect(log.store);
+    return {
+      files,
+      git: before ? await repositories.collect(before, scanner.listGitEntries(), log.folder) : [],
+    };
   } finally {
     scanner.close();
   }

@@ -20,6 +20,8 @@ import {
 export interface Holdings {
   baseline: Baseline;
   copies: KeptCopies;
+  /** Where else to look for a blob, once the command has deleted, pruned or moved its repository. */
+  spareGitFolders: string[];
 }
 
 const BATCH_BYTES = 2 * 1024 * 1024;
@@ -68,7 +70,7 @@ export async function saveChanges(
 /** Adds to `versions` those of `files` that there is a copy of. */
 async function saveVersions(
   files: KnownFile[],
-  { baseline, copies }: Holdings,
+  { baseline, copies, spareGitFolders }: Holdings,
   store: ObjectStore,
   versions: Map<KnownFile, Version>,
 ): Promise<void> {
@@ -86,7 +88,7 @@ async function saveVersions(
     for (const batch of inBatches(files.filter((file) => file.origin === index))) {
       const wanted = batch.map(({ offset, size }) => ({ id: blobIdAt(index, offset), size }));
       await pacer.pause();
-      const contents = await readFiles(index.top, wanted);
+      const contents = await readFiles(index.top, wanted, spareGitFolders);
       for (const [at, file] of batch.entries()) versions.set(file, saveVersion(store, file, contents[at]));
     }
   }

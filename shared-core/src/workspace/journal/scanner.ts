@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { findDoubts } from "../git/blobs.ts";
 import { type GitIndex, readIndex } from "../git/index-file.ts";
-import { findRepository, readGitFile, type Repository } from "../git/repository.ts";
+import { findRepository, type Repository } from "../git/repository.ts";
 import { isWithin } from "../path-policy.ts";
 import { Baseline, type KnownFile, trackedBelow } from "./baseline.ts";
 import { type Gap, mergeGaps } from "./gaps.ts";
@@ -24,6 +24,8 @@ export interface ScannerOptions {
   roots: readonly string[];
   home: string;
   limits: ScanLimits;
+  /** Copies of the git folders as they were before the command. */
+  listGitMirrors?: () => string[];
 }
 
 /** Finds what a command did, by comparing the workspace with a baseline. */
@@ -49,11 +51,6 @@ export interface Scanner {
 
 /** With fewer files, a second thread would cost more memory than it saves time. */
 const THREAD_FILES = 20_000;
-
-/** Changes whenever a commit, reset or checkout moves `HEAD`. */
-export function stampHead({ gitDir }: Repository): string {
-  return readGitFile(join(gitDir, "HEAD")) + stampPath(join(gitDir, "logs", "HEAD"));
-}
 
 function stampPath(path: string): string {
   const stat = inspect(path);
@@ -169,6 +166,12 @@ export function openScanner(options: ScannerOptions): Scanner {
     return { folders: [], files: await findDifferences(folders, { known }) };
   }
 
+  function listGitEntries(): string[] {
+    return [...baseline.folders].flatMap(([path, { listing }]) =>
+      listing?.hasGit ? join(path, ".git") : [],
+    );
+  }
+
   function* listKept(): Generator<KnownFile> {
     for (const file of baseline.files.values()) if (file.origin === "kept") yield file;
   }
@@ -193,7 +196,10 @@ export function openScanner(options: ScannerOptions): Scanner {
     async collect(store, only) {
       // Against a baseline that was lost, every file would look new.
       if (!roots.every((root) => baseline.folders.has(root))) return [];
-      return saveChanges(await (only ? scanOnly(only) : scan()), { baseline, copies }, store);
+      const found = await (only ? scanOnly(only) : scan());
+      const spareGitFolders =
+        found.files.length > 0 ? [...(options.listGitMirrors?.() ?? []), ...listGitEntries()] : [];
+      return saveChanges(found, { baseline, copies, spareGitFolders }, store);
     },
     flush: () => baseline.flush(),
     listGaps() {
@@ -207,8 +213,7 @@ export function openScanner(options: ScannerOptions): Scanner {
       });
       return mergeGaps(gaps, roots);
     },
-    listGitEntries: () =>
-      [...baseline.folders].flatMap(([path, { listing }]) => (listing?.hasGit ? join(path, ".git") : [])),
+    listGitEntries,
     sweepCopies() {
       if (hasSpareCopies) copies.sweep(listKept());
       hasSpareCopies = false;

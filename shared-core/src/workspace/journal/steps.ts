@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { GitChange } from "./git/change.ts";
+import type { GitBaseline } from "./git/git-recorder.ts";
 import type { StepFile } from "./log-format.ts";
 import { mergeVersions } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
@@ -19,6 +20,8 @@ export interface Step {
   roots: readonly string[];
   /** What an edit's paths held. A command has the baseline instead. */
   before?: [path: string, version: Version][];
+  /** A command's repositories. */
+  git?: GitBaseline;
 }
 
 export function createStep({ sessionId, paths }: WorkspaceJournal, turnId: string): Step {
@@ -44,6 +47,10 @@ export function readStep(running: string): Step | undefined {
 
 export function baselineFolder(running: string): string {
   return join(running, "baseline");
+}
+
+export function mirrorsFolder(running: string): string {
+  return join(running, "git");
 }
 
 export function findEdited(store: ObjectStore, before: NonNullable<Step["before"]>): Change[] {

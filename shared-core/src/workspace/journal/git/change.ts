@@ -78,6 +78,11 @@ export function describeGitChanges(changes: readonly GitChange[]): string[] {
   return sentences.filter((sentence, at) => sentence !== sentences[at - 1]);
 }
 
+/** For changes that were found at a time when anybody could have made them. */
+export function doubtGitChanges(changes: GitChange[]): GitChange[] {
+  return changes.map((change) => ({ ...change, uncertain: true }));
+}
+
 /** The same change with each of its paths replaced, for a workspace that was renamed. */
 export function mapGitPaths(change: GitChange, map: (path: string) => string): GitChange {
   const folder = map(change.folder);

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import { readGitFile } from "../../git/repository.ts";
+import { isDiskFull } from "../file-bytes.ts";
 import { inspect } from "../version.ts";
 import type { GitChange } from "./change.ts";
 import type { GitCommands } from "./command-line.ts";
@@ -33,7 +34,10 @@ export async function recordFolder(
 ): Promise<GitChange> {
   const batch = randomUUID();
   const fingerprint = async (path: string, lender?: string) =>
-    fingerprintOf(path, inspect(join(path, "objects")) && (await readSnapshot(path, lender)));
+    fingerprintOf(
+      path,
+      inspect(join(path, "objects")) && (await readSnapshot(path, lender).catch(() => undefined)),
+    );
   const before = { slot: `${batch}-before`, fingerprint: copy && (await fingerprint(copy.path, folder)) };
   const after = { slot: `${batch}-after`, fingerprint: await fingerprint(folder) };
   if (copy && before.fingerprint) copyGitFolder(copy.path, store.pathOf(before.slot));
@@ -131,7 +135,11 @@ export async function compareWithMirror(
     const what = isPointer ? "the link to the repository" : "the repository";
     return [await whole("", `${what}${place ? ` in ${place}` : ""}`)];
   }
-  return compare("", place, context.isOwn(root, root));
+  return compare("", place, context.isOwn(root, root)).catch(async (error: unknown) => {
+    if (isDiskFull(error)) throw error;
+    // Git cannot read some part of it, such as an index that was overwritten.
+    return [await whole("", `the repository${place ? ` in ${place}` : ""}`)];
+  });
 }
 
 /** The `.git` file of the linked worktree that this folder belongs to. */

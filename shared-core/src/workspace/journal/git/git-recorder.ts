@@ -6,18 +6,11 @@ import { findRepository } from "../../git/repository.ts";
 import { followLinks, isWithin } from "../../path-policy.ts";
 import { digest } from "../storage.ts";
 import { inspect } from "../version.ts";
+import type { GitAccess } from "./access.ts";
 import type { GitChange } from "./change.ts";
-import type { GitCommands } from "./command-line.ts";
 import type { CompareContext } from "./compare.ts";
 import { listSubmodules } from "./folder-parts.ts";
 import { createMirror, listGitFolder, type Listing, type Mirror, updateMirror } from "./mirror.ts";
-
-/** How a command can reach git. */
-export interface GitAccess {
-  /** False when the sandbox keeps existing repositories read-only. It can still make or move one. */
-  canWrite: boolean;
-  commands: GitCommands;
-}
 
 /** The repositories before a command. It is stored with the step, so that a crash leaves the command undoable. */
 export interface GitBaseline extends GitAccess {
@@ -153,7 +146,7 @@ function describeWorkspace({ roots, gitDirs, commands }: GitBaseline): Omit<Comp
   };
 }
 
-/** Goes by the folder of objects where there is one, since the sandbox lets a command empty `.git` but not remove it. */
+/** Goes by the folder of objects where there is one, so that a `.git` that was emptied and filled again is new. */
 function identify(place: string): string {
   const stat = inspect(join(place, "objects")) ?? inspect(place);
   return typeof stat === "object" ? `${stat.dev}:${stat.ino}:${stat.birthtimeMs}` : "";

@@ -1,0 +1,27 @@
+import type { GitCommands } from "./command-line.ts";
+
+/** How a command can reach git. */
+export interface GitAccess {
+  /** False when the sandbox keeps existing repositories read-only. It can still make or move one. */
+  canWrite: boolean;
+  commands: GitCommands;
+}
+
+/** What the journal needs of a shell command's plan to know how it can reach git. */
+export interface GitPlan {
+  confinement: string;
+  git: string;
+  parts: { words: string[]; role: string }[];
+}
+
+/** For the time between commands, when only background jobs run. The sandbox keeps them out of git. */
+export const NO_GIT_ACCESS: GitAccess = { canWrite: false, commands: [] };
+
+/** A program without a plan, such as an MCP server, runs outside the sandbox. */
+export function findGitAccess(plan: GitPlan | undefined): GitAccess {
+  const commands = (plan?.parts ?? [])
+    .filter(({ role, words }) => role !== "inspection" && /(^|[\\/])git(\.exe)?$/i.test(words[0] ?? ""))
+    .map(({ words }) => words);
+  const canWrite = plan?.confinement !== "workspace-write" || plan.git === "write" || plan.git === "checkout";
+  return { canWrite, commands };
+}
