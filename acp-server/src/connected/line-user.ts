@@ -1,8 +1,8 @@
 // The user at a plain prompt: on a terminal, or with answers piped in.
 import { createInterface } from "node:readline";
 import { untilAborted } from "@stemcode/core/base/abort";
-import { readApproval, toPermissionRequest } from "@stemcode/core/protocol/client/channel";
-import { readForm } from "@stemcode/core/protocol/client/forms";
+import { readApproval, toPermissionRequest } from "@stemcode/core/protocol/agent/acp-subscriber";
+import { readForm } from "@stemcode/core/protocol/forms";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { UserRequests } from "@stemcode/core/client/user-requests";
 import { type Keyboard, openKeyboard } from "../one-shot/keyboard.ts";

@@ -1,12 +1,11 @@
 // This machine as the executor of each session that an ACP client opens on the server.
-import type { AuthMethod } from "@agentclientprotocol/sdk";
-import { toServerSettings } from "@stemcode/core/acp/editor-servers";
-import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { readOpenParams } from "@stemcode/core/acp/sessions";
 import { suggestSubagents } from "@stemcode/core/agent/subagents/team";
 import { VERSION } from "@stemcode/core/base/version";
 import { messageOf } from "@stemcode/core/base/errors";
 import { METHODS } from "@stemcode/core/protocol/executor-methods";
-import { type Adapter, createAdapter } from "@stemcode/core/remote/adapter";
+import type { HandlerOptions, StemCodeAgent } from "@stemcode/core/protocol/agent/handlers";
+import { createRemoteAgent } from "@stemcode/core/remote/adapter";
 import { followSession } from "@stemcode/core/remote/event-stream";
 import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
@@ -14,19 +13,19 @@ import { attach, WHAT_IS_SHARED } from "./executor/attachment.ts";
 import { openWorkspace, type WorkspaceSetup } from "./executor/workspace.ts";
 import type { Login } from "./saved-login.ts";
 
-export interface Connection {
+export interface ConnectedOptions extends Pick<HandlerOptions, "loadAuth"> {
   login: Login;
   server: ServerClient;
   flags: WorkspaceSetup["flags"];
-  authMethods?: AuthMethod[];
 }
 
-async function openLocalSide({ login, server, flags }: Connection, opening: Opening): Promise<LocalSide> {
+async function openLocalSide(
+  { login, server, flags }: ConnectedOptions,
+  opening: Opening,
+): Promise<LocalSide> {
   const { key, params, frontend } = opening;
   const workspace = await openWorkspace(login, key, {
-    root: resolveFolder(params.cwd),
-    additionalDirectories: (params.additionalDirectories ?? []).map(resolveFolder),
-    mcpServers: toServerSettings(params.mcpServers ?? []),
+    ...readOpenParams(params),
     flags,
     frontend,
   });
@@ -44,7 +43,7 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
   let pulling: Promise<void> | undefined;
   const pull = () => (pulling ??= attachment.pull());
 
-  /** The executor that took over has left, and a message would wait for ever. The adapter's stream only watches now. */
+  /** The executor that took over has left, and a message would wait for ever. The session's own stream only watches now. */
   async function attachAgain(): Promise<void> {
     await attachment.close();
     const own = (attachment = await attach(server, key, workspace, { signal: closed.signal }));
@@ -136,13 +135,13 @@ async function openLocalSide({ login, server, flags }: Connection, opening: Open
 }
 
 /** An ACP agent whose sessions are the server's, and whose tools run here. */
-export function createConnectedAgent(connection: Connection): Adapter {
-  return createAdapter({
-    server: connection.server,
+export function createConnectedAgent(options: ConnectedOptions): StemCodeAgent {
+  return createRemoteAgent({
+    server: options.server,
     version: VERSION,
-    authMethods: connection.authMethods,
+    loadAuth: options.loadAuth,
     onUsersMachine: true,
     newSession: () => ({ execution: "local" }),
-    onOpen: (opening) => openLocalSide(connection, opening),
+    onOpen: (opening) => openLocalSide(options, opening),
   });
 }

@@ -1,6 +1,6 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { relative } from "node:path";
-import { fromForm } from "@stemcode/core/protocol/client/forms";
+import { fromForm } from "@stemcode/core/protocol/forms";
 import type { FormValues, PendingApproval, UserRequest } from "@stemcode/core/client/user-requests";
 import type { Question } from "@stemcode/core/protocol/frontend";
 import { type DiffMeta, metaOf } from "@stemcode/core/protocol/meta";

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { StemError } from "@stemcode/core/base/errors";
 import type { PendingApproval, PendingForm, UserRequest } from "@stemcode/core/client/user-requests";
-import { fromForm } from "@stemcode/core/protocol/client/forms";
+import { fromForm } from "@stemcode/core/protocol/forms";
 import type { Approval, Question, SessionUpdate, Turn, TurnEvent, TurnResult } from "./api.ts";
 
 function toApproval(request: PendingApproval): Approval {

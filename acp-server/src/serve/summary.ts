@@ -1,4 +1,5 @@
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
+import { LOG_VERSION, type SessionHeader } from "@stemcode/core/session/entries";
 import type { Draft, SessionRecord } from "./store/store.ts";
 
 export function summarize({ key, user, createdAt, updatedAt, state }: SessionRecord): SessionSummary {
@@ -15,6 +16,14 @@ export function summarize({ key, user, createdAt, updatedAt, state }: SessionRec
     createdAt,
     updatedAt,
   };
+}
+
+/** A store keeps a log without its first line. */
+export function toLogHeader(
+  { key, createdAt }: Pick<SessionRecord, "key" | "createdAt">,
+  cwd = "",
+): SessionHeader {
+  return { type: "session", version: LOG_VERSION, id: key, cwd, createdAt };
 }
 
 /** Tells the watchers, and the owner, that the state has changed. */

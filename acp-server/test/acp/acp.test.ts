@@ -82,17 +82,21 @@ describe("the ACP agent", () => {
     world.provider.reply({ fault: "hang" }, say("2"), say("3"));
     const waiting = editor.prompt("one");
     await world.provider.untilRequests(1);
-    await assert.rejects(editor.prompt("too soon"), /busy/);
+    const queued = editor.prompt("behind it");
     const { sessionId: second } = await editor.newSession();
     await editor.prompt("two");
     await editor.request("session/close", { sessionId: first });
-    assert.equal((await waiting).stopReason, "cancelled");
+    assert.deepEqual([(await waiting).stopReason, (await queued).stopReason], ["cancelled", "cancelled"]);
+    assert.doesNotMatch(JSON.stringify(world.provider.requests), /behind it/);
 
     const titles = async (cwd = world.root) =>
       (await editor.request("session/list", { cwd })).sessions.map(({ title }) => title).sort();
     assert.deepEqual([await titles(), await titles(world.base)], [["one", "two"], []]);
     editor.sessionId = first;
-    await assert.rejects(editor.prompt("closed"), { code: -32002 });
+    await assert.rejects(editor.prompt("closed"), {
+      code: -32002,
+      data: { code: "session_not_found", sessionId: first },
+    });
     await editor.send("session/resume", { cwd: world.root });
     assert.deepEqual([(await editor.prompt("three")).text, editor.of("user_message_chunk")], ["3", []]);
     await editor.request("session/delete", { sessionId: second });

@@ -1,13 +1,6 @@
-import { type AuthMethod, type ClientCapabilities, RequestError } from "@agentclientprotocol/sdk";
+import { type AuthMethod, RequestError } from "@agentclientprotocol/sdk";
 import { createHash, timingSafeEqual } from "node:crypto";
-import * as z from "zod";
-
-/** The SDK's own parser drops a top-level `token`. */
-export const authenticateParams = z.object({
-  methodId: z.string().optional(),
-  token: z.string().optional(),
-  _meta: z.object({ token: z.string().optional() }).nullish(),
-});
+import type { Auth } from "../protocol/agent/handlers.ts";
 
 const ONBOARD: AuthMethod = {
   type: "terminal",
@@ -16,24 +9,13 @@ const ONBOARD: AuthMethod = {
   args: ["--onboard"],
 };
 
-export interface Auth {
-  methods: AuthMethod[];
-  authenticate(params: z.infer<typeof authenticateParams>): void;
-  /** Throws `auth_required` until the token, if one is set, has been given. */
-  check(): void;
-}
-
-export function createAuth(options: {
-  token?: string;
-  hasProvider: boolean;
-  capabilities: ClientCapabilities;
-}): Auth {
-  const { token } = options;
+/** `offersOnboarding` is for a client that can run a terminal command, while no provider is set up. */
+export function createAuth(token: string | undefined, offersOnboarding = false): Auth {
   const digest = (text: string) => createHash("sha256").update(text).digest();
   const methods: AuthMethod[] = [];
   if (token)
     methods.push({ id: "token", name: "Token", description: "The token that StemCode was started with" });
-  if (!options.hasProvider && options.capabilities.auth?.terminal) methods.push(ONBOARD);
+  if (offersOnboarding) methods.push(ONBOARD);
   let authenticated = !token;
 
   return {

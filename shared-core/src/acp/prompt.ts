@@ -1,20 +1,19 @@
-import type { ContentBlock, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
-import { randomUUID } from "node:crypto";
+import type { ContentBlock, PromptResponse } from "@agentclientprotocol/sdk";
 import { runTurn } from "../agent/turn.ts";
 import { chunkUpdate, progressUpdate } from "../agent/updates.ts";
-import type { AgentCommandResult } from "../commands/command.ts";
+import type { AgentCommandResult, SessionControl } from "../commands/command.ts";
 import { parseCommand } from "../protocol/parse-command.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../protocol/executor.ts";
-import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "../protocol/meta.ts";
+import { type PromptMeta, withMeta } from "../protocol/meta.ts";
 import { USER_COMMAND } from "../protocol/transcript-items.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { newEntryId } from "../session/conversation.ts";
-import type { LiveSession } from "./live-session.ts";
+import type { Prompt } from "../protocol/agent/backend.ts";
 
 /** A `!command` that takes a while shows as a call with its latest output, until the answer has all of it. */
 async function runInWorkspace(
-  live: LiveSession,
+  live: SessionControl,
   request: CommandRequest,
   signal: AbortSignal,
 ): Promise<CommandResult> {
@@ -46,13 +45,13 @@ async function runInWorkspace(
 }
 
 async function runCommand(
-  live: LiveSession,
+  live: SessionControl,
   request: CommandRequest,
   signal: AbortSignal,
 ): Promise<AgentCommandResult> {
   try {
     const { findCommand } = await import("../commands/catalogue.ts");
-    const command = findCommand(request.name, live.additions(), live.hosted);
+    const command = findCommand(request.name, live.additions(), live.host);
     if (command.side === "agent") return await command.run(request.argument, live, signal);
     return await runInWorkspace(live, { ...request, name: command.name }, signal);
   } catch (error) {
@@ -64,22 +63,27 @@ async function runCommand(
 }
 
 async function answerCommand(
-  live: LiveSession,
+  live: SessionControl,
   turnId: string,
   text: string,
   result: AgentCommandResult,
 ): Promise<PromptResponse> {
-  const { conversation, emit } = live.session;
+  const { emit } = live.session;
+  const conversation = result.next ?? live.session.conversation;
   const message = makeVisible(live.redact(result.message));
   const id = newEntryId();
-  if (result.modelNote) await conversation.append({ type: "note", text: result.modelNote });
-  await conversation.append({ type: "command", turnId, text: live.redact(text), message }, id);
+  try {
+    if (result.modelNote) await conversation.append({ type: "note", text: result.modelNote });
+    await conversation.append({ type: "command", turnId, text: live.redact(text), message }, id);
+  } finally {
+    await result.next?.close();
+  }
   emit(chunkUpdate(id, { type: "text", text: message }));
   const meta: PromptMeta = {
     type: "command",
     turnId,
     failure: result.failed ? message : undefined,
-    load: result.replaced ? conversation.id : undefined,
+    load: result.replaced || result.next ? conversation.id : undefined,
     draft: result.draft,
     provider: live.provider().id,
   };
@@ -87,7 +91,7 @@ async function answerCommand(
 }
 
 async function answerTurn(
-  live: LiveSession,
+  live: SessionControl,
   turnId: string,
   prompt: ContentBlock[],
   signal: AbortSignal,
@@ -99,18 +103,7 @@ async function answerTurn(
     (profile) => live.choose({ profile }),
     signal,
   );
-  // A plain client would otherwise show a turn that just stops.
-  if (failure && !metaOf(live.channel.capabilities))
-    live.session.frontend.notify({ severity: "error", title: failure });
   return { stopReason, ...withMeta<PromptMeta>({ type: "turn", turnId, failure, rejected, metrics }) };
-}
-
-function chooseTurnId(live: LiveSession, request: PromptRequest): string {
-  const wanted: unknown = metaOf<PromptRequestMeta>(request)?.turnId;
-  const usable = typeof wanted === "string" && /^[\w-]{1,64}$/.test(wanted);
-  const isUsed = () =>
-    live.session.conversation.entries.some((entry) => "turnId" in entry && entry.turnId === wanted);
-  return usable && (live.hosted || !isUsed()) ? wanted : randomUUID();
 }
 
 const CUT_COMMAND: AgentCommandResult = {
@@ -128,21 +121,17 @@ function hasInlineMention(text: string, rest: ContentBlock[]): boolean {
 
 /** Answers a prompt: a slash command, a `!command`, or a turn of the agent. */
 export async function answerPrompt(
-  live: LiveSession,
-  request: PromptRequest,
+  live: SessionControl,
+  { turnId, prompt }: Prompt,
   signal: AbortSignal,
 ): Promise<PromptResponse> {
-  const turnId = chooseTurnId(live, request);
-  const [first, ...attached] = request.prompt;
-  if (request.prompt.every((block) => block.type === "text" && !block.text.trim())) {
-    throw new StemError("usage", "The prompt is empty. Say what you want done.");
-  }
+  const [first, ...attached] = prompt;
   const text = first?.type === "text" ? first.text : "";
   const command = parseCommand(text);
   try {
     // Edits to the settings, and a provider set up elsewhere, take hold without a restart.
     await live.reload();
-    if (!command) return await answerTurn(live, turnId, request.prompt, signal);
+    if (!command) return await answerTurn(live, turnId, prompt, signal);
     const isCut = command.name.startsWith("!") && hasInlineMention(text, attached);
     const result = isCut ? CUT_COMMAND : await runCommand(live, command, signal);
     if (result.prompt === undefined) return await answerCommand(live, turnId, text, result);
@@ -155,7 +144,5 @@ export async function answerPrompt(
       };
     // A provider's error can quote the key that it refused.
     throw error instanceof StemError ? new StemError(error.code, live.redact(error.message)) : error;
-  } finally {
-    await live.announceChanges();
   }
 }

@@ -1,28 +1,19 @@
-import type { AgentContext, ClientCapabilities, McpServer } from "@agentclientprotocol/sdk";
-import { realpathSync, statSync } from "node:fs";
+import { RequestError } from "@agentclientprotocol/sdk";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { findProfile } from "../agent/profiles.ts";
-import { replayUpdates, usageUpdates } from "../agent/updates.ts";
-import { StemError } from "../base/errors.ts";
-import { type LoadMeta, metaOf } from "../protocol/meta.ts";
+import { codeOf, StemError } from "../base/errors.ts";
+import { OWN_MACHINE } from "../commands/host.ts";
+import type { OpenParams, OpenRequest, SessionBackend } from "../protocol/agent/backend.ts";
+import type { Frontend } from "../protocol/frontend.ts";
+import { type ErrorData, metaOf } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
 import { toServerSettings } from "./editor-servers.ts";
-import { sendUpdate } from "../protocol/client/channel.ts";
 import { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
-import type { AgentOptions, Place } from "./wiring.ts";
-
-export interface Peer {
-  client: AgentContext;
-  capabilities: ClientCapabilities;
-}
-
-interface OpenParams {
-  cwd: string;
-  additionalDirectories?: string[];
-  mcpServers?: McpServer[];
-  _meta?: Record<string, unknown> | null;
-}
+import type { AgentOptions } from "./wiring.ts";
+import { openLocalWorkplace } from "./workplace.ts";
+import type { WorkspaceOptions } from "../executor/services.ts";
 
 export function resolveFolder(path: string): string {
   if (isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
@@ -30,7 +21,12 @@ export function resolveFolder(path: string): string {
   throw new StemError("usage", `${path} is not a folder. Give the absolute path of one that exists.`);
 }
 
-function toPlace({ cwd, additionalDirectories = [], mcpServers = [] }: OpenParams): Place {
+/** A client's folders and MCP servers, as an executor takes them. */
+export function readOpenParams({
+  cwd,
+  additionalDirectories = [],
+  mcpServers = [],
+}: OpenParams): Pick<WorkspaceOptions, "root" | "additionalDirectories" | "mcpServers"> {
   return {
     root: resolveFolder(cwd),
     additionalDirectories: additionalDirectories.map(resolveFolder),
@@ -38,113 +34,82 @@ function toPlace({ cwd, additionalDirectories = [], mcpServers = [] }: OpenParam
   };
 }
 
-/** The sessions that one client has open. */
-export class OpenSessions {
-  #options: AgentOptions;
-  #live = new Set<LiveSession>();
-
-  constructor(options: AgentOptions) {
-    this.#options = options;
-  }
-
-  find(sessionId: string): LiveSession | undefined {
-    return [...this.#live].find(({ channel }) => channel.sessionId === sessionId);
-  }
-
-  get(sessionId: string): LiveSession {
-    const live = this.find(sessionId);
-    if (!live)
-      throw new StemError("session_not_found", `Session ${sessionId} is not open. Load or resume it first.`);
-    return live;
-  }
-
-  async create(peer: Peer, params: OpenParams): Promise<LiveSession> {
-    const place = toPlace(params);
-    const conversation = await createConversation(this.#options.store, place.root);
-    return this.#adopt(peer, place, conversation).catch(async (error: unknown) => {
-      await this.#options.store.delete(conversation.id);
-      throw error;
-    });
-  }
-
-  async resume(peer: Peer, params: OpenParams & { sessionId: string }): Promise<LiveSession> {
-    const { store, hosting } = this.#options;
-    const { sessionId } = params;
-    const place = toPlace(params);
-    if (hosting) return this.#adopt(peer, place, hosting.conversation);
-    // After `/new` or `/resume`, the conversation is already open under the client's old id.
-    const open = [...this.#live].find(({ session }) => session.conversation.id === sessionId);
-    const stale = this.find(sessionId);
-    if (stale && stale !== open) await this.close(stale);
-    if (open) {
-      open.channel.sessionId = sessionId;
-      return open;
-    }
-    const conversation = await openConversation(store, sessionId).catch(async (error: unknown) => {
-      if (!(error instanceof StemError && error.code === "session_locked" && metaOf<LoadMeta>(params)?.fork))
-        throw error;
-      return createConversation(store, place.root, {
-        forkedFrom: sessionId,
-        entries: (await store.read(sessionId)).entries,
-      });
-    });
-    return this.#adopt(peer, place, conversation);
-  }
-
-  async close(live: LiveSession): Promise<void> {
-    this.#live.delete(live);
-    await live.close();
-  }
-
-  async closeAll(): Promise<void> {
-    await Promise.allSettled([...this.#live].map((live) => this.close(live)));
-  }
-
-  async #adopt(peer: Peer, place: Place, conversation: Conversation): Promise<LiveSession> {
-    let live: LiveSession | undefined;
-    try {
-      const children = peer.capabilities.subagents
-        ? (await import("../protocol/client/child-sessions.ts")).createChildSessions()
-        : undefined;
-      live = await LiveSession.open(
-        this.#options,
-        { ...peer, sessionId: conversation.id, children },
-        place,
-        conversation,
-      );
-      await this.#applyFlags(live);
-      this.#live.add(live);
-      return live;
-    } catch (error) {
-      await (live ?? conversation).close();
-      throw error;
-    }
-  }
-
-  /** Flags beat what a resumed session chose earlier. */
-  async #applyFlags(live: LiveSession): Promise<void> {
-    const { profile, model, thinking } = this.#options.flags;
-    const { conversation } = live.session;
-    const earlier = conversation.choices;
-    const choices = {
-      ...(profile && { profile: findProfile(live.profiles(), profile, live.additions().problems).name }),
-      ...(model && earlier.model && toChoices("model", model, [], live.provider())),
-      ...(thinking && earlier.thinking && toChoices("thinking", thinking, [], live.provider())),
-    };
-    if (Object.keys(choices).length > 0) await conversation.append({ type: "choices", choices });
-  }
+/** Flags beat what a resumed session chose earlier. */
+async function applyFlags(
+  live: LiveSession,
+  { profile, model, thinking }: AgentOptions["flags"],
+): Promise<void> {
+  const { conversation } = live.session;
+  const earlier = conversation.choices;
+  const choices = {
+    ...(profile && { profile: findProfile(live.profiles(), profile, live.additions().problems).name }),
+    ...(model && earlier.model && toChoices("model", model, [], live.provider())),
+    ...(thinking && earlier.thinking && toChoices("thinking", thinking, [], live.provider())),
+  };
+  if (Object.keys(choices).length > 0) await conversation.append({ type: "choices", choices });
 }
 
-/** Sends the conversation to the client as it happened. */
-export async function replay(live: LiveSession): Promise<void> {
-  const { conversation } = live.session;
-  let sent = 0;
-  for (const entry of conversation.path.slice()) {
-    for (const update of replayUpdates(entry)) {
-      const written = sendUpdate(live.channel, update);
-      // Waiting now and then keeps a long session from piling up in memory.
-      if (++sent % 200 === 0) await written;
-    }
+/** Sessions that run in this process, and are stored in `options.store`. */
+export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSession> {
+  const { store, home, env, flags } = options;
+  const copying = () => import("../commands/session/copy.ts");
+
+  async function openLog(
+    { id, fork, previous }: OpenRequest<LiveSession>,
+    root: string,
+  ): Promise<Conversation> {
+    if (id === undefined)
+      return previous ? (await copying()).createNext(previous) : createConversation(store, root);
+    const cwd = previous && (await store.readHeader(id)).cwd;
+    if (cwd && cwd !== root)
+      throw new StemError(
+        "usage",
+        `That session belongs to ${cwd}. Continue it there with \`stemcode --session ${id}\`.`,
+      );
+    return openConversation(store, id).catch(async (error: unknown) => {
+      if (codeOf(error) !== "session_locked" || !fork) throw error;
+      const entries = (await copying()).retitle((await store.read(id)).entries, "copy");
+      return createConversation(store, root, { forkedFrom: id, entries });
+    });
   }
-  usageUpdates(conversation).forEach(live.session.emit);
+
+  return {
+    onUsersMachine: true,
+    async open(request) {
+      const { id, params, opener, previous } = request;
+      const setup = readOpenParams(params);
+      const conversation = await openLog(request, setup.root);
+      const openWorkplace = (frontend: Frontend) =>
+        openLocalWorkplace({ ...setup, home, env, flags, frontend, sessionId: conversation.id });
+      let live: LiveSession | undefined;
+      try {
+        live = await LiveSession.open(
+          { ...options, host: OWN_MACHINE, params, root: setup.root, conversation, openWorkplace },
+          opener,
+        );
+        if (previous) return live;
+        await applyFlags(live, flags);
+        // Editors show their sign-in buttons only on this error. Our own views run onboarding inside the session.
+        const { capabilities } = opener;
+        if (id === undefined && !live.provider().id && capabilities.auth?.terminal && !metaOf(capabilities))
+          throw RequestError.authRequired(
+            { code: "no_provider" } satisfies ErrorData,
+            "choose a model provider first",
+          );
+        return live;
+      } catch (error) {
+        await (live ?? conversation).close();
+        if (id === undefined) await store.delete(conversation.id);
+        throw error;
+      }
+    },
+    async list({ cwd, ...page }) {
+      const found = await store.list({ ...page, cwd: cwd && existsSync(cwd) ? resolveFolder(cwd) : cwd });
+      return found.map(({ id, ...summary }) => ({ sessionId: id, ...summary }));
+    },
+    async delete(id) {
+      await store.delete(id);
+      await (await import("../workspace/journal/journal.ts")).deleteJournal(home, id);
+    },
+  };
 }

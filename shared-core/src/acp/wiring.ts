@@ -1,15 +1,15 @@
 import type { AgentSession } from "../agent/session.ts";
-import type { McpServerSettings } from "../config/extension-settings.ts";
+import type { HostRules } from "../commands/host.ts";
 import type { SettingFlags } from "../config/load-settings.ts";
 import type { Additions } from "../protocol/executor.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { SessionStore } from "../session/store.ts";
-import { type Channel, createFrontend, sendUpdate } from "../protocol/client/channel.ts";
+import type { OpenParams } from "../protocol/agent/backend.ts";
 import { createMetering } from "./metered-models.ts";
 import { chooseProvider } from "./options.ts";
-import { type Hosting, openLocalWorkplace, type Workplace } from "./workplace.ts";
+import type { Workplace } from "./workplace.ts";
 
 /** What every session of one process shares. */
 export interface AgentOptions {
@@ -17,16 +17,20 @@ export interface AgentOptions {
   env: NodeJS.ProcessEnv;
   flags: SettingFlags & { profile?: string; yes?: boolean };
   store: SessionStore;
-  hosting?: Hosting;
 }
 
-export interface Place {
+/** What one session is made from. */
+export interface SessionSetup extends AgentOptions {
+  host: HostRules;
+  params: OpenParams;
+  /** The folder, on this machine, whose budget applies. */
   root: string;
-  additionalDirectories: readonly string[];
-  mcpServers: Record<string, McpServerSettings>;
+  conversation: Conversation;
+  /** `frontend` reaches the session's subscribers. */
+  openWorkplace(frontend: Frontend): Workplace | Promise<Workplace>;
 }
 
-/** One conversation, joined to its workplace, its client and its models. */
+/** One conversation, joined to its workplace, its subscribers and its models. */
 export interface Wiring {
   session: AgentSession;
   workplace: Workplace;
@@ -36,24 +40,20 @@ export interface Wiring {
 }
 
 export async function wireSession(
-  options: AgentOptions,
-  channel: Channel,
-  place: Place,
-  conversation: Conversation,
+  setup: SessionSetup,
+  user: Frontend,
+  emit: AgentSession["emit"],
 ): Promise<Wiring> {
-  const { home, env, flags, hosting } = options;
+  const { home, env, flags, conversation } = setup;
+  const workplace = await setup.openWorkplace(user);
   const settings = () => workplace.configuration().settings.Application;
-  const client = createFrontend(channel, () => settings().Tools.acpRequestTimeoutSeconds);
-  const workplace: Workplace =
-    hosting?.openWorkplace(client) ??
-    (await openLocalWorkplace({ ...place, home, env, flags, frontend: client, sessionId: conversation.id }));
   const { executor, frontend, redactor } = workplace;
   const onSecret = (secret: string) => redactor.addProviderKey(secret);
   for (const key of [env.STEMCODE_API_KEY, env.STEMCODE_BUDGET_KEY]) onSecret(key?.trim() ?? "");
   const notify: Frontend["notify"] = (notice) => frontend.notify(redactor.redactAll(notice));
   const refused = new Set<string>();
   const meter = createMetering({
-    root: flags.copyOf ?? place.root,
+    root: flags.copyOf ?? setup.root,
     home,
     env,
     conversation,
@@ -80,7 +80,7 @@ export async function wireSession(
       },
       notify,
     },
-    emit: (update) => void sendUpdate(channel, update),
+    emit,
     async openModel(id) {
       const { openModel } = await import("../providers/open-model.ts");
       const provider = { ...wiring.provider(), ...(id && { model: id }) };

@@ -13,6 +13,7 @@ import { extensionCommands } from "./extensions.ts";
 import { createGeneralCommands } from "./general.ts";
 import { compactCommand } from "./compact.ts";
 import { createHelp } from "./help.ts";
+import { OWN_MACHINE } from "./host.ts";
 import { languageServerCommand } from "./language-servers.ts";
 import { modelCommands } from "./model.ts";
 import { rewindCommands } from "./rewind.ts";
@@ -42,15 +43,6 @@ export const COMMANDS: Command[] = [
 // Terminals handle these themselves.
 const RESERVED = ["exit", "quit", "clear", "copy", "ls", "read", "voice"];
 
-/**
- * The agent-side commands that a server offers; its clients answer the last two. The others would show or change its
- * own settings, keys or sessions.
- */
-const HOSTED = new Set(
-  `session tree export share compact rewind profile agent tooloutput models use thinking reasoning reload help version
-  new resume`.split(/\s+/),
-);
-
 const isNamed = (command: Command, name: string) => command.name === name || command.aliases?.includes(name);
 
 /** Other agents' names for our commands. They are only hinted at, and stay free for the user's own. */
@@ -61,12 +53,15 @@ const KNOWN_ELSEWHERE = new Map([
 ]);
 
 /** The built-in commands, then the user's own, and a sentence for each of those that cannot be used. */
-function listCommands(additions?: Additions, hosted = false): { commands: Command[]; problems: string[] } {
+function listCommands(
+  additions?: Additions,
+  host = OWN_MACHINE,
+): { commands: Command[]; problems: string[] } {
   const { commands: custom = [], problems = [] } = additions ?? {};
   const taken = custom.filter(
     ({ name }) => RESERVED.includes(name) || COMMANDS.some((command) => isNamed(command, name)),
   );
-  const builtIn = COMMANDS.filter(({ name, side }) => !hosted || side === "executor" || HOSTED.has(name));
+  const builtIn = COMMANDS.filter(({ name, side }) => side === "executor" || host.offers(name));
   return {
     commands: [...builtIn, ...custom.filter((command) => !taken.includes(command)).map(toCommand)],
     problems: [
@@ -76,14 +71,9 @@ function listCommands(additions?: Additions, hosted = false): { commands: Comman
   };
 }
 
-export function findCommand(name: string, additions?: Additions, hosted = false): Command {
-  const { commands, problems } = listCommands(additions, hosted);
+export function findCommand(name: string, additions?: Additions, host = OWN_MACHINE): Command {
+  const { commands, problems } = listCommands(additions, host);
   const found = commands.find((command) => isNamed(command, name));
-  if (hosted && (name === "new" || name === "resume"))
-    throw new StemError(
-      "usage",
-      `/${name} is for a client to answer. Send to another session's key instead.`,
-    );
   if (found) return found;
   if (RESERVED.includes(name)) throw new StemError("usage", `/${name} works only in the terminal UI.`);
   if (COMMANDS.some((command) => isNamed(command, name)))
@@ -98,8 +88,8 @@ export function findCommand(name: string, additions?: Additions, hosted = false)
   );
 }
 
-export function listAvailableCommands(additions?: Additions, hosted = false): AvailableCommand[] {
-  return listCommands(additions, hosted)
+export function listAvailableCommands(additions?: Additions, host = OWN_MACHINE): AvailableCommand[] {
+  return listCommands(additions, host)
     .commands.filter(({ name }) => !name.startsWith("!"))
     .map(({ name, description, hint }) => ({
       name,

@@ -7,6 +7,7 @@ import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { Choices } from "../session/entries.ts";
 import type { SessionStore } from "../session/store.ts";
+import type { HostRules } from "./host.ts";
 
 export const FAMILIES = [
   "Session",
@@ -27,8 +28,7 @@ export interface SessionControl {
   readonly root: string;
   readonly home: string;
   readonly env: NodeJS.ProcessEnv;
-  /** On a server, whose settings belong to its operator. */
-  readonly hosted: boolean;
+  readonly host: HostRules;
   configuration(): Configuration;
   additions(): Additions;
   /** The provider's settings with this session's choices applied. */
@@ -43,13 +43,13 @@ export interface SessionControl {
   reload(): Promise<void>;
   /** Changes the profile, model or reasoning for this session, and tells the client. */
   choose(choices: Choices): Promise<void>;
-  /** Closes this conversation and continues in another. The command's result then sets `replaced`. */
-  switchTo(conversation: Conversation): Promise<void>;
 }
 
 export interface AgentCommandResult extends CommandResult {
   /** The conversation is no longer the one that the client shows. */
   replaced?: boolean;
+  /** A new session for the client to move to. It gets the answer, and is then closed here. */
+  next?: Conversation;
   /** Text for the composer. */
   draft?: string;
 }

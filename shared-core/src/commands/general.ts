@@ -77,7 +77,7 @@ export function createGeneralCommands(commands: () => Command[]): Command[] {
         await control.reload();
         const { instructions, tools } = await control.session.executor.describe({}, signal);
         const sources = [
-          ...(control.hosted ? [] : control.configuration().layers).map(({ source }) => source),
+          ...(control.host.ownsSettings ? control.configuration().layers : []).map(({ source }) => source),
           ...instructions.map(({ source }) => source),
         ];
         const rows = sources.map((source) => `\n- \`${source}\``).join("");

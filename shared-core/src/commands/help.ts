@@ -1,13 +1,14 @@
 import type { Additions } from "../protocol/executor.ts";
 import { escapeMarkdown } from "../protocol/markdown.ts";
 import { type Command, FAMILIES } from "./command.ts";
+import type { HostRules } from "./host.ts";
 
 export function formatUsage({ name, hint }: Pick<Command, "name" | "hint">): string {
   return name.startsWith("!") ? `${name}${hint ?? ""}` : [`/${name}`, hint].filter(Boolean).join(" ");
 }
 
 export function createHelp(
-  list: (additions: Additions, hosted: boolean) => { commands: Command[]; problems: string[] },
+  list: (additions: Additions, host: HostRules) => { commands: Command[]; problems: string[] },
 ): Command {
   return {
     name: "help",
@@ -15,7 +16,7 @@ export function createHelp(
     description: "List the commands",
     side: "agent",
     async run(_, control) {
-      const { commands, problems } = list(control.additions(), control.hosted);
+      const { commands, problems } = list(control.additions(), control.host);
       const sections = FAMILIES.flatMap((family) => {
         const rows = commands
           .filter((command) => command.family === family)

@@ -1,7 +1,14 @@
+import { StemError } from "../base/errors.ts";
 import type { Command } from "./command.ts";
 
-const switching = () => import("./session/switch.ts");
+const copying = () => import("./session/copy.ts");
 const transfer = () => import("./session/transfer.ts");
+
+/** The ACP handler table answers these, so one gets here only if it was posted straight to a server. */
+const refuse = (name: string) => () =>
+  Promise.reject(
+    new StemError("usage", `/${name} is for a client to answer. Send to another session's key instead.`),
+  );
 
 export const sessionCommands: Command[] = [
   {
@@ -9,15 +16,15 @@ export const sessionCommands: Command[] = [
     family: "Session",
     description: "End this session, which commits its changes, and start another",
     side: "agent",
-    run: async (argument, control, signal) => (await switching()).startNew(argument, control, signal),
+    run: refuse("new"),
   },
   {
     name: "resume",
     family: "Session",
     hint: "[id]",
-    description: "Continue an earlier session of this folder",
+    description: "Continue an earlier session, and leave this one as it is",
     side: "agent",
-    run: async (argument, control, signal) => (await switching()).resume(argument, control, signal),
+    run: refuse("resume"),
   },
   {
     name: "session",
@@ -31,8 +38,8 @@ export const sessionCommands: Command[] = [
     family: "Session",
     description: "Continue in a copy of this session",
     side: "agent",
-    run: async (_, control, signal) => (await switching()).clone(control, signal),
-    inWorkspace: async (request, services) => (await switching()).inheritJournal(request, services),
+    run: async (_, control, signal) => (await copying()).clone(control, signal),
+    inWorkspace: async (request, services) => (await copying()).copyJournal(request, services),
   },
   {
     name: "fork",
@@ -40,7 +47,7 @@ export const sessionCommands: Command[] = [
     hint: "[turn]",
     description: "Start a new session from before an earlier message",
     side: "agent",
-    run: async (argument, control, signal) => (await switching()).fork(argument, control, signal),
+    run: async (argument, control, signal) => (await copying()).fork(argument, control, signal),
   },
   {
     name: "tree",

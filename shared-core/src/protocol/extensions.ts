@@ -1,11 +1,12 @@
 // What StemCode adds to ACP. A plain client can ignore all of it. Metadata travels under `_meta.stemcode`.
+import type { SetSessionConfigOptionResponse } from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import type { ChangeDecision, FileChangeDetail, TurnChanges } from "./changes.ts";
 import type { RevertOutcome } from "./executor.ts";
 
 const session = z.object({ sessionId: z.string() });
 
-/** Parameters of the requests that a client can send. */
+/** Parameters of the requests that a client can send. `acp/requests.ts` answers them. */
 export const extensionParams = {
   "_stemcode/changes/list": session,
   "_stemcode/changes/read": session.extend({ turnId: z.string(), path: z.string() }),
@@ -37,3 +38,19 @@ export interface ExtensionResults {
   /** The auto-commit of `session/close`, for a session that stays open. */
   "_stemcode/commit": Record<string, never>;
 }
+
+/** With ACP's own requests to an open session, other than a prompt. */
+export interface SessionResults extends ExtensionResults {
+  "session/set_mode": Record<string, never>;
+  "session/set_config_option": SetSessionConfigOptionResponse;
+}
+
+interface OptionParams {
+  "session/set_mode": { modeId: string };
+  "session/set_config_option": { configId: string; value: string | boolean };
+}
+
+export type SessionMethod = keyof SessionResults;
+export type SessionParams<Method extends SessionMethod> = ({
+  [Name in ExtensionMethod]: Omit<ExtensionParams<Name>, "sessionId">;
+} & OptionParams)[Method];

@@ -37,14 +37,16 @@ export interface ChangesNotification {
   turns: TurnChanges[];
 }
 
-/** Brackets a turn of a server's session that this client did not prompt. `session/cancel` stops it. */
+/** Brackets a turn that this client did not prompt. `session/cancel` stops it. */
 export const TURN_NOTIFICATION = "_stemcode/turn";
 
-export type TurnNotification = { sessionId: string; turnId: string } & (
-  | { state: "started"; user: string }
-  /** `stopReason` is absent after an error. With `reload`, the conversation was replaced: load the session again. */
-  | { state: "ended"; stopReason?: string; failure?: string; reload?: boolean }
-);
+export type TurnNotification = { sessionId: string; turnId: string } &
+  /** `user` is empty in a local session. */
+  (
+    | { state: "started"; user: string }
+    /** `stopReason` is absent after an error. With `reload`, the conversation was replaced: load the session again. */
+    | { state: "ended"; stopReason?: string; failure?: string; reload?: boolean }
+  );
 
 /** On a prompt request. */
 export interface PromptRequestMeta {
@@ -147,6 +149,8 @@ export interface FieldMeta {
 /** The `data` of an ACP error. */
 export interface ErrorData {
   code: ErrorCode;
+  /** With `session_not_found`, the id that was asked for. */
+  sessionId?: string;
 }
 
 /** Wraps metadata for an ACP object. */

@@ -1,21 +1,12 @@
-import type { ClientCapabilities, ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { OpenParams } from "../protocol/agent/backend.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { ServerEvent } from "../protocol/server/events.ts";
 import type { Relayed } from "./server-text.ts";
 
-/** Of `session/new`, `session/load` or `session/resume`. */
-export interface OpenParams {
-  cwd: string;
-  additionalDirectories?: string[];
-  mcpServers?: McpServer[];
-}
-
 export interface Opening {
   key: string;
-  /** The session has just been created. */
-  created: boolean;
   params: OpenParams;
-  capabilities: ClientCapabilities;
   /** The user. While one of its approvals is open, nothing from the server changes how that call is shown. */
   frontend: Frontend;
   /** Sets how long an editor may take over a buffer. */

@@ -1,16 +1,17 @@
 import type {
-  ContentBlock,
   LoadSessionResponse,
   PromptResponse,
+  SessionConfigOption,
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import { type Channel, createFrontend, sendUpdate } from "../protocol/client/channel.ts";
+import type { BackendSession, OpenParams, Prompt } from "../protocol/agent/backend.ts";
+import { type Subscriber, Subscribers } from "../protocol/agent/subscribers.ts";
+import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
-  metaOf,
   type SessionMeta,
   withMeta,
 } from "../protocol/meta.ts";
@@ -18,15 +19,15 @@ import type { ServerEvent } from "../protocol/server/events.ts";
 import { type CallGuard, guardCalls } from "./call-guard.ts";
 import { followSession, type StreamOptions } from "./event-stream.ts";
 import { ServerError, unreadable } from "./failures.ts";
-import type { LocalSide, Opening, OpenParams } from "./local-side.ts";
+import type { LocalSide, Opening } from "./local-side.ts";
 import { ServerAsks } from "./server-asks.ts";
 import type { ServerClient } from "./server-client.ts";
-import { checkUpdate, opening, type Relayed, type RelayedResult, RESULTS, showAll } from "./server-text.ts";
-import { withOwnCommands } from "./switch-commands.ts";
+import { checkUpdate, opening, type Relayed, RESULTS, showAll } from "./server-text.ts";
 import { Turns } from "./turns.ts";
 
-/** A change of replica is over sooner, and needs no word. */
+/** A change of replica is over sooner, and needs no notice. */
 const QUIET_OUTAGE_MS = 3000;
+const REMEMBERED_PROMPTS = 200;
 
 export interface SessionOptions extends Pick<StreamOptions, "permit" | "onConnection"> {
   server: ServerClient;
@@ -36,13 +37,22 @@ export interface SessionOptions extends Pick<StreamOptions, "permit" | "onConnec
   onOpen?(opening: Opening): Promise<LocalSide>;
 }
 
-/** A server's session that a client has open. */
-export class RemoteSession {
-  readonly key: string;
-  readonly channel: Channel;
+interface RemoteSetup {
+  key: string;
+  params: OpenParams;
+  opener: Subscriber;
+  /** Newest first, shared by all sessions. A server's record of them could hold anything, such as a `!command`. */
+  typedPrompts: string[];
+}
+
+/** A server's session, followed through its event stream. The server holds its queue. */
+export class RemoteSession implements BackendSession {
+  readonly id: string;
   readonly params: OpenParams;
-  readonly frontend: Frontend;
-  readonly turns: Turns;
+  readonly subscribers: Subscribers;
+  readonly #frontend: Frontend;
+  readonly #turns: Turns;
+  readonly #typedPrompts: string[];
   readonly #options: SessionOptions;
   readonly #guard: CallGuard;
   readonly #asks: ServerAsks;
@@ -53,61 +63,60 @@ export class RemoteSession {
   #failure?: unknown;
   #prompted = false;
   #greeted = false;
-  #editorTimeout = () => 0;
   #outage?: ReturnType<typeof setTimeout> | "reported";
 
-  constructor(options: SessionOptions, channel: Channel, key: string, params: OpenParams) {
+  constructor(options: SessionOptions, { key, params, opener, typedPrompts }: RemoteSetup) {
     const { server, onUsersMachine } = options;
-    this.key = key;
-    this.channel = channel;
+    this.id = key;
     this.params = params;
+    this.subscribers = new Subscribers(opener);
+    this.#typedPrompts = typedPrompts;
     this.#options = options;
-    this.#guard = guardCalls(
-      createFrontend(channel, () => this.#editorTimeout()),
-      (update) => void sendUpdate(channel, update),
-    );
-    this.frontend = this.#guard.frontend;
-    this.turns = new Turns(server, key, channel, this.#closed.signal);
+    this.#guard = guardCalls(this.subscribers.frontend, (update) => this.subscribers.send(update));
+    this.#frontend = this.#guard.frontend;
+    this.#turns = new Turns(server, key, this.subscribers, this.#closed.signal);
     this.#asks = new ServerAsks({
-      frontend: this.frontend,
+      frontend: this.#frontend,
       labelled: onUsersMachine,
       redact: (values) => this.#local?.answer?.(values) ?? values,
       post: (body, signal) => server.call("answer", { key, body, signal, patienceMs: Infinity }),
     });
   }
 
-  async attach(created: boolean): Promise<void> {
-    const { key, params, frontend, channel } = this;
+  async attach(): Promise<void> {
     this.#local = await this.#options.onOpen?.({
-      key,
-      created,
-      params,
-      frontend,
-      capabilities: channel.capabilities,
-      setEditorTimeout: (seconds) => (this.#editorTimeout = seconds),
+      key: this.id,
+      params: this.params,
+      frontend: this.#frontend,
+      setEditorTimeout: (seconds) => (this.subscribers.editorTimeoutSeconds = seconds),
     });
     this.#executorId = this.#local?.executorId;
   }
 
-  /** Follows the session from now on, and with `replay` first sends what has happened. */
-  async show(replay: boolean): Promise<LoadSessionResponse> {
-    const { server } = this.#options;
-    if (this.turns.isPrompting)
-      throw new StemError("usage", "This session is busy. Wait for the turn to end, or cancel it.");
-    const found = await server.call("getReplay", { key: this.key, signal: this.#closed.signal });
-    const opened = showAll(opening.safeParse(found.opened).data);
-    if (!opened) throw unreadable(server.url, "a session");
+  /** Takes on another session's profile, model and reasoning. */
+  async chooseAs(other: RemoteSession): Promise<void> {
+    const [wanted, usual] = await Promise.all([other.#readOptions(), this.#readOptions()]);
+    for (const { id: configId, currentValue: value } of wanted)
+      if (usual.find(({ id }) => id === configId)?.currentValue !== value)
+        await this.request("session/set_config_option", { configId, value });
+  }
+
+  /** The stream starts again from the running turn, so a session here should have one subscriber at a time. */
+  async subscribe(subscriber: Subscriber, replay: boolean): Promise<LoadSessionResponse> {
+    const { opened, ...found } = await this.#readReplay();
     this.#following.abort();
     this.#asks.withdrawAll();
     this.#failure = undefined;
     const { signal } = (this.#following = new AbortController());
     const updates = found.updates.flatMap((update) => checkUpdate(update) ?? []);
-    this.turns.reset(updates);
+    this.subscribers.remove(subscriber);
+    this.#turns.restart(updates);
     for (const [index, update] of replay ? updates.entries() : []) {
-      const written = sendUpdate(this.channel, update);
+      const written = subscriber.send(update);
       // Waiting now and then keeps a long session from piling up in memory.
       if (index % 200 === 199) await written;
     }
+    this.subscribers.add(subscriber);
     // After the reply: a client drops updates for a session that it does not know yet.
     setTimeout(() => {
       if (signal.aborted) return;
@@ -115,45 +124,58 @@ export class RemoteSession {
       void this.#follow(found.lastEventId, signal);
     });
     const meta: SessionMeta = {
-      sessionId: this.channel.sessionId,
+      sessionId: this.id,
       provider: opened._meta?.stemcode?.provider,
       remote: { running: found.session.status === "running" },
     };
     return { ...opened, ...withMeta(meta) };
   }
 
-  async prompt(wantedId: unknown, prompt: ContentBlock[]): Promise<PromptResponse> {
+  hasTurn(turnId?: string): boolean {
+    return this.#turns.has(turnId);
+  }
+
+  async prompt({ turnId, prompt, sender }: Prompt, signal: AbortSignal): Promise<PromptResponse> {
     if (this.#failure) throw this.#failure;
     this.#prompted = true;
-    const turnId = this.turns.chooseId(wantedId);
+    const typed = this.#typedPrompts;
+    if (prompt[0]?.type === "text")
+      typed.splice(0, Infinity, ...[...new Set([prompt[0].text, ...typed])].slice(0, REMEMBERED_PROMPTS));
+    const stopHere = () => this.#local?.cancel?.();
+    signal.addEventListener("abort", stopHere);
     const prepared = this.#local?.prompt?.(turnId, prompt) ?? Promise.resolve(prompt);
-    return this.turns.prompt(turnId, prepared, this.frontend.attended);
+    return this.#turns
+      .prompt(turnId, prepared, sender, signal)
+      .finally(() => signal.removeEventListener("abort", stopHere));
   }
 
-  cancel(): Promise<void> {
+  cancel(): void {
     this.#local?.cancel?.();
-    return this.turns.cancel();
+    this.#turns.cancelRunning();
   }
 
-  async request<Method extends Relayed>(
-    method: Method,
-    params: Record<string, unknown>,
+  async request<Method extends SessionMethod>(
+    given: Method,
+    params: SessionParams<Method>,
     signal = this.#closed.signal,
-  ): Promise<RelayedResult<Method>> {
+  ): Promise<SessionResults[Method]> {
+    if (given === "_stemcode/history") return { prompts: this.#typedPrompts } as SessionResults[Method];
+    if (!Object.hasOwn(RESULTS, given))
+      throw new StemError("refused", "That does not work in a server's session.");
+    const method = given as Relayed;
     const { server } = this.#options;
     const relay = async () => {
-      const { result } = await server.call("relay", { key: this.key, body: { method, params }, signal });
+      const { result } = await server.call("relay", { key: this.id, body: { method, params }, signal });
       const checked = RESULTS[method].safeParse(result);
       if (!checked.success) throw unreadable(server.url, "a reply");
       return showAll(checked.data);
     };
-    return (await (this.#local?.request?.(method, params, relay) ?? relay())) as RelayedResult<Method>;
+    return (await (this.#local?.request?.(method, params, relay) ?? relay())) as SessionResults[Method];
   }
 
-  /** Ends the client's own work as a local session would, with a commit. Other people's turns go on. */
+  /** Commits what this machine's own turns changed. Other people's turns go on. */
   async finish(signal: AbortSignal): Promise<void> {
-    if (this.turns.isPrompting) await this.cancel();
-    if (this.#prompted && this.#executorId && !this.#failure && !this.turns.isRunning)
+    if (this.#prompted && this.#executorId && !this.#failure && !this.#turns.isRunning)
       await this.request("_stemcode/commit", {}, signal);
   }
 
@@ -165,11 +187,23 @@ export class RemoteSession {
     await this.#local?.close();
   }
 
+  async #readReplay() {
+    const { server } = this.#options;
+    const found = await server.call("getReplay", { key: this.id, signal: this.#closed.signal });
+    const opened = showAll(opening.safeParse(found.opened).data);
+    if (!opened) throw unreadable(server.url, "a session");
+    return { ...found, opened };
+  }
+
+  async #readOptions(): Promise<SessionConfigOption[]> {
+    return (await this.#readReplay()).opened.configOptions ?? [];
+  }
+
   #stop(error: unknown): void {
     this.#failure = error;
     this.#following.abort();
     this.#asks.withdrawAll();
-    this.turns.abandon(error);
+    this.#turns.abandon(error);
     if (this.#outage !== "reported") clearTimeout(this.#outage);
   }
 
@@ -181,7 +215,7 @@ export class RemoteSession {
     while (!signal.aborted) {
       const executor = this.#executorId;
       try {
-        const options = { key: this.key, executor, lastEventId, signal, permit, onConnection };
+        const options = { key: this.id, executor, lastEventId, signal, permit, onConnection };
         for await (const { id, ...event } of followSession(server, options)) {
           lastEventId = id ?? lastEventId;
           if (!this.#greeted) this.#local?.opened?.();
@@ -197,7 +231,7 @@ export class RemoteSession {
           receive({ type: "executor_replaced", data: { wantsHandover: false } });
           continue;
         }
-        if (!this.turns.isPrompting) this.frontend.notify({ severity: "error", title: messageOf(error) });
+        if (!this.#turns.isPrompting) this.#frontend.notify({ severity: "error", title: messageOf(error) });
         this.#stop(error);
         this.#local?.failed?.(error);
       }
@@ -205,25 +239,25 @@ export class RemoteSession {
   }
 
   #report(lost?: StemError): void {
-    if (this.#outage === "reported") this.frontend.notify({ severity: "info", title: "Connected again." });
+    if (this.#outage === "reported") this.#frontend.notify({ severity: "info", title: "Connected again." });
     else clearTimeout(this.#outage);
     this.#outage =
       lost &&
       setTimeout(() => {
         this.#outage = "reported";
         const title = "The connection to the server is lost. Trying again…";
-        this.frontend.notify({ severity: "warning", title, description: lost.message });
+        this.#frontend.notify({ severity: "warning", title, description: lost.message });
       }, QUIET_OUTAGE_MS);
   }
 
   #deliver({ type, data }: ServerEvent): void {
     switch (type) {
       case "turn_started":
-        return this.turns.start(data);
+        return this.#turns.start(data);
       case "turn_complete":
-        return this.turns.complete(data);
+        return this.#turns.complete(data);
       case "turn_error":
-        return this.turns.fail(data);
+        return this.#turns.fail(data);
       case "assistant_delta": {
         const { text, messageId } = data;
         return this.#pass({
@@ -238,7 +272,7 @@ export class RemoteSession {
       case "changes":
         return void this.#announceChanges(data).catch(() => {});
       case "ask":
-        return this.#asks.pose(data, this.turns.isOwnRunning);
+        return this.#asks.pose(data, this.#turns.isOwnRunning);
       case "ask_closed":
         return this.#asks.withdraw(data.askId);
       default:
@@ -248,16 +282,12 @@ export class RemoteSession {
 
   #pass(given: SessionUpdate): void {
     const update = checkUpdate(given);
-    if (update) this.#guard.pass(withOwnCommands(update));
+    if (update) this.#guard.pass(update);
   }
 
   async #announceChanges(told: Omit<ChangesNotification, "sessionId">): Promise<void> {
-    const { client, capabilities } = this.channel;
-    if (!metaOf(capabilities)) return;
+    if (!this.subscribers.takeExtensions) return;
     const { turns } = this.#local?.request ? await this.request("_stemcode/changes/list", {}) : showAll(told);
-    await client.notify<ChangesNotification>(CHANGES_NOTIFICATION, {
-      sessionId: this.channel.sessionId,
-      turns,
-    });
+    this.subscribers.notify(CHANGES_NOTIFICATION, { turns });
   }
 }

@@ -1,7 +1,7 @@
 // What a server says on its way to an ACP client: only what StemCode's agent could have sent, and nothing invisible.
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import * as z from "zod";
-import type { ExtensionResults } from "../protocol/extensions.ts";
+import type { SessionResults } from "../protocol/extensions.ts";
 import type { RELAYED } from "../protocol/server/routes.ts";
 import * as values from "../protocol/server/values.ts";
 import { makeVisible } from "../base/visible-text.ts";
@@ -140,7 +140,5 @@ export const RESULTS = {
   "_stemcode/model": z.object({ id: z.string(), contextWindow: z.number() }),
   "_stemcode/commit": z.unknown().transform(() => ({})),
 } satisfies {
-  [Method in Relayed]: z.ZodType<Method extends keyof ExtensionResults ? ExtensionResults[Method] : object>;
+  [Method in Relayed]: z.ZodType<SessionResults[Method]>;
 };
-
-export type RelayedResult<Method extends Relayed> = z.infer<(typeof RESULTS)[Method]>;

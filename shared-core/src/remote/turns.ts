@@ -1,15 +1,8 @@
 import type { ContentBlock, PromptResponse, SessionUpdate } from "@agentclientprotocol/sdk";
-import { type Channel, sendUpdate } from "../protocol/client/channel.ts";
 import { messageOf, StemError } from "../base/errors.ts";
-import {
-  metaOf,
-  type PromptMeta,
-  TURN_NOTIFICATION,
-  type TurnNotification,
-  withMeta,
-} from "../protocol/meta.ts";
+import type { Subscriber, Subscribers, TurnEnding } from "../protocol/agent/subscribers.ts";
+import { type PromptMeta, withMeta } from "../protocol/meta.ts";
 import type { EventData } from "../protocol/server/events.ts";
-import { id } from "../protocol/server/values.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { toErrorCode } from "./failures.ts";
 import type { ServerClient } from "./server-client.ts";
@@ -18,31 +11,29 @@ import { promptMeta, showAll, stopReason } from "./server-text.ts";
 /** How long Stop waits for the server to agree. */
 const CANCEL_GRACE_MS = 10_000;
 
-type Ending = { response: PromptResponse } | { error: unknown };
+const CANCELLED: PromptResponse = { stopReason: "cancelled" };
 
 interface OwnTurn {
-  /** Settles when the server has the message, or cannot be given it. */
-  sent: Promise<unknown>;
-  end(ending: Ending): void;
-  ended: Promise<Ending>;
-  cancelled?: boolean;
+  /** Absent once a replay has replaced what the sender showed of its prompt. */
+  sender?: Subscriber;
+  end(ending: TurnEnding): void;
 }
 
-/** A session's turns: the client's own, which answer its prompts, and other people's, which it watches. */
+/** A session's turns: those that answer prompts from here, and other people's, which are only watched. */
 export class Turns {
   readonly #server: ServerClient;
   readonly #key: string;
-  readonly #channel: Channel;
+  readonly #subscribers: Subscribers;
   readonly #closed: AbortSignal;
   readonly #own = new Map<string, OwnTurn>();
   /** The server takes a used id for a repeat, and would never answer it. */
   readonly #used = new Set<string>();
   #running?: string;
 
-  constructor(server: ServerClient, key: string, channel: Channel, closed: AbortSignal) {
+  constructor(server: ServerClient, key: string, subscribers: Subscribers, closed: AbortSignal) {
     this.#server = server;
     this.#key = key;
-    this.#channel = channel;
+    this.#subscribers = subscribers;
     this.#closed = closed;
   }
 
@@ -58,67 +49,70 @@ export class Turns {
     return this.#own.has(this.#running ?? "");
   }
 
-  /** Starts again from a replay. */
-  reset(updates: SessionUpdate[]): void {
-    this.#running = undefined;
-    for (const update of updates)
-      if (update.sessionUpdate === "user_message_chunk" && update.messageId) this.#used.add(update.messageId);
+  has(turnId?: string): boolean {
+    return turnId === undefined ? this.#used.size > 0 : this.#used.has(turnId);
   }
 
-  chooseId(wanted: unknown): string {
-    const given = id.safeParse(wanted).data;
-    const turnId = given && !this.#used.has(given) ? given : crypto.randomUUID();
-    this.#used.add(turnId);
-    return turnId;
+  /** The stream starts again after these updates. */
+  restart(updates: SessionUpdate[]): void {
+    this.#running = undefined;
+    this.#subscribers.endTurn();
+    for (const own of this.#own.values()) own.sender = undefined;
+    for (const update of updates) {
+      if (update.sessionUpdate !== "user_message_chunk" || !update.messageId) continue;
+      this.#used.add(update.messageId);
+      // Its `turn_complete` is before the point at which the stream starts.
+      this.#own.get(update.messageId)?.end({ response: { stopReason: "end_turn" } });
+    }
   }
 
   async prompt(
     turnId: string,
     prepared: Promise<ContentBlock[]>,
-    interactive: boolean,
+    sender: Subscriber,
+    signal: AbortSignal,
   ): Promise<PromptResponse> {
     let end!: OwnTurn["end"];
-    const ended = new Promise<Ending>((resolve) => (end = resolve));
-    const sent = prepared.then(async (prompt) => {
-      if (turn.cancelled) return end({ response: { stopReason: "cancelled" } });
-      const [first, ...rest] = prompt;
-      const [text, attachments] = first?.type === "text" ? [first.text, rest] : ["", prompt];
-      const body = { text, attachments, turnId, interactive };
-      await this.#server.call("sendMessage", { key: this.#key, body, signal: this.#closed });
-    });
-    const turn: OwnTurn = { sent: sent.catch((error: unknown) => end({ error })), end, ended };
-    this.#own.set(turnId, turn);
+    const ended = new Promise<TurnEnding>((resolve) => (end = resolve));
+    this.#used.add(turnId);
+    this.#own.set(turnId, { sender, end });
+    const sent = prepared
+      .then(async (prompt) => {
+        if (signal.aborted) return end({ response: CANCELLED });
+        const [first, ...rest] = prompt;
+        const [text, attachments] = first?.type === "text" ? [first.text, rest] : ["", prompt];
+        const body = { text, attachments, turnId, interactive: sender.frontend.attended };
+        await this.#server.call("sendMessage", { key: this.#key, body, signal: this.#closed });
+      })
+      .catch((error: unknown) => end({ error }));
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const cancel = () => {
+      void sent.then(() => this.#postCancel(turnId));
+      timer = setTimeout(() => {
+        this.#warn("The server has not confirmed the stop.", "It is sent again until the server answers.");
+        end({ response: CANCELLED });
+      }, CANCEL_GRACE_MS);
+    };
+    signal.addEventListener("abort", cancel);
     const ending = await ended;
+    signal.removeEventListener("abort", cancel);
+    clearTimeout(timer);
     this.#own.delete(turnId);
     if ("response" in ending) return ending.response;
-    if (turn.cancelled) return { stopReason: "cancelled" };
+    if (signal.aborted) return CANCELLED;
     throw ending.error;
   }
 
-  /** Stops the client's own turns, or with none the one that it watches. Resolves when its own have ended. */
-  async cancel(): Promise<void> {
-    if (!this.isPrompting && this.#running) return this.#postCancel(this.#running);
-    await Promise.all(
-      [...this.#own].map(async ([turnId, turn]) => {
-        if (!turn.cancelled) void turn.sent.then(() => this.#postCancel(turnId));
-        turn.cancelled = true;
-        const timer = setTimeout(() => {
-          this.#warn("The server has not confirmed the stop.", "It is sent again until the server answers.");
-          turn.end({ response: { stopReason: "cancelled" } });
-        }, CANCEL_GRACE_MS);
-        await turn.ended.finally(() => clearTimeout(timer));
-      }),
-    );
+  cancelRunning(): void {
+    if (this.#running) void this.#postCancel(this.#running);
   }
 
   start({ turnId, user, prompt }: EventData<"turn_started">): void {
     if (this.#running === turnId) return;
     this.#running = turnId;
     this.#used.add(turnId);
-    if (this.#own.has(turnId)) return;
-    for (const content of showAll(prompt))
-      void sendUpdate(this.#channel, { sessionUpdate: "user_message_chunk", messageId: turnId, content });
-    this.#tell({ sessionId: this.#channel.sessionId, turnId, state: "started", user: makeVisible(user) });
+    const sender = this.#own.get(turnId)?.sender;
+    this.#subscribers.beginTurn({ turnId, user: makeVisible(user), sender }, () => showAll(prompt));
   }
 
   complete(event: EventData<"turn_complete">): void {
@@ -143,33 +137,16 @@ export class Turns {
   /** No more events will come. The turns themselves go on. */
   abandon(error: unknown): void {
     for (const turn of this.#own.values()) turn.end({ error });
-    if (this.#running && !this.isOwnRunning)
-      this.#tell({ sessionId: this.#channel.sessionId, turnId: this.#running, state: "ended" });
+    this.#subscribers.endTurn();
     this.#running = undefined;
   }
 
-  #end(turnId: string, ending: Ending): void {
-    const own = this.#own.get(turnId);
-    const watched = this.#running === turnId;
-    if (watched) this.#running = undefined;
-    if (!own && !watched) return;
-    const response = "response" in ending ? ending.response : undefined;
-    const meta = metaOf<PromptMeta>(response);
-    // A command has already said how it failed.
-    const failure =
-      "error" in ending ? messageOf(ending.error) : meta?.type === "turn" ? meta.failure : undefined;
-    // A plain client would otherwise show a turn that just stops.
-    if (failure && !metaOf(this.#channel.capabilities) && (response || !own))
-      void sendUpdate(this.#channel, { sessionUpdate: "notice", severity: "error", title: failure });
-    if (own) return own.end(ending);
-    this.#tell({
-      sessionId: this.#channel.sessionId,
-      turnId,
-      state: "ended",
-      stopReason: response?.stopReason,
-      failure,
-      reload: meta?.load !== undefined,
-    });
+  #end(turnId: string, ending: TurnEnding): void {
+    if (this.#running === turnId) {
+      this.#running = undefined;
+      this.#subscribers.endTurn(ending);
+    }
+    this.#own.get(turnId)?.end(ending);
   }
 
   async #postCancel(turnId: string): Promise<void> {
@@ -180,11 +157,6 @@ export class Turns {
   }
 
   #warn(title: string, description: string): void {
-    void sendUpdate(this.#channel, { sessionUpdate: "notice", severity: "warning", title, description });
-  }
-
-  #tell(news: TurnNotification): void {
-    const { client, capabilities } = this.#channel;
-    if (metaOf(capabilities)) void client.notify(TURN_NOTIFICATION, news).catch(() => {});
+    this.#subscribers.frontend.notify({ severity: "warning", title, description });
   }
 }

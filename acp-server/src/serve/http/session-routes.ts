@@ -3,16 +3,16 @@ import { randomBytes } from "node:crypto";
 import { chooseProvider, chooseToolOutput, describeSelections } from "@stemcode/core/acp/options";
 import { replayUpdates, usageUpdates } from "@stemcode/core/agent/updates";
 import { listAvailableCommands } from "@stemcode/core/commands/catalogue";
+import { TEAM_SERVER } from "@stemcode/core/commands/host";
 import { StemError } from "@stemcode/core/base/errors";
 import { type DisplayMeta, type SessionMeta, withMeta } from "@stemcode/core/protocol/meta";
 import { Conversation, pathTo } from "@stemcode/core/session/conversation";
-import { LOG_VERSION } from "@stemcode/core/session/entries";
 import { toTraces, toTranscript } from "../history.ts";
 import type { Replica } from "../replica.ts";
 import { NO_ADDITIONS, readEvent } from "../session-events.ts";
 import { newState } from "../session-state.ts";
 import type { SessionRecord } from "../store/store.ts";
-import { summarize } from "../summary.ts";
+import { summarize, toLogHeader } from "../summary.ts";
 import { type Handlers, type HttpContext, Refusal } from "./handler.ts";
 
 const MOST_LISTED = 200;
@@ -46,9 +46,11 @@ export function createSessionRoutes(
 > {
   const { store, cloud, home } = replica;
 
-  async function readConversation({ key: id, createdAt }: SessionRecord): Promise<Conversation> {
-    const header = { type: "session" as const, version: LOG_VERSION, id, cwd: "", createdAt };
-    return new Conversation({ header, entries: await store.readLog(id) }, READ_ONLY);
+  async function readConversation(record: SessionRecord): Promise<Conversation> {
+    return new Conversation(
+      { header: toLogHeader(record), entries: await store.readLog(record.key) },
+      READ_ONLY,
+    );
   }
 
   return {
@@ -93,7 +95,7 @@ export function createSessionRoutes(
       return {
         session: summarize(session),
         opened: { ...describeSelections(selections), ...meta },
-        commands: listAvailableCommands(additions, true),
+        commands: listAvailableCommands(additions, TEAM_SERVER),
         updates: [
           ...pathTo(conversation.entries, state.settled.entry).flatMap(replayUpdates),
           ...usageUpdates(conversation),

@@ -1,6 +1,7 @@
-import type { ContentBlock, PromptResponse, StopReason } from "@agentclientprotocol/sdk";
-import { codeOf, type ErrorCode, messageOf } from "@stemcode/core/base/errors";
-import { metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "@stemcode/core/protocol/meta";
+import type { ContentBlock, StopReason } from "@agentclientprotocol/sdk";
+import { type ErrorCode, messageOf, StemError } from "@stemcode/core/base/errors";
+import { makeVisible } from "@stemcode/core/base/visible-text";
+import { metaOf, type PromptMeta } from "@stemcode/core/protocol/meta";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import type { EntryOf } from "@stemcode/core/session/entries";
@@ -12,13 +13,8 @@ import { publishNotice } from "./watchers.ts";
 
 type Ending = Extract<ServerEvent, { type: "turn_complete" | "turn_error" }>;
 
-/** A failure's code and message, whether it was thrown here or came through ACP. */
 export function describeFailure(error: unknown): { code: ErrorCode; message: string } {
-  const code: unknown = Object(Object(error).data).code ?? codeOf(error);
-  return {
-    code: typeof code === "string" && /^[a-z_]+$/.test(code) ? (code as ErrorCode) : "failed",
-    message: messageOf(error),
-  };
+  return { code: error instanceof StemError ? error.code : "failed", message: makeVisible(messageOf(error)) };
 }
 
 /** How a turn ended whose owner stopped before it could say so. */
@@ -31,7 +27,7 @@ function recall(entry: EntryOf<"ended" | "command">): Ending {
 }
 
 async function prompt(
-  { session, replica }: OwnerParts,
+  { replica }: OwnerParts,
   turnId: string,
   blocks: ContentBlock[],
   openAgent: (signal: AbortSignal) => Promise<HostedAgent>,
@@ -39,17 +35,9 @@ async function prompt(
 ): Promise<Ending> {
   try {
     signal.throwIfAborted();
-    const { agent } = await openAgent(signal);
+    const { live, sender } = await openAgent(signal);
     signal.throwIfAborted();
-    const sessionId = session.key;
-    const answer = agent.request("session/prompt", {
-      sessionId,
-      prompt: blocks,
-      ...withMeta<PromptRequestMeta>({ turnId }),
-    });
-    const cancel = () => void agent.notify("session/cancel", { sessionId }).catch(() => {});
-    signal.addEventListener("abort", cancel);
-    const response: PromptResponse = await answer.finally(() => signal.removeEventListener("abort", cancel));
+    const response = await live.prompt({ turnId, prompt: blocks, sender }, signal);
     return {
       type: "turn_complete",
       data: { turnId, stopReason: response.stopReason, meta: metaOf<PromptMeta>(response) },

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { createQueue } from "@stemcode/core/base/queue";
 import { Conversation } from "@stemcode/core/session/conversation";
-import { LOG_VERSION } from "@stemcode/core/session/entries";
+import { toLogHeader } from "../summary.ts";
 import { follow } from "../follow.ts";
 import { type DataOf, readEvent, type SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
@@ -101,9 +101,8 @@ export class HeldSession extends EventEmitter<{ state: []; event: [StoredEvent] 
 
   async openConversation(cwd: string): Promise<Conversation> {
     const { entries, writer } = await this.#guard(() => this.#lease.openLog());
-    const { key: id, createdAt } = this.#record;
     return new Conversation(
-      { header: { type: "session", version: LOG_VERSION, id, cwd, createdAt }, entries },
+      { header: toLogHeader(this.#record, cwd), entries },
       { ...writer, append: (entry) => this.#guard(() => writer.append(entry)) },
     );
   }

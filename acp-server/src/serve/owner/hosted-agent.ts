@@ -1,29 +1,23 @@
-import {
-  client,
-  type ClientCapabilities,
-  type ClientContext,
-  PROTOCOL_VERSION,
-  type SessionUpdate,
-} from "@agentclientprotocol/sdk";
-import { createAgent } from "@stemcode/core/acp/agent";
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import * as z from "zod";
+import { LiveSession } from "@stemcode/core/acp/live-session";
 import { StemError } from "@stemcode/core/base/errors";
+import { TEAM_SERVER } from "@stemcode/core/commands/host";
+import type { Subscriber } from "@stemcode/core/protocol/agent/subscribers";
+import { extensionParams, type SessionParams } from "@stemcode/core/protocol/extensions";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import {
-  CHANGES_NOTIFICATION,
-  type ChangesNotification,
-  type ClientMeta,
-  withMeta,
-} from "@stemcode/core/protocol/meta";
+import { CHANGES_NOTIFICATION, type ChangesNotification, withMeta } from "@stemcode/core/protocol/meta";
+import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { SessionStore } from "@stemcode/core/session/store";
 import { announce } from "../summary.ts";
 import type { Bodies } from "./bodies.ts";
 import type { OwnerParts } from "./parts.ts";
 import { createRemoteExecutor } from "./remote-executor.ts";
 
-/** The stream carries the richest form. A client's adapter reduces it to what that client knows. */
-const CAPABILITIES: ClientCapabilities = {
-  session: { notices: {}, compaction: {} },
-  ...withMeta<ClientMeta>({}),
+const PARAMS = {
+  ...extensionParams,
+  "session/set_mode": z.object({ modeId: z.string() }),
+  "session/set_config_option": z.object({ configId: z.string(), value: z.union([z.string(), z.boolean()]) }),
 };
 
 const refuse = () =>
@@ -38,35 +32,17 @@ const NO_STORE: SessionStore = {
 };
 
 export interface HostedAgent {
-  agent: ClientContext;
-  close(): Promise<void>;
+  live: LiveSession;
+  /** Its one subscriber, which stores what happens as the session's events. */
+  sender: Subscriber;
 }
 
-/** The same ACP agent as on a laptop, with the server as its client. What it says becomes the session's events. */
+/** The same `LiveSession` as on a laptop, over an executor that is elsewhere. */
 export async function hostAgent(parts: OwnerParts, bodies: Bodies, frontend: Frontend): Promise<HostedAgent> {
   const { replica, session, conversation } = parts;
   const { home, env, folder, redactor } = replica;
   let configuration = await replica.configure();
-  let describedBody: string | undefined;
-  const core = createAgent({
-    home,
-    env,
-    flags: {},
-    store: NO_STORE,
-    inProcess: true,
-    hosting: {
-      conversation,
-      openWorkplace: () => ({
-        executor: createRemoteExecutor(parts, bodies),
-        frontend,
-        redactor,
-        root: () => session.state.body?.root ?? session.state.local?.root ?? ".",
-        configuration: () => configuration,
-        reload: async () => void (configuration = await replica.configure()),
-        hasMoved: () => describedBody !== (describedBody = session.state.body?.id),
-      }),
-    },
-  });
+  let describedIn: string | undefined;
 
   function pass(update: SessionUpdate): void {
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
@@ -84,16 +60,46 @@ export async function hostAgent(parts: OwnerParts, bodies: Bodies, frontend: Fro
       .catch(() => {});
   }
 
-  const connection = client({ name: "stemcode-server" })
-    .onNotification("session/update", ({ params }) => pass(params.update))
-    .onNotification(
-      CHANGES_NOTIFICATION,
-      (params) => params as ChangesNotification,
-      ({ params: { turns } }) => session.publish({ type: "changes", data: { turns } }),
-    )
-    .connect(core.app);
-  const { agent } = connection;
-  await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: CAPABILITIES });
-  await agent.request("session/resume", { sessionId: session.key, cwd: folder, mcpServers: [] });
-  return { agent, close: () => core.close().finally(() => connection.close()) };
+  const sender: Subscriber = {
+    capabilities: withMeta({}),
+    frontend,
+    send: async (update) => pass(update),
+    notify(method, params) {
+      if (method === CHANGES_NOTIFICATION)
+        session.publish({ type: "changes", data: params as Pick<ChangesNotification, "turns"> });
+    },
+  };
+  const openWorkplace = () => ({
+    executor: createRemoteExecutor(parts, bodies),
+    frontend,
+    redactor,
+    root: () => session.state.body?.root ?? session.state.local?.root ?? ".",
+    configuration: () => configuration,
+    reload: async () => void (configuration = await replica.configure()),
+    hasMoved: () => describedIn !== (describedIn = session.state.body?.id),
+  });
+  const setup = {
+    home,
+    env,
+    flags: {},
+    root: folder,
+    store: NO_STORE,
+    host: TEAM_SERVER,
+    params: { cwd: folder },
+  };
+  const live = await LiveSession.open({ ...setup, conversation, openWorkplace }, sender);
+  live.subscribers.add(sender);
+  return { live, sender };
+}
+
+/** Answers an ACP request that came through the API. */
+export function answerRequest(
+  live: LiveSession,
+  { method, params }: RouteBody<"relay">,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const { data, error } = PARAMS[method].safeParse({ ...params, sessionId: live.id });
+  if (error) throw new StemError("usage", `The parameters are wrong. ${z.prettifyError(error)}`);
+  const { sessionId: _, ...checked } = { sessionId: "", ...data };
+  return live.request(method, checked as SessionParams<typeof method>, signal);
 }

@@ -1,4 +1,3 @@
-import { untilAborted } from "@stemcode/core/base/abort";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { Replica } from "../replica.ts";
 import type { DataOf } from "../session-events.ts";
@@ -7,7 +6,7 @@ import { Activity } from "./activity.ts";
 import { answerMessage, describeFailure } from "./answer-message.ts";
 import { Bodies } from "./bodies.ts";
 import type { HeldSession } from "./held-session.ts";
-import { hostAgent, type HostedAgent } from "./hosted-agent.ts";
+import { answerRequest, hostAgent, type HostedAgent } from "./hosted-agent.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { OwnerParts } from "./parts.ts";
 import { watchForSleep } from "./sleeping-executor.ts";
@@ -15,7 +14,7 @@ import { publishNotice, reachWatchers } from "./watchers.ts";
 
 /** How long an idle session stays open. The cloud's has background terminals and approvals to keep. */
 const LINGER_MS = { local: 30_000, cloud: 600_000 };
-/** A stream that only drops and comes back is not worth a word. */
+/** A stream that only drops and comes back is not worth a notice. */
 const ABSENCE_MS = 2_000;
 
 /** Why an owner stops when nothing has failed. */
@@ -47,7 +46,6 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
   const bodies = new Bodies(parts, watchers);
   const checkForSleep = watchForSleep(parts);
   const relaying = new Set<number>();
-  const commits = new Set<Promise<unknown>>();
   let hosted: Promise<HostedAgent> | undefined;
   let work: { stop: AbortController; turnId?: string } | undefined;
   let absence: NodeJS.Timeout | undefined;
@@ -65,24 +63,14 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
   /** The clone can take minutes, so it happens where a cancel reaches it. */
   async function prepare(signal: AbortSignal): Promise<HostedAgent> {
     if (session.state.execution === "cloud") await bodies.settle(signal);
-    const opened = await openAgent();
-    // The agent does one thing at a time, and would refuse the message.
-    while (commits.size > 0)
-      await untilAborted(Promise.allSettled(commits), signal).catch(async (error: unknown) => {
-        await opened.agent.notify("session/cancel", { sessionId: session.key });
-        throw error;
-      });
-    return opened;
+    return openAgent();
   }
 
-  async function relay({ method, params }: RouteBody<"relay">): ReturnType<Owner["relay"]> {
+  async function relay(request: RouteBody<"relay">): ReturnType<Owner["relay"]> {
     requests++;
     review();
     try {
-      const { agent } = await openAgent();
-      const answer = agent.request<unknown>(method, { ...params, sessionId: session.key });
-      if (method === "_stemcode/commit") commits.add(answer);
-      return { result: await answer.finally(() => commits.delete(answer)) };
+      return { result: await answerRequest((await openAgent()).live, request, session.signal) };
     } catch (error) {
       return { error: replica.redactor.redactAll(describeFailure(error)) };
     } finally {
@@ -158,7 +146,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
       });
       review();
       while (!session.signal.aborted) await takeNext().catch((error: unknown) => session.stop(error));
-      await Promise.allSettled([hosted?.then((agent) => agent.close()), bodies.cloud.close()]);
+      await Promise.allSettled([hosted?.then(({ live }) => live.close()), bodies.cloud.close()]);
       await conversation.close().catch(() => {});
     },
   };

@@ -1,11 +1,11 @@
-// The page as a host of the chat view. Its agent is the adapter, which runs right here.
+// The page as a host of the chat view. Its ACP agent runs right here.
 import { ndJsonStream } from "@agentclientprotocol/sdk";
 import { render } from "preact";
 import { parseState, type SavedState } from "@stemcode/core/chat-view/model/saved-state";
 import { StemError } from "@stemcode/core/base/errors";
 import type { ViewMessage } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
-import { createAdapter } from "@stemcode/core/remote/adapter";
+import { createRemoteAgent } from "@stemcode/core/remote/adapter";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { storageKey } from "./account.ts";
 import { permitStream } from "./stream-permit.ts";
@@ -38,7 +38,7 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
   let input: ReadableStreamDefaultController<Uint8Array> | undefined;
   let left = false;
 
-  const adapter = createAdapter({
+  const agent = createRemoteAgent({
     server,
     version: "web",
     onUsersMachine: false,
@@ -63,7 +63,7 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
     }),
   });
   const decoder = new TextDecoder();
-  const connection = adapter.app.connect(
+  const connection = agent.app.connect(
     ndJsonStream(
       new WritableStream({
         write: (bytes) => deliver({ type: "acp", text: decoder.decode(bytes, { stream: true }) }),
@@ -104,7 +104,7 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
   return () => {
     left = true;
     connection.close();
-    void adapter.close();
+    void agent.close();
     render(null, element);
   };
 }

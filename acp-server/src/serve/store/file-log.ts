@@ -1,13 +1,12 @@
 // A server session's log, in the format of a local one.
 import { open, readFile } from "node:fs/promises";
-import { type Entry, LOG_VERSION } from "@stemcode/core/session/entries";
+import type { Entry, SessionHeader } from "@stemcode/core/session/entries";
 import { encodeLine, loadLog, parseLog } from "@stemcode/core/session/log-format";
 import type { SessionWriter } from "@stemcode/core/session/store";
 import { withFile, writeLine } from "./durable-files.ts";
 
-export async function createLog(path: string, id: string, createdAt: string): Promise<void> {
-  const header = encodeLine({ type: "session", version: LOG_VERSION, id, cwd: "", createdAt });
-  await withFile(path, "wx", (file) => writeLine(file, 0, header));
+export async function createLog(path: string, header: SessionHeader): Promise<void> {
+  await withFile(path, "wx", (file) => writeLine(file, 0, encodeLine(header)));
 }
 
 export async function readLog(path: string): Promise<Entry[]> {

@@ -10,6 +10,7 @@ import type { SessionEvent } from "../session-events.ts";
 import { hasWork } from "../session-state.ts";
 import { appendCommit, EMPTY, type Head, readEvents, readHead, recordOf } from "./commit-file.ts";
 import { syncFolder } from "./durable-files.ts";
+import { toLogHeader } from "../summary.ts";
 import { createLog, openLog, readLog } from "./file-log.ts";
 import { FileTokens } from "./file-tokens.ts";
 import * as shared from "./shared.ts";
@@ -206,7 +207,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
         const session = { key, workspace, user, createdAt: at, state };
         const [head] = await Promise.all([
           appendCommit(join(draft, "commits.jsonl"), EMPTY, { at, session, events: [] }),
-          createLog(join(draft, "log.jsonl"), key, at),
+          createLog(join(draft, "log.jsonl"), toLogHeader(session)),
         ]);
         await syncFolder(draft);
         await fs.rename(draft, join(sessions, key));

@@ -1,5 +1,5 @@
 import type { PendingForm } from "@stemcode/core/client/user-requests";
-import { fromForm } from "@stemcode/core/protocol/client/forms";
+import { fromForm } from "@stemcode/core/protocol/forms";
 import type { Dialogs } from "./dialogs.ts";
 import { ask } from "./questions.ts";
 

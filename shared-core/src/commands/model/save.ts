@@ -46,7 +46,7 @@ export async function saveSettings(
   control: SessionControl,
   changes: Partial<ProviderSettings>,
 ): Promise<string> {
-  if (control.hosted) return "";
+  if (!control.host.ownsSettings) return "";
   const path = join(control.home, SETTINGS_FILE);
   const entries = Object.entries(changes);
   ensureHome(control.home);
@@ -108,7 +108,7 @@ export async function saveModel(
   model: string,
 ): Promise<string> {
   await control.choose({ provider: control.provider().id, model });
-  if (control.hosted) return "";
+  if (!control.host.ownsSettings) return "";
   const own = await readOwnSettings(control);
   const last = readSetUp(control.home, provider);
   if (last && (last.baseUrl ?? provider.baseUrl ?? "") === baseUrl)

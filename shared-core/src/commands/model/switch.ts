@@ -107,7 +107,7 @@ async function choose(
   const { frontend } = control.session;
   const connection = await openConnection(listSources(control));
   const { provider } = connection;
-  if (provider.access === "embedded" && control.hosted)
+  if (provider.access === "embedded" && !control.host.ownsSettings)
     throw new StemError("refused", "This server runs an embedded model, which only its operator can change.");
   if (provider.access === "embedded") return setUp(control, { provider, model: text || undefined }, signal);
   const listing = await findModels(control.home, connection, signal);

@@ -22,7 +22,7 @@ export function summarize(control: SessionControl): AgentCommandResult {
     "Tool calls": figure(replies.reduce((sum, { calls }) => sum + calls.length, 0)),
     Tokens: `${figure(inputTokens)} in (${figure(cachedInputTokens)} cached), ${figure(outputTokens)} out`,
     Cost: costUsd !== undefined && formatUsd(costUsd),
-    Resume: `\`stemcode ${control.hosted ? "agent " : ""}--session ${id}\``,
+    Resume: `\`${control.host.launcher} --session ${id}\``,
   };
   const lines = Object.entries(rows).flatMap(([name, value]) => (value ? `- **${name}**: ${value}` : []));
   return { message: lines.join("\n") };

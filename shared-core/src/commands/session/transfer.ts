@@ -9,13 +9,14 @@ import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import { formatSize, LIMITS } from "../../base/limits.ts";
 import type { Conversation } from "../../session/conversation.ts";
 import { childEnv } from "../../system/child-env.ts";
+import { shortId } from "../../protocol/agent/switch-session.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { findProgram } from "../../shell/find-program.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
 import { unquote } from "../../protocol/parse-command.ts";
 import { readArchive, toArchive } from "./archive.ts";
 import { toHtml, toMarkdown } from "./document.ts";
-import { continueIn, shortId } from "./switch.ts";
+import { createNext } from "./copy.ts";
 
 function needTurns({ session }: SessionControl): Conversation {
   if (session.conversation.last("user")) return session.conversation;
@@ -74,11 +75,10 @@ export async function importSession(
   const entries = readArchive(file.text, file.name).map((entry) =>
     entry.type === "choices" ? { ...entry, choices: {} } : entry,
   );
-  await continueIn(control, { entries });
   return {
     message: `Imported ${codeSpan(file.name)} as a new session.`,
     modelNote: "This conversation was imported. The files here may differ: read them before editing.",
-    replaced: true,
+    next: await createNext(control, { entries }),
   };
 }
 

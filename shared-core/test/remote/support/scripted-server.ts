@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
 import { connectEditor, type EditorOptions } from "../../../../acp-server/test/support/editor.ts";
 import { startSite } from "../../../../acp-server/test/support/site.ts";
 import { gate } from "../../../../acp-server/test/support/wait.ts";
-import { type AdapterOptions, createAdapter } from "../../../src/remote/adapter.ts";
+import { createRemoteAgent, type RemoteAgentOptions } from "../../../src/remote/adapter.ts";
 import { createServerClient } from "../../../src/remote/server-client.ts";
 
 export const SUMMARY = {
@@ -95,12 +95,12 @@ export async function startScriptedServer(routes: Record<string, RequestListener
 /** The adapter in this process, behind the client that checks every message against ACP's schema. */
 export function connectAdapter(
   login: { url: string; token?: string; workspace?: string },
-  options: Partial<AdapterOptions> = {},
+  options: Partial<RemoteAgentOptions> = {},
   editor: EditorOptions = {},
 ) {
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
   const child = Object.assign(new EventEmitter(), { stdin, stdout, stderr, kill: () => stdin.end() });
-  const adapter = createAdapter({
+  const adapter = createRemoteAgent({
     server: createServerClient({ token: "token", workspace: "team", ...login }),
     version: "0",
     onUsersMachine: true,

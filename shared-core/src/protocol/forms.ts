@@ -1,6 +1,6 @@
 import type { CreateElicitationResponse, ElicitationSchema, EnumOption } from "@agentclientprotocol/sdk";
-import type { Question } from "../frontend.ts";
-import { type FieldMeta, metaOf, withMeta } from "../meta.ts";
+import type { Question } from "./frontend.ts";
+import { type FieldMeta, metaOf, withMeta } from "./meta.ts";
 
 /** A question as a form: the field `answer`, and `other` where free text is accepted beside the options. */
 export function toForm(question: Question): ElicitationSchema {

@@ -1,3 +1,4 @@
+// An ACP client as a subscriber: updates, approvals and questions in whichever form it supports.
 import type {
   AgentContext,
   ClientCapabilities,
@@ -7,7 +8,6 @@ import type {
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import { untilAborted } from "../../base/abort.ts";
-import { StemError } from "../../base/errors.ts";
 import type { Approval, ApprovalRequest, EditorBuffers, Frontend, Question } from "../frontend.ts";
 import {
   type ClientMeta,
@@ -20,12 +20,11 @@ import {
 } from "../meta.ts";
 import { textOf } from "../transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
+import type { Subscriber } from "./subscribers.ts";
 import type { ChildSessions } from "./child-sessions.ts";
-import { readForm, toForm } from "./forms.ts";
+import { readForm, toForm } from "../forms.ts";
 
-const EDITOR_TIMEOUT_SECONDS = 30;
-
-/** One session's line to the client. */
+/** Where one session's messages go. */
 export interface Channel {
   client: AgentContext;
   capabilities: ClientCapabilities;
@@ -35,7 +34,7 @@ export interface Channel {
   children?: ChildSessions;
 }
 
-/** The same news in a form that this client knows. */
+/** The same update in a form that this client knows. */
 function adapt(update: SessionUpdate, capabilities: ClientCapabilities): SessionUpdate | undefined {
   if (update.sessionUpdate === "compaction_update" && !capabilities.session?.compaction) {
     if (update.status !== "in_progress" && update.status !== "completed") return undefined;
@@ -55,14 +54,14 @@ function adapt(update: SessionUpdate, capabilities: ClientCapabilities): Session
   };
 }
 
-export async function sendUpdate(
+async function sendUpdate(
   { client, sessionId, capabilities, children }: Channel,
   given: SessionUpdate,
 ): Promise<void> {
   const update = adapt(given, capabilities);
   if (!update) return;
   const messages = children?.route(sessionId, update) ?? [{ sessionId, update }];
-  // A client that has gone ends the session through the connection's own signal.
+  // A client that has gone is unsubscribed when its connection closes.
   await Promise.allSettled(messages.map((message) => client.notify("session/update", message)));
 }
 
@@ -157,53 +156,31 @@ async function ask(channel: Channel, question: Question, signal: AbortSignal): P
   }
 }
 
-function openBuffers(channel: Channel, timeoutSeconds: () => number): EditorBuffers | undefined {
+function openBuffers(channel: Channel): EditorBuffers | undefined {
   const { client, capabilities } = channel;
   if (!capabilities.fs?.readTextFile) return undefined;
-  async function inTime<T>(path: string, request: Promise<T>, signal: AbortSignal): Promise<T> {
-    const seconds = timeoutSeconds() || EDITOR_TIMEOUT_SECONDS;
-    const late = new AbortController();
-    const timer = setTimeout(
-      () =>
-        late.abort(
-          new StemError("failed", `The editor did not answer about ${path} within ${seconds} s. Try again.`),
-        ),
-      seconds * 1000,
-    );
-    return untilAborted(request, AbortSignal.any([signal, late.signal])).finally(() => clearTimeout(timer));
-  }
-  const write: EditorBuffers["write"] = async (path, content, signal) => {
-    await inTime(
-      path,
-      client.request("fs/write_text_file", { sessionId: channel.sessionId, path, content }),
-      signal,
-    );
+  const write: EditorBuffers["write"] = async (path, content) => {
+    await client.request("fs/write_text_file", { sessionId: channel.sessionId, path, content });
   };
   return {
-    // A refusal means that the editor has no such buffer. Silence does not: the buffer may hold unsaved work.
-    read(path, signal) {
-      const reply = client.request("fs/read_text_file", { sessionId: channel.sessionId, path });
-      return inTime(
-        path,
-        reply.then(
-          ({ content }) => content,
-          () => undefined,
-        ),
-        signal,
-      );
-    },
+    // A refusal means that the editor has no such buffer.
+    read: (path) =>
+      client.request("fs/read_text_file", { sessionId: channel.sessionId, path }).then(
+        ({ content }) => content,
+        () => undefined,
+      ),
     write: capabilities.fs.writeTextFile ? write : undefined,
     unsavedOnly: metaOf<ClientMeta>(capabilities)?.unsavedOnly === true,
   };
 }
 
 /** The user, reached with whatever this client supports. */
-export function createFrontend(channel: Channel, editorTimeoutSeconds: () => number): Frontend {
+function createFrontend(channel: Channel): Frontend {
   const attended = metaOf<ClientMeta>(channel.capabilities)?.attended !== false;
   return {
     attended,
     takesText: attended && Boolean(channel.capabilities.elicitation?.form),
-    buffers: openBuffers(channel, editorTimeoutSeconds),
+    buffers: openBuffers(channel),
     tools: metaOf<ClientMeta>(channel.capabilities)?.tools?.map((tool) => ({
       ...tool,
       run(input, signal) {
@@ -221,6 +198,19 @@ export function createFrontend(channel: Channel, editorTimeoutSeconds: () => num
       const title = makeVisible(notice.title);
       const description = notice.description && makeVisible(notice.description);
       void sendUpdate(channel, { sessionUpdate: "notice", severity, title, description });
+    },
+  };
+}
+
+export function createSubscriber(channel: Channel): Subscriber {
+  const { client, capabilities } = channel;
+  return {
+    capabilities,
+    frontend: createFrontend(channel),
+    send: (update) => sendUpdate(channel, update),
+    notify(method, params) {
+      if (metaOf(capabilities))
+        client.notify(method, { ...params, sessionId: channel.sessionId }).catch(() => {});
     },
   };
 }

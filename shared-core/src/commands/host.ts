@@ -1,0 +1,22 @@
+/** What the process that runs a session lets its commands do. */
+export interface HostRules {
+  /** The settings, keys and models are the user's own, so commands may show and save them. */
+  ownsSettings: boolean;
+  /** Whether it offers a command that runs beside the conversation. Those beside the workspace always run. */
+  offers(name: string): boolean;
+  /** The shell command that takes `--session ID`. */
+  launcher: string;
+}
+
+export const OWN_MACHINE: HostRules = { ownsSettings: true, offers: () => true, launcher: "stemcode" };
+
+/** The others would show or change the server's own settings, keys or sessions. Its clients answer the last two. */
+const SERVED =
+  `session tree export share compact rewind profile agent tooloutput models use thinking reasoning reload
+  help version new resume`.split(/\s+/);
+
+export const TEAM_SERVER: HostRules = {
+  ownsSettings: false,
+  offers: (name) => SERVED.includes(name),
+  launcher: "stemcode agent",
+};
