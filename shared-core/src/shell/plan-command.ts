@@ -128,7 +128,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   else if (leaves) confinement = "none";
   let { git } = analysis;
   if (confinement === "workspace-write" && !background && (git === "none" || git === "read")) {
-    if (await deletesGit(uses, context)) git = "write";
+    if (await deletesGit(found, context)) git = "write";
   }
   if (background && confinement === "workspace-write" && (git === "write" || git === "checkout")) {
     throw new StemError(
@@ -168,7 +168,9 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
 }
 
 /** With `.git` read-only, `rm -r` of a clone would delete its files and then fail. Undo restores the whole of it. */
-async function deletesGit(uses: PathUse[], context: PlanContext): Promise<boolean> {
+async function deletesGit(parts: CommandPart[], context: PlanContext): Promise<boolean> {
+  // A move needs no write to the `.git` that it takes along.
+  const uses = parts.flatMap((part) => (part.uses.some(({ access }) => access === "write") ? [] : part.uses));
   const deleted = uses.flatMap(({ path, access }) => (access === "delete" ? path : []));
   if (deleted.some((path) => context.paths.classify(path).git)) return true;
   const folders = deleted.filter((path) => existsSync(join(path, "/")));

@@ -88,12 +88,12 @@ describe("undoing commands in a large repository", () => {
   it("copies when the index is damaged", () =>
     check(`${COMMIT_ALL} && truncate -s 200 .git/index`, { borrows: false }));
 
-  it("names the files that went with the .git that held them", async () => {
+  it("restores the files whose only other copy was in the .git that a command deleted", async () => {
     const scratch = create({ "a.txt": "a\n" });
     scratch.sh(`truncate -s 33M large.bin && ${COMMIT_ALL} && ${SETTLE}`);
     await scratch.run("t", "rm -rf .git && echo new > a.txt");
-    assert.deepEqual((await scratch.undo("t")).conflicts, [scratch.path("a.txt")]);
-    assert.equal(scratch.read("a.txt"), "new\n");
+    assert.deepEqual((await scratch.undo("t")).conflicts, []);
+    assert.equal(scratch.read("a.txt"), "a\n");
   });
 });
 
