@@ -3,10 +3,15 @@ import { randomBytes, randomUUID, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { extname, join } from "node:path";
-import { json } from "node:stream/consumers";
+import { join } from "node:path";
+import { createAdaptorServer } from "@hono/node-server";
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { stream } from "hono/streaming";
+import type { StreamingApi } from "hono/utils/stream";
+import { getMimeType } from "hono/utils/mime";
 import { resolveFolder } from "@stemcode/core/acp/sessions";
 import { locateAsset } from "@stemcode/core/system/assets";
 import { messageOf } from "@stemcode/core/base/errors";
@@ -21,12 +26,6 @@ const RELOAD_MS = { tab: 5_000, app: 30_000 };
 /** An ACP message at its limit, with room for a second round of escaping. */
 const LARGEST_POST = 2 * LIMITS.message;
 
-const TYPES: Record<string, string> = {
-  ".html": "text/html; charset=utf-8",
-  ".js": "text/javascript",
-  ".css": "text/css",
-  ".png": "image/png",
-};
 const HEADERS = {
   "content-security-policy": OWN_PAGE_POLICY,
   "referrer-policy": "same-origin",
@@ -60,48 +59,51 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
   let desert = (): void => {};
   let lastSeen: NodeJS.Timeout | undefined;
 
-  const server = createServer((request, response) => {
-    answer(request, response).catch((error: unknown) => refuse(response, 400, messageOf(error)));
-  });
+  const app = new Hono();
+  // Other code in this process expects Node's own Request and Response.
+  const server = createAdaptorServer({ fetch: app.fetch, overrideGlobalObjects: false }) as Server;
   await once(server.listen(0, "127.0.0.1"), "listening");
   const authority = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   const origin = `http://${authority}`;
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { method, headers } = request;
-    for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
-    const from = headers.origin ?? (method === "GET" ? origin : undefined);
-    if (headers.host !== authority || from !== origin)
-      return refuse(response, 403, "StemCode answers only its own page, at the address that it printed.");
-    const { pathname, searchParams } = new URL(request.url ?? "/", origin);
-    const [, given = "", name = ""] = /^\/([^/]*)\/(.*)$/.exec(pathname) ?? [];
+  app.onError((error, c) => c.text(messageOf(error), 400));
+  app.use(async (c, next) => {
+    for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
+    const from = c.req.header("origin") ?? (c.req.method === "GET" ? origin : undefined);
+    if (c.req.header("host") !== authority || from !== origin)
+      return c.text("StemCode answers only its own page, at the address that it printed.", 403);
+    const [, given = ""] = c.req.path.split("/");
     if (ticket && matches(given, ticket)) {
       ticket = undefined;
-      return void response.writeHead(303, { location: desktop.url }).end();
+      return c.redirect(desktop.url, 303);
     }
-    if (!matches(given, token))
-      return refuse(response, 403, "Open the whole address that `stemcode desktop` printed.");
+    if (!matches(given, token)) return c.text("Open the whole address that `stemcode desktop` printed.", 403);
     lastSeen?.refresh();
-
-    const file = files.get(name || "index.html");
-    const host = hosts.get(name);
-    if (method === "GET" && file) {
-      const body = await readFile(file);
-      response.setHeader("content-type", TYPES[extname(file)] ?? "application/octet-stream").end(body);
-    } else if (method === "POST" && name === "connect") {
-      await connect(response, searchParams.get("folder") ?? folder);
-    } else if (method === "POST" && host) {
-      if (!(Number(headers["content-length"]) <= LARGEST_POST))
-        return refuse(response, 413, "That message is too large. Mention the file with @ instead.");
-      for (const message of (await json(request)) as PageMessage[]) {
-        if (hosts.has(name)) host.receive(message);
-      }
-      response.writeHead(204).end();
-    } else refuse(response, 404, "Not found.");
-  }
+    return next();
+  });
+  app.on("GET", ["/:token/", "/:token/:name"], async (c) => {
+    const file = files.get(c.req.param("name") ?? "index.html");
+    return file
+      ? c.body(await readFile(file), 200, { "content-type": getMimeType(file) ?? "" })
+      : c.notFound();
+  });
+  app.post("/:token/connect", (c) => {
+    c.header("content-type", "application/x-ndjson");
+    return stream(c, (output) => connect(output, c.req.query("folder") ?? folder));
+  });
+  const limit = bodyLimit({
+    maxSize: LARGEST_POST,
+    onError: (c) => c.text("That message is too large. Mention the file with @ instead.", 413),
+  });
+  app.post("/:token/:window", limit, async (c) => {
+    const id = c.req.param("window");
+    if (!hosts.has(id)) return c.notFound();
+    for (const message of await c.req.json<PageMessage[]>()) hosts.get(id)?.receive(message);
+    return c.body(null, 204);
+  });
 
   /** Streams a line of JSON for each message, for as long as the page lives. */
-  async function connect(response: ServerResponse, wanted: string | undefined): Promise<void> {
+  async function connect(output: StreamingApi, wanted: string | undefined): Promise<void> {
     const id = randomUUID();
     let [cwd, problem]: (string | undefined)[] = [];
     try {
@@ -109,20 +111,18 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
     } catch (error) {
       problem = messageOf(error);
     }
-    const post = (message: ServerMessage): Promise<void> =>
-      new Promise((resolve) => response.write(`${JSON.stringify(message)}\n`, () => resolve()));
+    const closed = new Promise<void>((resolve) => output.onAbort(resolve));
+    const post = (message: ServerMessage): Promise<void> => output.writeln(JSON.stringify(message)).then(() => {});
     const host = new WindowHost(cwd, shared, post);
     hosts.set(id, host);
     desktop.wasVisited = true;
-    response.on("close", () => {
-      hosts.delete(id);
-      void host.stop();
-      clearTimeout(lastSeen);
-      lastSeen = setTimeout(() => hosts.size === 0 && desert(), RELOAD_MS[desktop.isApp ? "app" : "tab"]);
-    });
-    response.setHeader("content-type", "application/x-ndjson");
     const recent = await workspaces.listRecent();
     await post({ type: "window", id, folder: cwd, recent, isApp: desktop.isApp, problem });
+    await closed;
+    hosts.delete(id);
+    void host.stop();
+    clearTimeout(lastSeen);
+    lastSeen = setTimeout(() => hosts.size === 0 && desert(), RELOAD_MS[desktop.isApp ? "app" : "tab"]);
   }
 
   const desktop: DesktopServer = {
@@ -144,9 +144,4 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
 function matches(given: string, secret: string): boolean {
   const [a, b] = [Buffer.from(given), Buffer.from(secret)];
   return a.length === b.length && timingSafeEqual(a, b);
-}
-
-function refuse(response: ServerResponse, status: number, reason: string): void {
-  if (response.headersSent) response.destroy();
-  else response.writeHead(status, { "content-type": "text/plain", connection: "close" }).end(reason);
 }
