@@ -9,8 +9,8 @@ import { prepare } from "./prepare.ts";
 /** The agent of `--acp --connected`. */
 export async function startConnectedAgent(args: Arguments): Promise<StemCodeAgent> {
   const { env } = process;
-  const { login, server, place } = await prepare(args);
-  const { settings } = await loadConfiguration({ home: findHome(env), env, flags: place.flags });
+  const { login, server, flags } = await prepare(args);
+  const { settings } = await loadConfiguration({ home: findHome(env), env, flags });
   const token = settings.Application.Acp.authenticationToken;
-  return createConnectedAgent({ login, server, flags: place.flags, loadAuth: async () => createAuth(token) });
+  return createConnectedAgent({ login, server, flags, loadAuth: async () => createAuth(token) });
 }

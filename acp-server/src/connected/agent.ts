@@ -8,13 +8,6 @@ Opens the terminal UI on a session of the server that you are logged in to. Its
 tools run in this folder, and every call asks first. Without a terminal it runs
 one turn, and reads a line of stdin for each question.`;
 
-export interface AgentArguments {
-  prompt?: string;
-  session?: string;
-  cwd?: string;
-  "sandbox-mode"?: string;
-}
-
 /** `stemcode agent`: a server's session, with this machine as its executor. */
 export async function runAgent(args: string[]): Promise<number> {
   const { values, positionals } = parseOptions(args, { ...SHARED_OPTIONS, session: { type: "string" } });

@@ -1,11 +1,14 @@
+import { once } from "node:events";
+import { untilAborted } from "@stemcode/core/base/abort";
 import { StemError } from "@stemcode/core/base/errors";
-import type { Frontend } from "@stemcode/core/protocol/frontend";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { parseOptions } from "../arguments.ts";
 import { onInterrupt } from "../exit.ts";
-import { openWorkspace } from "./executor/workspace.ts";
-import { createLineUser } from "./line-user.ts";
-import { runInLines } from "./lines.ts";
+import { type Keyboard, openKeyboardOrPipe } from "../one-shot/keyboard.ts";
+import { paint } from "../one-shot/paint.ts";
+import { Progress } from "../one-shot/progress.ts";
+import { askQuestion } from "../one-shot/questions.ts";
+import { connectInLines } from "./lines.ts";
 import { SHARED_OPTIONS } from "./options.ts";
 import { prepare } from "./prepare.ts";
 
@@ -17,7 +20,7 @@ pipe in a line for each question. The end of input refuses.`;
 
 const OFFERED = 10;
 
-async function pickSession(server: ServerClient, user: Frontend, signal: AbortSignal): Promise<string> {
+async function pickSession(server: ServerClient, keyboard: Keyboard, signal: AbortSignal): Promise<string> {
   const { sessions } = await server.call("listSessions", { query: { limit: OFFERED }, signal });
   if (sessions.length === 0)
     throw new StemError(
@@ -25,15 +28,13 @@ async function pickSession(server: ServerClient, user: Frontend, signal: AbortSi
       `There is no session yet. Start one at ${server.url}, or with \`stemcode agent\`.`,
     );
   const oneLine = (text: string) => text.replace(/\s+/g, " ").slice(0, 80);
-  const options = sessions
-    .slice(0, OFFERED)
-    .map(({ key, title, user: owner, execution, status, updatedAt }) => ({
-      value: key,
-      label: oneLine(title) || "Untitled",
-      description: oneLine([owner, execution, status, new Date(updatedAt).toLocaleString()].join(" · ")),
-    }));
-  const [key] = (await user.ask({ message: "Attach to which session?", options }, signal)) ?? [];
-  if (key === undefined)
+  const options = sessions.slice(0, OFFERED).map(({ key, title, user, execution, status, updatedAt }) => ({
+    value: key,
+    label: oneLine(title) || "Untitled",
+    description: oneLine([user, execution, status, new Date(updatedAt).toLocaleString()].join(" · ")),
+  }));
+  const key = (await askQuestion(keyboard, { message: "Attach to which session?", options }, signal))?.answer;
+  if (typeof key !== "string")
     throw new StemError("usage", "No session was chosen. To name one: stemcode attach KEY");
   return key;
 }
@@ -43,25 +44,34 @@ export async function runAttach(args: string[]): Promise<number> {
   const { values, positionals } = parseOptions(args, SHARED_OPTIONS);
   if (values.help) return (process.stdout.write(`${USAGE}\n`), 0);
   if (positionals.length > 1) throw new StemError("usage", USAGE);
-  const { login, server, place } = await prepare(values);
-  const user = createLineUser(place.root);
+  const { root, ...connection } = await prepare(values);
+  const keyboard = openKeyboardOrPipe();
+  const progress = new Progress(true);
   const stop = new AbortController();
-  const { signal } = stop;
+  const stopped = once(stop.signal, "abort");
+  let failure: unknown;
+  const lineRun = {
+    neverCommits: true,
+    onAttached: (key: string) =>
+      `Attached ${root} to the session ${key}. Waiting for calls. Ctrl-C detaches.`,
+    onDetached(error?: unknown) {
+      failure = error;
+      stop.abort();
+    },
+  };
+  const { client, close } = connectInLines({ ...connection, lineRun }, { root, keyboard, progress });
+  // Ctrl-C is how it is meant to end.
   onInterrupt(() => stop.abort());
   try {
-    const key = positionals[0] ?? (await pickSession(server, user, signal));
-    const workspace = await openWorkspace(login, key, { ...place, frontend: user });
-    // The session goes on elsewhere, so leaving is no reason to commit.
-    workspace.services.autoCommit.turn(false);
-    const drive = () => {
-      user.notify({ severity: "info", title: "Waiting for calls. Ctrl-C detaches." });
-      return new Promise<never>(() => {});
-    };
-    await runInLines({ server, key, workspace, user, signal, drive });
+    const id = positionals[0] ?? (await pickSession(connection.server, keyboard, stop.signal));
+    await untilAborted(client.open({ cwd: root, id, replay: false }), stop.signal);
+    await stopped;
   } catch (error) {
-    if (!signal.aborted) throw error;
+    if (!stop.signal.aborted) throw error;
+  } finally {
+    await close();
   }
-  // Ctrl-C is how it is meant to end.
-  user.notify({ severity: "info", title: "Detached." });
+  if (failure) throw failure;
+  progress.say(paint("dim", "Detached."));
   return 0;
 }

@@ -17,10 +17,18 @@ export interface ConnectedOptions extends Pick<HandlerOptions, "loadAuth"> {
   login: Login;
   server: ServerClient;
   flags: WorkspaceSetup["flags"];
+  /** For a run in plain lines, which ends when its tools no longer run here, and leaves the server's questions to others. */
+  lineRun?: {
+    neverCommits?: boolean;
+    /** The session has moved here. Gives what to tell the user. */
+    onAttached?(key: string): string;
+    /** Another executor has taken over, or with `error` the session cannot run here. */
+    onDetached(error?: unknown): void;
+  };
 }
 
 async function openLocalSide(
-  { login, server, flags }: ConnectedOptions,
+  { login, server, flags, lineRun }: ConnectedOptions,
   opening: Opening,
 ): Promise<LocalSide> {
   const { key, params, frontend } = opening;
@@ -37,6 +45,8 @@ async function openLocalSide(
   let attachment = await attach(server, key, workspace).catch((error: unknown) =>
     body.close().then(() => Promise.reject(error)),
   );
+  void attachment.replaced.then(() => lineRun?.onDetached());
+  if (lineRun?.neverCommits) services.autoCommit.turn(false);
   const closed = new AbortController();
   let isHere = true;
   let hasExecutor = true;
@@ -62,14 +72,15 @@ async function openLocalSide(
         title: `Connected to ${server.url}.`,
         description: WHAT_IS_SHARED,
       });
-      pull().catch((error: unknown) => {
-        if (!closed.signal.aborted)
-          frontend.notify({
-            severity: "error",
-            title: "The session could not move here.",
-            description: messageOf(error),
-          });
-      });
+      pull().then(
+        () => lineRun?.onAttached && frontend.notify({ severity: "info", title: lineRun.onAttached(key) }),
+        (error: unknown) => {
+          if (closed.signal.aborted) return;
+          if (lineRun) return lineRun.onDetached(error);
+          const title = "The session could not move here.";
+          frontend.notify({ severity: "error", title, description: messageOf(error) });
+        },
+      );
     },
     event(event, deliver) {
       if (event.type === "session_changed") {
@@ -77,7 +88,7 @@ async function openLocalSide(
         hasExecutor = event.data.session.executor?.connected === true;
       }
       attachment.handle(event);
-      deliver(event);
+      if (!lineRun || event.type !== "ask") deliver(event);
     },
     async prompt(turnId, prompt) {
       if (isHere && !hasExecutor && !attachment.isAttached()) await attachAgain();
@@ -126,7 +137,10 @@ async function openLocalSide(
           return relay();
       }
     },
-    failed: () => attachment.interrupt(),
+    failed(error) {
+      attachment.interrupt();
+      lineRun?.onDetached(error);
+    },
     close() {
       closed.abort();
       return attachment.close().finally(() => body.close());

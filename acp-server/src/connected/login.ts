@@ -3,7 +3,8 @@ import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { parseServerUrl } from "@stemcode/core/remote/address";
 import { parseOptions } from "../arguments.ts";
-import { createLineUser } from "./line-user.ts";
+import { openKeyboardOrPipe } from "../one-shot/keyboard.ts";
+import { askQuestion } from "../one-shot/questions.ts";
 import { HELP } from "./options.ts";
 import { deleteLogin, findLogin, reachServer, saveLogin } from "./saved-login.ts";
 
@@ -31,8 +32,8 @@ export async function runLogin(args: string[]): Promise<number> {
   if (values.help) return say(LOGIN_USAGE);
   if (positionals.length !== 1) throw new StemError("usage", LOGIN_USAGE);
   const url = parseServerUrl(positionals.join(""));
-  const user = createLineUser(process.cwd());
-  const token = (values.token ?? (await user.keyboard.ask("Token: ", { secret: true })))?.trim();
+  const keyboard = openKeyboardOrPipe();
+  const token = (values.token ?? (await keyboard.ask("Token: ", { secret: true })))?.trim();
   if (!token)
     throw new StemError(
       "usage",
@@ -43,8 +44,8 @@ export async function runLogin(args: string[]): Promise<number> {
   const ids = account.workspaces.map(({ id }) => id);
   const question = { message: "Which workspace?", options: ids.map((id) => ({ value: id, label: id })) };
   const workspace =
-    values.workspace ?? (ids.length > 1 ? await user.ask(question, new AbortController().signal) : ids)?.[0];
-  if (workspace === undefined || !ids.includes(workspace))
+    values.workspace ?? (ids.length > 1 ? (await askQuestion(keyboard, question))?.answer : ids[0]);
+  if (typeof workspace !== "string" || !ids.includes(workspace))
     throw new StemError(
       "usage",
       ids.length > 0

@@ -6,4 +6,11 @@ export const SHARED_OPTIONS = {
   ...HELP,
 } as const;
 
+export interface AgentArguments {
+  prompt?: string;
+  session?: string;
+  cwd?: string;
+  "sandbox-mode"?: string;
+}
+
 export const resumeCommand = (key: string): string => `stemcode agent --session ${key}`;

@@ -112,7 +112,8 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
       problem = messageOf(error);
     }
     const closed = new Promise<void>((resolve) => output.onAbort(resolve));
-    const post = (message: ServerMessage): Promise<void> => output.writeln(JSON.stringify(message)).then(() => {});
+    const post = (message: ServerMessage): Promise<void> =>
+      output.writeln(JSON.stringify(message)).then(() => {});
     const host = new WindowHost(cwd, shared, post);
     hosts.set(id, host);
     desktop.wasVisited = true;

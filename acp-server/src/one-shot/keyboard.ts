@@ -2,6 +2,7 @@ import { openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Writable } from "node:stream";
 import { ReadStream } from "node:tty";
+import { untilAborted } from "@stemcode/core/base/abort";
 
 const TYPE_AHEAD_MS = 120;
 
@@ -51,4 +52,27 @@ export function openKeyboard(): Keyboard | undefined {
       return answer?.trim();
     },
   };
+}
+
+/** A line for each question. At the end of input every question is refused. */
+function openPipe(): Keyboard {
+  let lines: AsyncIterator<string, undefined> | undefined;
+  let next: Promise<IteratorResult<string, undefined>> | undefined;
+  return {
+    async ask(prompt, { signal = new AbortController().signal, secret } = {}) {
+      process.stderr.write(prompt);
+      const { createInterface } = await import("node:readline");
+      lines ??= createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
+      const read = await untilAborted((next ??= lines.next()), signal).catch(() => undefined);
+      if (read) next = undefined;
+      const line = read?.value?.trim();
+      process.stderr.write(`${secret ? "" : (line ?? (read ? "(no more input: no)" : ""))}\n`);
+      return line;
+    },
+  };
+}
+
+/** The user's terminal if it is stdin, and otherwise the answers that are piped in. */
+export function openKeyboardOrPipe(): Keyboard {
+  return (process.stdin.isTTY && openKeyboard()) || openPipe();
 }

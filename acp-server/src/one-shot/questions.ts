@@ -85,7 +85,7 @@ async function askApproval(keyboard: Keyboard, request: PendingApproval, root: s
 export async function askQuestion(
   keyboard: Keyboard,
   { message, options, multiple, allowOther, secret, default: usual }: Question,
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<FormValues | undefined> {
   say(`\n${paint("bold", makeVisible(message))}`);
   if (!options) {

@@ -9,12 +9,13 @@ import { Dialogs } from "./dialogs/dialogs.ts";
 import { fillForm } from "./dialogs/form.ts";
 import { confirm } from "./dialogs/questions.ts";
 import { isKey } from "./keys.ts";
-import { findLocalCommand, type Host, LOCAL_COMMANDS, withKeys } from "./local-commands.ts";
+import { findLocalCommand, LOCAL_COMMANDS, withKeys } from "./local-commands.ts";
 import type { Layout } from "./render/call.ts";
 import type * as Render from "./render/index.ts";
 import { type Output, Screen } from "./screen.ts";
 import { greet, renderActivity, renderFooter, renderQueue, SPINNER_MS, spin } from "./status.ts";
 import { clean, cyan, dim, red, wrap } from "./text.ts";
+import type { FullScreenUi } from "./ui-types.ts";
 import type { Dictation } from "./voice/dictation.ts";
 
 export interface AppEvents {
@@ -24,7 +25,7 @@ export interface AppEvents {
   suspend(): void;
 }
 
-export class App implements Host {
+export class App implements FullScreenUi {
   readonly screen: Screen;
   readonly chat: Chat;
   readonly dialogs: Dialogs;

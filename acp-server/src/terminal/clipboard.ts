@@ -3,7 +3,7 @@ import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { childEnv } from "@stemcode/core/system/child-env";
 import { findProgram } from "@stemcode/core/shell/find-program";
-import type { Host } from "./local-commands.ts";
+import type { TerminalUi } from "./ui-types.ts";
 import { dim, wrap } from "./text.ts";
 
 /** Over SSH, the clipboard of this machine is not the user's. */
@@ -30,16 +30,16 @@ function pipeTo([program = "", ...args]: string[], text: string): Promise<boolea
   });
 }
 
-export async function copyAnswer(host: Host): Promise<void> {
-  const answer = host.chat.transcript.items.findLast((item) => item.type === "message");
+export async function copyAnswer(ui: TerminalUi): Promise<void> {
+  const answer = ui.chat.transcript.items.findLast((item) => item.type === "message");
   if (answer?.type !== "message") throw new StemError("usage", "There is no answer to copy yet.");
   // It may be pasted into a shell.
   const text = makeVisible(answer.text.trim());
-  const copier = findCopier(process.env, host.layout.root);
+  const copier = findCopier(process.env, ui.layout.root);
   const copied = copier && (await pipeTo(copier, text));
   if (!copied) process.stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   const note = copied
     ? "Copied the last answer."
     : "Sent the last answer to your terminal's clipboard (OSC 52).";
-  host.print(wrap(note, host.layout.width, dim("• ")));
+  ui.print(wrap(note, ui.layout.width, dim("• ")));
 }

@@ -4,11 +4,11 @@ import { onInterrupt } from "../exit.ts";
 import { openKeyboard } from "../one-shot/keyboard.ts";
 import { answerRequest, confirmFork } from "../one-shot/questions.ts";
 import { Chat } from "./chat.ts";
-import { findLocalCommand, type Host, withKeys } from "./local-commands.ts";
+import { findLocalCommand, withKeys } from "./local-commands.ts";
 import { Feed } from "./render/index.ts";
-import type { TerminalOptions } from "./run.ts";
 import { greet } from "./status.ts";
 import { clean } from "./text.ts";
+import type { TerminalOptions, TerminalUi } from "./ui-types.ts";
 
 export async function runLineMode({ connect, prompt }: TerminalOptions): Promise<number> {
   const keyboard = openKeyboard();
@@ -20,7 +20,7 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
   // The wrapping library adds escape sequences of its own.
   const write = (rows: string[]) =>
     void process.stdout.write(rows.map((row) => `${row.replace(/\x1b\[[\d;]*m/g, "")}\n`).join(""));
-  const flush = () => write(feed?.take(host.layout, chat.phase) ?? []);
+  const flush = () => write(feed?.take(ui.layout, chat.phase) ?? []);
   const chat: Chat = new Chat({
     changed: flush,
     requested: (request) => void answerRequest(keyboard, request, chat.root),
@@ -28,14 +28,14 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
     offerDraft: (text) => write(["", "Not sent:", clean(text)]),
     opened(turnId) {
       if (!turnId) write([`${greet(chat.root)} · /help lists the commands`]);
-      feed = new Feed(chat.transcript, host.layout.width, turnId);
+      feed = new Feed(chat.transcript, ui.layout.width, turnId);
       flush();
       feed.typed = chat.ownTurns;
     },
     answered: (text) => withKeys(text, chat),
     disconnected: () => ended.abort(),
   });
-  const host: Host = {
+  const ui: TerminalUi = {
     chat,
     get layout() {
       return {
@@ -67,8 +67,7 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
       if (!ended.signal.aborted) line ??= (write([""]), await keyboard.ask("> ", { signal: ended.signal }));
       if (line === undefined || ended.signal.aborted) return ending.code;
       const local = findLocalCommand(line);
-      if (local)
-        await (async () => local(host))().catch((error: unknown) => write([clean(messageOf(error))]));
+      if (local) await (async () => local(ui))().catch((error: unknown) => write([clean(messageOf(error))]));
       else if (line) chat.queue.send(line);
     }
   } finally {

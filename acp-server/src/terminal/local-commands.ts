@@ -2,53 +2,43 @@
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import type { Chat } from "./chat.ts";
-import type { Layout } from "./render/call.ts";
-
-/** What these commands need from the UI. */
-export interface Host {
-  readonly chat: Chat;
-  readonly layout: Layout;
-  print(rows: string[]): void;
-  clear(): void;
-  leave(): void;
-  dictate(options: { setup: boolean }): Promise<void>;
-}
+import type { TerminalUi } from "./ui-types.ts";
 
 interface LocalCommand extends AvailableCommand {
-  run(argument: string, host: Host): Promise<void> | void;
+  run(argument: string, ui: TerminalUi): Promise<void> | void;
 }
 
 const files = () => import("./show-files.ts");
 
 export const LOCAL_COMMANDS: LocalCommand[] = [
-  { name: "exit", description: "Commit the agent's changes and leave", run: (_, host) => host.leave() },
+  { name: "exit", description: "Commit the agent's changes and leave", run: (_, ui) => ui.leave() },
   {
     name: "clear",
     description: "Clear the screen; /new clears the conversation",
-    run: (_, host) => host.clear(),
+    run: (_, ui) => ui.clear(),
   },
   {
     name: "copy",
     description: "Copy the last answer",
-    run: async (_, host) => (await import("./clipboard.ts")).copyAnswer(host),
+    run: async (_, ui) => (await import("./clipboard.ts")).copyAnswer(ui),
   },
   {
     name: "ls",
     input: { hint: "[folder]" },
     description: "List a folder",
-    run: async (argument, host) => (await files()).listFolder(argument, host),
+    run: async (argument, ui) => (await files()).listFolder(argument, ui),
   },
   {
     name: "read",
     input: { hint: "PATH" },
     description: "Show a file to you, not to the model",
-    run: async (argument, host) => (await files()).showFile(argument, host),
+    run: async (argument, ui) => (await files()).showFile(argument, ui),
   },
   {
     name: "voice",
     input: { hint: "[setup]" },
     description: "Dictate, or choose the microphone and model",
-    run: (argument, host) => host.dictate({ setup: argument !== "" }),
+    run: (argument, ui) => ui.dictate({ setup: argument !== "" }),
   },
 ];
 
@@ -66,10 +56,10 @@ const KEYS = {
   "Ctrl+D": "Leave without committing",
 };
 
-export function findLocalCommand(text: string): ((host: Host) => Promise<void> | void) | undefined {
+export function findLocalCommand(text: string): ((ui: TerminalUi) => Promise<void> | void) | undefined {
   const { name, argument = "" } = parseCommand(text) ?? {};
   const command = LOCAL_COMMANDS.find((candidate) => candidate.name === (name === "quit" ? "exit" : name));
-  return command && ((host) => command.run(argument, host));
+  return command && ((ui) => command.run(argument, ui));
 }
 
 /** Adds the terminal's own part to the core's answer, if the prompt was `/help`. */

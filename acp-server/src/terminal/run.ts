@@ -1,16 +1,9 @@
 import { StemError } from "@stemcode/core/base/errors";
 import { onInterrupt } from "../exit.ts";
 import { App } from "./app.ts";
-import type { AgentLink } from "./chat.ts";
 import { clean, dim } from "./text.ts";
 import { takeTty } from "./tty.ts";
-
-export interface TerminalOptions {
-  /** Called once the prompt is on the screen, so that loading the agent does not delay it. */
-  connect(this: void): Promise<AgentLink>;
-  /** The first message. */
-  prompt?: string;
-}
+import type { TerminalOptions } from "./ui-types.ts";
 
 type Ending = { commit: boolean; code: number } | { error: unknown };
 

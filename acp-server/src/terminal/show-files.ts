@@ -7,7 +7,7 @@ import { unquote } from "@stemcode/core/protocol/parse-command";
 import { StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
 import { decodeText } from "@stemcode/core/workspace/encoding";
-import type { Host } from "./local-commands.ts";
+import type { TerminalUi } from "./ui-types.ts";
 import { createHighlighter } from "./render/highlight.ts";
 import { blue, bold, clean, dim, oneLine, pad, widthOf } from "./text.ts";
 
@@ -22,8 +22,8 @@ function locate(argument: string, root: string) {
   return { name: name || ".", path, stat };
 }
 
-export function listFolder(argument: string, host: Host): void {
-  const { root, width } = host.layout;
+export function listFolder(argument: string, ui: TerminalUi): void {
+  const { root, width } = ui.layout;
   const { name, path, stat } = locate(argument, root);
   if (!stat.isDirectory()) throw new StemError("usage", `${name} is not a folder. /read shows a file.`);
   const entries = readdirSync(path, { withFileTypes: true }).sort(
@@ -40,12 +40,12 @@ export function listFolder(argument: string, host: Host): void {
   });
   const count = countOf(entries.length, "entry", "entries");
   const note = entries.length > MOST_ENTRIES ? `the first ${MOST_ENTRIES} of ${count}` : count;
-  host.print([`${bold(oneLine(name))} ${dim(note)}`, ...rows]);
+  ui.print([`${bold(oneLine(name))} ${dim(note)}`, ...rows]);
 }
 
-export async function showFile(argument: string, host: Host): Promise<void> {
+export async function showFile(argument: string, ui: TerminalUi): Promise<void> {
   if (!argument) throw new StemError("usage", "Use /read PATH. Tab completes a path.");
-  const { name, path, stat } = locate(argument, host.layout.root);
+  const { name, path, stat } = locate(argument, ui.layout.root);
   if (!stat.isFile()) throw new StemError("usage", `${name} is not a file. /ls lists a folder.`);
   if (stat.size > LARGEST_FILE) {
     const sizes = `${formatSize(stat.size)}, and /read shows up to ${formatSize(LARGEST_FILE)}`;
@@ -56,5 +56,5 @@ export async function showFile(argument: string, host: Host): Promise<void> {
   const lines = createHighlighter(extname(path).slice(1))(clean(text).replace(/\n$/, "").split("\n"));
   const digits = String(lines.length).length;
   const rows = lines.map((line, index) => `  ${dim(String(index + 1).padStart(digits))}  ${line}`);
-  host.print([bold(oneLine(name))].concat(rows));
+  ui.print([bold(oneLine(name))].concat(rows));
 }

@@ -45,6 +45,8 @@ describe("the SDK", () => {
     assert.deepEqual((await again.undo()).conflicts, []);
     assert.deepEqual([world.read("a.txt"), (await again.changes())[0]!.undone], ["one\n", true]);
     await assert.rejects(again.undo(), { code: "usage", message: /no changes to undo/ });
+    await again.prompt(`/resume ${second.id}`).result();
+    assert.equal(again.id, first.id);
     await again.prompt("/new").result();
     assert.notEqual(again.id, first.id);
   });

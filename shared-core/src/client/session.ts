@@ -67,6 +67,7 @@ export interface SessionContext {
   readonly rpc: JsonRpc;
   readonly requests: UserRequests;
   readonly options: SessionObserver & { oneShot?: boolean };
+  find(id: string): ClientSession | undefined;
 }
 
 const STOP_REASONS: Record<string, string> = {
@@ -283,7 +284,8 @@ export class ClientSession {
     if (error) this.#showError(error);
     if (reason || stopReason === "cancelled") this.transcript.add({ type: "stopped", reason });
     this.#context.options.turnEnded?.(this, result);
-    if (loadId) await this.reload(turn.id, loadId);
+    // `/resume` can name a session that this client holds already. Then both stay as they are.
+    if (loadId && (this.#context.find(loadId) ?? this) === this) await this.reload(turn.id, loadId);
     else this.queue.drain();
   }
 

@@ -2,7 +2,7 @@ import { fromPrompt } from "@stemcode/core/client/draft";
 import { countOf } from "@stemcode/core/chat-view/text/format";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { findRepository } from "@stemcode/core/workspace/git/repository";
-import type { App } from "../app.ts";
+import type { FullScreenUi } from "../ui-types.ts";
 import type { Dialog } from "../dialogs/dialogs.ts";
 import { isCancel } from "../dialogs/questions.ts";
 import { isKey } from "../keys.ts";
@@ -42,7 +42,7 @@ function describeRow(row: Row): string {
 
 class Sidebar implements Dialog {
   readonly yields = true;
-  readonly #app: App;
+  readonly #app: FullScreenUi;
   readonly #cwd: string;
   readonly #close: () => void;
   readonly #closed: AbortSignal;
@@ -53,7 +53,7 @@ class Sidebar implements Dialog {
   /** How far the conversation was when the state was read: the agent's next step may change it. */
   #readAt: string;
 
-  constructor(app: App, cwd: string, state: GitState, close: () => void, closed: AbortSignal) {
+  constructor(app: FullScreenUi, cwd: string, state: GitState, close: () => void, closed: AbortSignal) {
     this.#app = app;
     this.#cwd = cwd;
     this.#state = state;
@@ -194,7 +194,7 @@ class Sidebar implements Dialog {
   }
 }
 
-export async function openSidebar(app: App): Promise<void> {
+export async function openSidebar(app: FullScreenUi): Promise<void> {
   if (!app.chat.session?.ready) return;
   const top = findRepository(app.chat.root)?.top;
   if (!top) throw new StemError("usage", "This folder is not in a git repository. `!git init` makes one.");

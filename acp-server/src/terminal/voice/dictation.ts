@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { findHome } from "@stemcode/core/config/home";
 import { StemError } from "@stemcode/core/base/errors";
-import type { App } from "../app.ts";
+import type { FullScreenUi } from "../ui-types.ts";
 import { isCancel } from "../dialogs/questions.ts";
 import { isKey } from "../keys.ts";
 import { formatElapsed, spin } from "../status.ts";
@@ -26,11 +26,11 @@ interface Work {
 
 /** Speech into the draft. It is never sent by itself. */
 export class Dictation {
-  readonly #app: App;
+  readonly #app: FullScreenUi;
   readonly #folder = join(findHome(process.env), "voice");
   #work?: Work;
 
-  constructor(app: App) {
+  constructor(app: FullScreenUi) {
     this.#app = app;
   }
 
