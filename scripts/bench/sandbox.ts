@@ -24,7 +24,9 @@ const settings = settingsSchema.parse({});
 const configuration = () => ({ settings, layers: [], trusted: true, withheld: [], warnings: [] });
 const policy = createPolicy({ paths, configuration });
 const shell = createShell({ paths, configuration, env: process.env, isSecretAllowed: () => false });
-const tool = createShellCommand({ shell, paths, configuration });
+// The journal has a benchmark of its own.
+const journal = { findGaps: async () => [], watchJob: async () => {} };
+const tool = createShellCommand({ shell, paths, journal, configuration });
 const limits = { profile: "build", editMode: "allowEdits", shellMode: "default" } as const;
 const { signal } = new AbortController();
 

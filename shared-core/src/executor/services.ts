@@ -67,9 +67,7 @@ export interface Services extends WorkspaceContext {
 /** Whether the journal has to scan the workspace around a call. */
 export function needsScan(effects: Effect[]): boolean {
   return effects.some((effect) =>
-    effect.kind === "command"
-      ? effect.plan.canWrite && !effect.plan.background
-      : effect.kind === "program" && effect.canWrite,
+    effect.kind === "command" ? effect.plan.canWrite : effect.kind === "program" && effect.canWrite,
   );
 }
 
@@ -126,7 +124,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       buffers: frontend.buffers,
       restoreSecrets: (text, path) => redactor.restore(text, path),
     }),
-    ...createShellTools({ shell, paths, configuration }),
+    ...createShellTools({ shell, paths, journal, configuration }),
     createCodeIntelligence(paths, createFileStore(paths, frontend.buffers), code),
     createCodebaseIndex(paths, code),
     ...createWebTools({

@@ -1,3 +1,5 @@
+import type { NamedGap } from "../workspace/journal/gaps.ts";
+
 /** A file or folder that a command names. */
 export interface PathUse {
   /** Absolute and resolved. */
@@ -62,6 +64,10 @@ export interface CommandPlan {
   /** The only paths that it may change; absent means the whole workspace. */
   writable?: string[];
   needsRoot?: NeededRoot;
+  /** What it may change although undo could not restore it. The user is asked every time. */
+  irreversible?: NamedGap[];
+  /** What else undo could not restore, which the sandbox keeps it from changing. Known only when it starts. */
+  readOnly?: NamedGap[];
 }
 
 /** The plan for a line that is not the model's, and so is neither analysed nor approved. */

@@ -5,6 +5,7 @@ import type { CommandPlan } from "../shell/command-plan.ts";
 import { explainBlock } from "../shell/sandbox/explain.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import { noteWorkspace } from "../workspace/search-path.ts";
+import { askForGaps, protectGaps } from "./command-gaps.ts";
 import type { ShellToolOptions } from "./shell-tools.ts";
 import { defineTool, type RunContext, type Tool, type ToolOutput } from "./tool.ts";
 
@@ -17,10 +18,12 @@ const schema = z.object({
   background: z.boolean().optional(),
   network: z.boolean().optional(),
   unsandboxed: z.boolean().optional().describe("Only if the sandbox blocked it"),
+  allowWrite: z.array(z.string()).optional().describe("Only paths that a result called read-only"),
   justification: z.string().optional().describe("Why it needs network or unsandboxed"),
 });
 
-export function createShellCommand({ shell, paths, configuration }: ShellToolOptions): Tool {
+export function createShellCommand(options: ShellToolOptions): Tool {
+  const { shell, paths, journal, configuration } = options;
   return defineTool({
     name: "shell_command",
     description:
@@ -32,7 +35,8 @@ export function createShellCommand({ shell, paths, configuration }: ShellToolOpt
     schema,
     async prepare(input, context) {
       const engine = await shell.load();
-      const plan = await engine.plan({ ...input, line: input.command }, context.limits, context.signal);
+      const planned = await engine.plan({ ...input, line: input.command }, context.limits, context.signal);
+      const plan = await askForGaps(planned, input.allowWrite ?? [], options);
       if (plan.background) shell.terminals.checkRoom();
       // Models send 0 for "not set".
       const asked =
@@ -60,7 +64,11 @@ export function createShellCommand({ shell, paths, configuration }: ShellToolOpt
           noteWorkspace(paths.roots);
         },
         async run(run) {
-          const terminal = await engine.start(plan, { signal: run.signal, timeoutSeconds });
+          const terminal = await engine.start(await protectGaps(plan, options), {
+            signal: run.signal,
+            timeoutSeconds,
+          });
+          if (plan.background && plan.canWrite) await journal.watchJob(terminal.ended);
           await follow(terminal, run);
           return report(terminal, timeoutSeconds);
         },

@@ -1,5 +1,6 @@
 import type { Configuration } from "../config/settings-schema.ts";
 import type { Shell } from "../shell/shell.ts";
+import type { Journal } from "../workspace/journal/journal.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import { createShellCommand } from "./shell-command.ts";
 import { createTerminalTool } from "./terminal.ts";
@@ -8,6 +9,7 @@ import type { Tool } from "./tool.ts";
 export interface ShellToolOptions {
   shell: Shell;
   paths: PathPolicy;
+  journal: Pick<Journal, "findGaps" | "watchJob">;
   configuration: () => Configuration;
 }
 

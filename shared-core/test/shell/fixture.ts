@@ -53,7 +53,12 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
     env: fullEnv,
     isSecretAllowed: (path) => policy.isSecretAllowed(path),
   });
-  const [command, terminal] = createShellTools({ shell, paths, configuration });
+  const [command, terminal] = createShellTools({
+    shell,
+    paths,
+    journal: { findGaps: async () => [], watchJob: async () => {} },
+    configuration,
+  });
   afterTest(async () => {
     await shell.close();
     rmSync(base, { recursive: true, force: true });

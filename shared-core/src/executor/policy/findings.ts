@@ -17,6 +17,8 @@ export type Finding =
       reason: string;
       cure?: string;
       needsPerson?: boolean;
+      /** Undo could not take it back, which the user must not overlook. */
+      irreversible?: boolean;
       grant?: Grant;
       /** Set when all that the reason says is that this program needs approval. */
       program?: string;

@@ -1,5 +1,6 @@
 import type { CommandPart, CommandPlan, PathUse } from "../../shell/command-plan.ts";
 import { findGuard } from "../../workspace/guarded-paths.ts";
+import { describeGaps } from "../../workspace/journal/gaps.ts";
 import {
   ask,
   type PolicyContext,
@@ -27,6 +28,7 @@ export function judgeCommand(plan: CommandPlan, context: PolicyContext): Finding
     ...refuseByPattern(whole, context),
     ...findDenial(whole, context),
     ...judgeNeededRoot(plan),
+    ...judgeIrreversible(plan),
     ...judgeSandbox(plan, context),
     ...plan.parts.flatMap((part) => judgePart(part, plan, context)),
   ];
@@ -127,6 +129,20 @@ function judgeUse(
   ];
 }
 
+/** No rule, setting or "always" answers this question in advance. Only `--yes` does. */
+function judgeIrreversible({ irreversible }: CommandPlan): Finding[] {
+  if (!irreversible) return [];
+  const cure = "Run with --yes, or raise Application.Undo.copyBudgetMB in the settings.";
+  return [
+    {
+      mode: "ask",
+      reason: `A change to ${describeGaps(irreversible)} cannot be undone.`,
+      cure,
+      irreversible: true,
+    },
+  ];
+}
+
 function judgeSandbox(plan: CommandPlan, context: PolicyContext): Finding[] {
   const { limits } = context.call;
   const acting = plan.parts.filter((part) => part.role === "command" || part.role === "redirect");
@@ -171,7 +187,7 @@ function judgeSandbox(plan: CommandPlan, context: PolicyContext): Finding[] {
     return [
       {
         mode: "ask",
-        reason: "It would run outside the sandbox, with all of your access.",
+        reason: "It would run outside the sandbox, with all of your access. Undo covers only the workspace.",
         cure,
         needsPerson: true,
       },
@@ -179,7 +195,8 @@ function judgeSandbox(plan: CommandPlan, context: PolicyContext): Finding[] {
     ];
   }
   const question = {
-    reason: "This machine has no sandbox, so it would run with all of your access.",
+    reason:
+      "This machine has no sandbox, so it would run with all of your access. Undo covers only the workspace.",
     cure: `${FULL_ACCESS}, or see /setup-sandbox.`,
     needsPerson: true,
   };

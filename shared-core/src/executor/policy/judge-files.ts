@@ -109,7 +109,14 @@ export function judgeChange(kind: "write" | "delete", path: string, context: Pol
     !paths.roots.some((root) => isWithin(paths.home, root) && isWithin(root, path))
   ) {
     const cure = "Make this change yourself, or approve it in an interactive session.";
-    return ask({ reason: `${shown} is in StemCode's own folder.`, cure, needsPerson: true }, context);
+    return ask(
+      {
+        reason: `${shown} is in StemCode's own folder, where a change cannot be undone.`,
+        cure,
+        needsPerson: true,
+      },
+      context,
+    );
   }
   if (!inside) {
     const allowed = context.rules.some(

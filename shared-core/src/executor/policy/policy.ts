@@ -86,13 +86,14 @@ export function createPolicy(options: {
     const asks = findings.filter((finding) => finding.mode === "ask");
     if (asks.length === 0) return { mode: "allow" };
     const personal = asks.filter((finding) => finding.needsPerson);
+    const irreversible = asks.filter((finding) => finding.irreversible);
     const offered = asks.map((finding) => finding.grant).filter((grant) => grant !== undefined);
     // What asks every time comes first, since it is what the user must not overlook.
-    const ordered = [...personal, ...asks.filter((finding) => !finding.grant), ...asks];
+    const ordered = [...irreversible, ...personal, ...asks.filter((finding) => !finding.grant), ...asks];
     return {
       mode: "ask",
       reason: joinReasons(ordered),
-      cure: personal[0]?.cure ?? USUAL_CURE,
+      cure: (personal[0] ?? irreversible[0])?.cure ?? USUAL_CURE,
       needsPerson: personal.length > 0,
       ...(offered.length === asks.length && {
         always: {

@@ -108,7 +108,8 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
   for (const path of ["/run/current-system", ...(online ? keepExisting(["/etc/resolv.conf"]) : [])]) {
     if (isCovered(path) && existsSync(path)) mounts.set(path, ["--ro-bind", path, path]);
   }
-  for (const path of layout.writable) mounts.set(path, ["--bind", path, path]);
+  // A mount point cannot be renamed.
+  for (const path of [...layout.writable, ...(layout.pinned ?? [])]) mounts.set(path, ["--bind", path, path]);
   const emptied = layout.hidden.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
   for (const path of layout.hidden) {
     // Devices do not open on such a mount, so a masked file fails to read instead of reading as empty.

@@ -1,9 +1,13 @@
+import { basename } from "node:path";
+import { describeGaps } from "../../workspace/journal/gaps.ts";
 import type { CommandPlan } from "../command-plan.ts";
 
 // Whole words and phrases: `FileNotFoundError` holds ENOTFOUND, and a bundler too "could not resolve".
 const NO_NETWORK =
   /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|connect EPERM)\b|network is unreachable|(could not|couldn't|cannot|unable to) (resolve (host|proxy|address)|connect)|failed to connect|failure in name resolution|name or service not known|nodename nor servname|UnknownHost|connection refused|no such host|dial tcp|NU1301/i;
 const NO_WRITE = /read-only file system|\b(EROFS|EPERM)\b|operation not permitted|device or resource busy/i;
+/** How SQLite reports a read-only file, and `rename` a move out of a folder that holds one. */
+const NO_CHANGE = /readonly database|cross-device link|\bEXDEV\b/i;
 const NO_KEYS =
   /permission denied \(publickey|host key verification failed|failed to sign|couldn't load public key|could not read (username|password)|docker daemon|docker\.sock|unable to locate credentials|no new privileges|gh auth login/i;
 
@@ -33,7 +37,8 @@ export function explainBlock(plan: CommandPlan, output: string, failed: boolean)
   ) {
     return "In the sandbox, /tmp holds only what this session's commands wrote there.";
   }
-  if (!NO_WRITE.test(output)) return undefined;
+  const gap = explainGaps(plan, output);
+  if (gap || !NO_WRITE.test(output)) return gap;
   if (plan.confinement === "read-only")
     return "The sandbox is read-only: a command can write only to its temporary folder.";
   if (plan.writable) return `The sandbox lets this agent write only to: ${plan.writable.join(", ")}.`;
@@ -41,4 +46,14 @@ export function explainBlock(plan: CommandPlan, output: string, failed: boolean)
     return "The sandbox keeps commands from changing agent settings, editor settings and git hooks. Use the edit tools, or run git's checkout or merge as a command of its own.";
   }
   return "The sandbox blocks writes outside the workspace, and to .git unless the line has a git command that writes. If that is needed, ask again with `unsandboxed`.";
+}
+
+/** Names the read-only gaps that the output speaks of, or all of them if it gives no path. */
+function explainGaps({ readOnly = [] }: CommandPlan, output: string): string | undefined {
+  const complaints = output.split("\n").filter((line) => NO_WRITE.test(line) || NO_CHANGE.test(line));
+  const mentions = (text: string) => complaints.some((line) => line.includes(text));
+  const named = readOnly.filter(({ name }) => mentions(basename(name)) || mentions(name.split("/")[0]!));
+  const gaps = named.length > 0 || mentions("/") ? named : readOnly;
+  if (complaints.length === 0 || gaps.length === 0) return undefined;
+  return `Read-only, because undo could not restore it: ${describeGaps(gaps, 5)}. If it has to change, ask again with its path in \`allowWrite\`.`;
 }

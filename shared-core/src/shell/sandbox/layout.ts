@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { listGoverning } from "../../workspace/guarded-paths.ts";
+import { listParents } from "../../workspace/journal/gaps.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { HOME_CREDENTIALS } from "../../workspace/secret-files.ts";
 import type { CommandPlan } from "../command-plan.ts";
@@ -27,6 +28,8 @@ export interface Layout {
   readable: string[];
   writable: string[];
   hidden: string[];
+  /** Folders that stay writable but cannot be renamed, which would take a read-only path in them away. */
+  pinned?: string[];
   network: NetworkPolicy;
   /** Each takes the place of whatever else is at its path. Only for a backend that has overlays. */
   overlays?: Overlay[];
@@ -97,11 +100,15 @@ export function layOut(
     named.some((use) => use.path === path && use.access === "read" && paths.classify(path).secret),
   );
 
-  const writable = plan.confinement === "workspace-write" ? keepExisting(plan.writable ?? paths.roots) : [];
+  const gaps = keepExisting(plan.readOnly?.map(({ path }) => path) ?? []);
+  const writable = keepExisting(
+    plan.confinement === "workspace-write" ? (plan.writable ?? paths.roots) : [],
+  ).filter((path) => !gaps.some((gap) => isWithin(gap, path)));
   const writesGit =
     writable.length > 0 && !plan.writable && (plan.git === "write" || plan.git === "checkout");
   const isWritable = (path: string) => writable.some((folder) => isWithin(folder, path));
   const guarded = keepExisting([
+    ...gaps,
     ...(writable.length === 0 || (writesGit && plan.git === "checkout") ? [] : listGoverning(paths)),
     ...(writesGit ? [] : [...context.nestedGit.slice(0, MAX_MOUNTS), ...git.readable]),
   ])
@@ -129,6 +136,11 @@ export function layOut(
     writable: [...writable, ...(writesGit ? git.writable.filter((path) => !isWritable(path)) : [])],
     hidden: [...credentials, ...keepExisting(plan.masks)].filter(
       (path) => !visible.includes(path) && (wide || visible.some((folder) => isWithin(folder, path))),
+    ),
+    pinned: [...new Set(gaps.flatMap((gap) => listParents(gap, paths.roots)))].filter(
+      (path) =>
+        isWritable(path) &&
+        ![...guarded, ...credentials].some((other) => isWithin(other, path) && isInside(other)),
     ),
     network: { access: plan.network ? "full" : "none" },
     temp: context.scratch.temp,

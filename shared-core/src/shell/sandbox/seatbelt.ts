@@ -46,6 +46,7 @@ export function buildSeatbeltArgs(layout: Layout): string[] {
     ...layout.hidden.map((path) => ({ path, actions: ["deny file-read* file-write*"] })),
     // The last rule that matches decides, so a folder comes before what is in it.
   ].sort((a, b) => a.path.length - b.path.length);
+  const pinned = layout.pinned ?? [];
   const own = `(subpath (param "P${rules.findIndex(({ path }) => path === layout.temp)}"))`;
   const profile = [
     BASE,
@@ -57,10 +58,13 @@ export function buildSeatbeltArgs(layout: Layout): string[] {
     ...rules.flatMap(({ actions }, index) =>
       actions.map((action) => `(${action} (subpath (param "P${index}")))`),
     ),
+    // A rename counts as an unlink of the old name.
+    ...pinned.map((_, index) => `(deny file-write-unlink (literal (param "P${rules.length + index}")))`),
     // Resolving a path needs this of every folder on the way, hidden ones too.
     "(allow file-read-metadata)",
   ].join("\n");
-  return ["-p", profile, ...rules.flatMap(({ path }, index) => ["-D", `P${index}=${path}`])];
+  const parameters = [...rules.map(({ path }) => path), ...pinned];
+  return ["-p", profile, ...parameters.flatMap((path, index) => ["-D", `P${index}=${path}`])];
 }
 
 export const seatbelt: SandboxBackend = {

@@ -15,6 +15,13 @@ export interface Gap {
   bytes?: number;
 }
 
+/** A gap as the user and the model are told of it. */
+export interface NamedGap {
+  path: string;
+  name: string;
+  why: string;
+}
+
 /** Each gap is a mount or a rule in the sandbox, and those are slow in large numbers. */
 const MAX_GAPS = 64;
 
@@ -54,14 +61,15 @@ export function listParents(path: string, roots: readonly string[]): string[] {
   return roots.includes(path) || parent === path ? [] : [parent, ...listParents(parent, roots)];
 }
 
-/** The gaps that a change of one of `paths`, or of everything below it, would reach. */
-export function findGapsAt(gaps: readonly Gap[], paths: readonly string[]): Gap[] {
-  return gaps.filter((gap) => paths.some((path) => isWithin(path, gap.path) || isWithin(gap.path, path)));
+export function nameGap({ path, reason, bytes }: Gap, paths: Pick<PathPolicy, "display">): NamedGap {
+  const size = bytes === undefined ? "" : `${formatSize(bytes)}, `;
+  return { path, name: paths.display(path), why: size + REASONS[reason] };
 }
 
 /** Such as `data/big.bin (3.2 GB, past the size limit for undo's copies)`. */
-export function describeGaps(gaps: readonly Gap[], paths: Pick<PathPolicy, "display">): string {
-  const describe = ({ path, reason, bytes }: Gap) =>
-    `${paths.display(path)} (${bytes === undefined ? "" : `${formatSize(bytes)}, `}${REASONS[reason]})`;
-  return listNames(gaps.map(describe), MAX_GAPS);
+export function describeGaps(gaps: readonly NamedGap[], shown = MAX_GAPS): string {
+  return listNames(
+    gaps.map(({ name, why }) => `${name} (${why})`),
+    shown,
+  );
 }

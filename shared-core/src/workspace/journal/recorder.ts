@@ -175,10 +175,12 @@ export function createRecorder(
   /** While jobs run, an edit costs no whole scan: only its own files are brought up to date around it. */
   async function recordEdit<T>(turnId: string, edited: string[], run: () => Promise<T>): Promise<T> {
     const inside = edited.filter((path) => paths.roots.some((root) => isWithin(root, path)));
+    // Memory and settings in StemCode's own folder are no part of a turn's work.
+    const outside = edited.filter((path) => !inside.includes(path) && !isWithin(paths.home, path));
     const before = await getReady(async () => {
       const byJobs = between ? await scans.refresh(inside) : [];
       if (byJobs.length > 0) appendStep(log, createStep(journal, latestTurn), byJobs, { uncertain: true });
-      const watched = [...new Set(inside.flatMap(withMissingParents))];
+      const watched = [...new Set([...inside, ...outside].flatMap(withMissingParents))];
       return watched.map((path): NonNullable<Step["before"]>[number] => [path, readVersion(log.store, path)]);
     });
     const lost = before.find(([, version]) => version.kind === "unsaved");

@@ -59,7 +59,7 @@ export async function copySuspects(suspects: Suspect[], context: CopyContext): P
       typeof old?.origin === "object" && old.size === stamp.size && old.size <= MAX_LENT_BYTES;
     // What already lay in an ignored folder is likely to be there in the next run too, and so is better kept.
     const isLasting =
-      old?.origin === "kept" || old?.gap === "budget" || (isFirst && isIgnored(path) && !racy);
+      !racy && (old?.gap === "budget" || ((isFirst || old?.origin === "kept") && isIgnored(path)));
     const belongs =
       isLink || (stamp.size <= SMALL_FILE_BYTES && !isLasting && baseline.packSize + stamp.size <= packLimit);
     const bytes = belongs || mayBeLent ? readContent(path, stamp) : undefined;
