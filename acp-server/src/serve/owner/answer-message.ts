@@ -36,8 +36,14 @@ async function prompt(
   try {
     signal.throwIfAborted();
     const { live, sender } = await openAgent(signal);
+    // The message may be waiting behind a commit, which a cancel has to stop too.
+    const cancel = () => live.cancel();
+    if (signal.aborted) cancel();
     signal.throwIfAborted();
-    const response = await live.prompt({ turnId, prompt: blocks, sender }, signal);
+    signal.addEventListener("abort", cancel);
+    const response = await live
+      .prompt({ turnId, prompt: blocks, sender }, signal)
+      .finally(() => signal.removeEventListener("abort", cancel));
     return {
       type: "turn_complete",
       data: { turnId, stopReason: response.stopReason, meta: metaOf<PromptMeta>(response) },
