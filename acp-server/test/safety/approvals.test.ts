@@ -42,16 +42,26 @@ describe("approvals", () => {
     assert.match(world.provider.results().at(-1), /3 files changed/);
   });
 
-  it("name the programs of a line in one sentence, after what it destroys", async () => {
+  it("say each thing once, starting with what a line destroys", async () => {
     const world = await createWorld({ files: { a: "" } });
     const editor = await world.connect({ approve: rejectWithReason });
-    world.provider.reply(shell("touch b; rm a"), shell("one; two; three; four; five"), say("Done."));
+    world.provider.reply(
+      shell("touch b; rm a"),
+      shell("one; two; three; four; five"),
+      shell("npm run dev", { network: true }),
+      shell("FOO=1 make"),
+      shell("echo > b; echo > c"),
+      say("Done."),
+    );
     await editor.prompt("go");
     assert.deepEqual(
       editor.approvals.map(({ _meta }) => _meta.stemcode.reason),
       [
-        "`rm` deletes files. `touch` and `rm` need approval.",
+        "`rm` deletes files. `touch` needs approval.",
         "`one`, `two`, `three` and 2 more need approval.",
+        "`npm run dev` needs approval to use the network.",
+        "The variable `FOO` and `make` need approval.",
+        "Changing b and c needs approval.",
       ],
     );
   });
@@ -235,6 +245,7 @@ describe("approvals", () => {
         "changed git's own data",
       ];
       const text = shown.map((item) => item.content?.text ?? "").join("\n");
+      assert.match(shown[1].content.text, /^Preview: 2 files created, 2 files changed, 2 files deleted\. /);
       assert.ok(text.includes(`\nrun\n2\n\`\`\`\n\`\`\`\n${changes.join("\n")}`), text);
       assert.deepEqual(
         shown.find((item) => item.type === "diff"),

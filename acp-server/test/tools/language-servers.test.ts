@@ -38,7 +38,7 @@ export function twice(value: number): number {
   return value * 2;
 }
 `;
-const MAIN = `import { Square, twice } from "../shapes";
+const MAIN = `import { Square, twice } from "./shapes";
 export const old: string = 1;
 export const sum = "😀😀😀😀😀😀😀😀".length + twice(new Square().area());
 `;
@@ -109,7 +109,7 @@ describe("real language servers", () => {
     const caller = await edit("src/shapes.ts", "export class Square", "export class Box");
     assert.match(caller, /introduced errors:\nsrc\/main.ts:1 error 2305: .*'Square'\.$/);
 
-    world.write("src/later.ts", 'import { twice } from "../shapes";\ntwice(1);\n');
+    world.write("src/later.ts", 'import { twice } from "./shapes";\ntwice(1);\n');
     assert.match(
       await ask("references", { path: "src/shapes.ts", query: "twice" }),
       /src\/later.ts:2 twice\(1\);/,

@@ -9,7 +9,7 @@ import type { ProposedCall, Verdict } from "./verdict.ts";
 /** The policy or the user said no. The message is for the model. */
 export class Denial extends Error {
   readonly endsTurn: boolean;
-  /** The same for the user, without the orders to the model. */
+  /** The same for the user, without the instructions for the model. */
   readonly shown: string;
 
   constructor(message: string, { endsTurn = false, shown = message } = {}) {
@@ -35,7 +35,7 @@ export function createAuthorizer(options: {
   judge(call: ProposedCall): Verdict;
   frontend: Frontend;
   approveAll: boolean;
-  /** The user is being asked, which leaves time to get ready. */
+  /** The user is being asked, so there is time to prepare for the call. */
   onAsk?(call: ProposedCall): void;
 }): Authorize {
   const { frontend } = options;
@@ -78,7 +78,7 @@ export function createAuthorizer(options: {
       ]);
       signal.throwIfAborted();
       const view = { ...request.view, content: [...(request.view.content ?? []), ...effect] };
-      const reason = "This is what it did on a throwaway copy. Run it for real?";
+      const reason = "Run it for real?";
       approval = await frontend.approve({ ...request, view, reason, canPreview: false }, signal);
     }
     signal.throwIfAborted();

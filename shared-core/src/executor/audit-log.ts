@@ -3,7 +3,7 @@ import { appendFile, mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { locateOwnFile } from "../workspace/project-file.ts";
 import type { Services } from "./services.ts";
-import type { EndedCall } from "./watchers.ts";
+import type { EndedCall } from "./watched-call.ts";
 
 /** Adds a line for the call to `.stemcode/logs/tool-audit.jsonl`. */
 export async function auditCall(

@@ -5,7 +5,8 @@ import type { Executor } from "../protocol/executor-methods.ts";
 import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, textOfParts } from "./bound.ts";
 import type { Redactor } from "./secrets/redactor.ts";
-import type { WatchedCall, Watchers } from "./watchers.ts";
+import type { WatchedCall } from "./watched-call.ts";
+import type { Watchers } from "./watchers.ts";
 
 export function createDelegationGate(parts: {
   authorize: Authorize;

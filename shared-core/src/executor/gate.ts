@@ -21,7 +21,8 @@ import { addNotes, boundForModel, prepareForDisplay, textOfParts } from "./bound
 import type { Extensions } from "./extensions.ts";
 import { SHOWN_CHARACTERS, withLiveOutput } from "./live-output.ts";
 import type { Redactor } from "./secrets/redactor.ts";
-import type { WatchedCall, Watchers } from "./watchers.ts";
+import type { WatchedCall } from "./watched-call.ts";
+import type { Watchers } from "./watchers.ts";
 
 export interface GateParts {
   paths: PathPolicy;

@@ -5,7 +5,7 @@ import { formatLesson, LESSONS_FILE, readLessons, searchLessons } from "../works
 import { readTeamMemory } from "../workspace/memory/team-memory.ts";
 import type { Report } from "../workspace/project-file.ts";
 import type { WorkspaceContext } from "./context.ts";
-import type { EndedCall } from "./watchers.ts";
+import type { EndedCall } from "./watched-call.ts";
 
 const REMINDERS = 3;
 

@@ -1,30 +1,13 @@
-// What looks on as calls and turns pass: hooks, the audit log and lessons. Each is loaded only when it is on.
+// Runs hooks, the audit log and lessons around each call and turn. Each is loaded only when it is switched on.
 import { messageOf, StemError } from "../base/errors.ts";
-import type { CallRequest, CallStatus, TurnOutcome } from "../protocol/executor.ts";
-import type { Effect, Tool } from "../tools/tool.ts";
+import type { TurnOutcome } from "../protocol/executor.ts";
 import { Denial } from "./approval.ts";
 import { boundText } from "../protocol/tokens.ts";
 import type { WorkspaceContext } from "./context.ts";
 import type { Occurrence } from "./hooks/events.ts";
 import type { HookDetails } from "./hooks/run-hooks.ts";
 import type { Services } from "./services.ts";
-
-export interface WatchedCall {
-  request: CallRequest;
-  /** Absent when there is no such tool. */
-  tool?: Pick<Tool, "tag" | "kind">;
-  effects: Effect[];
-}
-
-export interface EndedCall extends WatchedCall {
-  status: CallStatus;
-  /** It was allowed, and began to run. */
-  started: boolean;
-  beganAt: number;
-  /** Its result, not yet redacted. */
-  text: string;
-  exitCode?: number;
-}
+import type { EndedCall, WatchedCall } from "./watched-call.ts";
 
 export interface Watchers {
   /** Throws a `Denial` if a hook blocks the call. */
@@ -55,7 +38,7 @@ export function createWatchers(
     return (await import("./hooks/run-hooks.ts")).runHooks(services, occurrences, details, signal);
   }
 
-  /** For hooks that come too late to block anything. */
+  /** For `after_` hooks, which cannot block anything: their failures are shown as warnings. */
   async function raiseAndTell(
     occurrences: Occurrence[],
     details: HookDetails,

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import type { Configuration } from "../config/settings-schema.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
+import type { PathPolicy } from "../workspace/path-policy.ts";
 import type { CommandPlan } from "./command-plan.ts";
 import { DIALECT } from "./invocation.ts";
 import { checkLine, type CommandRequest, planCommand } from "./plan-command.ts";
@@ -12,9 +14,17 @@ import { createOverlays, type PreviewedChange, readChanges } from "./sandbox/pre
 import { createSandbox } from "./sandbox/sandbox.ts";
 import { createSurveyor } from "./sandbox/survey.ts";
 import { createScratch, removeFolder } from "./scratch.ts";
-import type { ShellOptions } from "./shell.ts";
 import { loadParser, type Parse } from "./syntax/parser.ts";
 import { awaitEnd, type Terminal, type Terminals } from "./terminals.ts";
+
+export interface ShellOptions {
+  paths: PathPolicy;
+  configuration: () => Configuration;
+  env: NodeJS.ProcessEnv;
+  /** Replaces what `describe` would say. */
+  description?: string;
+  isSecretAllowed(path: string): boolean;
+}
 
 export interface StartOptions {
   signal: AbortSignal;

@@ -1,18 +1,7 @@
-import type { Configuration } from "../config/settings-schema.ts";
-import type { PathPolicy } from "../workspace/path-policy.ts";
 import { planAsGiven } from "./command-plan.ts";
-import type { Engine } from "./engine.ts";
+import type { Engine, ShellOptions } from "./engine.ts";
 import { findProgram } from "./find-program.ts";
 import { awaitEnd, createTerminals, type Terminal, type Terminals } from "./terminals.ts";
-
-export interface ShellOptions {
-  paths: PathPolicy;
-  configuration: () => Configuration;
-  env: NodeJS.ProcessEnv;
-  /** Replaces what `describe` would say. */
-  description?: string;
-  isSecretAllowed(path: string): boolean;
-}
 
 /** A session's commands. */
 export interface Shell {

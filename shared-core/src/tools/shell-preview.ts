@@ -1,7 +1,6 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
-
 import type { PreviewedChange } from "../shell/sandbox/preview.ts";
 import { describeState, type Terminal } from "../shell/terminals.ts";
 import { decodeText } from "../workspace/encoding.ts";
@@ -10,10 +9,9 @@ import type { PathPolicy } from "../workspace/path-policy.ts";
 const MAX_DIFFS = 30;
 const MAX_LISTED = 60;
 
-/** A previewed command's output, the list of what it changed, and diffs of the text files. */
+/** A previewed command's totals, its output, the list of what it changed, and diffs of the text files. */
 export async function showPreview(
   { terminal, changes }: { terminal: Terminal; changes: PreviewedChange[] },
-
   paths: PathPolicy,
 ): Promise<ToolCallContent[]> {
   const classify = paths.classifier();
@@ -21,10 +19,7 @@ export async function showPreview(
   const lines = files
     .slice(0, MAX_LISTED)
     .map(({ status, path, note }) => `${status} ${paths.display(path)}${note ? ` (${note})` : ""}`);
-  for (const status of ["created", "changed", "deleted"]) {
-    const rest = files.slice(MAX_LISTED).filter((change) => change.status === status).length;
-    if (rest > 0) lines.push(`${status} ${rest} more`);
-  }
+  if (files.length > MAX_LISTED) lines.push(`and ${files.length - MAX_LISTED} more`);
   if (files.length < changes.length)
     lines.push(`changed git's own data (${changes.length - files.length} files)`);
 
@@ -39,11 +34,15 @@ export async function showPreview(
     if (oldText !== undefined && newText !== undefined) diffs.push({ type: "diff", path, oldText, newText });
   }
   const output = terminal.log.summarise(0, () => "").trimEnd();
+  const totals = ["created", "changed", "deleted"].flatMap((status) => {
+    const count = files.filter((change) => change.status === status).length;
+    return count > 0 ? `${count} ${count === 1 ? "file" : "files"} ${status}` : [];
+  });
+  const summary = totals.join(", ") || (lines.length > 0 ? "only git's own data changed" : "no file changed");
   const text = [
-    `Preview on a throwaway copy, in the sandbox and without network: ${describeState(terminal)}.`,
-
+    `Preview: ${summary}. It ran on a throwaway copy, without network: ${describeState(terminal)}.`,
     output && fence(output),
-    lines.length > 0 ? fence(makeVisible(lines.join("\n"))) : "No file would change.",
+    lines.length > 0 && fence(makeVisible(lines.join("\n"))),
   ];
   return [markdownContent(text.filter(Boolean).join("\n")), ...diffs];
 }

@@ -5,7 +5,7 @@ import { readDocument, uriOf } from "./documents.ts";
 import type { Server } from "./pool.ts";
 import { lastName, matchSymbols, startOf } from "./position.ts";
 import { type Outline, REPLIES } from "./replies.ts";
-import { describeDiagnostic, type Place, type Rows } from "./rows.ts";
+import { describeDiagnostic, type ResultLocation, type Rows } from "./rows.ts";
 
 const KINDS =
   `symbol file module namespace package class method property field constructor enum interface function
@@ -17,7 +17,7 @@ const BODIES = new Set(["method", "constructor", "function"]);
 const HOVER_LENGTH = 3000;
 
 /** One question to one server. */
-export interface Asking {
+export interface LspQuery {
   server: Server;
   rows: Rows;
   signal: AbortSignal;
@@ -30,13 +30,17 @@ export interface At {
 
 const kindOf = (symbol: Outline): string => KINDS[symbol.kind] ?? "symbol";
 
-async function locate({ server, signal }: Asking, method: string, params: object): Promise<Place[]> {
+async function locate(
+  { server, signal }: LspQuery,
+  method: string,
+  params: object,
+): Promise<ResultLocation[]> {
   const found = await server.request(`textDocument/${method}`, params, REPLIES.locations, signal);
   return found.map(({ uri, range }) => ({ uri, start: range.start }));
 }
 
 /** Where the symbol is declared, if that is in the workspace. A name's first use in a file is often its import. */
-export async function goToDeclaration(asking: Asking, at: At): Promise<At> {
+export async function goToDeclaration(asking: LspQuery, at: At): Promise<At> {
   const [place] = await locate(asking, "definition", at).catch(() => []);
   const path = place && asking.rows.findReadable(place.uri);
   const { documents } = asking.server;
@@ -104,9 +108,9 @@ export const AT_POSITION = {
     const moves = steps.some((step) => "kind" in step) ? ["It would also rename a file."] : [];
     return [`Nothing was changed. Renaming to ${newName} means editing these lines:`, ...listed, ...moves];
   },
-} satisfies Record<string, (asking: Asking, at: At, newName?: string) => Promise<string[]>>;
+} satisfies Record<string, (asking: LspQuery, at: At, newName?: string) => Promise<string[]>>;
 
-export function listSymbols({ server, signal }: Asking, path: string): Promise<Outline[]> {
+export function listSymbols({ server, signal }: LspQuery, path: string): Promise<Outline[]> {
   const params = { textDocument: { uri: uriOf(path) } };
   return server.request("textDocument/documentSymbol", params, REPLIES.symbols, signal);
 }
@@ -115,8 +119,8 @@ function describeSymbol(symbol: Outline, owner = symbol.containerName): string {
   return `${kindOf(symbol)} ${owner ? `${owner}.` : ""}${symbol.name}`;
 }
 
-export async function outlineFile(asking: Asking, path: string): Promise<string[]> {
-  const collect = (symbols: Outline[], owner?: string): Place[] =>
+export async function outlineFile(asking: LspQuery, path: string): Promise<string[]> {
+  const collect = (symbols: Outline[], owner?: string): ResultLocation[] =>
     symbols.flatMap((symbol) => [
       { uri: uriOf(path), start: startOf(symbol), label: describeSymbol(symbol, owner) },
       ...(BODIES.has(kindOf(symbol)) ? [] : collect(symbol.children ?? [], symbol.name)),
@@ -126,10 +130,10 @@ export async function outlineFile(asking: Asking, path: string): Promise<string[
 
 /** Exact matches first. With `exactly`, only those. */
 export async function searchSymbols(
-  { server, rows, signal }: Asking,
+  { server, rows, signal }: LspQuery,
   query: string,
   exactly = false,
-): Promise<Place[]> {
+): Promise<ResultLocation[]> {
   const params = { query: lastName(query) || query };
   const found = await server.request("workspace/symbol", params, REPLIES.symbols, signal);
   return [...new Set([...matchSymbols(found, query), ...(exactly ? [] : found)])].flatMap((symbol) =>
@@ -140,7 +144,7 @@ export async function searchSymbols(
 }
 
 /** Errors first. Hints, such as an unused name, are left out. */
-export async function diagnoseFiles({ server, rows, signal }: Asking, files: string[]): Promise<string[]> {
+export async function diagnoseFiles({ server, rows, signal }: LspQuery, files: string[]): Promise<string[]> {
   const { name, timeoutSeconds } = server.definition;
   const reports = await Promise.all(
     files.map((path) =>

@@ -2,7 +2,7 @@ import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { within } from "../../base/deadline.ts";
 import {
-  type Asking,
+  type LspQuery,
   AT_POSITION,
   diagnoseFiles,
   goToDeclaration,
@@ -63,7 +63,7 @@ async function awaitLoading(server: Server, path: string, signal: AbortSignal): 
 async function consult<T>(
   inquiry: Inquiry,
   file: OpenFile,
-  work: (asking: Asking) => Promise<T>,
+  work: (asking: LspQuery) => Promise<T>,
 ): Promise<T> {
   const { pool, paths, signal } = inquiry;
   for (;;) {
@@ -86,7 +86,7 @@ async function consult<T>(
 }
 
 /** Asks the servers of the workspace's main languages. It fails only if all of them do. */
-async function consultAll<T>(inquiry: Inquiry, work: (asking: Asking) => Promise<T[]>): Promise<T[]> {
+async function consultAll<T>(inquiry: Inquiry, work: (asking: LspQuery) => Promise<T[]>): Promise<T[]> {
   const { pool, signal } = inquiry;
   const samples = await pool.listSamples(signal);
   const usable = samples.filter((path) => pool.listStatus(path).some(isUsable));
@@ -136,7 +136,7 @@ async function findRows(inquiry: Inquiry, question: Question): Promise<string[]>
       return consult(inquiry, file, (asking) => outlineFile(asking, file.path));
     case "workspace_symbols": {
       if (!query) throw lacks("query");
-      const work = async (asking: Asking) => asking.rows.format(await searchSymbols(asking, query), true);
+      const work = async (asking: LspQuery) => asking.rows.format(await searchSymbols(asking, query), true);
       return file ? consult(inquiry, file, work) : consultAll(inquiry, work);
     }
     case "diagnostics": {

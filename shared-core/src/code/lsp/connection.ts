@@ -49,7 +49,7 @@ const CAPABILITIES: ClientCapabilities = {
 };
 
 /** A running server. */
-export interface Connection {
+export interface LspConnection {
   definition: Definition;
   /** Aborts when the server is gone, with an error that says why. */
   ended: AbortSignal;
@@ -71,7 +71,7 @@ export async function connect(
   definition: Definition,
   root: string,
   signal: AbortSignal,
-): Promise<Connection> {
+): Promise<LspConnection> {
   const { stdin, stdout, stderr } = tree.child;
   const { name, key, timeoutSeconds } = definition;
   const reader = new StreamMessageReader(stdout!);
@@ -108,7 +108,7 @@ export async function connect(
     const last = words.find((line) => /error/i.test(line)) ?? words.at(-1);
     return end(`exited with code ${exitCode}${last ? `: ${shortenLine(last.trim(), 200)}` : ""}`);
   });
-  let publish: Parameters<Connection["onPublish"]>[0] = () => {};
+  let publish: Parameters<LspConnection["onPublish"]>[0] = () => {};
   const track = (token: unknown, active: boolean) => (active ? tasks.add(token) : tasks.delete(token));
   rpc.onUnhandledProgress(({ token, value }) => {
     track(token, Object(value).kind !== "end");
@@ -148,7 +148,7 @@ export async function connect(
     }
   }
 
-  const request: Connection["request"] = async (method, params, reply, caller) => {
+  const request: LspConnection["request"] = async (method, params, reply, caller) => {
     const answer = await within(timeoutSeconds * 1000, caller, (waiting) =>
       send(method, params, waiting),
     ).catch(async (error: unknown) => {

@@ -6,7 +6,7 @@ import { decodeText } from "../../workspace/encoding.ts";
 import { sizeOf } from "../../workspace/file-store.ts";
 import { stampFile, type TrackedChange } from "../file-tracker.ts";
 import { extensionOf, findLanguage } from "../languages.ts";
-import type { Connection } from "./connection.ts";
+import type { LspConnection } from "./connection.ts";
 import { type Diagnostic, pathOfUri, REPLIES } from "./replies.ts";
 
 /** Servers choke on larger files, which are nearly always generated. */
@@ -50,7 +50,7 @@ export async function readDocument(path: string): Promise<string | undefined> {
   }
 }
 
-export function createDocuments(connection: Connection, root: string): Documents {
+export function createDocuments(connection: LspConnection, root: string): Documents {
   const open = new Map<string, Document>();
   /** Ticks at every change, and so serves as the version of any file. */
   let clock = 0;

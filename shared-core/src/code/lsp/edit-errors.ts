@@ -4,7 +4,7 @@ import type { Answer } from "./ask.ts";
 import { LARGEST_DOCUMENT, uriOf } from "./documents.ts";
 import type { Pool, Server } from "./pool.ts";
 import type { Diagnostic } from "./replies.ts";
-import { createRows, describeDiagnostic, limitRows, type Place, splitLines } from "./rows.ts";
+import { createRows, describeDiagnostic, limitRows, type ResultLocation, splitLines } from "./rows.ts";
 
 const MOST_ERRORS = 20;
 /** Files that were lately looked at are the likeliest to be broken by an edit elsewhere. */
@@ -74,7 +74,7 @@ async function watchServer(
   server: Server,
   rewrites: Rewrite[],
   signal: AbortSignal,
-): Promise<() => Promise<{ places: Place[]; late: boolean }>> {
+): Promise<() => Promise<{ places: ResultLocation[]; late: boolean }>> {
   const { documents, definition } = server;
   const allowed = definition.editTimeoutSeconds * 1000;
   let since = performance.now();

@@ -4,7 +4,7 @@ import type { CodeOptions } from "../code-options.ts";
 import { untilAborted } from "../../base/abort.ts";
 import { createFileTracker } from "../file-tracker.ts";
 import { extensionOf } from "../languages.ts";
-import { connect, type Connection } from "./connection.ts";
+import { connect, type LspConnection } from "./connection.ts";
 import { type Definition, listDefinitions, locateServer } from "./definitions.ts";
 import { createDocuments, type Documents } from "./documents.ts";
 import { launchServer } from "./launch.ts";
@@ -12,7 +12,7 @@ import { launchServer } from "./launch.ts";
 const MOST_CRASHES = 3;
 const CRASH_WINDOW_MS = 3 * 60_000;
 
-export interface Server extends Connection {
+export interface Server extends LspConnection {
   documents: Documents;
   sandboxed: boolean;
   /** Whether it has been given the time to load its project. */

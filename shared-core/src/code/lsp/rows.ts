@@ -9,7 +9,7 @@ const ROW_LENGTH = 160;
 const SEVERITIES = ["error", "error", "warning", "info", "hint"];
 
 /** A place that a server named. Without a label, its row shows the line's text. */
-export interface Place {
+export interface ResultLocation {
   uri: string;
   start?: Position;
   label?: string;
@@ -21,7 +21,7 @@ export interface Rows {
   /** Its path, if its text may be read too. */
   findReadable(uri: string): string | undefined;
   /** Sorted `path:line text` rows, unless `ranked` says that their order matters. */
-  format(places: Place[], ranked?: boolean): Promise<string[]>;
+  format(places: ResultLocation[], ranked?: boolean): Promise<string[]>;
   /** The files that rows have come from. */
   quoted: Set<string>;
 }

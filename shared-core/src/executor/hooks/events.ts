@@ -5,7 +5,7 @@ import type { CommandPlan } from "../../shell/command-plan.ts";
 import { findGuard } from "../../workspace/guarded-paths.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { matchesPath, resemblesCommand } from "../policy/patterns.ts";
-import type { EndedCall, WatchedCall } from "../watchers.ts";
+import type { EndedCall, WatchedCall } from "../watched-call.ts";
 
 /** What an event is about. */
 export interface Subject {

@@ -20,8 +20,8 @@ export type Finding =
       /** Undo could not take it back, which the user must not overlook. */
       irreversible?: boolean;
       grant?: Grant;
-      /** Set when all that the reason says is that this program needs approval. */
-      program?: string;
+      /** What the reason is about. Findings of one kind share a sentence. */
+      about?: Topic;
     };
 
 type Question = Extract<Finding, { mode: "ask" }>;
@@ -37,19 +37,46 @@ export interface PolicyContext {
   isSecretAllowed(path: string): boolean;
 }
 
-/** The first few reasons, with the programs that merely need approval in one sentence. */
+/** One sentence for all the programs or files that need the same kind of approval. */
+const SENTENCES = {
+  run: (names, need) => `${names} ${need} approval.`,
+  network: (names, need) => `${names} ${need} approval to use the network.`,
+  read: (names) => `Reading ${names} needs approval.`,
+  write: (names) => `Changing ${names} needs approval.`,
+  delete: (names) => `This deletes ${names}.`,
+} satisfies Record<string, (names: string, need: string) => string>;
+
+interface Topic {
+  /** `destroy` keeps its own reason. */
+  kind: keyof typeof SENTENCES | "destroy";
+  name: string;
+}
+
+/** The first few reasons, with each thing said once. */
 export function joinReasons(asks: Question[]): string {
-  const names = [...new Set(asks.flatMap(({ program }) => program ?? []))];
-  const last = names.length > 4 ? `${names.length - 3} more` : names.at(-1);
-  const together = `${names.slice(0, Math.min(3, names.length - 1)).join(", ")} and ${last} need approval.`;
-  const all =
-    names.length > 1
-      ? [...asks.flatMap(({ program, reason }) => (program ? [] : reason)), together]
-      : asks.map(({ reason }) => reason);
-  const reasons = [...new Set(all)];
+  const topics = asks.flatMap(({ about }) => about ?? []);
+  // That a program needs approval to run goes without saying when there is more to say about it.
+  const explained = new Set(topics.flatMap(({ kind, name }) => (/destroy|network/.test(kind) ? name : [])));
+  const shared = new Map<string, string>();
+  for (const [kind, say] of Object.entries(SENTENCES)) {
+    const alike = topics.filter(
+      (topic) => topic.kind === kind && !(kind === "run" && explained.has(topic.name)),
+    );
+    const names = [...new Set(alike.map(({ name }) => name))];
+    const shown = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names;
+    const last = shown.pop();
+    const sentence =
+      last && (shown.length > 0 ? say(`${shown.join(", ")} and ${last}`, "need") : say(last, "needs"));
+    if (sentence) shared.set(kind, sentence.replace(/^the/, "The"));
+  }
+  const sentences = asks.flatMap(({ about, reason }) =>
+    !about || about.kind === "destroy" ? reason : (shared.get(about.kind) ?? []),
+  );
+  const reasons = [...new Set(sentences)];
   return reasons.slice(0, 3).join(" ") + (reasons.length > 3 ? ` And ${reasons.length - 3} more.` : "");
 }
 
+/** The settings that allow, ask about or deny a whole category. */
 export const SHORTCUTS = [
   "file_read",
   "file_write",
@@ -66,12 +93,13 @@ type Shortcut = (typeof SHORTCUTS)[number];
 export interface RuleSubject {
   /** What would happen, as in "Changing a.ts". */
   action: string;
-  /** The same, if it is only to run a program. Several of those share one sentence. */
-  program?: string;
+  /** The same, for a sentence that it shares with others. Not used if it has its own `reason`. */
+  about?: Topic;
   /** The tool names and tags under which a rule may name it. */
   names: string[];
   /** Whether a rule's pattern covers it. A deny is matched more widely. */
   matches(pattern: string, denying: boolean): boolean;
+  /** The setting for its whole category. */
   shortcut?: Shortcut;
   /** Replaces the shortcut's mode, unless that is Deny. */
   fallback?: "Allow" | "Ask";
@@ -111,7 +139,7 @@ export function findDenial(subject: RuleSubject, context: PolicyContext): Findin
   return [{ mode: "deny", reason: `${subject.action} is denied, since ${subject.shortcut} is set to Deny.` }];
 }
 
-/** A deny wins; then come the session's choices, the rules and the shortcut. */
+/** Checks a subject. A deny wins; then the last matching rule decides, and without one the category's setting. */
 export function decide(subject: RuleSubject, context: PolicyContext): Finding[] {
   const denial = findDenial(subject, context);
   if (denial.length > 0) return denial;
@@ -129,7 +157,11 @@ export function decide(subject: RuleSubject, context: PolicyContext): Finding[] 
       ? { key: `${subject.grant.key} by ${narrow}`, label: `${subject.grant.label} (${narrow})` }
       : subject.grant;
   return ask(
-    { reason: subject.reason ?? `${subject.action} needs approval.`, grant, program: subject.program },
+    {
+      reason: subject.reason ?? `${subject.action} needs approval.`,
+      grant,
+      about: subject.reason ? undefined : subject.about,
+    },
     context,
   );
 }

@@ -42,12 +42,20 @@ export function judgeCommand(plan: CommandPlan, context: PolicyContext): Finding
   return findings;
 }
 
-const quote = (part: CommandPart): string =>
-  `\`${part.prefix ?? part.words.slice(0, 2).join(" ").split("\n")[0]}\``;
+/** The variable that a part sets, if that is all it does. */
+const findVariable = ({ prefix }: CommandPart) => /^(\w+)=$/.exec(prefix ?? "")?.[1];
+
+function quote(part: CommandPart): string {
+  const variable = findVariable(part);
+  if (variable) return `the variable \`${variable}\``;
+  return `\`${part.prefix ?? part.words.slice(0, 2).join(" ").split("\n")[0]}\``;
+}
 
 function grantFor(part: CommandPart, scope = ""): Grant | undefined {
-  const label = part.role === "redirect" ? "redirects" : part.prefix;
-  return label === undefined ? undefined : { key: `run${scope}: ${label}`, label: `${label}${scope}` };
+  const prefix = part.role === "redirect" ? "redirects" : part.prefix;
+  const variable = findVariable(part);
+  const label = variable ? `setting ${variable}` : prefix;
+  return label === undefined ? undefined : { key: `run${scope}: ${prefix}`, label: `${label}${scope}` };
 }
 
 function describePart(part: CommandPart, context: PolicyContext): RuleSubject {
@@ -55,8 +63,8 @@ function describePart(part: CommandPart, context: PolicyContext): RuleSubject {
     part.role === "inspection" ||
     context.permissions.shell.allow.commands.some((pattern) => matchesCommand(pattern, part.words));
   return {
-    action: quote(part),
-    program: quote(part),
+    action: quote(part).replace(/^the/, "The"),
+    about: { kind: "run", name: quote(part) },
     names: [context.call.tool, context.call.tag],
     matches: (pattern, denying) => (denying ? resemblesCommand : matchesCommand)(pattern, part.words),
     shortcut: isSafe ? "shell_safe" : "shell_default",
@@ -78,11 +86,16 @@ function judgePart(part: CommandPart, plan: CommandPlan, context: PolicyContext)
     ...refuseByPattern(subject, context),
     ...part.uses.flatMap((use) => judgeUse(use, part, plan, context)),
   ];
-  if (part.destroys) findings.unshift({ mode: "ask", reason: `${quote(part)} ${part.destroys}.` });
+  if (part.destroys)
+    findings.unshift({
+      mode: "ask",
+      reason: `${quote(part)} ${part.destroys}.`,
+      about: { kind: "destroy", name: quote(part) },
+    });
   if (part.role === "wrapped")
     return [...findings, ...findDenial({ ...subject, shortcut: undefined }, context)];
   if (limits.shellMode === "safeInspectionOnly" && subject.shortcut !== "shell_safe") {
-    const reason = `The ${limits.profile} profile is read-only and runs only inspection commands, such as ls, grep and git diff. ${quote(part)} is not one.`;
+    const reason = `The ${limits.profile} profile is read-only and runs only inspection commands, such as ls, grep and git diff. ${subject.action} is not one.`;
     findings.push({ mode: "deny", reason });
   }
   // A redirect is approved as the edit that it is.
@@ -162,7 +175,7 @@ function judgeSandbox(plan: CommandPlan, context: PolicyContext): Finding[] {
           {
             ...subject,
             action: `Network access for ${quote(part)}`,
-            program: undefined,
+            about: { kind: "network", name: quote(part) },
             shortcut: "network",
           },
           { ...context, rules },

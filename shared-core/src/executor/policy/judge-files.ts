@@ -28,6 +28,7 @@ export function describeAccess(
   const target = isFolder(path) ? `${path}/.` : path;
   return {
     action: `${verb} ${paths.display(path)}`,
+    about: { kind, name: paths.display(path) },
     names: [`file_${kind}`, tag, ...(isOwn ? [call.tool, call.tag] : [])],
     // A pattern for what is in a folder also covers listing it.
     matches: (pattern, denying) =>
@@ -46,7 +47,7 @@ function refuseHidden(path: string, context: PolicyContext): Finding[] {
   ];
 }
 
-/** With `namesOnly`, the content of a secret file is not at stake. */
+/** With `namesOnly` the file is only listed, so a secret one needs no approval. */
 export function judgeRead(path: string, context: PolicyContext, namesOnly = false): Finding[] {
   const subject = describeAccess("read", path, context);
   const refusals = [...findDenial(subject, context), ...refuseHidden(path, context)];
@@ -72,7 +73,7 @@ export function judgeRead(path: string, context: PolicyContext, namesOnly = fals
   );
 }
 
-/** What the agent's limits and the deny rules have against a change, whatever makes it. */
+/** The denials of a change by the agent's limits and the deny rules, whether a file tool or a command makes it. */
 export function refuseChange(kind: "write" | "delete", path: string, context: PolicyContext): Finding[] {
   const { paths, call } = context;
   const { limits } = call;
@@ -149,7 +150,7 @@ export function judgeChange(kind: "write" | "delete", path: string, context: Pol
   }
   if (kind === "delete")
     return decide(
-      { ...subject, names: ["file_delete"], reason: `This deletes ${shown}.`, ignoresAutoApprove: true },
+      { ...subject, names: ["file_delete"], ignoresAutoApprove: true },
       {
         ...context,
         rules: context.rules.filter((rule) => rule.mode !== "Allow" || rule.tools.includes("file_delete")),

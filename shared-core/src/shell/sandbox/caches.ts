@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { hashName } from "../../config/home.ts";
+import { findProjectId } from "../../config/checkout.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { removeFolder } from "../scratch.ts";
 import { findUserHome, keepExisting, type Overlay } from "./layout.ts";
@@ -70,7 +70,7 @@ const FOLDER = "package-caches";
 const KEPT_DAYS = 30;
 
 function findBase({ home, root }: PathPolicy): string {
-  return join(home, FOLDER, hashName(root));
+  return join(home, FOLDER, findProjectId(home, root));
 }
 
 /** Marks this workspace's caches as used, and removes one that has not been for a month: a little work each time. */
