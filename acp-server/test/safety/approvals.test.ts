@@ -60,7 +60,7 @@ describe("approvals", () => {
         "`rm` deletes files. `touch` needs approval.",
         "`one`, `two`, `three` and 2 more need approval.",
         "`npm run dev` needs approval to use the network.",
-        "The variable `FOO` and `make` need approval.",
+        "`make` and the variable `FOO` need approval.",
         "Changing b and c needs approval.",
       ],
     );
