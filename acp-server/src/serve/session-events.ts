@@ -21,7 +21,7 @@ interface PrivateEvents {
   progress: { id: string; progress: CallProgress };
   /** A command as it has to run. Watchers get it with its secrets masked. */
   typed: { text: string };
-  /** Whoever holds the executor's stream answers by renaming the connection. */
+  /** Asks the replica that holds the executor's stream to confirm it, which it does by renaming the connection. */
   roll_call: Record<string, never>;
   /** Whoever holds that stream ends it, since its executor does not answer. */
   hang_up: { connection: string };

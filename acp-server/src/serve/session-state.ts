@@ -19,15 +19,16 @@ export interface LocalExecutor {
   id: string;
   user: string;
   root?: string;
+  /** The same whenever this folder on this machine attaches. */
   place?: string;
   methods: string[];
   /** Its `attached`. */
   event: number;
-  /** Names its open stream. A replica that dies leaves this behind, until a roll call. */
+  /** Names its open stream. A replica that dies leaves this behind, until the next owner checks it. */
   connection?: string;
 }
 
-/** An intent or a question that has gone out. It is kept until its answer is in the log. */
+/** A request or a question that has gone out. It is kept until its answer is in the log. */
 export interface Wait {
   id: string;
   /** An executor's id or `CLOUD`. Absent for a question to the watchers. */
@@ -41,14 +42,14 @@ export interface Wait {
   lost?: boolean;
 }
 
-/** The body that the conversation is in. */
-export interface CurrentBody extends Partial<Whereabouts> {
+/** The executor in whose workspace the session now works. */
+export interface CurrentExecutor extends Partial<Whereabouts> {
   /** An executor's id or `CLOUD`. */
   id: string;
-  /** As a sentence names it. */
+  /** For messages, such as "the cloud". */
   name: string;
   place?: string;
-  /** Its changes have been taken, and the next body is yet to be entered. */
+  /** Its changes have been exported, but the session has not reached the next executor yet. */
   left?: boolean;
 }
 
@@ -66,9 +67,10 @@ export interface SessionState {
   local?: LocalExecutor;
   /** The replaced executor that may still hand over its changes. */
   replaced?: { id: string; name: string; hasSent?: boolean };
-  body?: CurrentBody;
+  /** The name is that of the stored format. */
+  body?: CurrentExecutor;
   hasClone?: boolean;
-  /** The `handover` events that no body has been offered yet. */
+  /** The `handover` events that no executor has been offered yet. */
   handovers: number[];
   /** The latest `additions`. */
   additions?: number;
@@ -81,24 +83,24 @@ export function newState(execution: Execution, repository?: string): SessionStat
   return { title: "", execution, repository, ...lists, settled: { entry: null, event: 0 } };
 }
 
-/** The intents that have gone out to this executor, and that it has yet to answer. */
+/** The requests that have gone out to this executor, and that it has yet to answer. */
 export function listUnanswered({ waits }: SessionState, executorId: string): Wait[] {
   return waits.filter(({ to, event, answer }) => to === executorId && event && !answer);
 }
 
-/** The id of the body that the next call would go to, if there is one to go to. */
+/** The id of the executor that the next call would go to, if there is one to go to. */
 export function findTarget({ execution, local }: SessionState): string | undefined {
   if (execution === "cloud") return CLOUD;
   return local?.connection ? local.id : undefined;
 }
 
-/** Whether the conversation is in that body, with every change that was on its way. */
+/** Whether the session works in that executor, and every handover has been offered to it. */
 export function isSettled(state: SessionState): boolean {
   const { body, handovers } = state;
   return body !== undefined && body.id === findTarget(state) && !body.left && handovers.length === 0;
 }
 
-/** The first body is entered when it is needed. A later one is entered at once, since the user is waiting. */
+/** The first executor is started only when needed. A move to a later one starts at once, since the user is waiting. */
 export function needsMove(state: SessionState): boolean {
   return state.body !== undefined && findTarget(state) !== undefined && !isSettled(state);
 }

@@ -7,3 +7,10 @@ export function untilAborted<T>(request: Promise<T>, signal: AbortSignal): Promi
     void request.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
 }
+
+/** Calls `listener` if `signal` has aborted, or aborts before `work` ends. The work still gives the result. */
+export function onAbortDuring<T>(work: Promise<T>, signal: AbortSignal, listener: () => void): Promise<T> {
+  if (signal.aborted) listener();
+  signal.addEventListener("abort", listener);
+  return work.finally(() => signal.removeEventListener("abort", listener));
+}

@@ -1,20 +1,22 @@
 /** Stable names for failures. They appear as `errorCode` in `--json` and as `data.code` in ACP errors. */
-export type ErrorCode =
-  | "usage"
-  | "invalid_settings"
-  | "no_provider"
-  | "provider_auth"
-  | "provider_unreachable"
-  | "provider_error"
-  | "context_overflow"
-  | "budget_exceeded"
-  | "session_not_found"
-  | "session_locked"
-  | "storage"
-  | "too_large"
-  | "refused"
-  | "interrupted"
-  | "failed";
+export const ERROR_CODES = [
+  "usage",
+  "invalid_settings",
+  "no_provider",
+  "provider_auth",
+  "provider_unreachable",
+  "provider_error",
+  "context_overflow",
+  "budget_exceeded",
+  "session_not_found",
+  "session_locked",
+  "storage",
+  "too_large",
+  "refused",
+  "interrupted",
+  "failed",
+] as const;
+export type ErrorCode = (typeof ERROR_CODES)[number];
 
 /** An expected failure. Its message says what failed, why, and what to do next, and is shown as it is. */
 export class StemError extends Error {

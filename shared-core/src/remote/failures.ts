@@ -1,26 +1,8 @@
-import { codeOf, type ErrorCode, messageOf, StemError } from "../base/errors.ts";
+import { codeOf, ERROR_CODES, type ErrorCode, messageOf, StemError } from "../base/errors.ts";
 import { failure } from "../protocol/server/routes.ts";
 import { makeVisible } from "../base/visible-text.ts";
 
 const LONGEST_MESSAGE = 2000;
-
-const CODES: Record<ErrorCode, true> = {
-  usage: true,
-  invalid_settings: true,
-  no_provider: true,
-  provider_auth: true,
-  provider_unreachable: true,
-  provider_error: true,
-  context_overflow: true,
-  budget_exceeded: true,
-  session_not_found: true,
-  session_locked: true,
-  storage: true,
-  too_large: true,
-  refused: true,
-  interrupted: true,
-  failed: true,
-};
 
 const CODE_OF_STATUS: Record<number, ErrorCode> = {
   400: "usage",
@@ -46,7 +28,7 @@ export class ServerError extends StemError {
 }
 
 export function toErrorCode(code: string): ErrorCode | undefined {
-  return Object.hasOwn(CODES, code) ? (code as ErrorCode) : undefined;
+  return ERROR_CODES.find((known) => known === code);
 }
 
 export function unreachable(url: string, error: unknown): ServerError {

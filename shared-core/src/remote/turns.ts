@@ -1,4 +1,5 @@
 import type { ContentBlock, PromptResponse, SessionUpdate } from "@agentclientprotocol/sdk";
+import { onAbortDuring } from "../base/abort.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import type { Subscriber, Subscribers, TurnEnding } from "../protocol/agent/subscribers.ts";
 import { type PromptMeta, withMeta } from "../protocol/meta.ts";
@@ -93,9 +94,7 @@ export class Turns {
         end({ response: CANCELLED });
       }, CANCEL_GRACE_MS);
     };
-    signal.addEventListener("abort", cancel);
-    const ending = await ended;
-    signal.removeEventListener("abort", cancel);
+    const ending = await onAbortDuring(ended, signal, cancel);
     clearTimeout(timer);
     this.#own.delete(turnId);
     if ("response" in ending) return ending.response;

@@ -1,4 +1,4 @@
-// The executor's side of the protocol: each intent runs at most once, and its result is posted until it is taken.
+// The executor's side of the protocol: each request runs at most once, and its result is posted until the server has it.
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hashName } from "@stemcode/core/config/home";
@@ -10,12 +10,12 @@ import { backOff } from "@stemcode/core/base/backoff";
 import { ServerError } from "@stemcode/core/remote/failures";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { describeHandover } from "./handover.ts";
-import { type Intent, type Outcome, runIntent } from "./intents.ts";
+import { type IntentEvent, type Outcome, runIntent } from "./intents.ts";
 import type { Workspace } from "./workspace.ts";
 
 const PROGRESS_INTERVAL_MS = 500;
-/** How long leaving waits for a server that does not answer. */
-const FAREWELL_MS = 2000;
+/** How long closing waits for a server that does not answer. */
+const CLOSE_TIMEOUT_MS = 2000;
 const MOST_AT_ONCE = 64;
 const KEPT_OUTCOMES = 16;
 const FORGOTTEN: Outcome = {
@@ -30,7 +30,7 @@ export interface Attachment {
   executorId: string;
   /** Takes every event of the executor's stream. */
   handle(event: ServerEvent): void;
-  /** Makes this machine the session's body. Its stream should be open. */
+  /** Makes the session run its tools on this machine. Its stream should be open. */
   pull(): Promise<void>;
   /** Stops whatever runs or asks now. */
   interrupt(): void;
@@ -83,7 +83,7 @@ export async function attach(
   });
   const seen = new Set<string>();
   const running = new Map<string, AbortController>();
-  const unsettled = new Map<string, Promise<unknown>>();
+  const unfinished = new Map<string, Promise<unknown>>();
   const latest = new Map<string, Outcome>();
   /** Ends the posting of results. */
   const gone = new AbortController();
@@ -94,7 +94,7 @@ export async function attach(
   const replaced = new Promise<void>((resolve) => (onReplaced = resolve));
 
   const interrupt = () => running.forEach((stop) => stop.abort());
-  function standDown(): void {
+  function stopServing(): void {
     attached = false;
     interrupt();
     gone.abort();
@@ -110,9 +110,9 @@ export async function attach(
       } catch (error) {
         const status = error instanceof ServerError ? error.status : undefined;
         if (status === 409) {
-          standDown();
+          stopServing();
           // The stream says whether the next executor wants this one's changes, unless it is down.
-          return void setTimeout(() => void giveWay(false), FAREWELL_MS);
+          return void setTimeout(() => void onReplacement(false), CLOSE_TIMEOUT_MS);
         }
         if (status === 400 || status === 413) {
           if (outcome !== given) return;
@@ -126,7 +126,7 @@ export async function attach(
     }
   }
 
-  async function perform(intent: Intent): Promise<void> {
+  async function perform(intent: IntentEvent): Promise<void> {
     const { intentId } = intent.data;
     // The server has lost the result, or sent this as it arrived.
     if (seen.has(intentId)) return deliver(intentId, latest.get(intentId) ?? FORGOTTEN);
@@ -152,7 +152,7 @@ export async function attach(
   }
 
   async function offerChanges(): Promise<void> {
-    await Promise.all(unsettled.values());
+    await Promise.all(unfinished.values());
     const handover = await body.exportChanges({}, closing.signal);
     const state = { subject: "", signal: closing.signal, approvals: [], authorized: false };
     if (
@@ -164,10 +164,10 @@ export async function attach(
     frontend.notify({ severity: "info", title: "The changes were sent." });
   }
 
-  async function giveWay(wantsHandover: boolean): Promise<void> {
+  async function onReplacement(wantsHandover: boolean): Promise<void> {
     if (offering || closing.signal.aborted) return;
     offering = true;
-    standDown();
+    stopServing();
     frontend.notify({
       severity: "warning",
       title: "Another executor has attached, so this session's tools no longer run here.",
@@ -195,14 +195,14 @@ export async function attach(
     handle(event) {
       if (event.type === "turn_complete" || event.type === "turn_error") typed.forget(event.data.turnId);
       if (event.type === "intent_cancelled") running.get(event.data.intentId)?.abort();
-      if (event.type === "executor_replaced") void giveWay(event.data.wantsHandover);
+      if (event.type === "executor_replaced") void onReplacement(event.data.wantsHandover);
       if (event.type !== "tool_intent" && event.type !== "executor_request") return;
       // One that is sent again is still running, or its result is on its way.
       const { intentId } = event.data;
-      if (!attached || unsettled.has(intentId)) return;
-      unsettled.set(
+      if (!attached || unfinished.has(intentId)) return;
+      unfinished.set(
         intentId,
-        perform(event).finally(() => unsettled.delete(intentId)),
+        perform(event).finally(() => unfinished.delete(intentId)),
       );
     },
     async close() {
@@ -210,10 +210,15 @@ export async function attach(
       attached = false;
       closing.abort();
       interrupt();
-      await Promise.race([Promise.all(unsettled.values()), sleep(FAREWELL_MS)]);
+      await Promise.race([Promise.all(unfinished.values()), sleep(CLOSE_TIMEOUT_MS)]);
       gone.abort();
-      const farewell = { key, body: { executorId }, patienceMs: 0, signal: AbortSignal.timeout(FAREWELL_MS) };
-      if (wasAttached) await server.call("detach", farewell).catch(() => {});
+      const detach = {
+        key,
+        body: { executorId },
+        patienceMs: 0,
+        signal: AbortSignal.timeout(CLOSE_TIMEOUT_MS),
+      };
+      if (wasAttached) await server.call("detach", detach).catch(() => {});
     },
   };
 }

@@ -13,12 +13,12 @@ import type { ConsentState } from "./consent.ts";
 import { NO_LIMITS } from "./guard-calls.ts";
 import type { Workspace } from "./workspace.ts";
 
-export type Intent = Extract<ServerEvent, { type: "tool_intent" | "executor_request" }>;
+export type IntentEvent = Extract<ServerEvent, { type: "tool_intent" | "executor_request" }>;
 export type Outcome = Omit<RouteBody<"postResult">, "executorId" | "intentId">;
 
 const isMethod = (name: string): name is Method => Object.hasOwn(METHODS, name);
 
-function toRequest({ type, data }: Intent): { method: string; params: unknown } {
+function toRequest({ type, data }: IntentEvent): { method: string; params: unknown } {
   if (type === "executor_request") return data;
   const usual = { turnId: "remote", callId: data.intentId, agentId: "main", limits: NO_LIMITS };
   return {
@@ -39,7 +39,7 @@ function nameSubject(method: Method, params: unknown): string {
 /** Never rejects: every failure is an outcome. */
 export async function runIntent(
   { answer, services }: Workspace,
-  intent: Intent,
+  intent: IntentEvent,
   onProgress: (progress: CallProgress) => void,
   signal: AbortSignal,
 ): Promise<Outcome> {

@@ -1,6 +1,7 @@
-// JSON-RPC between the server and a cloud executor, a message to a line.
+// JSON-RPC between the server and a cloud executor, one message per line.
 import type { Readable, Writable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { onAbortDuring } from "@stemcode/core/base/abort";
 import { formatSize, LIMITS } from "@stemcode/core/base/limits";
 import {
   AbstractMessageReader,
@@ -14,7 +15,7 @@ import {
 } from "vscode-jsonrpc/node";
 
 /** What an executor is started with. */
-export interface Briefing {
+export interface ExecutorArguments {
   key: string;
   /** The commit that the clone started at. */
   commit?: string;
@@ -87,20 +88,14 @@ export function toSignal(token: CancellationToken): AbortSignal {
 }
 
 /** A request that `signal` cancels. The other side still answers it. */
-export async function sendRequest<Result>(
+export function sendRequest<Result>(
   channel: MessageConnection,
   method: string,
   params: object,
   signal: AbortSignal,
 ): Promise<Result> {
   const source = new CancellationTokenSource();
-  const cancel = () => source.cancel();
-  signal.addEventListener("abort", cancel);
-  try {
-    const result = channel.sendRequest<Result>(method, params, source.token);
-    if (signal.aborted) cancel();
-    return await result;
-  } finally {
-    signal.removeEventListener("abort", cancel);
-  }
+  return onAbortDuring(channel.sendRequest<Result>(method, params, source.token), signal, () =>
+    source.cancel(),
+  );
 }

@@ -8,7 +8,7 @@ import { makeVisible } from "@stemcode/core/base/visible-text";
 import { childEnv } from "@stemcode/core/system/child-env";
 import { LEAST_SECONDS } from "./cloud-process.ts";
 import type { CloudOptions } from "./cloud.ts";
-import { type Jailer, PLACES, readOutput } from "./jail.ts";
+import { type Jailer, JAIL_FOLDERS, readOutput } from "./jail.ts";
 import { limitCommand, listBounds, MB, measureDisk, watchLimits } from "./limits.ts";
 import type { Source } from "./repositories.ts";
 
@@ -95,7 +95,7 @@ export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promis
       const mounts = [...jailer.show(source.within), "--bind", workspace, TARGET];
       await check(await runJailed(mounts, [...GIT, ...CLONE, "--", source.path, TARGET]));
     }
-    const place = ["--bind", workspace, PLACES.workspace, "--chdir", PLACES.workspace];
+    const place = ["--bind", workspace, JAIL_FOLDERS.workspace, "--chdir", JAIL_FOLDERS.workspace];
     const checkout = await runJailed(place, [
       "sh",
       "-ec",

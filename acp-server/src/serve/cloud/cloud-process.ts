@@ -19,12 +19,12 @@ const LEAST_IDLE_SECONDS = 15 * 60;
 const GRACE_MS = 10_000;
 const MAX_QUESTIONS = 16;
 /** Notices and progress past this many bytes in a second are dropped. Each counts as at least a thousandth of it. */
-const NEWS_PER_SECOND = 4 * 1024 * 1024;
+const REPORT_BYTES_PER_SECOND = 4 * 1024 * 1024;
 
-const news = z.object({ id: z.number(), progress: values.callProgress });
+const progressReport = z.object({ id: z.number(), progress: values.callProgress });
 const errorCode = z.enum(["usage", "invalid_settings", "storage", "too_large", "refused", "interrupted"]);
 
-export interface Connected extends CloudProcess {
+export interface JailedExecutor extends CloudProcess {
   /** Resolves once the executor runs, and rejects if it ends first. */
   ready: Promise<void>;
   readChanges(signal: AbortSignal): Promise<unknown>;
@@ -37,14 +37,14 @@ export function connectExecutor(
   jail: Jail,
   frontend: Frontend,
   limits: Omit<WatchOptions, "stop">,
-): Connected {
+): JailedExecutor {
   const { timeoutSeconds } = limits.options;
   const channel = openChannel(jail.child.stdout, jail.child.stdin);
   const running = new Map<number, CallOptions>();
   const gone = new AbortController();
   let reason: string | undefined;
   let [lastId, questions, idleSeconds] = [0, 0, 0];
-  let budget = NEWS_PER_SECOND;
+  let budget = REPORT_BYTES_PER_SECOND;
   let usedAt = performance.now();
 
   function stop(why: string): void {
@@ -55,7 +55,7 @@ export function connectExecutor(
   /** The seconds that each request has left. They stand still while a person is being asked. */
   const clocks = new Set<{ left: number; limit: number }>();
   const ticker = setInterval(() => {
-    budget = NEWS_PER_SECOND;
+    budget = REPORT_BYTES_PER_SECOND;
     for (const clock of questions > 0 ? [] : clocks) {
       if (clock.left-- > 0) continue;
       stop(
@@ -94,7 +94,7 @@ export function connectExecutor(
     return (params) => {
       const { data } = schema.safeParse(params);
       if (data === undefined || budget <= 0) return;
-      budget -= Math.max(JSON.stringify(data).length, NEWS_PER_SECOND / 1000);
+      budget -= Math.max(JSON.stringify(data).length, REPORT_BYTES_PER_SECOND / 1000);
       pass(data);
     };
   }
@@ -127,7 +127,7 @@ export function connectExecutor(
   );
   channel.onNotification(
     "progress",
-    relay(news, ({ id, progress }) => running.get(id)?.onProgress?.(progress)),
+    relay(progressReport, ({ id, progress }) => running.get(id)?.onProgress?.(progress)),
   );
   channel.onError(([error]) =>
     stop(

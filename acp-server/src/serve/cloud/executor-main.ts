@@ -15,8 +15,8 @@ import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
 import { type CancellationToken, ErrorCodes, ResponseError } from "vscode-jsonrpc/node";
-import { type Briefing, openChannel, sendRequest, toSignal } from "./channel.ts";
-import { PLACES } from "./jail.ts";
+import { type ExecutorArguments, openChannel, sendRequest, toSignal } from "./channel.ts";
+import { JAIL_FOLDERS } from "./jail.ts";
 
 interface Request {
   id: number;
@@ -26,14 +26,14 @@ interface Request {
   takesText?: boolean;
 }
 
-const PLACE = { root: PLACES.workspace, home: join(PLACES.home, ".stemcode") };
+const FOLDERS = { root: JAIL_FOLDERS.workspace, home: join(JAIL_FOLDERS.home, ".stemcode") };
 
-async function openBody(
-  { key, commit, surroundings }: Briefing,
+async function openExecutor(
+  { key, commit, surroundings }: ExecutorArguments,
   frontend: Frontend,
 ): Promise<MovableExecutor> {
   const options: WorkspaceOptions = {
-    ...PLACE,
+    ...FOLDERS,
     additionalDirectories: [],
     env: process.env,
     sessionId: key,
@@ -63,7 +63,7 @@ function explain(error: unknown): never {
 
 /** Serves the server until it closes our input. */
 export async function runCloudExecutor([argument = ""]: string[]): Promise<number> {
-  const briefing = JSON.parse(argument) as Briefing;
+  const args = JSON.parse(argument) as ExecutorArguments;
   // Commands share its process list, and models end their servers with `pkill node`.
   process.title = "stemcode";
   const channel = openChannel(process.stdin, process.stdout);
@@ -85,22 +85,20 @@ export async function runCloudExecutor([argument = ""]: string[]): Promise<numbe
       Object.assign(frontend, { attended, takesText });
       const signal = toSignal(token);
       const onProgress = (progress: unknown) => void channel.sendNotification("progress", { id, progress });
-      return (opening ??= openBody(briefing, frontend))
-        .then((body) => callMethod(body, method, params, { signal, onProgress }))
+      return (opening ??= openExecutor(args, frontend))
+        .then((executor) => callMethod(executor, method, params, { signal, onProgress }))
         .catch(explain);
     },
   );
   // It loads no settings, so that the changes can be had whatever state the workspace is in.
   channel.onRequest("readChanges", (_: unknown, token: CancellationToken): Promise<unknown> => {
-    const paths = createPathPolicy(PLACE);
+    const paths = createPathPolicy(FOLDERS);
     const redactor = createRedactor({ paths, env: process.env });
-    return readChanges({ paths, redactor, sessionId: briefing.key }, briefing, toSignal(token)).catch(
-      explain,
-    );
+    return readChanges({ paths, redactor, sessionId: args.key }, args, toSignal(token)).catch(explain);
   });
   channel.listen();
   await channel.sendNotification("ready");
   await new Promise((resolve) => [channel.onClose(resolve), channel.onError(resolve)]);
-  await opening?.then((body) => body.close()).catch(() => {});
+  await opening?.then((executor) => executor.close()).catch(() => {});
   return 0;
 }

@@ -11,7 +11,7 @@ import { dropNested, keepExisting } from "@stemcode/core/shell/sandbox/layout";
 import { isWithin } from "@stemcode/core/workspace/path-policy";
 
 /** A session's folders, by their names on the volume, and where the jail has them. */
-export const PLACES = { workspace: "/workspace", home: "/home/agent", tmp: "/tmp" };
+export const JAIL_FOLDERS = { workspace: "/workspace", home: "/home/agent", tmp: "/tmp" };
 export const DIST = "/opt/stemcode";
 
 export interface JailOptions {
@@ -47,7 +47,7 @@ const ETC =
   ssl/openssl.cnf ssl/cert.pem ca-certificates pki/tls/certs pki/ca-trust crypto-policies maven/m2.conf
   maven/logging`.split(/\s+/);
 const OWN_FILES = {
-  "/etc/passwd": `agent:x:1000:1000::${PLACES.home}:/bin/bash\n`,
+  "/etc/passwd": `agent:x:1000:1000::${JAIL_FOLDERS.home}:/bin/bash\n`,
   "/etc/group": "agent:x:1000:\n",
   "/etc/hosts": "127.0.0.1 localhost cloud\n::1 localhost\n",
   "/etc/gitconfig":
@@ -55,7 +55,7 @@ const OWN_FILES = {
 };
 const ENV = {
   PATH: "/opt/bin:/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:/usr/local/go/bin",
-  HOME: PLACES.home,
+  HOME: JAIL_FOLDERS.home,
   USER: "agent",
   LANG: "C.UTF-8",
 };
@@ -68,7 +68,7 @@ function showNode(): string[] {
   const isSystem = (path: string) => SYSTEM.some((folder) => isWithin(folder, path));
   // bubblewrap would follow a link that the session left on the way to a mount, so none lies in the session's folders.
   const place = (path: string) =>
-    Object.values(PLACES).some((folder) => isWithin(folder, path)) ? join("/opt/node", path) : path;
+    Object.values(JAIL_FOLDERS).some((folder) => isWithin(folder, path)) ? join("/opt/node", path) : path;
   const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] };
   const libraries = sharedObjects.filter((path) => path.startsWith("/")).map((path) => resolve(path));
   const npm = join(dirname(process.execPath), "../lib/node_modules/npm");

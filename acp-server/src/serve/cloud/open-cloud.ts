@@ -11,11 +11,11 @@ import { findProgram } from "@stemcode/core/shell/find-program";
 import { followLinks } from "@stemcode/core/workspace/path-policy";
 import { NOBODY } from "../nobody.ts";
 import { isKey } from "../store/shared.ts";
-import type { Briefing } from "./channel.ts";
+import type { ExecutorArguments } from "./channel.ts";
 import { cloneInto } from "./clone.ts";
-import { type Connected, connectExecutor } from "./cloud-process.ts";
+import { type JailedExecutor, connectExecutor } from "./cloud-process.ts";
 import type { Cloud, CloudOptions } from "./cloud.ts";
-import { createJailer, DIST, type Jailer, PLACES, readOutput } from "./jail.ts";
+import { createJailer, DIST, type Jailer, JAIL_FOLDERS, readOutput } from "./jail.ts";
 import { describeFullDisk, limitCommand, MB, measureDisk } from "./limits.ts";
 import { createRepositoryCheck, type Source } from "./repositories.ts";
 import { createSlots } from "./slots.ts";
@@ -83,7 +83,7 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
   ): Promise<void> {
     const spare = nameSpare();
     try {
-      for (const name of Object.keys(PLACES))
+      for (const name of Object.keys(JAIL_FOLDERS))
         await mkdir(join(spare, name), { recursive: true, mode: 0o700 });
       const commit = await cloneInto({ jailer: requireJailer(), options, folder: spare, ...from }, signal);
       await writeFile(join(spare, "start.json"), JSON.stringify({ commit }), { flush: true });
@@ -98,11 +98,11 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
     key: string,
     frontend: Frontend | undefined,
     signal: AbortSignal,
-  ): Promise<Connected> {
+  ): Promise<JailedExecutor> {
     const [jailer, folder] = [requireJailer(), folderOf(key)];
     const { commit } = JSON.parse(await readFile(join(folder, "start.json"), "utf8")) as { commit?: string };
     // These three are mount points in the jail, so it can close them but not replace them.
-    for (const name of Object.keys(PLACES)) await chmod(join(folder, name), 0o700);
+    for (const name of Object.keys(JAIL_FOLDERS)) await chmod(join(folder, name), 0o700);
     if (frontend) await empty(join(folder, "tmp"));
     const [used, limit] = [await measureDisk(jailer, folder), options.diskMb * MB];
     // Past the limit it starts so that files can be deleted, and each start lets it grow a little. That has to end.
@@ -116,12 +116,16 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
       frontend.notify({ severity: "warning", title: describeFullDisk(used, options), description });
     }
 
-    const bind = (name: keyof typeof PLACES, how = "--bind") => [how, join(folder, name), PLACES[name]];
+    const bind = (name: keyof typeof JAIL_FOLDERS, how = "--bind") => [
+      how,
+      join(folder, name),
+      JAIL_FOLDERS[name],
+    ];
     const inMemory = (path: string, mb: number) => ["--size", `${mb * MB}`, "--tmpfs", path];
     const args = [
       ...(frontend
         ? [bind("workspace"), bind("tmp")]
-        : [bind("workspace", "--ro-bind"), inMemory(PLACES.tmp, 256)]),
+        : [bind("workspace", "--ro-bind"), inMemory(JAIL_FOLDERS.tmp, 256)]),
       bind("home"),
       inMemory("/dev/shm", 64),
     ].flat();
@@ -129,8 +133,8 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
     const limits = frontend
       ? options
       : { ...options, memoryMb: Math.max(options.memoryMb, 1024), diskMb: Math.max(options.diskMb, 256) };
-    const briefing: Briefing = { key, commit, surroundings: describeSurroundings(options) };
-    const executor = ["node", join(DIST, "stemcode.js"), "--cloud-executor", JSON.stringify(briefing)];
+    const start: ExecutorArguments = { key, commit, surroundings: describeSurroundings(options) };
+    const executor = ["node", join(DIST, "stemcode.js"), "--cloud-executor", JSON.stringify(start)];
     signal.throwIfAborted();
     const jail = jailer.launch({
       args,

@@ -2,24 +2,24 @@
 import { createHash } from "node:crypto";
 import { createQueue } from "@stemcode/core/base/queue";
 import { StemError } from "@stemcode/core/base/errors";
-import type { Connected } from "./cloud-process.ts";
+import type { JailedExecutor } from "./cloud-process.ts";
 
 const READERS = 4;
 
 export interface Slots {
   /** Starts a session's jail, if need be in place of the one that has been idle longest. */
-  run(key: string, start: () => Promise<Connected>): Promise<Connected>;
+  run(key: string, start: () => Promise<JailedExecutor>): Promise<JailedExecutor>;
   /** Reading the changes waits its turn and is never refused, since that is how work gets out. */
   read<T>(key: string, read: () => Promise<T>): Promise<T>;
   close(key: string): Promise<void>;
 }
 
 export function createSlots(most: number): Slots {
-  const taken = new Set<{ key: string; executor?: Connected }>();
+  const taken = new Set<{ key: string; executor?: JailedExecutor }>();
   const lanes = Array.from({ length: READERS }, createQueue);
 
-  function freeOne(): Connected {
-    const since = ({ executor }: { executor?: Connected }) => executor?.idleSince() ?? Infinity;
+  function freeOne(): JailedExecutor {
+    const since = ({ executor }: { executor?: JailedExecutor }) => executor?.idleSince() ?? Infinity;
     const [longest] = [...taken].filter((slot) => since(slot) < Infinity).sort((a, b) => since(a) - since(b));
     if (!longest?.executor)
       throw new StemError(
@@ -33,7 +33,7 @@ export function createSlots(most: number): Slots {
   return {
     async run(key, start) {
       const displaced = taken.size >= most ? freeOne() : undefined;
-      const slot: { key: string; executor?: Connected } = { key };
+      const slot: { key: string; executor?: JailedExecutor } = { key };
       taken.add(slot);
       try {
         await displaced?.close("The cloud sandbox was ended to make room for another session's.");

@@ -28,8 +28,8 @@ const ASKING = new Set<SessionEvent["type"]>(["tool_intent", "executor_request",
 const encode = ({ type, data }: SessionEvent, id?: number) =>
   `${id === undefined ? "" : `id: ${id}\n`}event: ${type}\ndata: ${JSON.stringify(data)}\n\n`;
 
-/** A roll call, or the end of another stream of the same executor. */
-const doubtsConnection = ({ type, data }: SessionEvent) =>
+/** Events after which the state may no longer say that this stream is open: a check, or the end of an older stream. */
+const needsConfirming = ({ type, data }: SessionEvent) =>
   type === "roll_call" || (type === "session_changed" && data.session.executor?.connected === false);
 
 interface Reader {
@@ -132,7 +132,7 @@ export class Streams {
           .join(""),
       );
       if (last >= 0 || events.some(endsStream)) return;
-      if (executorId && events.some((event) => event.id > lastEvent && doubtsConnection(event)))
+      if (executorId && events.some((event) => event.id > lastEvent && needsConfirming(event)))
         await this.#connect(reader, key, executorId).catch((error: unknown) => {
           // The event that says that it was replaced is on its way.
           if (!(error instanceof Refusal)) throw error;
@@ -145,10 +145,10 @@ export class Streams {
     const connection = randomUUID();
     const session = await this.#replica.store.change(key, (draft) => {
       const local = needCurrent(draft.record.state, executorId);
-      const isNews = local.connection === undefined;
+      const wasClosed = local.connection === undefined;
       local.connection = connection;
       const before = { ...draft.record };
-      if (isNews) announce(draft);
+      if (wasClosed) announce(draft);
       return before;
     });
     reader.connection = connection;

@@ -1,4 +1,5 @@
 import type { ContentBlock, StopReason } from "@agentclientprotocol/sdk";
+import { onAbortDuring } from "@stemcode/core/base/abort";
 import { type ErrorCode, messageOf, StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { metaOf, type PromptMeta } from "@stemcode/core/protocol/meta";
@@ -18,7 +19,7 @@ export function describeFailure(error: unknown): { code: ErrorCode; message: str
 }
 
 /** How a turn ended whose owner stopped before it could say so. */
-function recall(entry: EntryOf<"ended" | "command">): Ending {
+function readEnding(entry: EntryOf<"ended" | "command">): Ending {
   const { turnId } = entry;
   if (entry.type === "command") return { type: "turn_complete", data: { turnId, stopReason: "end_turn" } };
   return entry.outcome === "error"
@@ -37,13 +38,10 @@ async function prompt(
     signal.throwIfAborted();
     const { live, sender } = await openAgent(signal);
     // The message may be waiting behind a commit, which a cancel has to stop too.
-    const cancel = () => live.cancel();
-    if (signal.aborted) cancel();
-    signal.throwIfAborted();
-    signal.addEventListener("abort", cancel);
-    const response = await live
-      .prompt({ turnId, prompt: blocks, sender }, signal)
-      .finally(() => signal.removeEventListener("abort", cancel));
+    const answer = signal.aborted
+      ? Promise.reject(signal.reason)
+      : live.prompt({ turnId, prompt: blocks, sender }, signal);
+    const response = await onAbortDuring(answer, signal, () => live.cancel());
     return {
       type: "turn_complete",
       data: { turnId, stopReason: response.stopReason, meta: metaOf<PromptMeta>(response) },
@@ -61,7 +59,7 @@ export async function answerMessage(
   openAgent: (signal: AbortSignal) => Promise<HostedAgent>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { replica, session, conversation, mailbox } = parts;
+  const { replica, session, conversation, pending } = parts;
   const { metrics, log } = replica;
   const message = await session.read(event, "message_queued");
   const findLogged = () =>
@@ -86,7 +84,7 @@ export async function answerMessage(
     : message.prompt;
   const ending =
     logged?.type === "ended" || logged?.type === "command"
-      ? recall(logged)
+      ? readEnding(logged)
       : await prompt(parts, turnId, blocks, openAgent, signal);
   const [outcome, failure] =
     ending.type === "turn_error" ? ["error", ending.data.message] : [ending.data.stopReason, undefined];
@@ -105,7 +103,7 @@ export async function answerMessage(
   await session.change((draft) => {
     const { state } = draft.record;
     state.queue.shift();
-    mailbox.sweep(draft, () => false);
+    pending.sweep(draft, () => false);
     announce(draft);
     state.settled = { entry: conversation.path.at(-1)?.id ?? null, event: draft.emit(ending) };
   });

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { createQueue } from "@stemcode/core/base/queue";
 import { Conversation } from "@stemcode/core/session/conversation";
-import { toLogHeader } from "../summary.ts";
+import { announce, toLogHeader } from "../summary.ts";
 import { follow } from "../follow.ts";
 import { type DataOf, readEvent, type SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
@@ -99,6 +99,14 @@ export class HeldSession extends EventEmitter<{ state: []; event: [StoredEvent] 
     });
   }
 
+  /** Changes what the session's summary shows, and tells its watchers. */
+  set(fields: Partial<SessionState>): Promise<void> {
+    return this.change((draft) => {
+      Object.assign(draft.record.state, fields);
+      announce(draft);
+    });
+  }
+
   async openConversation(cwd: string): Promise<Conversation> {
     const { entries, writer } = await this.#guard(() => this.#lease.openLog());
     return new Conversation(
@@ -143,12 +151,13 @@ export class HeldSession extends EventEmitter<{ state: []; event: [StoredEvent] 
   async #listen(): Promise<void> {
     for await (const events of follow(this.#store, this.key, this.#record.lastEvent, this.signal)) {
       for (const event of events) this.emit("event", event);
-      // In line with the changes, so that an older state never replaces a newer one.
+      // In the same queue as the changes, so that an older state never replaces a newer one.
       await this.#inOrder(async () => {
-        const news = events.filter(({ id }) => id > this.#record.lastEvent);
-        if (news.some(({ type }) => CHANGES.has(type))) return this.#update(await this.#store.get(this.key));
+        const unread = events.filter(({ id }) => id > this.#record.lastEvent);
+        if (unread.some(({ type }) => CHANGES.has(type)))
+          return this.#update(await this.#store.get(this.key));
         // An answer changes one number, which is not worth a read at every step.
-        for (const { type, id, data } of news) {
+        for (const { type, id, data } of unread) {
           const wait = type === "answered" && this.state.waits.find((candidate) => candidate.id === data.id);
           if (!wait) continue;
           wait.answer = id;

@@ -9,8 +9,7 @@ import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { CHANGES_NOTIFICATION, type ChangesNotification, withMeta } from "@stemcode/core/protocol/meta";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { SessionStore } from "@stemcode/core/session/store";
-import { announce } from "../summary.ts";
-import type { Bodies } from "./bodies.ts";
+import type { Executors } from "./executors.ts";
 import type { OwnerParts } from "./parts.ts";
 import { createRemoteExecutor } from "./remote-executor.ts";
 
@@ -38,7 +37,11 @@ export interface HostedAgent {
 }
 
 /** The same `LiveSession` as on a laptop, over an executor that is elsewhere. */
-export async function hostAgent(parts: OwnerParts, bodies: Bodies, frontend: Frontend): Promise<HostedAgent> {
+export async function hostAgent(
+  parts: OwnerParts,
+  executors: Executors,
+  frontend: Frontend,
+): Promise<HostedAgent> {
   const { replica, session, conversation } = parts;
   const { home, env, folder, redactor } = replica;
   let configuration = await replica.configure();
@@ -51,13 +54,7 @@ export async function hostAgent(parts: OwnerParts, bodies: Bodies, frontend: Fro
     }
     session.publish({ type: "session_update", data: { update } });
     const title = update.sessionUpdate === "session_info_update" && update.title;
-    if (!title) return;
-    session
-      .change((draft) => {
-        draft.record.state.title = title;
-        announce(draft);
-      })
-      .catch(() => {});
+    if (title) session.set({ title }).catch(() => {});
   }
 
   const sender: Subscriber = {
@@ -70,7 +67,7 @@ export async function hostAgent(parts: OwnerParts, bodies: Bodies, frontend: Fro
     },
   };
   const openWorkplace = () => ({
-    executor: createRemoteExecutor(parts, bodies),
+    executor: createRemoteExecutor(parts, executors),
     frontend,
     redactor,
     root: () => session.state.body?.root ?? session.state.local?.root ?? ".",

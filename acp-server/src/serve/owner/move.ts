@@ -1,13 +1,18 @@
-// A switch of bodies. Each step is stored before the next, so another owner can finish what this one began.
+// Moves a session from one executor to another. Each step is stored before the next, so another owner can finish what this one began.
 import { randomUUID } from "node:crypto";
 import type { Handover, Whereabouts } from "@stemcode/core/protocol/handover";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { Notice } from "@stemcode/core/protocol/frontend";
-import { CLOUD, type CurrentBody, findTarget, listUnanswered, type LocalExecutor } from "../session-state.ts";
-import { announce } from "../summary.ts";
-import type { Bodies } from "./bodies.ts";
-import { Lost } from "./intent.ts";
-import { canAnswer } from "./local-line.ts";
+import {
+  CLOUD,
+  type CurrentExecutor,
+  findTarget,
+  listUnanswered,
+  type LocalExecutor,
+} from "../session-state.ts";
+import type { Executors } from "./executors.ts";
+import { NoAnswer } from "./executor-request.ts";
+import { canAnswer } from "./attached-executor.ts";
 import type { OwnerParts } from "./parts.ts";
 import { publishNotice, toVisible } from "./watchers.ts";
 
@@ -16,7 +21,7 @@ const EXPORT_DEADLINE_MS = 300_000;
 
 export const nameMachine = ({ user }: Pick<LocalExecutor, "user">): string => `${user}'s machine`;
 
-const locate = ({ id, name }: CurrentBody) => `${id === CLOUD ? "in" : "on"} ${name}`;
+const locate = ({ id, name }: CurrentExecutor) => `${id === CLOUD ? "in" : "on"} ${name}`;
 
 function describeWhereabouts({ root, commit, branch, dirtyFiles }: Partial<Whereabouts>): string {
   const dirty = dirtyFiles === 1 ? "1 file has" : `${dirtyFiles || "No"} files have`;
@@ -39,13 +44,13 @@ async function tell({ conversation, session }: OwnerParts, notice: Notice, advic
 
 async function takeChanges(
   parts: OwnerParts,
-  bodies: Bodies,
-  old: CurrentBody,
+  executors: Executors,
+  old: CurrentExecutor,
   signal: AbortSignal,
 ): Promise<Handover | undefined> {
   const { session, replica } = parts;
   if (old.id === CLOUD) {
-    await bodies.cloud.leave();
+    await executors.cloud.closeWhenIdle();
     return replica.cloud.readChanges(session.key, signal);
   }
   await session.until(
@@ -54,9 +59,9 @@ async function takeChanges(
   );
   // One that was replaced sends its changes by itself.
   if (session.state.replaced?.id === old.id) return undefined;
-  if (!canAnswer(session.state, old.id)) throw new Lost("It is not connected", false);
-  if (!bodies.offers(old.id, "exportChanges")) return undefined;
-  return bodies.ask(
+  if (!canAnswer(session.state, old.id)) throw new NoAnswer("It is not connected", false);
+  if (!executors.offers(old.id, "exportChanges")) return undefined;
+  return executors.ask(
     old.id,
     "exportChanges",
     {},
@@ -64,15 +69,15 @@ async function takeChanges(
   );
 }
 
-async function leave(
+async function moveOut(
   parts: OwnerParts,
-  bodies: Bodies,
-  old: CurrentBody,
+  executors: Executors,
+  old: CurrentExecutor,
   signal: AbortSignal,
 ): Promise<void> {
   let handover: Handover | undefined;
   try {
-    handover = await takeChanges(parts, bodies, old, signal);
+    handover = await takeChanges(parts, executors, old, signal);
   } catch (error) {
     // A cancel is how to get past a laptop that does not answer. The cloud is simply asked again.
     if (signal.aborted && old.id === CLOUD) throw error;
@@ -91,36 +96,41 @@ async function leave(
   });
 }
 
-async function enter(parts: OwnerParts, bodies: Bodies, id: string, signal: AbortSignal): Promise<void> {
+async function moveIn(
+  parts: OwnerParts,
+  executors: Executors,
+  id: string,
+  signal: AbortSignal,
+): Promise<void> {
   const { session } = parts;
   const { body: old, local } = session.state;
-  const known: CurrentBody =
+  const known: CurrentExecutor =
     id === CLOUD || !local
       ? { id, name: "the cloud" }
       : { id, name: nameMachine(local), root: local.root, place: local.place };
-  const where = bodies.offers(id, "enter")
-    ? await bodies.ask(id, "enter", {}, signal).catch((error: unknown) => {
+  const where = executors.offers(id, "enter")
+    ? await executors.ask(id, "enter", {}, signal).catch((error: unknown) => {
         // A laptop that will not say where it is can still work.
-        if (id === CLOUD || error instanceof Lost) throw error;
+        if (id === CLOUD || error instanceof NoAnswer) throw error;
       })
     : undefined;
-  const body = { ...known, ...where };
-  if (old && (old.left || old.place !== body.place))
+  const current = { ...known, ...where };
+  if (old && (old.left || old.place !== current.place))
     await tell(
       parts,
       {
         severity: "info",
-        title: `The session now runs ${locate(body)}.`,
-        description: describeWhereabouts(body),
+        title: `The session now runs ${locate(current)}.`,
+        description: describeWhereabouts(current),
       },
       "Paths under the old root no longer exist, nor do its background terminals. Read a file again before you edit it.",
     );
-  await session.change(({ record: { state } }) => void (state.body = body));
+  await session.change(({ record: { state } }) => void (state.body = current));
 }
 
 async function offer(
   parts: OwnerParts,
-  bodies: Bodies,
+  executors: Executors,
   id: string,
   event: number,
   signal: AbortSignal,
@@ -133,18 +143,18 @@ async function offer(
     description,
   });
   let notice = stay(`This executor takes no patches. The cloud's is at /v1/sessions/${session.key}/patch.`);
-  if (bodies.offers(id, "importChanges")) {
+  if (executors.offers(id, "importChanges")) {
     try {
       const params = { turnId: randomUUID(), handover, from };
-      const { status, message } = await bodies.ask(id, "importChanges", params, signal);
-      if (bodies.offers(id, "endTurn"))
-        await bodies
+      const { status, message } = await executors.ask(id, "importChanges", params, signal);
+      if (executors.offers(id, "endTurn"))
+        await executors
           .ask(id, "endTurn", { turnId: params.turnId, outcome: "completed" }, signal)
           .catch(() => {});
       notice = status === "applied" ? { severity: "info", title: message } : stay(message);
     } catch (error) {
       // The next executor is offered them.
-      if (error instanceof Lost && !signal.aborted) return;
+      if (error instanceof NoAnswer && !signal.aborted) return;
       notice = stay(messageOf(error));
     }
   }
@@ -154,27 +164,24 @@ async function offer(
   });
 }
 
-/** Takes the conversation a step towards the body that the user chose. The caller repeats it until it is there. */
-export async function move(parts: OwnerParts, bodies: Bodies, signal: AbortSignal): Promise<void> {
+/** Takes the session a step towards the executor that the user chose. The caller repeats it until it is there. */
+export async function move(parts: OwnerParts, executors: Executors, signal: AbortSignal): Promise<void> {
   const { session } = parts;
   const { body: old, local, handovers } = session.state;
   const id = findTarget(session.state);
   if (!id) return;
   if (old?.id === id && !old.left) {
-    if (handovers[0]) await offer(parts, bodies, id, handovers[0], signal);
+    if (handovers[0]) await offer(parts, executors, id, handovers[0], signal);
     return;
   }
   const isSameFolder = id !== CLOUD && old?.place !== undefined && old.place === local?.place;
-  if (old && !old.left && !isSameFolder) return leave(parts, bodies, old, signal);
+  if (old && !old.left && !isSameFolder) return moveOut(parts, executors, old, signal);
   try {
-    await enter(parts, bodies, id, signal);
+    await moveIn(parts, executors, id, signal);
   } catch (error) {
-    if (error instanceof Lost && id !== CLOUD && !signal.aborted) return;
+    if (error instanceof NoAnswer && id !== CLOUD && !signal.aborted) return;
     if (id !== CLOUD || !old || old.id === CLOUD) throw error;
-    await session.change((draft) => {
-      draft.record.state.execution = "local";
-      announce(draft);
-    });
+    await session.set({ execution: "local" });
     await tell(parts, {
       severity: "error",
       title: "The session could not move to the cloud.",

@@ -4,12 +4,12 @@ import type { DataOf } from "../session-events.ts";
 import { findTarget, hasWork, needsMove } from "../session-state.ts";
 import { Activity } from "./activity.ts";
 import { answerMessage, describeFailure } from "./answer-message.ts";
-import { Bodies } from "./bodies.ts";
+import { Executors } from "./executors.ts";
 import type { HeldSession } from "./held-session.ts";
 import { answerRequest, hostAgent, type HostedAgent } from "./hosted-agent.ts";
-import { Mailbox } from "./mailbox.ts";
+import { PendingRequests } from "./pending-requests.ts";
 import type { OwnerParts } from "./parts.ts";
-import { watchForSleep } from "./sleeping-executor.ts";
+import { watchForSleep } from "./executor-liveness.ts";
 import { publishNotice, reachWatchers } from "./watchers.ts";
 
 /** How long an idle session stays open. The cloud's has background terminals and approvals to keep. */
@@ -39,11 +39,11 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
     session,
     conversation,
     activity,
-    mailbox: new Mailbox(session, isOpenCall),
+    pending: new PendingRequests(session, isOpenCall),
   };
-  await parts.mailbox.inherit();
+  await parts.pending.inherit();
   const watchers = reachWatchers(parts);
-  const bodies = new Bodies(parts, watchers);
+  const executors = new Executors(parts, watchers);
   const checkForSleep = watchForSleep(parts);
   const relaying = new Set<number>();
   let hosted: Promise<HostedAgent> | undefined;
@@ -54,7 +54,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
   let draining = false;
 
   function openAgent(): Promise<HostedAgent> {
-    hosted ??= hostAgent(parts, bodies, watchers);
+    hosted ??= hostAgent(parts, executors, watchers);
     // Mended settings get another try.
     hosted.catch(() => (hosted = undefined));
     return hosted;
@@ -62,7 +62,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
 
   /** The clone can take minutes, so it happens where a cancel reaches it. */
   async function prepare(signal: AbortSignal): Promise<HostedAgent> {
-    if (session.state.execution === "cloud") await bodies.settle(signal);
+    if (session.state.execution === "cloud") await executors.settle(signal);
     return openAgent();
   }
 
@@ -110,7 +110,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
     const isIdle = !work && requests === 0;
     if (draining && (isIdle || activity.canPause)) session.stop(RETIRED);
     else if (isIdle && !hasWork(state))
-      linger = setTimeout(() => session.stop(RETIRED), LINGER_MS[bodies.cloud.isOpen ? "cloud" : "local"]);
+      linger = setTimeout(() => session.stop(RETIRED), LINGER_MS[executors.cloud.isOpen ? "cloud" : "local"]);
   }
 
   async function takeNext(): Promise<void> {
@@ -127,7 +127,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
       await answerMessage(parts, message, prepare, signal).finally(() => replica.metrics.runningTurns.dec());
     } else {
       // A cancelled step is passed over, and the move goes on without it.
-      await bodies.settle(signal).catch((error: unknown) => signal.aborted || Promise.reject(error));
+      await executors.settle(signal).catch((error: unknown) => signal.aborted || Promise.reject(error));
     }
     work = undefined;
     review();
@@ -146,7 +146,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
       });
       review();
       while (!session.signal.aborted) await takeNext().catch((error: unknown) => session.stop(error));
-      await Promise.allSettled([hosted?.then(({ live }) => live.close()), bodies.cloud.close()]);
+      await Promise.allSettled([hosted?.then(({ live }) => live.close()), executors.cloud.close()]);
       await conversation.close().catch(() => {});
     },
   };

@@ -6,7 +6,7 @@ import type { Replica } from "../replica.ts";
 import { hasWork } from "../session-state.ts";
 import { HeldSession } from "./held-session.ts";
 import { openOwner, type Owner, RETIRED } from "./owner.ts";
-import { callRoll } from "./roll-call.ts";
+import { forgetDeadStream } from "./executor-liveness.ts";
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 30_000;
@@ -40,7 +40,7 @@ export class Owners {
 
   /** Takes over whatever has lost its owner. */
   async adoptOrphans(): Promise<void> {
-    for (const { session } of this.#claims.values()) if (session) callRoll(session).catch(() => {});
+    for (const { session } of this.#claims.values()) if (session) forgetDeadStream(session).catch(() => {});
     for (const key of await this.#replica.store.listUnfinished()) this.wake(key);
   }
 
@@ -103,7 +103,7 @@ export class Owners {
       const session = (claim.session = new HeldSession(store, lease, await store.get(key)));
       const owner = await openOwner(this.#replica, session);
       const running = owner.run();
-      callRoll(session).catch(() => {});
+      forgetDeadStream(session).catch(() => {});
       claim.owner = owner;
       if (this.#closing.signal.aborted) owner.drain();
       await running;

@@ -18,9 +18,9 @@ import {
 } from "@stemcode/core/protocol/executor-methods";
 import { NO_ADDITIONS } from "../session-events.ts";
 import { CLOUD } from "../session-state.ts";
-import type { Bodies } from "./bodies.ts";
-import { Lost } from "./intent.ts";
-import { CANCEL_GRACE_MS, toCallResult } from "./local-line.ts";
+import type { Executors } from "./executors.ts";
+import { NoAnswer } from "./executor-request.ts";
+import { CANCEL_GRACE_MS, toCallResult } from "./attached-executor.ts";
 import type { OwnerParts } from "./parts.ts";
 
 const QUERY_DEADLINE_MS = 20_000;
@@ -28,46 +28,46 @@ const QUERY_DEADLINE_MS = 20_000;
 const DECISION_DEADLINE_MS = 120_000;
 const RECONNECT_MS = 5_000;
 
-/** The loop's executor, on a server. It stands in for the methods that the session's body does not answer. */
-export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executor {
-  const { replica, session, conversation, mailbox, activity } = parts;
+/** The loop's executor, on a server. It has a fallback for each method that a plain executor lacks. */
+export function createRemoteExecutor(parts: OwnerParts, executors: Executors): Executor {
+  const { replica, session, conversation, pending, activity } = parts;
   const made = new Map<string, number>();
   let additions: Additions | undefined;
 
-  /** The nth time that this turn asks this. */
-  function nameIntent(...subject: unknown[]): string {
+  /** An id from the turn, the request and how often the turn has made it. After a takeover, the same id comes out. */
+  function nameRequest(...subject: unknown[]): string {
     const step = JSON.stringify([session.state.queue[0]?.turnId, subject]);
     const digest = createHash("sha256").update(step).digest("hex").slice(0, 32);
     made.set(digest, (made.get(digest) ?? 0) + 1);
     return `${digest}-${made.get(digest)}`;
   }
 
-  /** A step of the turn, in the body that the user chose. `repeats` if running it twice does no harm. */
+  /** A step of the turn, in the executor that the user chose. `repeats` if running it twice does no harm. */
   async function perform<Name extends Method>(
     method: Name,
     params: Params<Name>,
     { repeats, subject = params, ...options }: CallOptions & { repeats?: boolean; subject?: unknown },
   ): Promise<Result<Name> | undefined> {
-    const id = nameIntent(method, subject);
+    const id = nameRequest(method, subject);
     for (;;) {
-      const to = mailbox.find(id)?.to ?? (await bodies.reach(method, options.signal));
+      const to = pending.find(id)?.to ?? (await executors.reach(method, options.signal));
       if (!to) return undefined;
       try {
-        return await bodies.send(to, { id, recurs: true, method, params, ...options });
+        return await executors.send(to, { id, recurs: true, method, params, ...options });
       } catch (error) {
-        if (!(error instanceof Lost) || options.signal.aborted || (error.sent && !repeats)) throw error;
+        if (!(error instanceof NoAnswer) || options.signal.aborted || (error.sent && !repeats)) throw error;
       }
     }
   }
 
-  /** A question for whichever body is there. */
+  /** Asks the executor that is connected now. Undefined if there is none, or it lacks the method. */
   async function query<Name extends Method>(
     method: Name,
     params: Params<Name>,
     signal = AbortSignal.timeout(QUERY_DEADLINE_MS),
   ) {
-    const to = bodies.findPresent();
-    return to && bodies.offers(to, method) ? bodies.ask(to, method, params, signal) : undefined;
+    const to = executors.findPresent();
+    return to && executors.offers(to, method) ? executors.ask(to, method, params, signal) : undefined;
   }
 
   function need<T>(result: T | undefined): T {
@@ -86,7 +86,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
     return { ...plain, environment, ...given };
   }
 
-  /** A plain executor knows nothing of profiles, so their limits are held here. */
+  /** A plain executor knows nothing of profiles, so their limits are enforced here. */
   function findRefusal({ name, limits }: CallRequest): string | undefined {
     const tool = conversation.last("prefix")?.tools.find((candidate) => candidate.name === name);
     if (!tool) return `There is no tool "${name}". Use one of the tools that you were given.`;
@@ -105,7 +105,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
     ),
     async listAdditions() {
       const stored = session.state.additions;
-      // The first call opens the session, which must not wait for a body.
+      // The first call opens the session, which must not wait for an executor.
       const fresh = additions && (await query("listAdditions", {}).catch(() => undefined));
       const known = stored ? await session.read(stored, "additions") : NO_ADDITIONS;
       if (fresh && JSON.stringify(fresh) !== JSON.stringify(known))
@@ -114,7 +114,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
         });
       return (additions = fresh ?? known);
     },
-    // An earlier owner's answer may be of another body, so it is not looked for.
+    // A fresh id, since an answer from before a takeover may describe another executor.
     describe: async (_, signal) =>
       (await perform("describe", {}, { signal, repeats: true, subject: randomUUID() })) ?? describePlainly(),
     async beginTurn({ turnId, prompt, maxTokens }, signal) {
@@ -138,7 +138,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
       const began = performance.now();
       try {
         const isSent = session.state.waits.some((wait) => wait.callId === callId);
-        const isPlain = !isSent && !bodies.offers(await bodies.reach("call", signal), "describe");
+        const isPlain = !isSent && !executors.offers(await executors.reach("call", signal), "describe");
         const refusal = isPlain && findRefusal(request);
         if (refusal) return toCallResult(request, "denied", refusal);
         const result = need(
@@ -148,7 +148,7 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
         replica.metrics.intents.observe({ body }, (performance.now() - began) / 1000);
         return result;
       } catch (error) {
-        if (error instanceof Lost && error.sent) return toCallResult(request, "unknown", error.message);
+        if (error instanceof NoAnswer && error.sent) return toCallResult(request, "unknown", error.message);
         return signal.aborted
           ? toCallResult(request, "not_started", "Not run: the user interrupted the turn.")
           : toCallResult(request, "failed", messageOf(error));
@@ -169,8 +169,8 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
       made.clear();
       const { local } = session.state;
       try {
-        if (!signal.aborted && bodies.offers(local?.id, "endTurn"))
-          await session.until(() => bodies.findPresent(), AbortSignal.timeout(RECONNECT_MS));
+        if (!signal.aborted && executors.offers(local?.id, "endTurn"))
+          await session.until(() => executors.findPresent(), AbortSignal.timeout(RECONNECT_MS));
         const patience = signal.aborted ? AbortSignal.timeout(CANCEL_GRACE_MS) : signal;
         return await query("endTurn", { turnId, outcome }, patience);
       } catch {
@@ -185,6 +185,6 @@ export function createRemoteExecutor(parts: OwnerParts, bodies: Bodies): Executo
     listChanges: async () => (await query("listChanges", {}).catch(() => undefined)) ?? [],
     findFiles: async (params) => (await query("findFiles", params)) ?? [],
     planCommit: async (_, signal) => (await query("planCommit", {}, signal)) ?? { type: "nothing" },
-    close: () => bodies.cloud.close(),
+    close: () => executors.cloud.close(),
   };
 }

@@ -17,20 +17,20 @@ export function publishNotice(session: HeldSession, notice: Notice): void {
 }
 
 /** The user, as whoever watches the session. The first to answer decides. */
-export function reachWatchers({ session, mailbox, activity, conversation }: OwnerParts): Frontend {
+export function reachWatchers({ session, pending, activity, conversation }: OwnerParts): Frontend {
   const isReachable = () => true;
   const isAttended = () => session.state.queue[0]?.interactive === true;
 
   async function pose(content: Omit<EventData<"ask">, "askId">, signal: AbortSignal) {
     signal.throwIfAborted();
     const askId = randomUUID();
-    await mailbox.send({ id: askId, event: { type: "ask", data: { askId, ...content } } }, isReachable);
-    const answer = await activity.during("waiting", mailbox.receive(askId, { signal, isReachable }));
+    await pending.send({ id: askId, event: { type: "ask", data: { askId, ...content } } }, isReachable);
+    const answer = await activity.during("waiting", pending.receive(askId, { signal, isReachable }));
     if (answer && !("status" in answer)) {
-      mailbox.finish(askId);
+      pending.finish(askId);
       return answer;
     }
-    await mailbox.withdraw(askId);
+    await pending.withdraw(askId);
     throw signal.reason;
   }
 

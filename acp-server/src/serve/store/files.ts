@@ -4,6 +4,7 @@ import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { explainWriteError, writeAtomic } from "@stemcode/core/system/atomic-write";
 import { codeOf, StemError } from "@stemcode/core/base/errors";
+import { Queues } from "@stemcode/core/base/queue";
 import { takeLock } from "@stemcode/core/system/lock";
 import type { SessionWriter } from "@stemcode/core/session/store";
 import type { SessionEvent } from "../session-events.ts";
@@ -60,7 +61,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
   const sessions = join(folder, "sessions");
   const scratch = join(folder, "scratch");
   const tokens = new FileTokens(join(folder, "tokens"));
-  const queues = new shared.Queues();
+  const queues = new Queues();
   const watchers = new shared.Watchers();
   /** How to end each lease. */
   const leases = new Map<string, (lost: Error) => Promise<void>>();

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { StemError } from "@stemcode/core/base/errors";
 import { ANSWER_MS, type Database, Disconnected, type Query } from "./postgres-database.ts";
 import { LOCKS, migrate } from "./postgres-schema.ts";
-import { Queues } from "./shared.ts";
+import { Queues } from "@stemcode/core/base/queue";
 
 export const CHANNELS = {
   events: "stemcode_events",

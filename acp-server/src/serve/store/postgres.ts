@@ -1,5 +1,6 @@
 // The store that replicas share. `docs/team/server.md` has its tables and how it fails.
 import { randomUUID } from "node:crypto";
+import { Queues } from "@stemcode/core/base/queue";
 import type { Entry } from "@stemcode/core/session/entries";
 import { hasWork } from "../session-state.ts";
 import { Database, Disconnected } from "./postgres-database.ts";
@@ -16,8 +17,8 @@ const RETRY_MS = 500;
 export async function openPostgresStore(url: string, onError: (error: Error) => void): Promise<ServerStore> {
   const database = new Database(url);
   const { query } = database;
-  const writes = new shared.Queues();
-  const deliveries = new shared.Queues();
+  const writes = new Queues();
+  const deliveries = new Queues();
   const watchers = new shared.Watchers();
   /** How to abort each lease. */
   const leases = new Map<string, (reason: unknown) => void>();

@@ -1,5 +1,6 @@
 // What both stores do alike.
 import { StemError } from "@stemcode/core/base/errors";
+import type { Queues } from "@stemcode/core/base/queue";
 import type { SessionEvent } from "../session-events.ts";
 import type { Draft, SessionRecord, StoredEvent } from "./store.ts";
 
@@ -35,30 +36,6 @@ export function runDraft<T>(
 /** Gives ids to the events that end at `last`. */
 export const numberEvents = (events: SessionEvent[], last: number): StoredEvent[] =>
   events.map((event, index) => ({ ...event, id: last - events.length + index + 1 }));
-
-/** Runs tasks that have the same key one at a time, in the order given. */
-export class Queues {
-  #tails = new Map<string, Promise<void>>();
-
-  run<T>(key: string, task: () => Promise<T>): Promise<T> {
-    const result = (this.#tails.get(key) ?? Promise.resolve()).then(task);
-    const leave = () => {
-      if (this.#tails.get(key) === tail) this.#tails.delete(key);
-    };
-    const tail = result.then(leave, leave);
-    this.#tails.set(key, tail);
-    return result;
-  }
-
-  /** Changes whenever a task is added. */
-  tail(key: string): Promise<void> | undefined {
-    return this.#tails.get(key);
-  }
-
-  async drain(): Promise<void> {
-    while (this.#tails.size > 0) await Promise.all(this.#tails.values());
-  }
-}
 
 /** A lease's `emit`. Calls that wait next to each other in the session's queue share one write. */
 export function batchEmits(

@@ -171,7 +171,7 @@ export const ROUTES = {
   },
   setExecution: {
     route: "POST /sessions/:key/execution",
-    summary: "Chooses the body for the next tool call",
+    summary: "Chooses the executor for the next tool call",
     body: z.object({ mode: execution, repository }),
     reply: sessionSummary,
   },
@@ -195,7 +195,7 @@ export const ROUTES = {
   },
   detach: {
     route: "POST /sessions/:key/detach",
-    summary: "Leaves. What is unanswered has an unknown outcome",
+    summary: "Detaches. What is unanswered has an unknown outcome",
     body: z.object({ executorId }),
     reply: nothing,
   },

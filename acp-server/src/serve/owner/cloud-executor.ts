@@ -1,4 +1,4 @@
-// Intents to the session's cloud executor, which is a child of the replica that owns the session.
+// Requests to the session's cloud executor, which is a child of the replica that owns the session.
 import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, CallRequest } from "@stemcode/core/protocol/executor";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
@@ -6,14 +6,13 @@ import type { Method, Result } from "@stemcode/core/protocol/executor-methods";
 import { untilAborted } from "@stemcode/core/base/abort";
 import type { CloudProcess } from "../cloud/cloud.ts";
 import { CLOUD } from "../session-state.ts";
-import { announce } from "../summary.ts";
-import { checkResult, type Intent, Lost, RUN_ONCE } from "./intent.ts";
+import { checkResult, type ExecutorRequest, NoAnswer, RUN_ONCE } from "./executor-request.ts";
 import type { OwnerParts } from "./parts.ts";
 
 const OUTPUT_INTERVAL_MS = 500;
 
 /** Each piece of progress is stored, and later output replaces it anyway. */
-function thin(onProgress: Intent["onProgress"]): Intent["onProgress"] {
+function throttle(onProgress: ExecutorRequest["onProgress"]): ExecutorRequest["onProgress"] {
   let last = 0;
   return (progress: CallProgress) => {
     if (progress.type === "output" && Date.now() - last < OUTPUT_INTERVAL_MS) return;
@@ -22,7 +21,7 @@ function thin(onProgress: Intent["onProgress"]): Intent["onProgress"] {
   };
 }
 
-export class CloudLine {
+export class CloudExecutor {
   #parts: OwnerParts;
   #frontend: Frontend;
   #process: Promise<CloudProcess> | undefined;
@@ -43,30 +42,29 @@ export class CloudLine {
     params,
     signal,
     onProgress,
-  }: Intent<Name>): Promise<Result<Name>> {
-    const { mailbox, activity } = this.#parts;
-    if (mailbox.find(id)) throw new Lost("The server stopped while this ran");
+  }: ExecutorRequest<Name>): Promise<Result<Name>> {
+    const { pending, activity } = this.#parts;
+    if (pending.find(id)) throw new NoAnswer("The server stopped while this ran");
     const child = await untilAborted((this.#process ??= this.#start()), signal);
     const callId = method === "call" ? (params as CallRequest).callId : undefined;
-    if (RUN_ONCE.has(method)) await mailbox.send({ id, to: CLOUD, callId, recurs: true }, () => true);
+    if (RUN_ONCE.has(method)) await pending.send({ id, to: CLOUD, callId, recurs: true }, () => true);
     const running = activity.during(
       "unrepeatable",
-      child.request(method, params, { signal, onProgress: thin(onProgress) }),
+      child.request(method, params, { signal, onProgress: throttle(onProgress) }),
     );
     this.#running.add(running);
     try {
       return checkResult(method, await running);
     } catch (error) {
       // A call has a result for every failure but the end of its process.
-      throw callId ? new Lost(`${messageOf(error).replace(/\.$/, "")}. The call got no answer`) : error;
+      throw callId ? new NoAnswer(`${messageOf(error).replace(/\.$/, "")}. The call got no answer`) : error;
     } finally {
       this.#running.delete(running);
-      if (callId) mailbox.finish(id);
+      if (callId) pending.finish(id);
     }
   }
 
-  /** Lets what is running finish first. */
-  async leave(): Promise<void> {
+  async closeWhenIdle(): Promise<void> {
     await Promise.allSettled(this.#running);
     await this.close();
   }
@@ -80,20 +78,14 @@ export class CloudLine {
   #start(): Promise<CloudProcess> {
     const { replica, session } = this.#parts;
     const { key, state } = session;
-    const place = { key, repository: state.repository, commit: state.body?.commit, frontend: this.#frontend };
+    const setup = { key, repository: state.repository, commit: state.body?.commit, frontend: this.#frontend };
     const forget = () => {
       if (this.#process === starting) this.#process = undefined;
     };
-    const starting = replica.cloud.start(place, session.signal).then(async (child) => {
+    const starting = replica.cloud.start(setup, session.signal).then(async (child) => {
       void child.ended.then(forget);
       // If this fails the session has stopped, and closes the child.
-      if (!state.hasClone)
-        await session
-          .change((draft) => {
-            draft.record.state.hasClone = true;
-            announce(draft);
-          })
-          .catch(() => {});
+      if (!state.hasClone) await session.set({ hasClone: true }).catch(() => {});
       return child;
     });
     starting.catch(forget);

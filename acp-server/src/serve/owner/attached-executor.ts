@@ -1,4 +1,4 @@
-// Intents to an executor on a user's machine. They travel through the store, so any replica can hold its stream.
+// Requests to an executor on a user's machine. They travel through the store, so any replica can hold its stream.
 import { SHOWN_CHARACTERS } from "@stemcode/core/executor/live-output";
 import { StemError } from "@stemcode/core/base/errors";
 import type { CallRequest, CallResult } from "@stemcode/core/protocol/executor";
@@ -9,10 +9,10 @@ import { makeVisible } from "@stemcode/core/base/visible-text";
 import { textPart } from "@stemcode/core/session/messages";
 import type { SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
-import { checkResult, type Intent, Lost, RUN_ONCE } from "./intent.ts";
+import { checkResult, type ExecutorRequest, NoAnswer, RUN_ONCE } from "./executor-request.ts";
 import type { OwnerParts } from "./parts.ts";
 
-/** How long a cancelled intent has to say what it had done. */
+/** How long a cancelled request has to say what it had done. */
 export const CANCEL_GRACE_MS = 10_000;
 const STATUSES = { ok: "done", error: "failed", denied: "denied" } as const;
 
@@ -33,45 +33,45 @@ export function toCallResult(request: CallRequest, status: CallResult["status"],
   };
 }
 
-function toEvent({ id: intentId, method, params }: Intent, to: string): SessionEvent {
+function toEvent({ id: intentId, method, params }: ExecutorRequest, to: string): SessionEvent {
   if (method !== "call") return { type: "executor_request", data: { intentId, method, params }, to };
   const { name, arguments: input, ...context } = params as CallRequest;
   return { type: "tool_intent", data: { intentId, tool: name, arguments: input, context }, to };
 }
 
-/** Sends an intent, unless an earlier owner did, and waits for its answer. */
-export async function askLocal<Name extends Method>(
-  { session, mailbox, activity, conversation }: OwnerParts,
+/** Sends a request, unless an earlier owner did, and waits for its answer. */
+export async function askAttached<Name extends Method>(
+  { session, pending, activity, conversation }: OwnerParts,
   to: string,
-  intent: Intent<Name>,
+  request: ExecutorRequest<Name>,
 ): Promise<Result<Name>> {
-  const { id, recurs, method, params, signal, onProgress } = intent;
+  const { id, recurs, method, params, signal, onProgress } = request;
   const call = method === "call" ? (params as CallRequest) : undefined;
   const isReachable = (state: SessionState) => canAnswer(state, to);
-  if (!mailbox.find(id)) {
-    const letter = { id, to, recurs, callId: call?.callId, event: toEvent(intent, to) };
-    if (!(await mailbox.send(letter, isReachable))) throw new Lost("The executor has left", false);
+  if (!pending.find(id)) {
+    const outgoing = { id, to, recurs, callId: call?.callId, event: toEvent(request, to) };
+    if (!(await pending.send(outgoing, isReachable))) throw new NoAnswer("The executor has left", false);
   }
-  let answer = await activity.during("waiting", mailbox.receive(id, { signal, onProgress, isReachable }));
+  let answer = await activity.during("waiting", pending.receive(id, { signal, onProgress, isReachable }));
   if (!answer && isReachable(session.state)) {
-    await mailbox.cancel(id);
-    // One that was written from the plain protocol knows no cancel.
+    await pending.cancel(id);
+    // An executor that lists no methods ignores a cancel, so it is not waited for.
     const listens = (state: SessionState) =>
       isReachable(state) && Boolean(state.local?.connection && state.local.methods.length);
-    answer = await mailbox.receive(id, {
+    answer = await pending.receive(id, {
       signal: AbortSignal.timeout(CANCEL_GRACE_MS),
       isReachable: listens,
     });
   }
-  answer ??= await mailbox.withdraw(id, RUN_ONCE.has(method));
+  answer ??= await pending.withdraw(id, RUN_ONCE.has(method));
   if (!answer || !("status" in answer)) {
-    throw new Lost(
+    throw new NoAnswer(
       signal.aborted
         ? "This was cancelled before the executor answered"
         : "The executor left before it answered",
     );
   }
-  if (call) mailbox.finish(id);
+  if (call) pending.finish(id);
   for (const record of answer.approvals ?? [])
     await conversation.append({ type: "approval", ...record, user: answer.user });
 

@@ -4,8 +4,8 @@ import type { SessionState, Wait } from "../session-state.ts";
 import type { Draft, StoredEvent } from "../store/store.ts";
 import type { HeldSession } from "./held-session.ts";
 
-export interface Letter extends Pick<Wait, "id" | "to" | "callId" | "recurs"> {
-  /** Absent for the cloud, which is only noted as having been asked. */
+export interface OutgoingRequest extends Pick<Wait, "id" | "to" | "callId" | "recurs"> {
+  /** Absent for the cloud's executor, which gets its requests over stdio. */
   event?: SessionEvent;
 }
 
@@ -16,15 +16,15 @@ export interface WaitOptions {
   isReachable: (state: SessionState) => boolean;
 }
 
-/** What a turn has asked of executors and watchers. It outlives the owner, so nothing is asked twice. */
-export class Mailbox {
+/** Requests to executors and questions to watchers. They are stored, so a replica that takes over repeats none. */
+export class PendingRequests {
   #session: HeldSession;
   #keeps: (callId: string) => boolean;
   #finished = new Set<string>();
   /** What this owner has asked outside the steps of a turn, and is not done with. */
   #open = new Set<string>();
 
-  /** `keeps` says whether a call could still be made again by another owner. */
+  /** `keeps` says whether a replica that takes over would still come to this tool call. */
   constructor(session: HeldSession, keeps: (callId: string) => boolean) {
     this.#session = session;
     this.#keeps = keeps;
@@ -36,7 +36,7 @@ export class Mailbox {
   }
 
   /** False if the executor was replaced first, in which case nothing went out. */
-  send({ event, ...wait }: Letter, isReachable: WaitOptions["isReachable"]): Promise<boolean> {
+  send({ event, ...wait }: OutgoingRequest, isReachable: WaitOptions["isReachable"]): Promise<boolean> {
     if (!wait.recurs) this.#open.add(wait.id);
     return this.#session.change(({ record: { state }, emit }) => {
       if (!isReachable(state)) return (this.#open.delete(wait.id), false);
@@ -92,7 +92,7 @@ export class Mailbox {
     return answer ? (await this.#session.read(answer, "answered")).answer : undefined;
   }
 
-  /** Still accepts the answer, but does not send the intent again. */
+  /** Still accepts the answer, but does not send the request again. */
   async cancel(id: string): Promise<void> {
     await this.#session.change(({ record: { state }, emit }) => {
       const wait = state.waits.find((candidate) => candidate.id === id);

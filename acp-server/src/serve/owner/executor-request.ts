@@ -11,17 +11,17 @@ import {
 /** These change something, so none may run twice. */
 export const RUN_ONCE = new Set<Method>(["call", "runCommand", "undoTurns"]);
 
-/** One request to a body. */
-export interface Intent<Name extends Method = Method> extends CallOptions {
+/** One request to an executor. */
+export interface ExecutorRequest<Name extends Method = Method> extends CallOptions {
   id: string;
-  /** It is a step of a turn, and has the same id whichever replica runs that. */
+  /** It is a step of a turn, so a replica that takes over makes it again under the same id. */
   recurs?: boolean;
   method: Name;
   params: Params<Name>;
 }
 
-/** No answer will come. Unless it was never `sent`, the intent may have run. */
-export class Lost extends StemError {
+/** No answer will come. Unless it was never `sent`, the request may have run. */
+export class NoAnswer extends StemError {
   readonly sent: boolean;
 
   constructor(reason: string, sent = true) {

@@ -3,21 +3,21 @@ import { createQueue } from "@stemcode/core/base/queue";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import type { Method, Params, Result } from "@stemcode/core/protocol/executor-methods";
 import { CLOUD, findTarget, isSettled, type SessionState } from "../session-state.ts";
-import { CloudLine } from "./cloud-line.ts";
-import type { Intent } from "./intent.ts";
-import { askLocal } from "./local-line.ts";
+import { CloudExecutor } from "./cloud-executor.ts";
+import type { ExecutorRequest } from "./executor-request.ts";
+import { askAttached } from "./attached-executor.ts";
 import { move } from "./move.ts";
 import type { OwnerParts } from "./parts.ts";
 
-/** The session's two bodies, and which of them a request goes to. */
-export class Bodies {
-  readonly cloud: CloudLine;
+/** The session's executors, in the cloud and on a user's machine, and which of them a request goes to. */
+export class Executors {
+  readonly cloud: CloudExecutor;
   #parts: OwnerParts;
   #oneAtATime = createQueue();
 
   constructor(parts: OwnerParts, watchers: Frontend) {
     this.#parts = parts;
-    this.cloud = new CloudLine(parts, watchers);
+    this.cloud = new CloudExecutor(parts, watchers);
   }
 
   offers(id: string | undefined, method: Method): boolean {
@@ -25,22 +25,22 @@ export class Bodies {
     return id === CLOUD || (id !== undefined && local?.id === id && local.methods.includes(method));
   }
 
-  send<Name extends Method>(id: string, intent: Intent<Name>): Promise<Result<Name>> {
-    return id === CLOUD ? this.cloud.ask(intent) : askLocal(this.#parts, id, intent);
+  send<Name extends Method>(id: string, request: ExecutorRequest<Name>): Promise<Result<Name>> {
+    return id === CLOUD ? this.cloud.ask(request) : askAttached(this.#parts, id, request);
   }
 
-  /** For a request that no other owner would make again. */
+  /** For a request that is no step of a turn, so a replica that takes over will not repeat it. */
   async ask<Name extends Method>(
     id: string,
     method: Name,
     params: Params<Name>,
     signal: AbortSignal,
   ): Promise<Result<Name>> {
-    const intent = { id: randomUUID(), method, params, signal };
-    return this.send(id, intent).finally(() => this.#parts.mailbox.finish(intent.id));
+    const request = { id: randomUUID(), method, params, signal };
+    return this.send(id, request).finally(() => this.#parts.pending.finish(request.id));
   }
 
-  /** The body that is there now, for a question that should wait for nothing. */
+  /** The executor that is connected now, for a request that should not wait for one. */
   findPresent(): string | undefined {
     const { state } = this.#parts.session;
     const { body, local } = state;
@@ -60,7 +60,7 @@ export class Bodies {
   }
 
   /**
-   * Waits for the body that the user chose, and moves the session there. Undefined if that is not one to answer
+   * Waits for the executor that the user chose, and moves the session there. Undefined if it does not have
    * this method. Only a tool call waits for an executor that has yet to attach.
    */
   async reach(method: Method, signal: AbortSignal): Promise<string | undefined> {
