@@ -20,6 +20,7 @@ import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, boundForModel, prepareForDisplay, textOfParts } from "./bound.ts";
 import type { Extensions } from "./extensions.ts";
 import { SHOWN_CHARACTERS, withLiveOutput } from "./live-output.ts";
+import type { Caller } from "./path-bounds.ts";
 import type { Redactor } from "./secrets/redactor.ts";
 import type { WatchedCall } from "./watched-call.ts";
 import type { Watchers } from "./watchers.ts";
@@ -33,7 +34,7 @@ export interface GateParts {
   findInstructions(effects: Effect[]): Instructions[];
   redactor: Redactor;
   /** Runs a call under the write lock and the journal, if its effects need them. */
-  record<T>(turnId: string, effects: Effect[], run: () => Promise<T>): Promise<T>;
+  record<T>(turnId: string, effects: Effect[], run: () => Promise<T>, caller: Caller): Promise<T>;
 }
 
 export type Gate = (
@@ -132,6 +133,7 @@ export function createGate(parts: GateParts): Gate {
     let started = false;
     const watched: WatchedCall = { request, effects: [] };
     const beganAt = Date.now();
+    const journalNotes: string[] = [];
 
     async function end(status: CallStatus, raw: ToolOutput, endsTurn?: boolean): Promise<CallResult> {
       const { effects } = watched;
@@ -144,6 +146,7 @@ export function createGate(parts: GateParts): Gate {
         { ...watched, status, started, beganAt, text, exitCode: output.exitCode },
         signal,
       );
+      notes.unshift(...journalNotes);
       const instructions = redactor.redactAll(started ? parts.findInstructions(effects) : []);
       return {
         ...result,
@@ -190,14 +193,15 @@ export function createGate(parts: GateParts): Gate {
           signal,
         );
       };
-      const output = await parts.record(turnId, effects, () => {
+      const run = () => {
         signal.throwIfAborted();
         return withLiveOutput(
           redactor,
           (text) => onProgress({ type: "output", text }),
           (showOutput) => call.run({ signal, showOutput, authorize: authorizeMore }),
         );
-      });
+      };
+      const output = await parts.record(turnId, effects, run, { limits, note: (text) => journalNotes.push(text) });
       // A command may have just written a secret file, and printed it.
       if (tool.tag !== "read") learnSecrets(effects);
       if (tool.tag !== "read" && tool.tag !== "edit" && !effects.some(onlyInspects))

@@ -22,6 +22,7 @@ import { type AutoCommit, createAutoCommit } from "../commit/auto-commit.ts";
 import type { WorkspaceContext } from "./context.ts";
 import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
+import { type Caller, findBounds } from "./path-bounds.ts";
 import { createPolicy, findDeniedReads, type Grants, type Policy } from "./policy/policy.ts";
 import { createQueue, type Queue } from "../base/queue.ts";
 import { createRedactor } from "./secrets/redactor.ts";
@@ -61,7 +62,7 @@ export interface Services extends WorkspaceContext {
   /** The lock that every writer shares. It is not re-entrant. */
   exclusively: Queue;
   /** Runs something under the lock and the journal, if its effects can change the workspace. */
-  record: <T>(turnId: string, effects: Effect[], run: () => Promise<T>) => Promise<T>;
+  record: <T>(turnId: string, effects: Effect[], run: () => Promise<T>, caller?: Caller) => Promise<T>;
 }
 
 /** Whether the journal has to scan the workspace around a call. */
@@ -161,7 +162,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     autoCommit,
     tools: () => tools,
     exclusively,
-    record(turnId, effects, run) {
+    record(turnId, effects, run, caller) {
       const edited = effects.flatMap((effect) =>
         effect.kind === "write" || effect.kind === "delete" ? effect.path : [],
       );
@@ -170,7 +171,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       if (!scans && edited.length === 0) return run();
       return exclusively(() =>
         (scans
-          ? journal.recordCommand(turnId, run, { plan })
+          ? journal.recordCommand(turnId, run, { plan, bounds: caller && findBounds(caller, plan, { paths, notify }) })
           : journal.recordEdit(turnId, edited, run)
         ).finally(() => autoCommit.noteChange()),
       );

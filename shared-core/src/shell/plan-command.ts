@@ -162,7 +162,9 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
       holdsHome && confinement !== "workspace-write" ? undefined : needed && { ...needed, holdsHome },
     masks: inspects ? masks : [],
     writable: limits.paths
-      ?.map((path) => paths.resolve(path.replace(/\/?[^/]*\*.*$/, "") || "."))
+      // What a glob lets through by mistake is reverted when the command ends, so a background one gets none.
+      ?.filter((path) => !background || !/\*/.test(path.replace(/\/\*\*$/, "")))
+      .map((path) => paths.resolve(path.replace(/\/?[^/]*\*.*$/, "") || "."))
       .filter(isInside),
   };
 }

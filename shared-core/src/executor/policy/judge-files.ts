@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { findGuard } from "../../workspace/guarded-paths.ts";
-import { isWithin } from "../../workspace/path-policy.ts";
+import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import {
   ask,
   type PolicyContext,
@@ -73,6 +73,13 @@ export function judgeRead(path: string, context: PolicyContext, namesOnly = fals
   );
 }
 
+/** Whether a path is among the files, folders and globs that an agent is limited to. */
+export function isWithinLimit(limit: string[], path: string, paths: PathPolicy): boolean {
+  return limit.some((entry) =>
+    entry.includes("*") ? matchesPath(entry, path, paths.root, false) : isWithin(paths.resolve(entry), path),
+  );
+}
+
 /** The denials of a change by the agent's limits and the deny rules, whether a file tool or a command makes it. */
 export function refuseChange(kind: "write" | "delete", path: string, context: PolicyContext): Finding[] {
   const { paths, call } = context;
@@ -83,9 +90,7 @@ export function refuseChange(kind: "write" | "delete", path: string, context: Po
       { mode: "deny", reason: `The ${limits.profile} profile is read-only, so it cannot change ${shown}.` },
     ];
   }
-  const covers = (limit: string) =>
-    limit.includes("*") ? matchesPath(limit, path, paths.root, false) : isWithin(paths.resolve(limit), path);
-  if (limits.paths && !limits.paths.some(covers)) {
+  if (limits.paths && !isWithinLimit(limits.paths, path, paths)) {
     return [
       {
         mode: "deny",

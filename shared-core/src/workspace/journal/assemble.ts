@@ -2,6 +2,7 @@ import { createAuthorship } from "./authorship.ts";
 import type { Journal, JournalOptions } from "./journal.ts";
 import { createRecorder } from "./recorder.ts";
 import { createReviewer } from "./review.ts";
+import { revertStrays } from "./stray-changes.ts";
 import { createUndo } from "./undo.ts";
 import { openWorkspaceJournal } from "./workspace-journal.ts";
 
@@ -15,9 +16,15 @@ export function assemble(options: JournalOptions): Journal {
     ...createUndo(journal),
     ...createAuthorship(journal),
   };
+  async function undoStrays(turnId: string): Promise<string[]> {
+    const { signal } = new AbortController();
+    return (await jobs.withoutRecording(() => parts.undoTurns([turnId], signal))).conflicts;
+  }
   // A background job may have changed files since the last step, and must not be blamed for what a revert writes.
   return {
     ...parts,
+    recordCommand: (turnId, run, how) =>
+      parts.recordCommand(turnId, run, how).finally(() => how?.bounds && revertStrays(journal.own, how.bounds, undoStrays)),
     endTurn: (turnId, ...rest) => jobs.catchUp(turnId).then(() => parts.endTurn(turnId, ...rest)),
     list: (...args) => jobs.catchUp().then(() => parts.list(...args)),
     latest: (...args) => jobs.catchUp().then(() => parts.latest(...args)),

@@ -1,26 +1,29 @@
 // One session's scans: the baseline from before a command, and the record of what differs afterwards.
-import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync } from "node:fs";
 import { type Gap, mergeGaps } from "./gaps.ts";
 import { type GitAccess, NO_GIT_ACCESS } from "./git/access.ts";
 import { doubtGitChanges } from "./git/change.ts";
 import { type GitRecorder, openGitRecorder } from "./git/git-recorder.ts";
-import { copiesFolder } from "./kept-copies.ts";
+import { dropIntermediateCopies } from "./intermediate-copies.ts";
 import { collectGarbage } from "./pacer.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
 import { openScanner, type Scanner } from "./scanner.ts";
 import { releaseRoomIfNeeded, reserveRoom } from "./spare-room.ts";
 import { appendStep, baselineFolder, createStep, mirrorsFolder, noteStep } from "./steps.ts";
-import { childrenOf, runningFolder, STEP_FILE } from "./storage.ts";
+import { copiesFolder, listStepsUnderWay } from "./storage.ts";
+import { type Bounds, splitStrays } from "./stray-changes.ts";
 import type { Change } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
+
+/** A new baseline fails only if another process deletes the kept copies while it is being made. */
+const MAX_TRIES = 3;
 
 /** The time between a baseline and the scan that is compared with it. */
 export interface OpenScan {
   /** Notes the step again, after an edit's has taken its place. */
   resume(turnId: string): void;
   /** Records what changed in `turnId`. `background` says that it may have been anybody. */
-  finish(how: { turnId: string; background: boolean }): Promise<Change[]>;
+  finish(how: { turnId: string; background: boolean; bounds?: Bounds }): Promise<Change[]>;
 }
 
 export interface CommandScans {
@@ -65,7 +68,8 @@ export function createCommandScans(
 
   async function prepare(isCurrent?: boolean): Promise<Scanner> {
     const wanted = JSON.stringify([paths.roots, budgetBytes()]);
-    if (!scanner || scope !== wanted || !(await scanner.prepare(isCurrent))) {
+    for (let tries = 0; !scanner || scope !== wanted || !(await scanner.prepare(isCurrent && !tries)); tries++) {
+      if (tries === MAX_TRIES) throw new Error("its copies keep being deleted");
       const wasLarge = scanner?.isLarge();
       drop();
       if (wasLarge) collectGarbage();
@@ -78,10 +82,8 @@ export function createCommandScans(
         limits: { ...SCAN_LIMITS, budgetBytes: budgetBytes() },
         listGitMirrors: () => listGitMirrors(),
       });
-      await scanner.prepare();
     }
-    const isInStep = (other: string) => other !== running() && existsSync(join(other, STEP_FILE));
-    if (!childrenOf(runningFolder(journal.folder)).some(isInStep)) scanner.sweepCopies();
+    if (listStepsUnderWay(journal.folder).every((other) => other === running())) scanner.sweepCopies();
     gaps = scanner.listGaps();
     return scanner;
   }
@@ -114,17 +116,20 @@ export function createCommandScans(
             // This matters only after a crash. The scan itself goes on.
           }
         },
-        async finish({ turnId, background }) {
+        async finish({ turnId, background, bounds }) {
           releaseRoomIfNeeded(running());
           const changes = await prepared.collect(log.store);
           gaps = prepared.listGaps();
           const found = await git.collect(before, prepared.listGitEntries(), log.folder);
           // An empty step would bring a turn that was undone back to life.
           if (background && changes.length + found.length === 0) return changes;
-          appendStep(log, { ...step, turnId }, changes, {
+          const { allowed, strays } = splitStrays(changes, bounds);
+          appendStep(log, { ...step, turnId }, allowed, {
             git: background ? doubtGitChanges(found) : found,
             uncertain: background,
           });
+          if (bounds) appendStep(log, createStep(journal, bounds.strayTurnId), strays);
+          dropIntermediateCopies(log, changes);
           return changes;
         },
       };

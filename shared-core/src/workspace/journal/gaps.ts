@@ -33,26 +33,28 @@ const REASONS: Record<GapReason, string> = {
 };
 
 /** Replaces the most crowded folders' gaps by those folders, until few enough are left. */
-export function mergeGaps(found: Gap[], roots: readonly string[], limit = MAX_GAPS): Gap[] {
-  let gaps = found;
-  while (gaps.length > limit) {
-    const below = new Map<string, number>();
-    for (const { path } of gaps) {
-      for (const folder of listParents(path, roots)) below.set(folder, (below.get(folder) ?? 0) + 1);
+export function mergeGaps(gaps: Gap[], roots: readonly string[], limit = MAX_GAPS): Gap[] {
+  if (gaps.length <= limit) return gaps;
+  const below = new Map<string, Gap[]>();
+  for (const gap of gaps) {
+    for (const folder of listParents(gap.path, roots)) {
+      if (!below.has(folder)) below.set(folder, []);
+      below.get(folder)!.push(gap);
     }
-    // A root is the last resort, since it would make the source files read-only too.
-    const crowded = [...below].filter(([, count]) => count > 1);
-    const inner = crowded.filter(([folder]) => !roots.includes(folder));
-    const [folder] =
-      (inner.length > 0 ? inner : crowded).sort(([a, x], [b, y]) => y - x || b.length - a.length)[0] ?? [];
-    if (folder === undefined) break;
-    const inside = gaps.filter(({ path }) => isWithin(folder, path));
-    const isKnown = inside.every(({ bytes }) => bytes !== undefined);
-    const bytes = isKnown ? inside.reduce((sum, gap) => sum + (gap.bytes ?? 0), 0) : undefined;
-    gaps = gaps.filter(({ path }) => !isWithin(folder, path));
-    gaps.push({ path: folder, reason: inside[0]!.reason, bytes });
   }
-  return gaps;
+  // A root is the last resort, since it would make the source files read-only too.
+  const rank = ([folder, inside]: [string, Gap[]]) => (roots.includes(folder) ? 0 : inside.length);
+  const crowded = [...below].sort((a, b) => rank(b) - rank(a) || b[0].length - a[0].length);
+  const merged = new Set(gaps);
+  for (const [folder, inside] of crowded) {
+    if (merged.size <= limit) break;
+    const isRoot = roots.includes(folder);
+    if (inside.length < 2 || !(isRoot || inside.every((gap) => merged.has(gap)))) continue;
+    for (const gap of isRoot ? merged : inside) if (isWithin(folder, gap.path)) merged.delete(gap);
+    const bytes = inside.reduce((sum, gap) => sum + (gap.bytes ?? Number.NaN), 0);
+    merged.add({ path: folder, reason: inside[0]!.reason, bytes: Number.isNaN(bytes) ? undefined : bytes });
+  }
+  return [...merged];
 }
 
 /** The folders around a path, nearest first, up to and including its root. */

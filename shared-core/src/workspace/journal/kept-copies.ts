@@ -20,10 +20,6 @@ export type Original = Stamp & { path: string };
 const TEMPORARY = ".tmp";
 const DAY_MS = 24 * 3_600_000;
 
-export function copiesFolder(workspace: string): string {
-  return join(workspace, "copies");
-}
-
 export class KeptCopies {
   readonly folder: string;
   #names = new Set<string>();

@@ -1,10 +1,12 @@
-import { lstatSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, writeFileSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isAbandoned } from "./owners.ts";
 import {
   childrenOf,
+  copiesFolder,
   journalsFolder,
+  listStepsUnderWay,
   LOG_FILE,
   makePrivateFolder,
   MAX_AGE_MS,
@@ -15,18 +17,27 @@ import {
   STEP_FILE,
 } from "./storage.ts";
 
-const MAX_TOTAL_BYTES = 2 * 1024 ** 3;
+const MAX_TOTAL_BYTES = 8 * 1024 ** 3;
 const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+/** Kept copies only save time, so they go sooner than the journals. */
+const MAX_COPIES_AGE_MS = 7 * DAY_MS;
 
 const statOf = (path: string) => lstatSync(path, { throwIfNoEntry: false });
 
 export async function deleteSession(home: string, sessionId: string): Promise<void> {
-  for (const workspace of workspacesOf(home)) await removeSession(sessionFolder(workspace, sessionId));
+  for (const workspace of workspacesOf(home)) {
+    const folder = sessionFolder(workspace, sessionId);
+    if (!existsSync(folder)) continue;
+    await removeSession(folder);
+    // They may still hold a file that this session deleted.
+    await removeCopies(workspace);
+  }
 }
 
 /**
  * Deletes old journals, then the least recent until the rest fit. It looks once an hour at most, and spares
- * `current` and whatever was written in the last hour, since that may be in use.
+ * `current` and whatever was written in the last day, however large, since the user may still want to undo it.
  */
 export async function pruneJournals(home: string, current: string): Promise<void> {
   const now = Date.now();
@@ -44,11 +55,14 @@ export async function pruneJournals(home: string, current: string): Promise<void
   for (const { folder, bytes, usedMs } of sessions) {
     total += bytes;
     const stale = now - usedMs > MAX_AGE_MS || total > MAX_TOTAL_BYTES;
-    if (!stale || folder === current || now - usedMs < HOUR_MS) continue;
+    if (!stale || folder === current || now - usedMs < DAY_MS) continue;
     await removeSession(folder);
     total -= bytes;
   }
   for (const workspace of workspaces) {
+    const usedMs = statOf(runningFolder(workspace))?.mtimeMs ?? 0;
+    const isCurrent = sessionsFolder(workspace) === dirname(current);
+    if (now - usedMs > MAX_COPIES_AGE_MS && !isCurrent) await removeCopies(workspace);
     for (const running of childrenOf(runningFolder(workspace))) {
       // An unfinished step waits for the next visit to its workspace.
       const waiting = now - (statOf(join(running, STEP_FILE))?.mtimeMs ?? 0) < MAX_AGE_MS;
@@ -57,6 +71,11 @@ export async function pruneJournals(home: string, current: string): Promise<void
     if (now - (statOf(workspace)?.mtimeMs ?? now) < MAX_AGE_MS) continue;
     for (const folder of [...childrenOf(workspace), workspace]) await rmdir(folder).catch(() => {});
   }
+}
+
+/** A session that needs them again makes them again, but a step that is under way could not. */
+async function removeCopies(workspace: string): Promise<void> {
+  if (listStepsUnderWay(workspace).length === 0) await rm(copiesFolder(workspace), { recursive: true, force: true });
 }
 
 function workspacesOf(home: string): string[] {

@@ -18,12 +18,15 @@ import { SCAN_LIMITS } from "./scan-limits.ts";
 import { releaseRoom } from "./spare-room.ts";
 import { appendStep, clearStep, createStep, findEdited, noteStep, type Step } from "./steps.ts";
 import { runningFolder } from "./storage.ts";
+import type { Bounds } from "./stray-changes.ts";
 import { type Change, inspect, readVersion } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 export interface CommandOptions {
   /** What the journal needs of a shell command's plan. Other programs have none. */
   plan?: GitPlan & { background: boolean };
+  /** What it changes outside these is reverted. */
+  bounds?: Bounds;
 }
 
 export interface Recorder {
@@ -216,7 +219,7 @@ export function createRecorder(
     try {
       return await run();
     } finally {
-      await conclude(() => scan.finish({ turnId, background: options.plan?.background === true }));
+      await conclude(() => scan.finish({ turnId, background: options.plan?.background === true, bounds: options.bounds }));
       await beginBetween(true);
     }
   }

@@ -6,7 +6,6 @@ import type { PathPolicy } from "../path-policy.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import { doubtGitChanges, type GitChange } from "./git/change.ts";
 import { openGitRecorder } from "./git/git-recorder.ts";
-import { copiesFolder } from "./kept-copies.ts";
 import { isAbandoned, withLock } from "./owners.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
 import { openScanner } from "./scanner.ts";
@@ -22,7 +21,7 @@ import {
   removeLeftovers,
   type Step,
 } from "./steps.ts";
-import { childrenOf, MAX_AGE_MS, runningFolder, sessionFolder } from "./storage.ts";
+import { childrenOf, copiesFolder, MAX_AGE_MS, runningFolder, sessionFolder } from "./storage.ts";
 import type { Change } from "./version.ts";
 
 interface Place {

@@ -1,6 +1,6 @@
-// Where journals live: HOME/journal/v1/CHECKOUT/{sessions/ID, running/OWNER, write.lock}.
+// Where journals live: HOME/journal/v1/CHECKOUT/{sessions/ID, running/OWNER, copies, write.lock}.
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { findCheckout } from "../../config/checkout.ts";
 
@@ -29,6 +29,16 @@ export function sessionsFolder(workspace: string): string {
 /** Holds a folder for each open session that has written, with its baseline and the step that it is on. */
 export function runningFolder(workspace: string): string {
   return join(workspace, "running");
+}
+
+/** The folders in `running` whose step has begun and is not yet recorded. */
+export function listStepsUnderWay(workspace: string): string[] {
+  return childrenOf(runningFolder(workspace)).filter((running) => existsSync(join(running, STEP_FILE)));
+}
+
+/** Holds the copies of large and ignored files, which all sessions in the checkout share. */
+export function copiesFolder(workspace: string): string {
+  return join(workspace, "copies");
 }
 
 export function sessionFolder(workspace: string, sessionId: string): string {

@@ -275,7 +275,7 @@ describe("the stored journal", () => {
     const scratch = create();
     for (const id of ["ancient", "older", "newer", "active"])
       await scratch.edit(id, id, id, scratch.open(id));
-    scratch.sh(`cd ${scratch.home}/journal/v1; rm pruned; cd */sessions; truncate -s 1500M older/objects/x newer/objects/x
+    scratch.sh(`cd ${scratch.home}/journal/v1; rm pruned; cd */sessions; truncate -s 5G older/objects/x newer/objects/x
       age() { find $1 -exec touch -d "$2 days ago" {} +; }; age ancient 31; age older 3; age newer 2`);
     await scratch.edit("t", "a", "a");
     assert.deepEqual(sessions(scratch), ["active", "first", "newer"]);

@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import { mergeGaps } from "../../../src/workspace/journal/gaps.ts";
+import { deleteJournal } from "../../../src/workspace/journal/journal.ts";
+import { useScratch } from "./scratch.ts";
+
+describe("what the journal covers", () => {
+  const create = useScratch();
+
+  it("leaves out an ignored folder only if its tool's marker or manifest is there", async () => {
+    const rebuilt = {
+      "web/node_modules": ["web/package.json"],
+      "web/dist": [],
+      "py/env": ["py/env/pyvenv.cfg"],
+      "rust/target": ["rust/Cargo.toml"],
+      "c/build": ["c/build/CMakeCache.txt"],
+      "net/obj": ["net/App.csproj"],
+      "data/.cache": ["data/.cache/CACHEDIR.TAG"],
+    };
+    const covered = {
+      "plain/node_modules": [],
+      "plain/.venv": [],
+      "plain/target": [],
+      "plain/__pycache__": [],
+      "web/build": [],
+      "web/out": [],
+      "kept/target": ["kept/Cargo.toml"],
+      data: [],
+    };
+    const scratch = create({ ".gitignore": "dist\nenv\ntarget\nbuild\nobj\nout\ndata\n!kept/target\n" });
+    const folders = Object.entries({ ...rebuilt, ...covered });
+    for (const [folder, marks] of folders) for (const name of [`${folder}/x`, ...marks]) scratch.write(name, "");
+    scratch.write("web/package.json", JSON.stringify({ scripts: { build: "vite build" }, files: ["dist"] }));
+    await scratch.run("t", `rm ${folders.map(([folder]) => `${folder}/x`).join(" ")}`);
+    assert.deepEqual(
+      (await scratch.changed("t")).sort(),
+      Object.keys(covered)
+        .map((folder) => `deleted ${folder}/x`)
+        .sort(),
+    );
+  });
+
+  it("stops covering a folder once its tool has marked it", async () => {
+    const scratch = create({ ".gitignore": "env\n" });
+    await scratch.run("t1", "mkdir env && touch env/a");
+    await scratch.run("t2", "touch env/pyvenv.cfg");
+    await scratch.run("t3", "touch env/b");
+    assert.deepEqual(await scratch.changed("t3"), []);
+  });
+
+  it("stores a large file once for a move, and not once for each command that changes it", async () => {
+    const scratch = create({ "a.db": Buffer.alloc(2 << 20, "rows") });
+    const before = scratch.snapshot();
+    const countCopies = () =>
+      new Set(scratch.sh(`find ${scratch.home} -size +1500k -exec ls -i {} +`).match(/^ *\d+/gm)).size;
+    await scratch.run("t", "mv a.db b.db");
+    assert.equal(countCopies(), 1);
+    for (const round of [1, 2, 3, 4]) await scratch.run("t", `echo ${round} >> b.db`);
+    await scratch.run("t", "true");
+    assert.equal(countCopies(), 2);
+    await scratch.undo("t");
+    assert.deepEqual(scratch.snapshot(), before);
+  });
+
+  it("makes its copies again after another session was deleted with them", async () => {
+    const scratch = create({ ".gitignore": "data\n", "data/big": Buffer.alloc(2 << 20, "x") });
+    await scratch.run("t1", "true");
+    await scratch.run("other", "touch a", scratch.open("second"));
+    await deleteJournal(scratch.home, "second");
+    assert.equal(scratch.sh(`find ${scratch.home} -size +1500k`), "");
+    await scratch.run("t2", "rm -r data");
+    await scratch.undo("t2");
+    assert.equal(fs.statSync(scratch.path("data/big")).size, 2 << 20);
+  });
+
+  it("merges many gaps into their folders, and into the workspace only as a last resort", () => {
+    const merge = (...names: string[]) =>
+      mergeGaps(
+        names.map((name) => ({ path: `/w/${name}`, reason: "budget", bytes: 1 })),
+        ["/w"],
+        2,
+      ).map(({ path, bytes }) => `${path} ${bytes}`);
+    assert.deepEqual(merge("a", "d/e/1", "d/e/2"), ["/w/a 1", "/w/d/e 2"]);
+    assert.deepEqual(merge("a", "b", "d/1", "d/2"), ["/w 4"]);
+  });
+});
