@@ -201,7 +201,10 @@ export function createGate(parts: GateParts): Gate {
           (showOutput) => call.run({ signal, showOutput, authorize: authorizeMore }),
         );
       };
-      const output = await parts.record(turnId, effects, run, { limits, note: (text) => journalNotes.push(text) });
+      const output = await parts.record(turnId, effects, run, {
+        limits,
+        note: (text) => journalNotes.push(text),
+      });
       // A command may have just written a secret file, and printed it.
       if (tool.tag !== "read") learnSecrets(effects);
       if (tool.tag !== "read" && tool.tag !== "edit" && !effects.some(onlyInspects))

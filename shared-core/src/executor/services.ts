@@ -171,7 +171,10 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       if (!scans && edited.length === 0) return run();
       return exclusively(() =>
         (scans
-          ? journal.recordCommand(turnId, run, { plan, bounds: caller && findBounds(caller, plan, { paths, notify }) })
+          ? journal.recordCommand(turnId, run, {
+              plan,
+              bounds: caller && findBounds(caller, plan, { paths, notify }),
+            })
           : journal.recordEdit(turnId, edited, run)
         ).finally(() => autoCommit.noteChange()),
       );

@@ -24,7 +24,9 @@ export function assemble(options: JournalOptions): Journal {
   return {
     ...parts,
     recordCommand: (turnId, run, how) =>
-      parts.recordCommand(turnId, run, how).finally(() => how?.bounds && revertStrays(journal.own, how.bounds, undoStrays)),
+      parts
+        .recordCommand(turnId, run, how)
+        .finally(() => how?.bounds && revertStrays(journal.own, how.bounds, undoStrays)),
     endTurn: (turnId, ...rest) => jobs.catchUp(turnId).then(() => parts.endTurn(turnId, ...rest)),
     list: (...args) => jobs.catchUp().then(() => parts.list(...args)),
     latest: (...args) => jobs.catchUp().then(() => parts.latest(...args)),

@@ -68,7 +68,11 @@ export function createCommandScans(
 
   async function prepare(isCurrent?: boolean): Promise<Scanner> {
     const wanted = JSON.stringify([paths.roots, budgetBytes()]);
-    for (let tries = 0; !scanner || scope !== wanted || !(await scanner.prepare(isCurrent && !tries)); tries++) {
+    for (
+      let tries = 0;
+      !scanner || scope !== wanted || !(await scanner.prepare(isCurrent && !tries));
+      tries++
+    ) {
       if (tries === MAX_TRIES) throw new Error("its copies keep being deleted");
       const wasLarge = scanner?.isLarge();
       drop();

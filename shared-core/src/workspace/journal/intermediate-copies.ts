@@ -10,7 +10,9 @@ import type { Change, Version } from "./version.ts";
 export function dropIntermediateCopies(log: SessionLog, changes: Change[]): void {
   const hashOf = (version?: Version) => (version?.kind === "file" ? version.hash : undefined);
   const spare = new Set(
-    changes.map(({ before }) => hashOf(before)).filter((hash) => hash && log.store.sizeOf(hash) > SMALL_FILE_BYTES),
+    changes
+      .map(({ before }) => hashOf(before))
+      .filter((hash) => hash && log.store.sizeOf(hash) > SMALL_FILE_BYTES),
   );
   if (spare.size === 0) return;
   const { turns, reverts } = log.read();

@@ -75,7 +75,8 @@ export async function pruneJournals(home: string, current: string): Promise<void
 
 /** A session that needs them again makes them again, but a step that is under way could not. */
 async function removeCopies(workspace: string): Promise<void> {
-  if (listStepsUnderWay(workspace).length === 0) await rm(copiesFolder(workspace), { recursive: true, force: true });
+  if (listStepsUnderWay(workspace).length === 0)
+    await rm(copiesFolder(workspace), { recursive: true, force: true });
 }
 
 function workspacesOf(home: string): string[] {

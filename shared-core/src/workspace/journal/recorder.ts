@@ -219,7 +219,9 @@ export function createRecorder(
     try {
       return await run();
     } finally {
-      await conclude(() => scan.finish({ turnId, background: options.plan?.background === true, bounds: options.bounds }));
+      await conclude(() =>
+        scan.finish({ turnId, background: options.plan?.background === true, bounds: options.bounds }),
+      );
       await beginBetween(true);
     }
   }

@@ -18,7 +18,8 @@ export function splitStrays(changes: Change[], bounds?: Bounds): { allowed: Chan
   // What may be someone else's is never reverted without asking.
   const inside = new Set(changes.filter(({ path, uncertain }) => uncertain || bounds.includes(path)));
   const isAllowed = (change: Change) =>
-    inside.has(change) || (isFolderChange(change) && [...inside].some(({ path }) => isWithin(change.path, path)));
+    inside.has(change) ||
+    (isFolderChange(change) && [...inside].some(({ path }) => isWithin(change.path, path)));
   return { allowed: changes.filter(isAllowed), strays: changes.filter((change) => !isAllowed(change)) };
 }
 
@@ -32,5 +33,6 @@ export async function revertStrays(
   if (changes.length === 0) return;
   const files = changes.filter((change) => !isFolderChange(change)).map(({ path }) => path);
   const remaining = await undo(bounds.strayTurnId).catch(() => files);
-  if (files.length > 0) bounds.onStray({ reverted: files.filter((path) => !remaining.includes(path)), remaining });
+  if (files.length > 0)
+    bounds.onStray({ reverted: files.filter((path) => !remaining.includes(path)), remaining });
 }

@@ -29,7 +29,8 @@ describe("what the journal covers", () => {
     };
     const scratch = create({ ".gitignore": "dist\nenv\ntarget\nbuild\nobj\nout\ndata\n!kept/target\n" });
     const folders = Object.entries({ ...rebuilt, ...covered });
-    for (const [folder, marks] of folders) for (const name of [`${folder}/x`, ...marks]) scratch.write(name, "");
+    for (const [folder, marks] of folders)
+      for (const name of [`${folder}/x`, ...marks]) scratch.write(name, "");
     scratch.write("web/package.json", JSON.stringify({ scripts: { build: "vite build" }, files: ["dist"] }));
     await scratch.run("t", `rm ${folders.map(([folder]) => `${folder}/x`).join(" ")}`);
     assert.deepEqual(
