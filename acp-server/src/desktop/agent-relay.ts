@@ -35,8 +35,8 @@ export function relayAgent(cwd: string, post: (message: HostMessage) => Promise<
     );
     child.on("close", (code, signal) => {
       const quoted = stderr.trim() && fence(stderr.trim());
-      const cure = "Restart it; the conversation is kept. If it ends again, run `stemcode --doctor`.";
-      resolve(`The agent ended unexpectedly (${signal ?? `exit code ${code}`}). ${cure}\n\n${quoted}`);
+      const advice = "Restart it; the conversation is kept. If it ends again, run `stemcode --doctor`.";
+      resolve(`The agent ended unexpectedly (${signal ?? `exit code ${code}`}). ${advice}\n\n${quoted}`);
     });
   }).then((message) => void (stopping || post({ type: "exited", message })));
 

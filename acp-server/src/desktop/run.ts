@@ -33,7 +33,7 @@ export async function runDesktop(args: string[]): Promise<number> {
   const server = await startServer(workspaces, folder);
   const ending = new AbortController();
   onInterrupt((code) => ending.abort(code));
-  void server.deserted.then(() => ending.abort(0));
+  void server.lastPageClosed.then(() => ending.abort(0));
   const ended = new Promise((done) => ending.signal.addEventListener("abort", done));
   process.stdout.write(`${server.url}\n`);
 

@@ -21,7 +21,7 @@ import type { PageMessage, ServerMessage } from "./messages.ts";
 import { WindowHost, type Shared } from "./window-host.ts";
 import { resolveTyped, type Workspaces } from "./workspaces.ts";
 
-/** How long the last page may be away, as it is while it reloads, before it counts as closed. An app's exit says so sooner. */
+/** How long the last page may be disconnected, as in a reload, before it counts as closed. An app window's exit is noticed at once. */
 const RELOAD_MS = { tab: 5_000, app: 30_000 };
 /** An ACP message at its limit, with room for a second round of escaping. */
 const LARGEST_POST = 2 * LIMITS.message;
@@ -36,13 +36,13 @@ const HEADERS = {
 export interface DesktopServer {
   /** The token is its first path segment and not a cookie, which every other port of this machine would be sent. */
   url: string;
-  /** An address that leads to `url` once, for a command line, which other users can read. */
+  /** An address that redirects to `url` once. It is safe on a command line, which other users can read. */
   issueTicket(): URL;
   /** Whether the page is in a browser of our own. */
   isApp: boolean;
   wasVisited: boolean;
   /** Resolves when the last page has been closed. */
-  deserted: Promise<void>;
+  lastPageClosed: Promise<void>;
   close(): Promise<void>;
 }
 
@@ -56,7 +56,7 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
   const shared: Shared = { workspaces, stopped: Promise.resolve() };
   const hosts = new Map<string, WindowHost>();
   let ticket: string | undefined;
-  let desert = (): void => {};
+  let onLastPageClosed = (): void => {};
   let lastSeen: NodeJS.Timeout | undefined;
 
   const app = new Hono();
@@ -123,7 +123,10 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
     hosts.delete(id);
     void host.stop();
     clearTimeout(lastSeen);
-    lastSeen = setTimeout(() => hosts.size === 0 && desert(), RELOAD_MS[desktop.isApp ? "app" : "tab"]);
+    lastSeen = setTimeout(
+      () => hosts.size === 0 && onLastPageClosed(),
+      RELOAD_MS[desktop.isApp ? "app" : "tab"],
+    );
   }
 
   const desktop: DesktopServer = {
@@ -131,7 +134,7 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
     issueTicket: () => new URL(`/${(ticket = randomBytes(24).toString("base64url"))}/`, origin),
     isApp: false,
     wasVisited: false,
-    deserted: new Promise((resolve) => (desert = resolve)),
+    lastPageClosed: new Promise((resolve) => (onLastPageClosed = resolve)),
     async close() {
       for (const host of hosts.values()) void host.stop();
       server.close();

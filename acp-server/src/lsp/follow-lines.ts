@@ -24,7 +24,7 @@ function align(
   let [from, to] = [0, 0];
   for (const [index, { added, removed, count }] of changes.entries()) {
     const next = changes[index + 1];
-    // Lines that give way to as many or more were edited. With fewer, there is no telling which were deleted.
+    // Lines replaced by as many or more count as edited. If fewer replace them, we cannot tell which were deleted.
     const isEdit = removed && next?.added && next.count >= count;
     if (isEdit || (!added && !removed))
       for (let at = 0; at < count; at++) (isEdit ? edited : kept).set(from + at, to + at);

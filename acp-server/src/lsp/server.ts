@@ -68,14 +68,14 @@ export function serveFindings(home: string): void {
   let followsFolders = false;
   let latest = Promise.resolve();
 
-  function place(uri: string, text: string): { placed: PlacedFinding[]; lines: string[] } {
+  function locateFindings(uri: string, text: string): { placed: PlacedFinding[]; lines: string[] } {
     const file = reviewed.get(toRealPath(uri) ?? "");
     const lines = file ? splitLines(text) : [];
     return { placed: file ? placeFindings(file, lines) : [], lines };
   }
 
   function publish(uri: string, text: string | undefined, again: boolean): void {
-    const { placed, lines } = text === undefined ? { placed: [], lines: [] } : place(uri, text);
+    const { placed, lines } = text === undefined ? { placed: [], lines: [] } : locateFindings(uri, text);
     const diagnostics = placed.map((item) => toDiagnostic(item, lines));
     const json = JSON.stringify(diagnostics);
     // New diagnostics, even equal ones, make VS Code drop the actions of a quick-fix menu that is open.
@@ -178,7 +178,7 @@ export function serveFindings(home: string): void {
   connection.onCodeAction(({ textDocument, range }) => {
     const document = documents.get(textDocument.uri);
     if (!document) return [];
-    const { placed, lines } = place(document.uri, document.getText());
+    const { placed, lines } = locateFindings(document.uri, document.getText());
     return placed
       .filter(({ line }) => range.start.line <= line && line <= range.end.line)
       .flatMap((item) => offer(document, item, lines));

@@ -52,7 +52,7 @@ export class Composer {
   constructor(screen: Screen, sources: ComposerSources) {
     this.#screen = screen;
     this.#sources = sources;
-    // Of its host the editor asks only the height, to know when to scroll.
+    // The library's editor reads only the terminal's height from this object, to know when to scroll.
     const host = {
       terminal: {
         get rows() {

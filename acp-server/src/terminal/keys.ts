@@ -8,7 +8,7 @@ const PASTE_START = "\x1b[200~";
 const PASTE_END = "\x1b[201~";
 /** Without paste markers, text that keeps coming this fast is a paste. */
 const BURST_MS = 40;
-/** Once it is known for one, a slow line may stall this long without splitting it. */
+/** Once input is known to be a paste, a slow connection may pause this long without splitting it in two. */
 const STALL_MS = 200;
 /** A line with its Enter may have been typed ahead. Anything after a line ending or a tab was pasted. */
 const PASTED = /[\r\n\t][^]/;
@@ -24,7 +24,7 @@ export function typedBy(key: string): string | undefined {
   return /^[^\0-\x1f\x7f]/.test(key) ? key : decodePrintableKey(key);
 }
 
-/** Calls back after a delay, and after any input that was already waiting by then. Returns the cancel. */
+/** Calls back after a delay, and after any input that was already waiting by then. Returns a function that cancels it. */
 export function afterInput(milliseconds: number, callback: () => void): () => void {
   let immediate: NodeJS.Immediate | undefined;
   const timer = setTimeout(() => (immediate = setImmediate(callback)), milliseconds);

@@ -7,7 +7,7 @@ import type { TerminalOptions } from "./ui-types.ts";
 
 type Ending = { commit: boolean; code: number } | { error: unknown };
 
-/** Loading code blocks, so what has been typed meanwhile is shown between the stages. */
+/** Loading code blocks the event loop, so the keys typed meanwhile are drawn between the stages. */
 async function openChat(app: App, { connect }: TerminalOptions): Promise<void> {
   const showKeys = () => new Promise(setImmediate).then(() => app.screen.draw());
   await showKeys();

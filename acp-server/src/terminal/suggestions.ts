@@ -68,10 +68,10 @@ export function suggestPaths(before: string, root: string): Suggestions {
   const [word = "", path = ""] = /(?:^!!?|(?<=^|\s))((?:\\ |\S)*)$/.exec(before) ?? [];
   const folder = path.slice(0, path.lastIndexOf("/") + 1);
   const start = path.slice(folder.length).replace(ESCAPED, "$1");
-  const place = resolve(root, folder.replace(ESCAPED, "$1").replace(/^~(?=\/)/, homedir));
+  const directory = resolve(root, folder.replace(ESCAPED, "$1").replace(/^~(?=\/)/, homedir));
   let names: string[];
   try {
-    names = readdirSync(place);
+    names = readdirSync(directory);
   } catch {
     return { word, items: [] };
   }
@@ -81,7 +81,7 @@ export function suggestPaths(before: string, root: string): Suggestions {
     .sort()
     .slice(0, MOST_PATHS)
     .map((name) => {
-      const slash = isFolder(join(place, name)) ? "/" : "";
+      const slash = isFolder(join(directory, name)) ? "/" : "";
       const spelled = before.startsWith("!") ? name.replace(SPECIAL, "\\$&") : name;
       return { label: oneLine(name) + slash, text: lead + spelled + (slash || " ") };
     });

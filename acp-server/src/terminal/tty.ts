@@ -65,7 +65,7 @@ export function takeTty(screen: Screen, events: { onKey(key: string): void; onEn
       // This returns once the shell has continued us, or at once where no shell could.
       process.kill(0, "SIGTSTP");
       take();
-      // A resize meanwhile was signalled to the shell.
+      // While we were suspended, the shell got any resize signal instead of us.
       process.kill(process.pid, "SIGWINCH");
     },
   };

@@ -19,6 +19,21 @@ describe("a connected terminal", () => {
     await ui.see(/EXIT 0/);
   });
 
+  it("keeps an empty session that it was given, and deletes one that it made and never used", async function () {
+    const { world, api } = await serve();
+    const key = await api.create();
+    for (const args of [["--session", key], []]) {
+      const ui = await startUi(this, world, { args: ["agent", ...args] });
+      ui.keys("C-d");
+      await ui.see(/EXIT 0/);
+    }
+    const { sessions } = await api.get("/sessions");
+    assert.deepEqual(
+      sessions.map((session) => session.key),
+      [key],
+    );
+  });
+
   it("agent runs its own turns and shows those of others, then attach takes over", async function () {
     const { world, server, api } = await serve({ files: { "a.txt": "one\n" } });
     const ui = await startUi(this, world, { args: ["agent"] });

@@ -102,7 +102,7 @@ export class SessionClient {
       const session = this.#findOrAdd(metaOf<SessionMeta>(response)?.sessionId ?? id ?? response.sessionId);
       session.folders = folders;
       session.opened(response);
-      session.hasHistory ||= id !== undefined && !replay;
+      session.hasHistory ||= id !== undefined;
       session.queue.attach(session);
       return session;
     } finally {

@@ -91,7 +91,7 @@ export class ClientSession {
   watched?: Turn;
   /** The latest prompt from this client. */
   lastPrompt?: ContentBlock[];
-  /** False while there is nothing that would be worth opening again. */
+  /** False for a session that this client has made and nobody has used, which is not worth keeping. */
   hasHistory = false;
   /** False until the session is open, and while it is being loaded again. */
   ready = false;
@@ -249,7 +249,6 @@ export class ClientSession {
     const meta = metaOf<SessionMeta>(response);
     this.provider = meta?.provider;
     this.remote = meta?.remote;
-    this.hasHistory = transcript.items.some((item) => item.type === "user");
     this.ready = true;
     transcript.configOptions = response.configOptions ?? transcript.configOptions;
     if (!this.watched) transcript.endTurn();

@@ -18,7 +18,7 @@ import {
   type ItemContent,
 } from "./transcript-items.ts";
 
-/** Where a call is: the index of its item, then its place among the children at each depth. */
+/** Where a call is: the index of its item, then its position among the children at each depth. */
 type CallPosition = [index: number, ...nested: number[]];
 
 /**

@@ -1,6 +1,6 @@
 import type { PageMessage, ServerMessage } from "../messages.ts";
 
-/** The page's line to its server: one long response in, and one request at a time out, which keeps the order. */
+/** The page's connection to its server: one long response in, and one request at a time out, which keeps the order. */
 export class Link {
   readonly #onProblem: (problem: string) => void;
   #id = "";

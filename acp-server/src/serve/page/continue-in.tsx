@@ -1,4 +1,4 @@
-// Moving a session between its two bodies.
+// Moving a session between a user's machine and the server's sandbox.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";

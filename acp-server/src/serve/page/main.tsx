@@ -20,7 +20,7 @@ function Page(): VNode | null {
   const [visit, setVisit] = useState<Visit>({ type: "checking" });
   const route = useRoute();
 
-  function leave(problem?: string): void {
+  function forgetAccount(problem?: string): void {
     remember("token", undefined);
     setVisit({ type: "out", problem });
   }
@@ -29,7 +29,7 @@ function Page(): VNode | null {
     // The drafts go too. After a revocation they stay, for when the user is back.
     sessionStorage.clear();
     remember("repository", undefined);
-    leave();
+    forgetAccount();
   }
 
   async function check(): Promise<void> {
@@ -41,7 +41,7 @@ function Page(): VNode | null {
         before.type === "in" && before.account.token === token ? before : { type: "in", account },
       );
     } catch (error) {
-      if (hasStatus(error, 401)) leave(REVOKED);
+      if (hasStatus(error, 401)) forgetAccount(REVOKED);
       else setVisit({ type: "unreachable", problem: messageOf(error) });
     }
   }
@@ -62,7 +62,7 @@ function Page(): VNode | null {
     if (!account || !workspace) return undefined;
     remember("workspace", workspace);
     const client = createServerClient({ url: SERVER_URL, token: account.token, workspace });
-    return noticing(client, 401, () => recall("token") === account.token && leave(REVOKED));
+    return noticing(client, 401, () => recall("token") === account.token && forgetAccount(REVOKED));
   }, [account, workspace]);
 
   if (visit.type === "checking") return null;

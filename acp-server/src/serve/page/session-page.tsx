@@ -13,7 +13,7 @@ import { Sheet } from "./sign-in.tsx";
 import { changesTrace, Traces } from "./traces.tsx";
 import { Icon, IconButton, type Shown, Viewer } from "@stemcode/core/chat-view/parts";
 
-/** A change of replica is over sooner, and needs no sign. */
+/** An outage is shown only after this long, since a move to another replica is over sooner. */
 const QUIET_OUTAGE_MS = 1000;
 
 async function downloadPatch(server: ServerClient, key: string): Promise<void> {

@@ -20,7 +20,7 @@ function takeSlot(done: AbortSignal): Promise<void> {
 /** A tab that is on show may always stream, and a hidden one with a slot. The others catch up when they are shown. */
 export function permitStream(done: AbortSignal): Promise<AbortSignal> {
   const withdrawn = new AbortController();
-  // Changing sides means asking again, which costs one reconnection.
+  // A tab that is shown or hidden has to get its permit again, which costs one reconnection.
   document.addEventListener("visibilitychange", () => withdrawn.abort(), { signal: done });
   done.addEventListener("abort", () => withdrawn.abort());
   return new Promise((resolve) => {

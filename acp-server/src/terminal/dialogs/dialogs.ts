@@ -13,7 +13,7 @@ export interface Dialog {
   yields?: boolean;
   /** Returns false for a key that means nothing here. */
   handle(key: string): boolean;
-  /** Set on a question that came unasked: whether a key would answer it. Such keys wait until the user has seen it. */
+  /** For the agent's questions: whether a key would answer it. Such keys are ignored until the user has had time to see it. */
   answers?(key: string): boolean;
 }
 
@@ -76,15 +76,15 @@ export class Dialogs {
       const open: Open = { dialog, state: dialog.answers ? "unseen" : "armed" };
       signal?.addEventListener("abort", abort);
       // The agent's question waits for one that the user is answering.
-      const place = dialog.answers
+      const position = dialog.answers
         ? this.#stack.findLastIndex((other) => other.dialog.yields) + 1
         : this.#stack.length;
-      this.#stack.splice(place, 0, open);
+      this.#stack.splice(position, 0, open);
       this.#screen.refresh();
     });
   }
 
-  /** Tells of a key that went to the draft, and whether more are likely. */
+  /** Records that a key went to the draft, and whether more are likely to follow. */
   noteTyping(goesOn: boolean): void {
     this.#typedAt = goesOn ? performance.now() : -Infinity;
   }

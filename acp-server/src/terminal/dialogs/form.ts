@@ -6,7 +6,7 @@ import { ask } from "./questions.ts";
 /** Answers one of the core's forms with a picker or a line of text. */
 export async function fillForm(dialogs: Dialogs, form: PendingForm): Promise<void> {
   const question = fromForm(form);
-  const answer = await ask(dialogs, question, { signal: form.signal, unasked: true });
+  const answer = await ask(dialogs, question, { signal: form.signal, fromAgent: true });
   if (!answer) return form.cancel();
   const { chosen, typed } = answer;
   if (!question.options) return form.submit({ answer: typed ?? "" });

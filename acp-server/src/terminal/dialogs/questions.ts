@@ -151,13 +151,13 @@ function askToChoose(question: Question, options: Choice[], finish: Finish): Con
   };
 }
 
-/** Asks a question. With `unasked`, an Enter that was already on its way does not answer it. */
+/** Asks a question. With `fromAgent`, an Enter that was already on its way does not answer it. */
 export function ask(
   dialogs: Dialogs,
   question: Question,
-  { signal, unasked }: { signal?: AbortSignal; unasked?: boolean } = {},
+  { signal, fromAgent }: { signal?: AbortSignal; fromAgent?: boolean } = {},
 ): Promise<Answer | undefined> {
-  const answers = unasked ? (key: string) => isKey(key, "enter") : undefined;
+  const answers = fromAgent ? (key: string) => isKey(key, "enter") : undefined;
   return dialogs.show<Answer>((finish) => {
     const { options } = question;
     const controls = options ? askToChoose(question, options, finish) : askForText(question, finish);

@@ -62,10 +62,10 @@ export async function fetchModel(
     await pipeline(convertModel(folder), createWriteStream(join(folder, "model.bin")), { signal });
     await rename(join(folder, "model.bin"), target);
   } catch (error) {
-    const cure = "Run /voice setup again, or give it a ggml model that you already have.";
+    const advice = "Run /voice setup again, or give it a ggml model that you already have.";
     throw new StemError(
       "failed",
-      `Could not fetch ${model.name}: ${messageOf(error).replace(/\.$/, "")}. ${cure}`,
+      `Could not fetch ${model.name}: ${messageOf(error).replace(/\.$/, "")}. ${advice}`,
     );
   } finally {
     await rm(folder, { recursive: true, force: true });

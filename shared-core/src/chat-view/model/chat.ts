@@ -215,7 +215,7 @@ export class Chat {
       changesUpdated: (session) => session === this.session && this.review?.update(session.changes),
       updated: (session, update) => {
         // A session that was left still reports how its closing went.
-        const isLeft = session.ready && session !== this.session && this.phase.type === "ready";
+        const isLeft = session.ready && session !== this.session;
         if (isLeft && update.sessionUpdate === "notice") this.session?.transcript.apply(update);
       },
       requested: ({ type, signal }) => {

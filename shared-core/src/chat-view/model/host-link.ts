@@ -38,11 +38,11 @@ export class HostLink {
 
   /** The file's text if it has unsaved changes. */
   readBuffer(path: string): Promise<string | undefined> {
-    return this.#ask({ type: "readBuffer", id: this.#nextId++, path });
+    return this.#request({ type: "readBuffer", id: this.#nextId++, path });
   }
 
   async writeBuffer(path: string, text: string): Promise<void> {
-    await this.#ask({ type: "writeBuffer", id: this.#nextId++, path, text });
+    await this.#request({ type: "writeBuffer", id: this.#nextId++, path, text });
   }
 
   /** Puts unsaved typing on disk, where a revert merges around it, instead of leaving the two in conflict. */
@@ -61,7 +61,7 @@ export class HostLink {
     this.#waiting.delete(reply.id);
   }
 
-  async #ask(message: ViewMessage & { id: number }): Promise<string | undefined> {
+  async #request(message: ViewMessage & { id: number }): Promise<string | undefined> {
     const reply = await new Promise<Reply>((resolve) => {
       this.#waiting.set(message.id, resolve);
       this.post(message);

@@ -11,7 +11,7 @@ import { Conversation } from "./conversation.tsx";
 import { History } from "./history.tsx";
 import { Icon } from "./icon.tsx";
 import { Plan } from "./plan.tsx";
-import { Gate } from "./welcome.tsx";
+import { NoWorkspace } from "./welcome.tsx";
 
 export function App(): VNode | null {
   const chat = useChat();
@@ -19,7 +19,7 @@ export function App(): VNode | null {
   // Each session that is opened starts with fresh rows, scrolled to its end.
   const sessionKey = useMemo(() => Symbol(), [session?.transcript]);
   if (!host.workspace) return null;
-  if (host.workspace.type !== "open") return <Gate type={host.workspace.type} />;
+  if (host.workspace.type !== "open") return <NoWorkspace type={host.workspace.type} />;
   const plan = session?.transcript.plan ?? [];
   const planRuns =
     outbox.busy && chat.requests.length === 0 && plan.some(({ status }) => status === "in_progress");

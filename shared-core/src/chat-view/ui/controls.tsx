@@ -103,7 +103,7 @@ export function Counts({ added, removed }: { added: number; removed: number }): 
 export function usePaging(total: number, first: number, noun: string): [number, VNode | false] {
   const [asked, setAsked] = useState(0);
   const limit = Math.max(first, asked);
-  // The button is no shorter than a couple of lines.
+  // A button for only a couple of lines would take as much room as the lines.
   const shown = total <= limit + 2 ? total : limit;
   const step = Math.min(total - shown, 1000);
   const rest = total - shown > step ? ` of ${(total - shown).toLocaleString("en")}` : "";

@@ -21,7 +21,7 @@ function Splash(props: {
 }
 
 /** Stands in for the whole view where the agent cannot run. */
-export function Gate({ type }: { type: "none" | "restricted" }): VNode {
+export function NoWorkspace({ type }: { type: "none" | "restricted" }): VNode {
   const chat = useChat();
   return type === "none" ? (
     <Splash
