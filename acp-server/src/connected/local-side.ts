@@ -119,16 +119,15 @@ async function openLocalSide(
           return { files: await body.findFiles({ query }, closed.signal), agents };
         }
         case "_stemcode/changes/decide": {
-          const { turnId, path, hunkId, decision } = METHODS.decideChange.params.parse(given);
-          const choice = { turnId, path, hunkId, decision };
+          const choice = METHODS.decideChange.params.parse(given);
           // Through the server where possible, so that the model is told.
           if (isHere && attachment.isAttached()) {
             const owner = crypto.randomUUID();
             typed.expect(owner, "decideChange", choice);
             return relay().finally(() => typed.forget(owner));
           }
-          const { message, conflicts } = await body.decideChange(choice);
-          return { message, conflicts };
+          const { modelNote: _, ...outcome } = await body.decideChange(choice);
+          return outcome;
         }
         case "_stemcode/commit":
           if (isHere) await workspace.commitThrough(relay);

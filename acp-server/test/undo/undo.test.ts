@@ -42,7 +42,8 @@ describe("/undo, /redo and /diff", () => {
       (await command("/diff")).replace(/.*\n\n/, ""),
       "- `a.txt` modified, +1 -1\n\n```diff\n--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n```\n",
     );
-    await command("/undo");
+    assert.equal((await world.run(["-p", "/undo"])).code, 1);
+    assert.match(await command("/undo yes"), /goes back past the latest turn/);
     assert.equal(world.read("a.txt"), "one\r\ntwo\r\n");
     assert.equal(await command("/undo"), "There is nothing to undo.\n");
     await command("/redo");
@@ -140,7 +141,7 @@ describe("/undo, /redo and /diff", () => {
     await first.prompt("/undo");
     assert.equal(world.read("a.txt"), LINES.replace("line 18", "LINE 18"));
     world.write("a.txt", LINES.replace("line 18", "mine"));
-    const { text, meta } = await second.prompt("/undo");
+    const { text, meta } = await second.prompt("/undo yes");
     assert.match(text, /Left alone:\n\n- `a.txt`: it was changed since/);
     assert.ok(meta.failure);
     assert.equal(world.read("a.txt"), LINES.replace("line 18", "mine"));

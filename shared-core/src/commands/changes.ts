@@ -18,7 +18,7 @@ export const changeCommands: Command[] = [
   {
     name: "undo",
     family: "Changes",
-    hint: "[yes|edits]",
+    hint: "[yes] [edits|certain] [force|copy|skip]",
     description: "Revert the last turn's changes, those of commands included",
     side: "executor",
     run: async (argument, services, signal) =>

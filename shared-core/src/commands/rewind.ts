@@ -1,7 +1,3 @@
-import { relative } from "node:path";
-import type { AgentSession } from "../agent/session.ts";
-import { codeSpan } from "../protocol/markdown.ts";
-import { listRows } from "../workspace/journal/report.ts";
 import type { Command } from "./command.ts";
 import { FILES_MAY_DIFFER, pickTurn, promptText } from "./turns.ts";
 
@@ -10,28 +6,6 @@ const SCOPES = [
   { value: "files", label: "Files only" },
   { value: "conversation", label: "Conversation only" },
 ];
-
-/** As with `/undo`, what a scan found may be the user's own. Gives the reason to stop, if there is one. */
-async function confirmScanned(
-  { executor, frontend }: AgentSession,
-  root: string,
-  turnIds: string[],
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  const scanned = (await executor.listChanges({}))
-    .flatMap(({ turnId, files }) => (turnIds.includes(turnId) ? files : []))
-    .filter(({ source, state }) => source === "command" && state !== "reverted");
-  if (scanned.length === 0) return undefined;
-  const names = listRows([...new Set(scanned.map(({ path }) => codeSpan(relative(root, path))))]);
-  const message = `These changed while a command ran. Anything that you saved meanwhile is among them:\n\n${names}`;
-  const options = [
-    { value: "yes", label: "Rewind them too", description: "/redo puts the files back exactly" },
-    { value: "no", label: "Cancel" },
-  ];
-  const [answer] = (await frontend.ask({ message, options }, signal)) ?? [];
-  if (answer === "yes") return undefined;
-  return `Nothing was rewound.${answer ? "" : ` ${message}\n\nAdd \`yes\` to the command to rewind them too.`}`;
-}
 
 export const rewindCommands: Command[] = [
   {
@@ -64,13 +38,10 @@ export const rewindCommands: Command[] = [
 
       const turns = conversation.all("user");
       const later = turns.slice(turns.indexOf(turn)).map(({ turnId }) => turnId);
-      const asks = scope !== "conversation" && words.length === given.length;
-      const refusal = asks && (await confirmScanned(session, control.root, later, signal));
-      if (refusal) return { message: refusal, failed: !frontend.attended };
-      const files =
-        scope === "conversation"
-          ? undefined
-          : await executor.undoTurns({ turnIds: later.toReversed() }, signal);
+      const request = { turnIds: later.toReversed(), confirmed: words.length < given.length };
+      const files = scope === "conversation" ? undefined : await executor.undoTurns(request, signal);
+      if (files?.declined)
+        return { message: files.message, modelNote: files.modelNote, failed: !frontend.attended };
       const failed = files !== undefined && files.conflicts.length > 0;
       if (files && scope === "files") return { message: files.message, modelNote: files.modelNote, failed };
 

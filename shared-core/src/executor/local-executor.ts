@@ -105,6 +105,8 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
     async beginTurn({ turnId, prompt, maxTokens = Infinity }, signal) {
       const words = prompt.flatMap((block) => (block.type === "text" ? block.text : []));
       if (!options.promptsAreRemote) services.hosts.noteUserText(words.join("\n"));
+      // Only `/undo` reads this, and a full disk must not stop a turn.
+      journal.beginTurn(turnId).catch(() => {});
       await watchers.beforeTurn(turnId, words.join("\n"), signal);
       const instructions: Instructions[] = [];
       let count = 0;
@@ -155,7 +157,8 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       return redacted(journal.read(turnId, path));
     },
     decideChange: (decision) => redacted(exclusively(() => journal.decide(decision))),
-    undoTurns: ({ turnIds }, signal) => redacted(exclusively(() => journal.undoTurns(turnIds, signal))),
+    undoTurns: async (request, signal) =>
+      redacted((await import("./undo-dialogue.ts")).rewindTurns(services, request, signal)),
     findFiles: async ({ query }, signal) =>
       (await import("../workspace/find-files.ts")).findFiles(paths, query, signal),
     planCommit: (_, signal) => redacted(redactor.lookEverywhere().then(() => autoCommit.plan(signal))),

@@ -14,6 +14,8 @@ const changedFile = z.object({
   binary: z.boolean(),
   /** `command` changes were found by a scan, which cannot tell them from the user's own saves meanwhile. */
   source: z.enum(["edit", "command"]),
+  /** Someone else may have made the change. Reverting it takes the user's answer: see `ChangeDecision`. */
+  uncertain: z.boolean().optional(),
   /** `pending` while any hunk is undecided. */
   state: reviewState,
 });
@@ -45,11 +47,22 @@ export const fileChangeDetail = z.object({
 /** One file before and after a turn. The texts are absent for a binary or very large file. */
 export type FileChangeDetail = z.infer<typeof fileChangeDetail>;
 
+const onConflict = z.enum(["overwrite", "copy", "leave"]);
+/** For a file that was changed since: revert it anyway, save its earlier version beside it, or leave it. */
+export type OnConflict = z.infer<typeof onConflict>;
+
+/** The user's answers to what a revert asks. Without one, the files in question are left alone. */
+export const revertAnswers = z.object({
+  uncertain: z.enum(["revert", "leave"]).optional(),
+  onConflict: onConflict.optional(),
+});
+
 export const changeDecision = z.object({
   turnId: id,
   path: z.string().optional(),
   hunkId: z.string().optional(),
   decision: z.enum(["keep", "revert"]),
+  ...revertAnswers.shape,
 });
 /** Keeps or reverts a hunk; without `hunkId` a whole file; without `path` every file of the turn. */
 export type ChangeDecision = z.infer<typeof changeDecision>;

@@ -51,8 +51,11 @@ const EXECUTOR_METHODS = {
     immediate: true,
   },
   decideChange: { params: values.changeDecision, result: values.revertOutcome, immediate: true },
-  /** Reverts these turns, newest first, as one step that `/redo` takes back. */
-  undoTurns: { params: z.object({ turnIds: z.array(values.id) }), result: values.revertOutcome },
+  /** Reverts these turns, newest first, as one step that `/redo` takes back. It asks as `/undo` does. */
+  undoTurns: {
+    params: z.object({ turnIds: z.array(values.id), confirmed: z.boolean().optional() }),
+    result: values.revertOutcome,
+  },
   /** Workspace-relative paths that match a fuzzy name, best first. */
   findFiles: { params: z.object({ query: z.string() }), result: z.array(z.string()) },
   planCommit: { params: nothing, result: values.commitPlan },

@@ -1,6 +1,7 @@
 // What the loop and an executor send each other. Each schema checks what arrives from another machine, and its type
 // is inferred from it. Use `import type`, so that a local session never builds the schemas.
 import * as z from "zod";
+import { revertAnswers } from "./changes.ts";
 import { callContent, contentBlock, id, part } from "./content.ts";
 
 const strings = z.array(z.string());
@@ -194,6 +195,10 @@ export const revertOutcome = z.object({
   message: z.string(),
   /** Absolute paths that were left alone because of a conflict. */
   conflicts: strings,
+  /** Ways to go on with those. To take one, send the same decision again with its answers. */
+  choices: z.array(revertAnswers.extend({ label: z.string() })).optional(),
+  /** The user did not confirm, so nothing was done. */
+  declined: z.boolean().optional(),
   /** Absent when no file changed. */
   modelNote: z.string().optional(),
 });

@@ -15,6 +15,8 @@ export const extensionParams = {
     path: z.string().optional(),
     hunkId: z.string().optional(),
     decision: z.enum(["keep", "revert"]),
+    uncertain: z.enum(["revert", "leave"]).optional(),
+    onConflict: z.enum(["overwrite", "copy", "leave"]).optional(),
   }) satisfies z.ZodType<ChangeDecision>,
   "_stemcode/mentions": session.extend({ query: z.string() }),
   "_stemcode/history": session,

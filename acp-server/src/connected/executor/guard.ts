@@ -149,8 +149,8 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       title: `Send ${paths.display(path)}, before and after the agent's change`,
       always: "sending the files that the agent changed",
     })),
-    decideChange: typedOrApproved("decideChange", async ({ turnId, path, hunkId, decision }) => ({
-      title: `${decision === "keep" ? "Keep" : "Revert"} ${hunkId === undefined ? "" : "one of "}the agent's changes`,
+    decideChange: typedOrApproved("decideChange", async ({ turnId, path, hunkId, decision, onConflict }) => ({
+      title: `${decision === "keep" ? "Keep" : "Revert"} ${hunkId === undefined ? "" : "one of "}the agent's changes${onConflict === "overwrite" ? ", and overwrite later ones that conflict" : ""}`,
       text: path === undefined ? await listFiles([turnId]) : paths.display(path),
       always: decision === "keep" ? "marking changes as kept" : undefined,
     })),

@@ -3,22 +3,17 @@ import type { ChangedFile, Hunk, TurnChanges } from "../../protocol/changes.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { codeSpan, fence } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import { listRows } from "../../workspace/journal/report.ts";
-import type { FoundTurn } from "../../workspace/journal/review.ts";
+import { describeOrigin, listRows } from "../../workspace/journal/report.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { unquote } from "../../protocol/parse-command.ts";
 
 const MAX_CHARACTERS = 100_000;
 
-export function describeFile(
+function describeFile(
   paths: PathPolicy,
-  { path, status, added, removed, binary }: ChangedFile,
+  { path, status, added, removed, binary, uncertain }: ChangedFile,
 ): string {
-  return `${codeSpan(paths.display(path))} ${status}${binary || added + removed === 0 ? "" : `, +${added} -${removed}`}`;
-}
-
-export function describeOrigin({ foreign, at }: FoundTurn): string | undefined {
-  return foreign ? `From another session, ${new Date(at).toLocaleString()}.` : undefined;
+  return `${codeSpan(paths.display(path))} ${status}${binary || added + removed === 0 ? "" : `, +${added} -${removed}`}${uncertain ? ", perhaps not by the agent" : ""}`;
 }
 
 export async function showDiff(argument: string, services: Services): Promise<CommandResult> {

@@ -30,6 +30,8 @@ export function assemble(options: JournalOptions): Journal {
     endTurn: (turnId, ...rest) => jobs.catchUp(turnId).then(() => parts.endTurn(turnId, ...rest)),
     list: (...args) => jobs.catchUp().then(() => parts.list(...args)),
     latest: (...args) => jobs.catchUp().then(() => parts.latest(...args)),
+    findUndoTarget: () => jobs.catchUp().then(() => parts.findUndoTarget()),
+    previewUndo: (...args) => jobs.catchUp().then(() => parts.previewUndo(...args)),
     decide: (...args) => jobs.withoutRecording(() => parts.decide(...args)),
     undoTurns: (...args) => jobs.withoutRecording(() => parts.undoTurns(...args)),
     finishInterrupted: (...args) => jobs.withoutRecording(() => parts.finishInterrupted(...args)),

@@ -6,7 +6,14 @@ import { isSame } from "./version.ts";
 type RecordOf<Type> = LogRecord & { type: Type };
 
 export function createHistory(): History {
-  return { turns: new Map(), reverts: [], steps: new Set(), tornSteps: new Set(), damaged: false };
+  return {
+    turns: new Map(),
+    begun: new Map(),
+    reverts: [],
+    steps: new Set(),
+    tornSteps: new Set(),
+    damaged: false,
+  };
 }
 
 export function applyRecord(history: History, record: LogRecord): void {
@@ -15,7 +22,7 @@ export function applyRecord(history: History, record: LogRecord): void {
     case "format":
       return;
     case "turn":
-      history.lastTurnId = record.turnId;
+      history.begun.set(record.turnId, record.at);
       return;
     case "step":
       return applyStep(history, record);
@@ -71,6 +78,7 @@ function applyStep(history: History, step: RecordOf<"step">): void {
   }
   turns.set(step.turnId, {
     id: step.turnId,
+    startedAt: earlier?.startedAt ?? step.at,
     at: step.at,
     files,
     git: [...(earlier?.git ?? []), ...(step.git ?? [])],
@@ -80,7 +88,7 @@ function applyStep(history: History, step: RecordOf<"step">): void {
     ranCommands: step.scanned || earlier?.ranCommands === true,
     movedHead: step.movedHead || earlier?.movedHead === true,
   });
-  if (!earlier) history.lastTurnId = step.turnId;
+  if (!history.begun.has(step.turnId)) history.begun.set(step.turnId, step.at);
   history.steps.add(step.id);
   history.tornSteps.delete(step.id);
   // These files have new hunks, which the reviews of an earlier revert do not describe.
@@ -94,6 +102,7 @@ function settle(turn: Turn | undefined, revert: Revert, record: RecordOf<"settle
   const skipped = new Set(record.skipped);
   const undone = record.state === "undone";
   revert.state = record.state;
+  revert.partial = record.partial;
   revert.moves = revert.moves.filter(({ path }) => !skipped.has(path));
   revert.git &&= revert.git.filter((id) => !skipped.has(id));
   for (const { path, reviews } of revert.moves) {

@@ -78,7 +78,8 @@ export function hunkId({ before, after }: TurnFile, at: number): string {
 }
 
 export function statesOf({ review }: TurnFile, diff: TextDiff): ReviewState[] {
-  return review.hunks ?? diff.hunks.map(() => review.state);
+  // Release 0.1 showed a very long diff as one hunk.
+  return review.hunks?.length === diff.hunks.length ? review.hunks : diff.hunks.map(() => review.state);
 }
 
 /** The review of a file whose hunks have these states. */

@@ -45,6 +45,10 @@ export function openJournal(options: JournalOptions): Journal {
     latest: async () => (await loadIfUsed())?.latest(),
     read: async (turnId, path) => (await load()).read(turnId, path),
     decide: async (decision) => (await load()).decide(decision),
+    beginTurn: async (turnId) => (await loadIfUsed())?.beginTurn(turnId),
+    findUndoTarget: async () =>
+      (await loadIfUsed())?.findUndoTarget() ?? { laterTurns: 0, damaged: false, isRetry: false },
+    previewUndo: async (turnIds, undoOptions) => (await load()).previewUndo(turnIds, undoOptions),
     undoTurns: async (turnIds, signal, undoOptions) => (await load()).undoTurns(turnIds, signal, undoOptions),
     finishInterrupted: async (signal) => (await loadIfUsed())?.finishInterrupted(signal),
     redo: async (signal) => (await loadIfUsed())?.redo(signal),

@@ -1,6 +1,5 @@
 // Diffs and merges on lines of raw bytes, so that no encoding or line ending is ever rewritten.
-import { diffArrays } from "diff";
-import { countShared } from "../../base/count-shared.ts";
+import { type Match, matchLines } from "./match-lines.ts";
 
 /** Replaces the old lines from `start` up to `end`. */
 export interface LineEdit {
@@ -15,9 +14,6 @@ export interface LineCodec {
   join(lines: string[]): Buffer;
   count(bytes: Buffer): number;
 }
-
-/** A diff's cost grows with the square of this. A count, unlike a time limit, gives the same hunks on every run. */
-const MAX_EDIT_LENGTH = 2000;
 
 export function splitLines(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -49,28 +45,14 @@ function formOf(bytes: Buffer): "bytes" | "utf16le" | "utf16be" | "binary" {
   return bytes.subarray(0, 8000).includes(0) ? "binary" : "bytes";
 }
 
-/** The edits, in order, that turn `old` into `next`. Past the limit, one edit spans everything that differs. */
+/** The edits, in order, that turn `old` into `next`. */
 export function diffLines(old: string[], next: string[]): LineEdit[] {
-  const { head, tail } = countShared(old, next);
-  const removed = old.slice(head, old.length - tail);
-  const added = next.slice(head, next.length - tail);
-  if (removed.length + added.length === 0) return [];
-  const parts =
-    removed.length > 0 && added.length > 0 && diffArrays(removed, added, { maxEditLength: MAX_EDIT_LENGTH });
-  if (!parts) return [{ start: head, end: head + removed.length, lines: added }];
-
   const edits: LineEdit[] = [];
-  let at = head;
-  for (const part of parts) {
-    const start = at;
-    if (!part.added) at += part.value.length;
-    if (!part.added && !part.removed) continue;
-    const open = edits.at(-1)?.end === start ? edits.pop() : undefined;
-    edits.push({
-      start: open?.start ?? start,
-      end: at,
-      lines: part.added ? part.value : (open?.lines ?? []),
-    });
+  let [start, from] = [0, 0];
+  const ends: Match = [old.length, next.length];
+  for (const [end, to] of [...matchLines(old, next), ends]) {
+    if (end > start || to > from) edits.push({ start, end, lines: next.slice(from, to) });
+    [start, from] = [end + 1, to + 1];
   }
   return edits;
 }
@@ -92,21 +74,23 @@ export function followLine(edits: LineEdit[], line: number): number | undefined 
 }
 
 /**
- * Applies both sides' changes to `base`. Undefined when they overlap. Unlike diff3, changes to neighbouring lines
- * merge, since a user often edits the line next to the agent's.
+ * Applies both sides' changes to `base`. Where they overlap the result is undefined or, with `oursWins`, has ours.
+ * Unlike diff3, changes to neighbouring lines merge, since a user often edits the line next to the agent's.
  */
-export function mergeBytes(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
+export function mergeBytes(base: Buffer, ours: Buffer, theirs: Buffer, oursWins = false): Buffer | undefined {
   const codec = findCodec(base, ours, theirs);
   if (!codec) return undefined;
   const old = codec.split(base);
-  const all = [ours, theirs].flatMap((side) => diffLines(old, codec.split(side)));
+  const ourEdits = new Set(diffLines(old, codec.split(ours)));
+  const all = [...ourEdits, ...diffLines(old, codec.split(theirs))];
   const edits: LineEdit[] = [];
   for (const edit of all.sort((a, b) => a.start - b.start || a.end - b.end)) {
     const last = edits.at(-1);
     const samePlace = last?.start === edit.start && last.end === edit.end;
     if (samePlace && last.lines.join("") === edit.lines.join("")) continue;
-    if (samePlace || (last && last.end > edit.start)) return undefined;
-    edits.push(edit);
+    if (!samePlace && (!last || last.end <= edit.start)) edits.push(edit);
+    else if (!oursWins) return undefined;
+    else if (ourEdits.has(edit)) edits[edits.length - 1] = edit;
   }
   const merged = applyEdits(old, edits);
   // One side dropped the last line ending and the other added lines, which would run together.

@@ -15,7 +15,7 @@ export type LogRecord =
   /** The records that follow have this format, and were written while the workspace was at `root`. */
   | { type: "format"; version: number; root: string }
   /** A turn began, which may go on to change nothing. */
-  | { type: "turn"; turnId: string }
+  | { type: "turn"; turnId: string; at: number }
   | {
       type: "step";
       id: string;

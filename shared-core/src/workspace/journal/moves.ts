@@ -1,23 +1,27 @@
-// Puts versions back on the disk.
-import { randomBytes } from "node:crypto";
-import * as fs from "node:fs";
-import { dirname, join } from "node:path";
-import { explainWriteError, writeAtomic } from "../../system/atomic-write.ts";
-import { renamePatientlySync } from "../../system/rename.ts";
+// Takes paths from one version to another on the disk. Undo, redo and changes from another checkout all write here.
+import { promises as fs } from "node:fs";
+import { dirname } from "node:path";
 import { codeOf } from "../../base/errors.ts";
+import { explainWriteError, type StagedWrite } from "../../system/atomic-write.ts";
+import { isDisposableSidecar } from "./databases.ts";
 import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
 import type { Move } from "./session-log.ts";
 import { isFolderChange, isReal, isSame, readVersion, type Version } from "./version.ts";
+import { stageVersion } from "./write-version.ts";
 
 /** A path that was left alone. */
 export interface Skip {
   path: string;
-  /** `tangled` was undone in part. `moved` holds what belongs in a file that was itself left alone. */
-  reason: Obstacle | "tangled" | "moved" | { error: string };
-  /** The stored file that holds what could not be put back. */
-  copy?: string;
+  /**
+   * - `tangled` was undone only as far as the user's own edit during the turn.
+   * - `lastCopy` may be all that is left of `because`, which did not come back.
+   * - `movedIn` was moved here from a place that the journal does not cover.
+   * - `database` has to stay consistent with `because`, another file of the same database.
+   */
+  reason: Obstacle | "tangled" | "lastCopy" | "movedIn" | "database" | { error: string };
+  because?: string;
 }
 
 export interface MoveResults {
@@ -28,12 +32,8 @@ export interface MoveResults {
   stayed: string[];
 }
 
-export function skipOf(
-  store: ObjectStore,
-  { path, to }: Pick<Move, "path" | "to">,
-  reason: Skip["reason"],
-): Skip {
-  return { path, reason, ...(to.kind === "file" && reason !== "missing" && { copy: store.pathOf(to.hash) }) };
+export function isFolderMove({ path, from, to }: Move): boolean {
+  return isFolderChange({ path, before: from, after: to });
 }
 
 /**
@@ -42,60 +42,113 @@ export function skipOf(
  */
 export async function applyMoves(store: ObjectStore, moves: Move[]): Promise<MoveResults> {
   const results: MoveResults = { done: [], skipped: [], stayed: [] };
-  const outerFirst = moves.toSorted((a, b) => a.path.length - b.path.length);
-  const isRemoval = ({ to }: Move) => to.kind === "absent";
-  const ordered = [
-    ...outerFirst.filter(isRemoval).reverse(),
-    ...outerFirst.filter((move) => !isRemoval(move)),
-  ];
   const pacer = createPacer();
-  for (const move of ordered) {
+  /** The files that could not be created. What is about to go may be their only copy in the workspace. */
+  const uncreated: Move[] = [];
+  const findUncreated = ({ from, to }: Move) =>
+    from.kind === "file"
+      ? uncreated.find((other) => to.kind === "absent" || isSame(other.to, from))
+      : undefined;
+
+  for (const unit of orderUnits(moves)) {
     if (pacer.due()) await pacer.pause();
-    const { path, from, to } = move;
-    if (isSame(from, to)) continue;
-    const current = readVersion(store, path);
-    // A change of kind removes and then creates, and a crash may have come in between.
-    const halfway = current.kind === "absent" && from.kind !== to.kind;
-    const target = mergeVersions(store, halfway ? current : from, to, current);
-    let reason: Skip["reason"] | undefined;
-    if (typeof target === "string") reason = target;
-    else if (!isSame(target, current)) {
-      reason = await write(store, move, current, target);
-      if (!reason) results.done.push({ path, from: current, to: target });
+    const needed = unit.map(findUncreated).find(Boolean);
+    const outcome: Move[] | Skip = needed
+      ? { path: unit[0]!.path, reason: "lastCopy", because: needed.path }
+      : await applyUnit(store, unit);
+    if (Array.isArray(outcome)) {
+      results.done.push(...outcome);
+      continue;
     }
-    if (reason && isFolderChange({ path, before: from, after: to })) results.stayed.push(path);
-    else if (reason) results.skipped.push(skipOf(store, move, reason));
+    for (const move of unit) {
+      const { path, from, to } = move;
+      if (from.kind === "absent" && to.kind === "file") uncreated.push(move);
+      if (path === outcome.path && (move.unit || !isFolderMove(move))) results.skipped.push(outcome);
+      else if (isFolderMove(move)) results.stayed.push(path);
+      else results.skipped.push({ path, reason: "database", because: outcome.path });
+    }
   }
   // Last, since a folder's mode may forbid writing in it.
   for (const { path, to } of results.done.toReversed()) {
-    if (to.kind === "folder") await fs.promises.chmod(path, to.mode).catch(() => results.stayed.push(path));
+    if (to.kind === "folder") await fs.chmod(path, to.mode).catch(() => results.stayed.push(path));
   }
   return results;
 }
 
-async function write(
-  store: ObjectStore,
-  { path, replaced }: Move,
-  current: Version,
-  target: Version,
-): Promise<Skip["reason"] | undefined> {
-  const bytes = target.kind === "file" ? store.get(target.hash) : undefined;
-  if (target.kind === "file" && !bytes) return "missing";
-  // A folder on the way was replaced by a link, which may lead anywhere.
-  if (!isReal(dirname(path))) return "conflict";
-  try {
-    if (current.kind === "folder" && target.kind !== "folder") fs.rmdirSync(path);
-    else if (current.kind !== "absent" && current.kind !== target.kind) fs.unlinkSync(path);
-    const detach =
-      replaced && current.kind === "file" && target.kind === "file" && fs.statSync(path).nlink > 1;
-    const beside = join(dirname(path), `.stemcode-${randomBytes(6).toString("hex")}.tmp`);
-    if (target.kind === "file" && bytes)
-      await writeAtomic(detach ? beside : path, bytes, { mode: target.mode });
-    if (target.kind === "folder") fs.mkdirSync(path, { recursive: true, mode: target.mode | 0o700 });
-    if (target.kind === "link") fs.symlinkSync(target.target, beside);
-    if (target.kind === "link" || detach) renamePatientlySync(beside, path);
-    return undefined;
-  } catch (error) {
-    return codeOf(error) === "ENOTEMPTY" ? "conflict" : { error: explainWriteError(path, error).message };
+/** What comes back is written before anything goes, apart from what stands in its way. */
+function orderUnits(moves: Move[]): Move[][] {
+  // Letter case is ignored, since some file systems do.
+  const wanted = new Map(
+    moves.filter(({ to }) => to.kind !== "absent").map((move) => [move.path.toLowerCase(), move]),
+  );
+  function isInTheWay(path: string): boolean {
+    const other = wanted.get(path.toLowerCase());
+    if (other && (other.path !== path || other.to.kind !== "folder")) return true;
+    return dirname(path) !== path && isInTheWay(dirname(path));
   }
+  function rank({ path, from, to }: Move): number {
+    if (to.kind === "absent") return isInTheWay(path) ? 0 : 3;
+    return from.kind === "absent" || to.kind === "folder" ? 1 : 2;
+  }
+  // Removals go from the inside out, and everything else from the outside in.
+  const depth = ({ path, to }: Move) => (to.kind === "absent" ? -path.length : path.length);
+  const ranked = moves.map((move) => ({ move, rank: rank(move), depth: depth(move) }));
+  const units = new Map<string | Move, Move[]>();
+  for (const { move } of ranked.sort((a, b) => a.rank - b.rank || a.depth - b.depth)) {
+    units.set(move.unit ?? move, [...(units.get(move.unit ?? move) ?? []), move]);
+  }
+  return [...units.values()];
+}
+
+/** Gives what changed, or the file that stood in the way of all of them. */
+async function applyUnit(store: ObjectStore, unit: Move[]): Promise<Move[] | Skip> {
+  const steps: { move: Move; write: StagedWrite }[] = [];
+  let path = "";
+  let committed = 0;
+  try {
+    for (const planned of unit) {
+      path = planned.path;
+      if (!planned.unit && isSame(planned.from, planned.to)) continue;
+      const from = readVersion(store, path);
+      const to = findTarget(store, planned, from);
+      if (typeof to === "string") return { path, reason: to };
+      if (isSame(from, to)) continue;
+      // A folder on the way was replaced by a link, which may lead anywhere.
+      if (!isReal(dirname(path))) return { path, reason: "conflict" };
+      const write = await stageVersion(store, { ...planned, from, to });
+      if (!write) return { path, reason: "missing" };
+      steps.push({ move: { path, from, to }, write });
+    }
+    for (const { move, write } of steps) {
+      path = move.path;
+      await write.commit();
+      committed++;
+    }
+    return steps.map(({ move }) => move);
+  } catch (error) {
+    // Windows refuses to replace a file that is open, and the files before it must not stay replaced.
+    for (const { move } of steps.slice(0, committed)) {
+      await applyUnit(store, [{ path: move.path, from: move.to, to: move.from }]);
+    }
+    if (codeOf(error) === "ENOTEMPTY") return { path, reason: "conflict" };
+    const cause = error instanceof Error && error.cause ? error.cause : error;
+    return { path, reason: { error: explainWriteError("it", cause).message } };
+  } finally {
+    for (const { write } of steps.slice(committed)) await write.discard();
+  }
+}
+
+function findTarget(
+  store: ObjectStore,
+  { path, from, to, unit }: Move,
+  current: Version,
+): Version | Obstacle {
+  if (unit) {
+    const isExpected =
+      isSame(current, from) || isSame(current, to) || isDisposableSidecar(store, path, current);
+    return isExpected ? to : "conflict";
+  }
+  // A change of kind removes and then creates, and a crash may have come in between.
+  const halfway = current.kind === "absent" && from.kind !== to.kind;
+  return mergeVersions(store, halfway ? current : from, to, current);
 }

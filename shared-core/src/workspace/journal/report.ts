@@ -4,19 +4,38 @@ import { listNames } from "../../base/list-names.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
-import type { MoveResults, Skip } from "./moves.ts";
+import { isFolderMove, type MoveResults, type Skip } from "./moves.ts";
 import type { Move } from "./session-log.ts";
-import { isFolderChange } from "./version.ts";
 
 const MAX_ROWS = 50;
 
 const REASONS = {
   conflict: "it was changed since, and the two changes conflict",
-  uncovered: "the journal has no copy of it (too large, unreadable, or an ignored folder)",
+  uncovered: "there is no earlier copy of it",
+  missing: "its saved copy is missing or damaged",
+  uncopied:
+    "it could not be copied first, since the disk is full or it is unreadable. Make room, or delete it yourself",
   tangled: "you edited the agent's lines during the turn, so what it did before that stays",
-  moved: "it holds the content of a file that could not be restored",
-  missing: "its copy is missing from the journal",
+  movedIn: "it was moved here from a place that undo does not cover, so this is the only copy",
 };
+
+/** The path, and why it is left alone. */
+export function describeSkip(paths: PathPolicy, { path, reason, because = "" }: Skip): string {
+  const name = (file: string) => codeSpan(paths.display(file));
+  if (typeof reason === "object") return `${name(path)}: ${makeVisible(reason.error)}`;
+  if (reason === "lastCopy") return `${name(path)}: it may be all that is left of ${name(because)}.`;
+  if (reason === "database") return `${name(path)}: it is one database with ${name(because)}.`;
+  return `${name(path)}: ${REASONS[reason]}.`;
+}
+
+/** Whether the user can settle it, by having the file overwritten or its earlier version saved beside it. */
+export function isConflict({ reason }: Skip): boolean {
+  return reason === "conflict" || reason === "tangled" || reason === "database";
+}
+
+export function describeOrigin({ foreign, at }: { foreign: boolean; at: number }): string | undefined {
+  return foreign ? `From another session, ${new Date(at).toLocaleString()}.` : undefined;
+}
 
 /** A Markdown list that stays readable however many rows there are. */
 export function listRows(rows: string[]): string {
@@ -36,20 +55,16 @@ export interface Wording {
 
 export function reportMoves(paths: PathPolicy, all: MoveResults[], wording: Wording): RevertOutcome {
   const moved = netMoves(all.flatMap(({ done }) => done));
-  const files = moved.filter(({ path, from, to }) => !isFolderChange({ path, before: from, after: to }));
+  const files = moved.filter((move) => !isFolderMove(move));
   const skipped = [
     ...new Map(all.flatMap((results) => results.skipped).map((skip) => [skip.path, skip])).values(),
   ];
   const name = (path: string) => codeSpan(paths.display(path));
   const row = ({ path, to }: Move) => `${to.kind === "absent" ? "Removed" : "Restored"} ${name(path)}`;
-  const explain = ({ path, reason, copy }: Skip) => {
-    const why = typeof reason === "string" ? `${REASONS[reason]}.` : makeVisible(reason.error);
-    return `${name(path)}: ${why}${copy ? ` The other version is in ${codeSpan(copy)}.` : ""}`;
-  };
   const message = [
     moved.length > 0 ? wording.headline : "No file was changed.",
     listRows((files.length > 0 ? files : moved).map(row)),
-    skipped.length > 0 && `Left alone:\n\n${listRows(skipped.map(explain))}`,
+    skipped.length > 0 && `Left alone:\n\n${listRows(skipped.map((skip) => describeSkip(paths, skip)))}`,
     ...(wording.notes ?? []),
   ];
 

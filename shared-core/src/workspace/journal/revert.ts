@@ -1,116 +1,64 @@
 // Every revert, of a hunk or of several turns, is planned and logged in full before a file is touched.
 import { randomUUID } from "node:crypto";
-import { dirname } from "node:path";
-import { mergeVersions } from "./merge.ts";
-import { applyMoves, type MoveResults, type Skip, skipOf } from "./moves.ts";
+import { StemError } from "../../base/errors.ts";
+import type { PathPolicy } from "../path-policy.ts";
+import { isDiskFull } from "./file-bytes.ts";
+import { applyMoves, type MoveResults } from "./moves.ts";
 import { type ObjectStore, openObjectStore } from "./object-store.ts";
-import { createPacer } from "./pacer.ts";
-import {
-  type Move,
-  remainingOf,
-  type Revert,
-  type RevertPlan,
-  type Review,
-  type SessionLog,
-  type Turn,
-  type TurnFile,
-} from "./session-log.ts";
+import { withLock } from "./owners.ts";
+import { type PlanOptions, planRevert, type Target } from "./plan-revert.ts";
+import type { Revert, RevertPlan, SessionLog } from "./session-log.ts";
 import { removeLeftovers } from "./steps.ts";
-import {
-  ABSENT,
-  folderVersion,
-  inspect,
-  isFolderChange,
-  isSame,
-  readVersion,
-  unsavedVersion,
-  type Version,
-} from "./version.ts";
 import type { LoggedTurn, WorkspaceJournal } from "./workspace-journal.ts";
-
-/** A file, and the review that it is to have. */
-export interface Target {
-  file: TurnFile;
-  review: Review;
-}
 
 export interface LoggedRevert {
   log: SessionLog;
   revert: Revert;
 }
 
+export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "scope"> & PlanOptions;
+
 /** The copies that a revert makes may be all that is left of a file. */
 const safeStoreOf = (log: SessionLog) => openObjectStore(log.folder, { flush: true });
 
-/** Call with the workspace's lock held, as for every function here. */
+/** Under another name, a secret or hidden file would be neither. */
+export function mayCopy(paths: PathPolicy, path: string): boolean {
+  const { secret, hidden } = paths.classify(path);
+  return !secret && !hidden;
+}
+
+/** Takes the lock that the other functions here need. Once begun it runs to the end: half a turn is of no use. */
+export async function whileReverting<T>(
+  journal: WorkspaceJournal,
+  run: () => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
+  signal?.throwIfAborted();
+  try {
+    await journal.recover();
+    return await withLock(journal.folder, run, signal);
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    const message =
+      "The disk is full. Free some space and try again, which carries on with the same changes.";
+    throw new StemError("storage", message, { cause: error });
+  }
+}
+
 export async function revertFiles(
   { log, turn }: LoggedTurn,
   targets: Target[],
-  request: Pick<RevertPlan, "group" | "by" | "wholeTurn">,
+  request: RevertRequest,
 ): Promise<MoveResults> {
+  const { group, by, wholeTurn, scope } = request;
   const store = safeStoreOf(log);
-  const moves = new Map<string, Move>();
-  const blocked: Skip[] = [];
-  const pacer = createPacer();
-  for (const { file, review } of targets) {
-    if (pacer.due()) await pacer.pause();
-    const { path } = file;
-    const current = readVersion(store, path);
-    const wanted = remainingOf({ ...file, review });
-    const to = mergeVersions(store, startOf(file, current), wanted, current);
-    if (typeof to !== "string")
-      moves.set(path, {
-        path,
-        from: current,
-        to,
-        replaced: file.replaced,
-        reviews: { from: file.review, to: review },
-      });
-    else if (!isFolderChange(file)) blocked.push(skipOf(store, { path, to: wanted }, to));
-  }
-  holdBackMoved(turn, moves, blocked, request.wholeTurn);
-  for (const {
-    file: { path, original },
-    review,
-  } of targets) {
-    if (original && review.state === "reverted" && moves.has(path))
-      blocked.push(skipOf(store, { path, to: original }, "tangled"));
-  }
-  // A map's iterator reaches what is added on the way, so this climbs to the first folder that exists.
-  for (const { path, to } of moves.values()) {
-    const parent = dirname(path);
-    if (to.kind === "absent" || moves.has(parent) || inspect(parent)) continue;
-    moves.set(parent, { path: parent, from: ABSENT, to: folderVersion(0o755) });
-  }
-  const plan = { ...request, id: randomUUID(), turnId: turn.id, at: Date.now(), moves: [...moves.values()] };
-  if (moves.size === 0 && !request.wholeTurn) return { done: [], skipped: blocked, stayed: [] };
+  const { moves, blocked, partial } = await planRevert(store, turn, targets, request);
+  if (moves.length === 0 && !wholeTurn) return { done: [], skipped: blocked, stayed: [] };
+  const [id, at] = [randomUUID(), Date.now()];
+  const plan: RevertPlan = { id, group, turnId: turn.id, by, at, wholeTurn, scope, partial, moves };
   log.append({ type: "revert", plan });
-  const results = await settle(log, store, plan, "undone");
+  const results = await settle(log, store, plan, "undone", request.onConflict === "leave");
   return { ...results, skipped: [...blocked, ...results.skipped] };
-}
-
-/** Half of a move must not be undone: if a file cannot get its content back, the file that took it over stays too. */
-function holdBackMoved(turn: Turn, moves: Map<string, Move>, blocked: Skip[], wholeTurn: boolean): void {
-  const stuck = new Set(blocked.map(({ path }) => path));
-  for (const { path, review } of wholeTurn ? turn.files.values() : []) {
-    if (review.state !== "reverted" && !moves.has(path)) stuck.add(path);
-  }
-  for (let count = -1; count < blocked.length;) {
-    count = blocked.length;
-    for (const path of moves.keys()) {
-      if (!turn.files.get(path)?.movedFrom?.some((from) => from !== path && stuck.has(from))) continue;
-      moves.delete(path);
-      stuck.add(path);
-      blocked.push({ path, reason: "moved" });
-    }
-  }
-}
-
-/** A file that a scan had no room to copy is known by its stamp, and has just been copied if it is still the same. */
-function startOf(file: TurnFile, current: Version): Version {
-  const left = remainingOf(file);
-  const stat = left.kind === "unsaved" && inspect(file.path);
-  return typeof stat === "object" && isSame(left, unsavedVersion(stat)) ? current : left;
 }
 
 /** Finishes a revert that a crash cut short. */
@@ -128,19 +76,25 @@ export function redoRevert({ log, revert }: LoggedRevert): Promise<MoveResults> 
 async function settle(
   log: SessionLog,
   store: ObjectStore,
-  { id, moves }: RevertPlan,
+  { id, moves, partial }: RevertPlan,
   state: "undone" | "redone",
+  isLastTry = false,
 ): Promise<MoveResults> {
   const directed =
-    state === "undone" ? moves : moves.map(({ path, from, to }) => ({ path, from: to, to: from }));
+    state === "undone"
+      ? moves
+      : moves.map(({ path, from, to, unit }) => ({ path, from: to, to: from, unit }));
   const results = await applyMoves(store, directed);
-  log.append({
-    type: "settled",
-    id,
-    state,
-    skipped: [...results.skipped.map(({ path }) => path), ...results.stayed],
-  });
+  const skipped = [...results.skipped.map(({ path }) => path), ...results.stayed];
+  // A redo that failed to write stays open, so that the next one tries those files again.
+  const retries = state === "redone" && results.skipped.some(({ reason }) => isTemporary(reason));
+  const isOpen = !isLastTry && (partial || results.skipped.length > 0);
+  if (!retries) log.append({ type: "settled", id, state, skipped, partial: isOpen });
   return results;
+}
+
+function isTemporary(reason: MoveResults["skipped"][number]["reason"]): boolean {
+  return reason === "uncopied" || typeof reason === "object";
 }
 
 /** The reverts that `/redo` can take back, oldest first: the session's own or, in a new session, the workspace's. */

@@ -2,13 +2,14 @@ import { randomUUID } from "node:crypto";
 import type { ChangeDecision, ChangedFile, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
 import { StemError } from "../../base/errors.ts";
 import type { RevertOutcome } from "../../protocol/executor.ts";
+import { codeSpan } from "../../protocol/markdown.ts";
 import { isWithin } from "../path-policy.ts";
 import { countLines, describeFile, diffFile, hunkId, reviewOf, statesOf } from "./hunks.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { withLock } from "./owners.ts";
 import { createPacer } from "./pacer.ts";
-import { reportMoves } from "./report.ts";
-import { revertFiles, type Target } from "./revert.ts";
+import type { Target } from "./plan-revert.ts";
+import { listRows, reportMoves } from "./report.ts";
+import { mayCopy, revertFiles, whileReverting } from "./revert.ts";
 import { isUndone, type Review, type TurnFile } from "./session-log.ts";
 import { isFolderChange, type Version } from "./version.ts";
 import { type LoggedTurn, turnsOf, type WorkspaceJournal } from "./workspace-journal.ts";
@@ -45,8 +46,9 @@ export function createReviewer(
       if (pacer.due()) await pacer.pause();
       const counts = counted.get(file) ?? countLines(log.store, file);
       counted.set(file, counts);
-      const status = !isFile(file.before) ? "added" : isFile(file.after) ? "modified" : "deleted";
-      files.push({ path: file.path, status, ...counts, source: file.source, state: file.review.state });
+      const { path, source, review, uncertain } = file;
+      const label = uncertain && { uncertain };
+      files.push({ path, status: statusOf(file), ...counts, source, state: review.state, ...label });
     }
     return {
       turnId: turn.id,
@@ -58,7 +60,7 @@ export function createReviewer(
   function findTurn(turnId: string): LoggedTurn {
     const logged = journal.find(turnId);
     if (logged) return logged;
-    throw new StemError("usage", `The journal has no changes of turn ${turnId}. They may have been pruned.`);
+    throw new StemError("usage", "The changes of that turn are no longer kept, or it made none.");
   }
 
   function findFile({ turn }: LoggedTurn, path: string): TurnFile {
@@ -76,27 +78,63 @@ export function createReviewer(
     const file = findFile(logged, path);
     const review = id === undefined ? whole(file).review : decideHunk(logged.log.store, file, id, decision);
     if (!open.includes(file)) return [];
-    // The folders that were made or removed around a file go with it.
+    if (review.state !== "reverted") return [{ file, review }];
+    // Reverting a file that was moved here moves it back. The folders that were made or removed around both go too.
+    const sources = open.filter((other) => other !== file && file.movedFrom?.includes(other.path));
+    const files = [file, ...sources];
     const around = open.filter(
-      (other) => other !== file && isFolderChange(other) && isWithin(other.path, file.path),
+      (other) =>
+        other !== file && isFolderChange(other) && files.some((one) => isWithin(other.path, one.path)),
     );
-    return [{ file, review }, ...(review.state === "reverted" ? around.map(whole) : [])];
+    return [{ file, review }, ...[...sources, ...around].map(whole)];
+  }
+
+  /** Nothing is reverted until the user has said what is to become of the uncertain files. */
+  function askAboutUncertain(uncertain: string[], hasOthers: boolean): RevertOutcome {
+    const names = listRows(uncertain.map((path) => codeSpan(paths.display(path))));
+    return {
+      message: `Nothing was reverted yet. You or another program may have made these changes:\n\n${names}`,
+      conflicts: uncertain,
+      choices: [
+        { label: hasOthers ? "Revert them too" : "Revert anyway", uncertain: "revert" },
+        ...(hasOthers ? [{ label: "Revert only the rest", uncertain: "leave" as const }] : []),
+      ],
+    };
+  }
+
+  async function revert(logged: LoggedTurn, all: Target[], decision: ChangeDecision): Promise<RevertOutcome> {
+    const certain = all.filter(({ file }) => !file.uncertain);
+    const files = all.map(({ file }) => file).filter((file) => !isFolderChange(file));
+    const uncertain = files.filter((file) => file.uncertain).map(({ path }) => path);
+    if (uncertain.length > 0 && !decision.uncertain)
+      return askAboutUncertain(uncertain, uncertain.length < files.length);
+    const results = await revertFiles(logged, decision.uncertain === "leave" ? certain : all, {
+      group: randomUUID(),
+      by: journal.sessionId,
+      wholeTurn: false,
+      onConflict: decision.onConflict,
+      mayCopy: (path) => mayCopy(paths, path),
+    });
+    const isHunk = decision.hunkId !== undefined;
+    const outcome = reportMoves(paths, [results], {
+      headline: `Reverted${isHunk ? " the hunk" : ""}. \`/redo\` puts it back.`,
+      deed: `reviewed your changes and reverted ${isHunk ? "one hunk" : "some"} of them`,
+    });
+    if (decision.onConflict || !results.skipped.some(({ reason }) => reason === "conflict")) return outcome;
+    const choices: RevertOutcome["choices"] = [
+      { label: "Overwrite the later change", onConflict: "overwrite" },
+      { label: "Save the earlier version beside it", onConflict: "copy" },
+    ];
+    return { ...outcome, choices };
   }
 
   async function decide(decision: ChangeDecision): Promise<RevertOutcome> {
     const logged = findTurn(decision.turnId);
     const targets = findTargets(logged, decision);
-    if (decision.decision === "keep") {
-      const reviews = targets.map(({ file, review }): [string, Review] => [file.path, review]);
-      logged.log.append({ type: "keep", turnId: decision.turnId, reviews });
-      return { message: "Kept.", conflicts: [] };
-    }
-    const request = { group: randomUUID(), by: journal.sessionId, wholeTurn: false };
-    const isHunk = decision.hunkId !== undefined;
-    return reportMoves(paths, [await revertFiles(logged, targets, request)], {
-      headline: `Reverted${isHunk ? " the hunk" : ""}. \`/redo\` puts it back.`,
-      deed: `reviewed your changes and reverted ${isHunk ? "one hunk" : "some"} of them`,
-    });
+    if (decision.decision === "revert") return revert(logged, targets, decision);
+    const reviews = targets.map(({ file, review }): [string, Review] => [file.path, review]);
+    logged.log.append({ type: "keep", turnId: decision.turnId, reviews });
+    return { message: "Kept.", conflicts: [] };
   }
 
   return {
@@ -126,8 +164,12 @@ export function createReviewer(
         ? { hunks: [] }
         : describeFile(logged.log.store, file, (text) => redactFile(text, file.path));
     },
-    decide: (decision) => withLock(journal.folder, () => decide(decision)),
+    decide: (decision) => whileReverting(journal, () => decide(decision)),
   };
+}
+
+export function statusOf({ before, after }: TurnFile): ChangedFile["status"] {
+  return !isFile(before) ? "added" : isFile(after) ? "modified" : "deleted";
 }
 
 function isFile({ kind }: Version): boolean {

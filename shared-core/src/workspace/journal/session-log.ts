@@ -35,6 +35,8 @@ export interface TurnFile extends Change {
 
 export interface Turn {
   id: string;
+  /** When its first step began, and its last. */
+  startedAt: number;
   at: number;
   files: Map<string, TurnFile>;
   /** What its commands did to git, oldest first. */
@@ -58,6 +60,8 @@ export interface Move {
   to: Version;
   replaced?: Change["replaced"];
   reviews?: { from: Review; to: Review };
+  /** Moves that share a unit are made together or not at all, as for a database and its sidecar files. */
+  unit?: string;
 }
 
 export interface RevertPlan {
@@ -69,6 +73,10 @@ export interface RevertPlan {
   by: string;
   at: number;
   wholeTurn: boolean;
+  /** The part of the turn that the user chose to undo, which a retry keeps to. Absent for all of it. */
+  scope?: "edits" | "certain";
+  /** It leaves out something that another try could undo. */
+  partial?: boolean;
   moves: Move[];
   /** The ids of the turn's git changes that it takes back. */
   git?: string[];
@@ -88,8 +96,8 @@ export interface History {
   tornSteps: Set<string>;
   /** Something in the log could not be read, so turns may be missing or incomplete. */
   damaged: boolean;
-  /** The turn that began last, whether or not it changed anything. */
-  lastTurnId?: string;
+  /** When each turn began, oldest first, whether or not it changed anything. */
+  begun: Map<string, number>;
   branch?: string;
 }
 

@@ -1,18 +1,48 @@
 import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { OnConflict } from "../../protocol/changes.ts";
 import type { RevertOutcome } from "../../protocol/executor.ts";
-import type { MoveResults } from "./moves.ts";
-import { withLock } from "./owners.ts";
-import { reportMoves } from "./report.ts";
-import { finishRevert, redoRevert, revertFiles, revertsInReach } from "./revert.ts";
-import { isUndone } from "./session-log.ts";
+import type { MoveResults, Skip } from "./moves.ts";
+import { planRevert, type Target } from "./plan-revert.ts";
+import { isConflict, reportMoves } from "./report.ts";
+import { finishRevert, mayCopy, redoRevert, revertFiles, revertsInReach, whileReverting } from "./revert.ts";
+import { isUndone, type Revert, type RevertPlan, type SessionLog, type TurnFile } from "./session-log.ts";
+import { LOG_FILE } from "./storage.ts";
+import { isFolderChange, type Version } from "./version.ts";
 import type { LoggedTurn, WorkspaceJournal } from "./workspace-journal.ts";
 
 export interface UndoOptions {
-  /** Leaves alone what a scan found, and undoes only what file tools did. */
-  editsOnly?: boolean;
+  /** `edits` undoes only what file tools did. `certain` leaves out what someone else may have done. */
+  scope?: RevertPlan["scope"];
+  onConflict?: OnConflict;
+}
+
+/** What `/undo` would act on, and why the user might not expect that. */
+export interface UndoTarget {
+  /** Absent when there is nothing to undo. */
+  turn?: { id: string; at: number; foreign: boolean };
+  /** How many turns began after it. Each changed nothing, or is undone. */
+  laterTurns: number;
+  /** Part of the journal cannot be read, so it may not be the latest turn, or not all of it. */
+  damaged: boolean;
+  /** An earlier try undid part of it. */
+  isRetry: boolean;
+}
+
+/** What an undo would do. */
+export interface UndoPreview {
+  /** The files that it would change. */
+  files: TurnFile[];
+  /** The files that it would leave alone. */
+  blocked: Skip[];
 }
 
 export interface Undo {
+  /** Notes that a turn began, so that `/undo` knows when it goes back past one that changed nothing. */
+  beginTurn(turnId: string): Promise<void>;
+  findUndoTarget(): Promise<UndoTarget>;
+  previewUndo(turnIds: string[], options?: UndoOptions): Promise<UndoPreview>;
   /** Reverts these turns, newest first, as one step that `redo` takes back. */
   undoTurns(turnIds: string[], signal: AbortSignal, options?: UndoOptions): Promise<RevertOutcome>;
   /** Finishes an undo that a crash cut short, or takes back a redo that one did. Undefined when there is none. */
@@ -21,72 +51,146 @@ export interface Undo {
   redo(signal: AbortSignal): Promise<RevertOutcome | undefined>;
 }
 
+const UNDID = "undid changes that you made";
+
 export function createUndo(journal: WorkspaceJournal): Undo {
   const { paths } = journal;
+  const canCopy = (path: string) => mayCopy(paths, path);
+  const findUnfinished = () => revertsInReach(journal).filter(({ revert }) => revert.state === "unfinished");
 
-  /** Once begun it runs to the end, since half a turn is of no use to anyone. */
-  async function exclusively<T>(signal: AbortSignal, run: () => Promise<T>): Promise<T> {
-    signal.throwIfAborted();
-    await journal.recover();
-    return withLock(journal.folder, run, signal);
-  }
+  const findOpenTurns = (turnIds: string[]) =>
+    [...new Set(turnIds)]
+      .flatMap((id) => journal.find(id) ?? [])
+      .filter(({ turn }) => !isUndone(turn))
+      .sort(newestFirst);
 
   async function finishAll(): Promise<MoveResults[]> {
     const results: MoveResults[] = [];
-    const unfinished = revertsInReach(journal).filter(({ revert }) => revert.state === "unfinished");
-    for (const logged of unfinished) results.push(await finishRevert(logged));
+    for (const logged of findUnfinished()) results.push(await finishRevert(logged));
     return results;
   }
 
+  /** One `/redo` takes back an undo together with its retries. */
+  function chooseGroup(turns: LoggedTurn[]): string {
+    const last = revertsInReach(journal).at(-1)?.revert;
+    return last && turns.some((logged) => findEarlierTry(logged) === last) ? last.group : randomUUID();
+  }
+
+  async function undoTurns(turnIds: string[], options: UndoOptions): Promise<RevertOutcome> {
+    const results = await finishAll();
+    const turns = findOpenTurns(turnIds);
+    const request = { ...options, group: chooseGroup(turns), by: journal.sessionId, mayCopy: canCopy };
+    for (const logged of turns) {
+      const scope = options.scope ?? findEarlierTry(logged)?.scope;
+      results.push(
+        await revertFiles(logged, listTargets(logged, scope), { ...request, scope, wholeTurn: true }),
+      );
+    }
+    const skipped = results.flatMap((result) => result.skipped);
+    const isOpen = findOpenTurns(turnIds).length > 0;
+    const what = turns.length > 1 ? `${turns.length} turns` : "the turn";
+    const outcome = reportMoves(paths, results, {
+      headline: `Undid ${skipped.length > 0 ? "part of " : ""}${what}. \`/redo\` puts it back.`,
+      deed: UNDID,
+      notes: [...(isOpen ? [adviseRetry(skipped)] : []), ...describeLimits(turns)],
+    });
+    // The user has said what is to become of these.
+    const settled = new Set(options.onConflict ? skipped.filter(isConflict).map(({ path }) => path) : []);
+    return { ...outcome, conflicts: outcome.conflicts.filter((path) => !settled.has(path)) };
+  }
+
+  async function redo(): Promise<RevertOutcome | undefined> {
+    const reverts = revertsInReach(journal);
+    // A try that got nowhere has nothing to take back.
+    const group = reverts.findLast(({ revert }) => revert.moves.length > 0 || !revert.partial)?.revert.group;
+    if (group === undefined) return undefined;
+    const results: MoveResults[] = [];
+    for (const logged of reverts.filter(({ revert }) => revert.group === group).reverse()) {
+      results.push(await redoRevert(logged));
+    }
+    return reportMoves(paths, results, {
+      headline: "Put back what was undone.",
+      deed: "put back changes of yours that they had undone",
+      notes: findUnfinished().length > 0 ? ["Run `/redo` again for the rest."] : [],
+    });
+  }
+
   return {
-    undoTurns: (turnIds, signal, { editsOnly = false } = {}) =>
-      exclusively(signal, async () => {
-        const results = await finishAll();
-        const request = { group: randomUUID(), by: journal.sessionId, wholeTurn: true };
-        const turns = [...new Set(turnIds)]
-          .flatMap((id) => journal.find(id) ?? [])
-          .filter(({ turn }) => turn.files.size > 0 && !isUndone(turn))
-          .sort(newestFirst);
-        for (const logged of turns) {
-          const targets = [...logged.turn.files.values()]
-            .filter(
-              ({ review, source }) => review.state !== "reverted" && !(editsOnly && source === "command"),
-            )
-            .map((file) => ({ file, review: { state: "reverted" as const } }));
-          results.push(await revertFiles(logged, targets, request));
-        }
-        const what = turns.length > 1 ? `${turns.length} turns` : "the turn";
-        return reportMoves(paths, results, {
-          headline: `Undid ${what}. \`/redo\` puts it back.`,
-          deed: "undid changes that you made",
-          notes: describeLimits(turns),
-        });
-      }),
+    beginTurn: async (turnId) => journal.own.append({ type: "turn", turnId, at: Date.now() }),
 
-    finishInterrupted: (signal) =>
-      exclusively(signal, async () => {
-        const results = await finishAll();
-        if (results.length === 0) return undefined;
-        const headline = "Finished an undo that was interrupted. `/redo` puts it back.";
-        return reportMoves(paths, results, { headline, deed: "undid changes that you made" });
-      }),
+    async findUndoTarget() {
+      await journal.recover();
+      const logged = journal.turnsInReach().findLast(({ turn }) => !isUndone(turn));
+      const logs = logged?.log === journal.own ? [journal.own] : journal.logs();
+      const damaged = logs.some((log) => isDamaged(log, log === logged?.log ? 0 : logged?.turn.at));
+      if (!logged) return { laterTurns: 0, damaged, isRetry: false };
+      return {
+        turn: { id: logged.turn.id, at: logged.turn.at, foreign: logged.log !== journal.own },
+        laterTurns: logs.reduce((sum, log) => sum + countLaterTurns(log, logged), 0),
+        damaged,
+        isRetry: findEarlierTry(logged) !== undefined,
+      };
+    },
 
-    redo: (signal) =>
-      exclusively(signal, async () => {
-        const reverts = revertsInReach(journal);
-        const group = reverts.at(-1)?.revert.group;
-        if (group === undefined) return undefined;
-        const results: MoveResults[] = [];
-        for (const logged of reverts.filter(({ revert }) => revert.group === group).reverse()) {
-          results.push(await redoRevert(logged));
-        }
-        const headline = "Put back what was undone.";
-        return reportMoves(paths, results, {
-          headline,
-          deed: "put back changes of yours that they had undone",
-        });
-      }),
+    async previewUndo(turnIds, { scope, onConflict } = {}) {
+      await journal.recover();
+      const preview: UndoPreview = { files: [], blocked: [] };
+      const expected = new Map<string, Version>();
+      for (const logged of findOpenTurns(turnIds)) {
+        const { log, turn } = logged;
+        const targets = listTargets(logged, scope ?? findEarlierTry(logged)?.scope);
+        const plan = await planRevert(log.store, turn, targets, { onConflict, expected, mayCopy: canCopy });
+        for (const { path, to } of plan.moves) expected.set(path, to);
+        const blocked = new Set(plan.blocked.map(({ path }) => path));
+        const files = targets.map(({ file }) => file);
+        // Overwriting a conflict is one of the answers, so the user has to know if that file is uncertain.
+        const changing = files.filter(
+          (file) => !isFolderChange(file) && (file.uncertain || !blocked.has(file.path)),
+        );
+        preview.files = preview.files.concat(changing);
+        preview.blocked = preview.blocked.concat(plan.blocked);
+      }
+      return preview;
+    },
+
+    undoTurns: (turnIds, signal, options = {}) =>
+      whileReverting(journal, () => undoTurns(turnIds, options), signal),
+
+    async finishInterrupted(signal) {
+      if (findUnfinished().length === 0) return undefined;
+      const results = await whileReverting(journal, finishAll, signal);
+      const headline = "Finished an undo that was interrupted. `/redo` puts it back.";
+      return results.length > 0 ? reportMoves(paths, results, { headline, deed: UNDID }) : undefined;
+    },
+
+    redo: (signal) => whileReverting(journal, redo, signal),
   };
+}
+
+function listTargets({ turn }: LoggedTurn, scope: UndoOptions["scope"]): Target[] {
+  const isInScope = ({ source, uncertain }: TurnFile) =>
+    scope === "edits" ? source === "edit" && !uncertain : !(scope === "certain" && uncertain);
+  return [...turn.files.values()]
+    .filter((file) => file.review.state !== "reverted" && isInScope(file))
+    .map((file) => ({ file, review: { state: "reverted" } }));
+}
+
+/** The latest undo of this turn, if it left something for another try. */
+function findEarlierTry({ log, turn }: LoggedTurn): Revert | undefined {
+  const last = log.read().reverts.findLast(({ turnId, wholeTurn }) => turnId === turn.id && wholeTurn);
+  return last?.state === "undone" && last.partial && last.at >= turn.at ? last : undefined;
+}
+
+function countLaterTurns(log: SessionLog, target: LoggedTurn): number {
+  const { begun } = log.read();
+  if (log !== target.log) return [...begun.values()].filter((at) => at > target.turn.at).length;
+  return begun.size - 1 - [...begun.keys()].indexOf(target.turn.id);
+}
+
+/** A log that was last written before `since` cannot hide a later turn. */
+function isDamaged(log: SessionLog, since = 0): boolean {
+  const { damaged, tornSteps } = log.read();
+  return (damaged || tornSteps.size > 0) && statSync(join(log.folder, LOG_FILE)).mtimeMs >= since;
 }
 
 function newestFirst(a: LoggedTurn, b: LoggedTurn): number {
@@ -94,6 +198,17 @@ function newestFirst(a: LoggedTurn, b: LoggedTurn): number {
   // Within a session the log knows better than a clock that may have been set back.
   const order = [...a.log.read().turns.keys()];
   return order.indexOf(b.turn.id) - order.indexOf(a.turn.id);
+}
+
+function adviseRetry(skipped: Skip[]): string {
+  if (!skipped.some(({ reason }) => reason === "conflict"))
+    return "`/undo` tries the rest of this turn again, and `/undo skip` leaves it as it is.";
+  return [
+    "To finish this turn:\n",
+    "- `/undo force` restores the earlier lines over the later ones, which `/redo` brings back",
+    "- `/undo copy` saves the earlier version beside each file, for you to merge",
+    "- `/undo skip` leaves these files as they are",
+  ].join("\n");
 }
 
 function describeLimits(undone: LoggedTurn[]): string[] {
@@ -105,7 +220,5 @@ function describeLimits(undone: LoggedTurn[]): string[] {
   return [
     ...[...commits].map((commit) => `The commit ${commit} remains; only the files were changed.`),
     since.some(({ movedHead }) => movedHead) && "A command committed or moved git's HEAD, and that remains.",
-    turns.some(({ ranCommands }) => ranCommands) &&
-      "Not covered: ignored folders, git refs, background terminals, and anything outside the workspace.",
   ].filter((note) => typeof note === "string");
 }

@@ -1,6 +1,5 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
-import { LIMITS } from "../../base/limits.ts";
 import { followLinks } from "../path-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
 
@@ -95,14 +94,15 @@ export function isReal(path: string): boolean {
   }
 }
 
-/** What is at a path now, with its content stored. */
+/** What is at a path now, with its content stored. It is `unsaved` if it cannot be read or the disk has no room. */
 export function readVersion(store: ObjectStore, path: string): Version {
   const stat = inspect(path);
   if (stat === "unreadable") return { kind: "unsaved", stamp: stat };
   if (!stat || !isReal(stat.isSymbolicLink() ? dirname(path) : path)) return ABSENT;
   if (stat.isDirectory()) return folderVersion(stat.mode);
-  const savable = (stat.isFile() || stat.isSymbolicLink()) && stat.size <= LIMITS.editedFile;
-  return saveVersion(store, stat, savable ? readContent(path, stat) : undefined);
+  if (stat.isSymbolicLink()) return saveVersion(store, stat, readContent(path, stat));
+  const hash = stat.isFile() ? store.putFile(path) : undefined;
+  return hash === undefined ? unsavedVersion(stat) : fileVersion(stat.mode, hash);
 }
 
 function isLink({ mode }: Stamp): boolean {

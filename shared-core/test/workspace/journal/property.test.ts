@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import fc from "fast-check";
-import { createScratch, numbered, type Scratch } from "./scratch.ts";
+import { createScratch, numbered, type Scratch, signal } from "./scratch.ts";
 
 const NAMES = ["a", "b", "d/c", "d/e/f"];
 
@@ -71,6 +71,9 @@ describe("any sequence of edits, commands and the user's own changes", () => {
             states.push(scratch.snapshot());
             const mine = usersLines(scratch);
             await scratch.undo(turn.turnId);
+            // A conflict keeps the turn open until the user settles it.
+            await scratch.journal.undoTurns([turn.turnId], signal, { onConflict: "leave" });
+            assert.notEqual((await scratch.journal.latest())?.turnId, turn.turnId);
             const left = usersLines(scratch);
             assert.deepEqual(
               [...mine].filter((line) => !left.has(line)),

@@ -57,7 +57,9 @@ describe("undo beside the user's edits", () => {
     assert.deepEqual(conflicts.sort(), ["added", "binary", "deleted", "recreated", "same"].map(scratch.path));
     assert.deepEqual(scratch.snapshot(), { ...before, fine: scratch.snapshot().fine });
     assert.equal(scratch.read("fine"), "f");
-    assert.equal(fs.readFileSync(/`same`: .* is in `(.*)`/.exec(message)![1], "utf8"), TEXT);
+    assert.ok(!message.includes(scratch.home));
+    await scratch.journal.undoTurns(["t"], signal, { onConflict: "copy" });
+    assert.equal(scratch.read("same.before-undo"), TEXT);
   });
 
   it("goes back only to the user's version when they edited the agent's lines during the turn", async () => {
@@ -101,7 +103,7 @@ describe("undo beside the user's edits", () => {
       const scratch = create({ a: "old" });
       await scratch.edit("t", "a", "new");
       scratch.sh(`${damage} ${scratch.home}/journal/v1/*/sessions/*/objects/*`);
-      assert.match((await scratch.undo("t")).message, /`a`: its copy is missing/);
+      assert.match((await scratch.undo("t")).message, /`a`: its saved copy is missing/);
       assert.equal(scratch.read("a"), "new");
     });
   }
@@ -198,7 +200,7 @@ describe("keeping and reverting", () => {
     await scratch.edit("t", "a", change(TEXT, 9));
     await assert.rejects(decide("revert", ids[0]), /has no hunk/);
     await assert.rejects(scratch.journal.read("t", scratch.path("b")), /did not change/);
-    await assert.rejects(scratch.journal.decide({ turnId: "u", decision: "keep" }), /no changes of turn u/);
+    await assert.rejects(scratch.journal.decide({ turnId: "u", decision: "keep" }), /no longer kept/);
   });
 
   it("removes a new file with the folders made for it, once they are empty", async () => {

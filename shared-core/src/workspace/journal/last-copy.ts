@@ -1,0 +1,67 @@
+// Undo never removes the last copy of anything. This finds the files that may be one.
+import type { Skip } from "./moves.ts";
+import type { ObjectStore } from "./object-store.ts";
+import type { Move, Turn, TurnFile } from "./session-log.ts";
+import { inspect, type Version } from "./version.ts";
+
+const ARCHIVE = /\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|zip|7z|rar|cpio|bundle)$/i;
+/** File systems stamp files from a coarser clock than ours. */
+const CLOCK_MARGIN_MS = 100;
+
+/**
+ * The planned moves that have to be dropped. `blocked` are the files that cannot come back; the turn's other files
+ * without a move stay as they are by the user's choice.
+ */
+export function findLastCopies(
+  store: ObjectStore,
+  turn: Turn,
+  moves: Map<string, Move>,
+  blocked: Map<string, Skip>,
+): Skip[] {
+  const files = [...turn.files.values()];
+  const staying = files.filter(({ path, review }) => review.state !== "reverted" && !moves.has(path));
+  const stayingPaths = new Set(staying.map(({ path }) => path));
+  const movedAway = new Set(files.flatMap(({ movedFrom = [] }) => movedFrom));
+  // Nothing says where their content went: it may have been compressed, converted or appended to another file.
+  const gone = staying.filter((file) => !movedAway.has(file.path) && isGone(file, blocked.get(file.path)));
+  const lost = gone.find(({ path, before }) => blocked.has(path) && !isUncoveredFolder(before));
+  const lostSize = lost && sizeOf(store, lost.before);
+
+  return [...moves.values()].flatMap(({ path, from, to }): Skip | [] => {
+    const file = turn.files.get(path);
+    if (!file || from.kind !== "file" || store.sizeOf(from.hash) === 0) return [];
+    const source = file.movedFrom?.find((other) => other !== path && stayingPaths.has(other));
+    if (source !== undefined) return { path, reason: "lastCopy", because: source };
+    if (file.source !== "command" || file.movedFrom) return [];
+    const growth = sizeOf(store, from) - sizeOf(store, to);
+    if (lost && (to.kind === "absent" || growth >= lostSize!))
+      return { path, reason: "lastCopy", because: lost.path };
+    if (gone[0] && ARCHIVE.test(path)) return { path, reason: "lastCopy", because: gone[0].path };
+    return wasMovedIn(turn, file) ? { path, reason: "movedIn" } : [];
+  });
+}
+
+/** Whether what it held before the turn is nowhere in the workspace, as far as the journal knows. */
+function isGone({ before, after }: TurnFile, skip: Skip | undefined): boolean {
+  if (before.kind !== "file" && before.kind !== "unsaved") return false;
+  return after.kind === "absent" || (after.kind !== "link" && skip?.reason === "uncovered");
+}
+
+function isUncoveredFolder(version: Version): boolean {
+  return version.kind === "unsaved" && version.stamp === "folder";
+}
+
+function sizeOf(store: ObjectStore, version: Version): number {
+  if (version.kind === "unsaved") return Number(version.stamp.split(":")[1]) || 0;
+  return version.kind === "file" ? store.sizeOf(version.hash) : 0;
+}
+
+/** A file that is new at its path, yet older than the turn and unchanged since, came from outside the journal's cover. */
+function wasMovedIn(turn: Turn, { path, before, after, replaced, uncertain }: TurnFile): boolean {
+  const stat = !uncertain && (before.kind === "absent" || replaced) ? inspect(path) : undefined;
+  // Some file systems keep no time of birth.
+  if (typeof stat !== "object" || stat.nlink > 1 || stat.birthtimeMs <= 0) return false;
+  if (Math.max(stat.birthtimeMs, stat.mtimeMs) > turn.startedAt - CLOCK_MARGIN_MS) return false;
+  const hashOf = (version: Version) => (version.kind === "file" ? version.hash : version);
+  return ![...turn.files.values()].some((other) => hashOf(other.before) === hashOf(after));
+}
