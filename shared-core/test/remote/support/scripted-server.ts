@@ -1,10 +1,8 @@
 // A server that says exactly what a test tells it to, for the faults and lies that the real one never commits.
-import { ndJsonStream } from "@agentclientprotocol/sdk";
-import { EventEmitter } from "node:events";
 import type { RequestListener, ServerResponse } from "node:http";
-import { PassThrough, Readable, Writable } from "node:stream";
 import { json } from "node:stream/consumers";
-import { connectEditor, type EditorOptions } from "../../../../acp-server/test/support/editor.ts";
+import type { EditorOptions } from "../../../../acp-server/test/support/editor.ts";
+import { connectInProcess } from "../../../../acp-server/test/support/in-process.ts";
 import { startSite } from "../../../../acp-server/test/support/site.ts";
 import { gate } from "../../../../acp-server/test/support/wait.ts";
 import { createRemoteAgent, type RemoteAgentOptions } from "../../../src/remote/adapter.ts";
@@ -98,8 +96,6 @@ export function connectAdapter(
   options: Partial<RemoteAgentOptions> = {},
   editor: EditorOptions = {},
 ) {
-  const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
-  const child = Object.assign(new EventEmitter(), { stdin, stdout, stderr, kill: () => stdin.end() });
   const adapter = createRemoteAgent({
     server: createServerClient({ token: "token", workspace: "team", ...login }),
     version: "0",
@@ -107,9 +103,5 @@ export function connectAdapter(
     newSession: () => ({}),
     ...options,
   });
-  void adapter.app
-    .connect(ndJsonStream(Writable.toWeb(stdout), Readable.toWeb(stdin) as any))
-    .closed.then(() => adapter.close())
-    .then(() => child.emit("close", 0));
-  return connectEditor(child as any, "/project", editor);
+  return connectInProcess(adapter.app, "/project", editor, () => adapter.close());
 }
