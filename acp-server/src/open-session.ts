@@ -24,9 +24,13 @@ export async function openSession(
   { replay, offerFork }: ResumeOptions,
 ): Promise<ClientSession> {
   // A session belongs to its own folder, wherever its resume command is pasted.
-  const own = args.session === undefined ? undefined : (await store.readHeader(args.session)).cwd;
-  if (own && !args.cwd && !existsSync(own))
-    throw new StemError("usage", `That session's folder, ${own}, is gone. Say where to continue with --cwd.`);
+  const header = args.session === undefined ? undefined : await store.readHeader(args.session);
+  const own = header?.cwd;
+  if (own && !args.cwd && (header.folderIsMissing || !existsSync(own)))
+    throw new StemError(
+      "usage",
+      `That session's folder, ${own}, was moved or deleted. Say where to continue with --cwd.`,
+    );
   const cwd = resolveFolder(resolve(args.cwd ?? (own || ".")));
   const id = args.continue ? (await store.list({ cwd, limit: 1 }))[0]?.id : args.session;
   if (args.continue && id === undefined)

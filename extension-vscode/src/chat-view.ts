@@ -9,7 +9,7 @@ import {
 import * as vscode from "vscode";
 import type { AgentProcess } from "./agent-process.ts";
 import type { DiffEditors } from "./diff-editors.ts";
-import { openFile, openLink, readBuffer, writeBuffer } from "./documents.ts";
+import { onFileSaved, openFile, openLink, readBuffer, writeBuffer } from "./documents.ts";
 import type { Log } from "./log.ts";
 import type { ReviewMarks } from "./review-marks.ts";
 import { describeWorkspace, planLaunch, readSetting } from "./settings.ts";
@@ -61,6 +61,10 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       // The page is the ACP client, so it has to live on while it is hidden.
       vscode.window.registerWebviewViewProvider(VIEW_ID, this, {
         webviewOptions: { retainContextWhenHidden: true },
+      }),
+      onFileSaved((path) => {
+        // Without a page there is no agent to tell, and an old save must not be reported later.
+        if (!this.#held) this.post({ type: "saved", path });
       }),
       vscode.workspace.onDidGrantWorkspaceTrust(update),
       vscode.workspace.onDidChangeWorkspaceFolders(update),

@@ -52,6 +52,17 @@ export async function writeBuffer(path: string, text: string): Promise<void> {
   await document.save();
 }
 
+/** Calls back with the real path of each text file or notebook that is saved to the disk. */
+export function onFileSaved(listener: (path: string) => void): vscode.Disposable {
+  const report = ({ uri }: { uri: vscode.Uri }): void => {
+    if (uri.scheme === "file") listener(realPath(uri.fsPath));
+  };
+  return vscode.Disposable.from(
+    vscode.workspace.onDidSaveTextDocument(report),
+    vscode.workspace.onDidSaveNotebookDocument(report),
+  );
+}
+
 export async function openFile(path: string, line?: number): Promise<void> {
   const uri = toUri(path);
   const stat = await vscode.workspace.fs.stat(uri).then(undefined, () => undefined);

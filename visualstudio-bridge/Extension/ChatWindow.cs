@@ -22,6 +22,8 @@ public sealed class ChatWindow : ToolWindowPane
 
     private readonly WebView2 browser = new();
     private readonly ContentControl frame = new();
+    /// <summary>Kept in a field, since its events stop once it is collected.</summary>
+    private readonly EnvDTE.DocumentEvents documents = VisualStudioIde.Dte.Events.DocumentEvents;
     private bool opened;
 
     internal Relay Relay { get; }
@@ -39,11 +41,18 @@ public sealed class ChatWindow : ToolWindowPane
             opened = true;
         };
         SendTheme(null);
+        documents.DocumentSaved += ReportSave;
         VSColorTheme.ThemeChanged += SendTheme;
         SolutionEvents.OnAfterOpenSolution += Reload;
         SolutionEvents.OnAfterCloseSolution += Reload;
         SolutionEvents.OnAfterOpenFolder += Reload;
         SolutionEvents.OnAfterCloseFolder += Reload;
+    }
+
+    private void ReportSave(EnvDTE.Document document)
+    {
+        ThreadHelper.ThrowIfNotOnUIThread();
+        Relay.Saved(document.FullName);
     }
 
     private async Task OpenAsync()
@@ -107,6 +116,7 @@ public sealed class ChatWindow : ToolWindowPane
     {
         if (disposing)
         {
+            documents.DocumentSaved -= ReportSave;
             VSColorTheme.ThemeChanged -= SendTheme;
             SolutionEvents.OnAfterOpenSolution -= Reload;
             SolutionEvents.OnAfterCloseSolution -= Reload;

@@ -53,6 +53,12 @@ public sealed class Relay
             excerpt = path == null ? null : new() { path = path, text = selection, startLine = startLine, endLine = endLine },
         });
 
+    /// <summary>The user saved this file. Before the page is ready there is no agent to tell.</summary>
+    public void Saved(string path) => inbox.Add(() =>
+    {
+        if (ready) outbox.Add(new() { type = "saved", path = path });
+    });
+
     public void SetTheme(string kind, Dictionary<string, string> values) => inbox.Add(() =>
     {
         theme = new() { type = "theme", kind = kind, values = values };

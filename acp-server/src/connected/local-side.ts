@@ -9,8 +9,9 @@ import { createRemoteAgent } from "@stemcode/core/remote/adapter";
 import { followSession } from "@stemcode/core/remote/event-stream";
 import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
+import { reportEditorSave } from "@stemcode/core/workspace/journal/editor-saves";
 import { attach, WHAT_IS_SHARED } from "./executor/attachment.ts";
-import { openWorkspace, type WorkspaceSetup } from "./executor/workspace.ts";
+import { deleteLocalJournal, openWorkspace, type WorkspaceSetup } from "./executor/workspace.ts";
 import type { Login } from "./saved-login.ts";
 
 export interface ConnectedOptions extends Pick<HandlerOptions, "loadAuth"> {
@@ -130,7 +131,7 @@ async function openLocalSide(
           return outcome;
         }
         case "_stemcode/commit":
-          if (isHere) await workspace.commitThrough(relay);
+          if (isHere) await workspace.commitThrough(METHODS.planCommit.params.parse(given), relay);
           return {};
         default:
           return relay();
@@ -156,5 +157,7 @@ export function createConnectedAgent(options: ConnectedOptions): StemCodeAgent {
     onUsersMachine: true,
     newSession: () => ({ execution: "local" }),
     onOpen: (opening) => openLocalSide(options, opening),
+    onDelete: (key) => deleteLocalJournal(options.login, key),
+    onSaved: reportEditorSave,
   });
 }

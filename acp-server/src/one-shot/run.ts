@@ -95,7 +95,7 @@ export async function runOneShot(args: Arguments): Promise<number> {
     if (meta?.type === "turn") {
       tellChanges();
       // Closing commits, so only finished work gets here.
-      await client.end(session.id, "close", interrupt.signal);
+      await client.end(session.id, "close", interrupt.signal, args.yes ? undefined : { commit: "ask" });
       if (!args.json) progress.say(paint("dim", goOn));
     }
     if (args.json && meta?.type === "command")

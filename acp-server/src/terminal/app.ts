@@ -115,6 +115,8 @@ export class App implements FullScreenUi {
     if (!isKey(key, "ctrl+o")) this.#expanded = undefined;
     this.screen.refresh();
     if (isKey(key, "ctrl+z")) return this.#events.suspend();
+    // The commit that ends a session asks first.
+    if (this.farewell && this.dialogs.handle(key)) return;
     if (this.farewell)
       return isKey(key, "ctrl+c") || isKey(key, "escape") ? this.#events.leave({ commit: false }) : undefined;
     // Also under an approval, whose answer may depend on what the last command said.
@@ -215,9 +217,9 @@ export class App implements FullScreenUi {
     const activity = this.#dictation?.render() ?? renderActivity(chat);
     // Nothing ticks while the user is the one who has to act.
     const asking = dialogs.isOpen && !this.#dictation?.isRecording;
-    if (this.farewell ?? (activity.length > 0 && !asking))
+    if (!asking && (this.farewell ?? activity.length > 0))
       this.#tick = setTimeout(() => this.screen.refresh(), SPINNER_MS);
-    if (this.farewell) return ["", `${spin()} ${this.farewell}`];
+    if (this.farewell && !asking) return ["", `${spin()} ${this.farewell}`];
 
     if (asking) {
       const draft = composer.text ? composer.render(width, "", { focused: dialogs.isWaitingForPause }) : [];

@@ -140,7 +140,7 @@ export class Chat {
     // A session in which nothing happened would only slow down the list of the others.
     if (client && session?.ready && !session.hasAbandonedTurn && (!session.hasHistory || commit)) {
       const ended = session.attempt(() =>
-        client.end(session.id, session.hasHistory ? "close" : "delete", signal),
+        client.end(session.id, session.hasHistory ? "close" : "delete", signal, { commit: "ask" }),
       );
       await untilAborted(ended, signal).catch(() => {});
     }

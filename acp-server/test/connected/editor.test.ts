@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { script, testServer, textOf } from "../extensions/support.ts";
 import { needSandbox } from "../support/programs.ts";
 import { call, edit, say } from "../support/scripted-provider.ts";
@@ -94,6 +96,28 @@ describe("stemcode --acp --connected", () => {
       later.approvals.map(({ toolCall }) => toolCall.title),
       ["Start a subagent"],
     );
+  });
+
+  it("shows a commit on this machine first, and deletes a session's journal with it", async () => {
+    const { world } = await serve({ files: { "a.txt": "one\n", "b.txt": "two\n" }, git: true });
+    const answers = ["leave-out", ["b.txt"], "commit", "add", ["b.txt"], "commit"];
+    const editor = await world.connect({ args: ["--connected"], answer: () => answers.shift() });
+    world.provider.reply(edit("a.txt", "one", "1"), edit("b.txt", "two", "2"), say("Done."));
+    await editor.prompt("Change both");
+    world.provider.reply(say("Both"), say("Only a"), say("Now b"));
+    await editor.send("_stemcode/commit", { ask: true, now: true });
+    assert.equal(world.git("status", "--porcelain"), " M b.txt");
+    assert.match((await editor.prompt("/autocommit now")).text, /Committed 1 file/);
+    assert.equal(world.git("log", "--format=%s"), "Now b\nOnly a\nStart");
+    assert.equal(editor.approvals.length, 2);
+
+    const listCopies = () =>
+      readdirSync(join(world.home, "journal"), { recursive: true }).filter((name) =>
+        /objects|log\./.test(String(name)),
+      );
+    assert.notDeepEqual(listCopies(), []);
+    await editor.send("session/delete");
+    assert.deepEqual(listCopies(), []);
   });
 
   it("keeps the ACP token's door shut, and refuses --yes", async () => {

@@ -19,7 +19,7 @@ async function converse(world: World, words: string[], options = {}) {
 describe("the Session commands", () => {
   it("/new commits, forgets the conversation and keeps the profile", async () => {
     const world = await createWorld({ git: true, files: { "a.txt": "one\n" } });
-    const editor = await world.connect();
+    const editor = await world.connect({ answer: () => "commit" });
     world.provider.reply(edit("a.txt", "one", "two"), say("Done."), say("Say two"), say("Hello."));
     await editor.prompt("apples");
     await editor.send("session/set_mode", { modeId: "plan" });

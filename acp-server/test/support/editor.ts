@@ -135,6 +135,7 @@ export async function connectEditor(child: ChildProcess, cwd: string, options: E
         .join("");
       return { ...response, meta: response._meta?.stemcode, text, updates: during };
     },
+    notify: (method: string, params: object) => agent.notify(method, params),
     cancel: () => agent.notify("session/cancel", { sessionId: editor.sessionId }),
     of: (kind: string) => updates.filter((update) => update.sessionUpdate === kind),
     /** The titles and descriptions of the notices so far. */

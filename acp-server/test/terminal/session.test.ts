@@ -27,6 +27,7 @@ describe("the terminal UI", () => {
     const second = openUi(this, world, { args: ["--interactive", "-y", "change it"] });
     await second.shows(/Again\.[^]*› Ask/);
     await second.send("/exit");
+    await second.answer(/Commit 1 file to main\?[^]*Say three[^]*a\.txt modified/, "Enter");
     await second.see(/Committed[^]*EXIT 0/);
     assert.equal(world.git("log", "-1", "--format=%s"), "Say three");
   });

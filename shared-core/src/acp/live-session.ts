@@ -11,7 +11,7 @@ import type { HostRules } from "../commands/host.ts";
 import type { Configuration } from "../config/settings-schema.ts";
 import type { BackendSession, OpenParams, Prompt } from "../protocol/agent/backend.ts";
 import { type Subscriber, Subscribers } from "../protocol/agent/subscribers.ts";
-import type { Additions, Profile } from "../protocol/executor.ts";
+import type { Additions, Profile, CommitRequest } from "../protocol/executor.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import {
   CHANGES_NOTIFICATION,
@@ -193,15 +193,16 @@ export class LiveSession implements BackendSession, RequestTarget {
     await this.session.conversation.append({ type: "command", ...command });
   }
 
-  async commit(signal: AbortSignal): Promise<void> {
+  async commit(request: CommitRequest, signal: AbortSignal): Promise<void> {
     const commit = async (stop: AbortSignal) =>
-      (await import("../agent/commit.ts")).commitChanges(this.session, stop);
+      (await import("../agent/commit.ts")).commitChanges(this.session, request, stop);
     await this.#queue.run(commit, signal);
+    if (request.now) await this.announceChanges();
   }
 
-  async finish(signal: AbortSignal): Promise<void> {
+  async finish(request: CommitRequest, signal: AbortSignal): Promise<void> {
     await this.#queue.stopAll();
-    await this.commit(signal);
+    await this.commit(request, signal);
   }
 
   async close(): Promise<void> {

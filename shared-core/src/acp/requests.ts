@@ -10,7 +10,7 @@ export interface RequestTarget extends SessionControl {
   profiles(): Profile[];
   describe(): { configOptions: SessionConfigOption[] };
   announceChanges(): Promise<void>;
-  commit(signal: AbortSignal): Promise<void>;
+  commit(request: SessionParams<"_stemcode/commit">, signal: AbortSignal): Promise<void>;
 }
 
 async function setOption(live: RequestTarget, id: string, value: string | boolean) {
@@ -47,5 +47,5 @@ export const REQUESTS: {
     const { id, contextWindow } = await session.openModel();
     return { id, contextWindow };
   },
-  "_stemcode/commit": (live, _, signal) => live.commit(signal).then(() => ({})),
+  "_stemcode/commit": (live, request, signal) => live.commit(request, signal).then(() => ({})),
 };

@@ -8,6 +8,7 @@ import type { OpenParams, OpenRequest, SessionBackend } from "../protocol/agent/
 import type { Frontend } from "../protocol/frontend.ts";
 import { type ErrorData, metaOf } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
+import { reportEditorSave } from "../workspace/journal/editor-saves.ts";
 import { toServerSettings } from "./editor-servers.ts";
 import { LiveSession } from "./live-session.ts";
 import { toChoices } from "./options.ts";
@@ -107,6 +108,7 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
       const found = await store.list({ ...page, cwd: cwd && existsSync(cwd) ? resolveFolder(cwd) : cwd });
       return found.map(({ id, ...summary }) => ({ sessionId: id, ...summary }));
     },
+    noteSaved: reportEditorSave,
     async delete(id) {
       await store.delete(id);
       await (await import("../workspace/journal/journal.ts")).deleteJournal(home, id);

@@ -11,6 +11,7 @@ import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
   type ClientMeta,
+  type CloseMeta,
   type FieldMeta,
   type LoadMeta,
   metaOf,
@@ -111,8 +112,9 @@ export class SessionClient {
   }
 
   /** Frees a session for other processes, or deletes it for good. Its updates still arrive until then. */
-  async end(id: string, how: "close" | "delete", signal?: AbortSignal): Promise<void> {
-    const ended = this.rpc.request(`session/${how}`, { sessionId: id }, signal).finally(() => {
+  async end(id: string, how: "close" | "delete", signal?: AbortSignal, meta?: CloseMeta): Promise<void> {
+    const params = { sessionId: id, ...(meta && withMeta(meta)) };
+    const ended = this.rpc.request(`session/${how}`, params, signal).finally(() => {
       this.#closing.delete(id);
       this.#forget((session) => session.id === id);
     });

@@ -4,6 +4,7 @@ import { SETTINGS_FILE } from "../config/load-settings.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
+import { escapeMarkdown } from "../protocol/markdown.ts";
 import type { Command } from "./command.ts";
 
 export const changeCommands: Command[] = [
@@ -35,10 +36,18 @@ export const changeCommands: Command[] = [
   {
     name: "autocommit",
     family: "Changes",
-    hint: "[on|off|status]",
-    description: "Show or set whether the agent's changes are committed when a session ends",
-    side: "executor",
-    run: setAutoCommit,
+    hint: "[on|off|status|now]",
+    description:
+      "Show or set whether the agent's changes are committed when a session ends, or commit them now",
+    side: "agent",
+    async run(argument, { session }, signal) {
+      if (argument.toLowerCase() !== "now")
+        return session.executor.runCommand({ name: "autocommit", argument }, signal);
+      const { runCommit, NOTHING_TO_COMMIT } = await import("../agent/commit.ts");
+      const message = (await runCommit(session, { ask: true, now: true }, signal)) ?? NOTHING_TO_COMMIT;
+      return { message: message.split("\n").map(escapeMarkdown).join("\n\n") };
+    },
+    inWorkspace: ({ argument }, services, signal) => setAutoCommit(argument, services, signal),
   },
 ];
 
@@ -50,7 +59,7 @@ async function setAutoCommit(
   const { autoCommit, paths, configuration, reload } = services;
   const choice = argument.toLowerCase() || "status";
   if (!["on", "off", "status"].includes(choice))
-    throw new StemError("usage", "Use /autocommit on, off or status.");
+    throw new StemError("usage", "Use /autocommit on, off or status, or /autocommit now to commit.");
   const notes: string[] = [];
   if (choice !== "status") {
     const on = choice === "on";

@@ -1,104 +1,86 @@
+// Auto-commit's switch and its announcement. The rest is loaded when there is something to commit.
 import type { Configuration } from "../config/settings-schema.ts";
-import type { CommitPlan } from "../protocol/executor.ts";
-import type { Notice } from "../protocol/frontend.ts";
+import type { Frontend, Notice } from "../protocol/frontend.ts";
 import type { Shell } from "../shell/shell.ts";
+import { readPrompt } from "../system/assets.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { readBranch } from "../workspace/git/state.ts";
 import type { Journal } from "../workspace/journal/journal.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
-import type { FullPlan, ReadyCommit } from "./commit-plan.ts";
+import type { Committer } from "./committer.ts";
 
 export interface AutoCommitOptions {
   paths: PathPolicy;
   journal: Journal;
   shell: Shell;
+  frontend: Frontend;
   configuration: () => Configuration;
   notify: (notice: Notice) => void;
-  /** Hides the secrets in a file's text. A commit that would add one is skipped. */
+  /** Hides the secrets in a file's text. A file that would add one is not committed. */
   redactFile: (text: string, path: string) => string;
+  /** Finds the secret values of the whole workspace, which any file may have been given. */
+  learnSecrets: () => Promise<unknown>;
+  /** Nobody else can be writing in this checkout, so whatever changes while a command runs is the agent's. */
+  isOnlyWriter: boolean;
 }
 
 /** Commits the agent's changes when a session ends. */
-export interface AutoCommit {
+export interface AutoCommit extends Committer {
   isOn(): boolean;
   /** Overrides the setting for this session. */
   turn(on: boolean): void;
+  /** What the model is told. Undefined where nothing will be committed. */
+  describe(): string | undefined;
   /** Call after each call that could write. The first real change announces auto-commit. */
   noteChange(): Promise<void>;
-  /** What would happen if the session ended now. Undefined when nothing. */
-  forecast(signal: AbortSignal): Promise<string | undefined>;
-  /** A skip's reason is a whole sentence. */
-  plan(signal: AbortSignal): Promise<CommitPlan>;
-  /** Checks everything again, since the user may have been busy meanwhile. Says in a sentence how it went. */
-  commit(message: string, signal: AbortSignal): Promise<string>;
 }
 
-const skipped = (reason: string) =>
-  `Auto-commit was skipped, and the changes are still in the files: ${reason.replace(/\.$/, "")}.`;
-
-const countFiles = ({ files }: ReadyCommit) => (files.length === 1 ? "1 file" : `${files.length} files`);
+/** CI services set `CI`, mostly to `true`. People set it to `false` or `0` to switch that off. */
+export const isInCi = (env: NodeJS.ProcessEnv): boolean => !/^(false|0|)$/i.test(env.CI?.trim() ?? "");
 
 export function createAutoCommit(options: AutoCommitOptions): AutoCommit {
-  const { paths, journal, shell, configuration, notify } = options;
+  const { paths, journal, configuration, notify } = options;
   let override: boolean | undefined;
-  /** Set by the first change. */
-  let start: { branch: string | undefined } | undefined;
+  /** The branch at the first change. */
+  let start: { name: string | undefined } | undefined;
   let announced = false;
+  let committer: Promise<Committer> | undefined;
 
   const isOn = () => override ?? configuration().settings.Application.Git.AutoCommitAfterAiChanges;
 
-  async function planFully(signal: AbortSignal): Promise<FullPlan> {
-    if (!isOn()) return { type: "nothing" };
-    const branch = start ? start.branch : await journal.notedBranch();
-    if (!start && !branch) return { type: "nothing" };
-    return (await import("./commit-plan.ts")).planCommit({ ...options, branch }, signal);
+  async function findBranch(): Promise<typeof start> {
+    if (!isOn()) return undefined;
+    const name = start ? undefined : await journal.notedBranch();
+    return name ? { name } : start;
   }
+
+  const load = () =>
+    (committer ??= import("./committer.ts").then(({ createCommitter }) =>
+      createCommitter(options, findBranch),
+    ));
 
   return {
     isOn,
     turn(on) {
       override = on;
     },
+    describe: () => (isOn() && findRepository(paths.root) ? readPrompt("auto-commit") : undefined),
     async noteChange() {
-      if (!start && (await journal.changedPaths()).length > 0) {
-        const branch = findRepository(paths.root) && (await readBranch(paths.root).catch(() => undefined));
-        start = { branch };
-      }
-      if (announced || !start?.branch || !isOn()) return;
+      if (!start && (await journal.changedPaths()).length > 0)
+        start = { name: findRepository(paths.root) && (await readBranch(paths.root).catch(() => undefined)) };
+      if (announced || !start?.name || !isOn()) return;
       announced = true;
       // Without it, only a restarted session goes without its commit.
-      await journal.noteBranch(start.branch).catch(() => {});
+      await journal.noteBranch(start.name).catch(() => {});
       notify({
         severity: "info",
-        title: `Auto-commit is on: the agent's changes are committed to ${start.branch} when this session ends.`,
+        title: `Auto-commit is on: the agent's changes are committed to ${start.name} when this session ends.`,
         description: "Nothing is pushed. Turn it off with /autocommit off.",
       });
     },
-    async forecast(signal) {
-      const plan = await planFully(signal);
-      if (plan.type === "nothing") return undefined;
-      const outcome =
-        plan.type === "skip" ? `be skipped: ${plan.reason}` : `commit ${countFiles(plan)} to ${plan.branch}`;
-      return `As things stand it would ${outcome}.`;
-    },
-    async plan(signal) {
-      const plan = await planFully(signal);
-      if (plan.type === "ready") return { type: "ready", diff: plan.diff };
-      return plan.type === "skip" ? { type: "skip", reason: skipped(plan.reason) } : plan;
-    },
-    async commit(message, signal) {
-      const plan = await planFully(signal);
-      if (plan.type !== "ready")
-        return plan.type === "skip" ? skipped(plan.reason) : "There was nothing to commit.";
-      const result = await (await import("./make-commit.ts")).makeCommit(shell, plan, message, signal);
-      if (result.type === "failed") return skipped(result.reason);
-      const { files, branch, withheld } = plan;
-      await journal.noteCommit(
-        files.map(({ path }) => path),
-        result.commit,
-      );
-      const rest = withheld.length > 0 ? `\nLeft out as secret or hidden: ${withheld.join(", ")}.` : "";
-      return `Committed ${countFiles(plan)} to ${branch} as ${result.commit}: ${result.subject}${rest}`;
-    },
+    forecast: async (signal) => (await load()).forecast(signal),
+    plan: async (request, signal) =>
+      request.now || (await findBranch()) ? (await load()).plan(request, signal) : { type: "nothing" },
+    commit: async (request, signal) => (await load()).commit(request, signal),
   };
 }

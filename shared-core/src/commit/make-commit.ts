@@ -6,7 +6,6 @@ import { makeVisible } from "../base/visible-text.ts";
 import type { Shell } from "../shell/shell.ts";
 import { openRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";
-import type { ReadyCommit } from "./commit-plan.ts";
 import { quoteForPowerShell, singleQuote } from "../base/quote.ts";
 
 export type CommitResult =
@@ -18,13 +17,16 @@ const MAX_MESSAGE_CHARACTERS = 2000;
 const MAX_NAMES_CHARACTERS = 6000;
 const UNSTAGE_MS = 30_000;
 
+export const cleanMessage = (text: string): string =>
+  makeVisible(text).trim().slice(0, MAX_MESSAGE_CHARACTERS);
+
 export async function makeCommit(
   shell: Shell,
-  { top, files }: ReadyCommit,
+  { top, files }: { top: string; files: { name: string }[] },
   text: string,
   signal: AbortSignal,
 ): Promise<CommitResult> {
-  const message = makeVisible(text).trim().slice(0, MAX_MESSAGE_CHARACTERS);
+  const message = cleanMessage(text);
   const batches = inBatches(files.map(({ name }) => quote(`:(top,literal)${name}`)));
   const readHead = () => readGit(["rev-parse", "--short", "HEAD"], { cwd: top });
   const [before, inert] = await Promise.all([readHead(), runsNoPrograms(top)]);

@@ -77,6 +77,7 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
 
   const effects = listTouched(paths.root, changes).map((path) => ({ kind: "write" as const, path }));
   const failures = await services.record(turnId, effects, () => writeArrivals(paths.root, changes));
+  await services.journal.noteFinished(turnId);
   for (const [name, reason] of failures) skipped.set(name, reason);
   for (const { name, stamps, theirs } of arrivals) if (!failures.has(name)) ledger.add(name, stamps, theirs);
   if (handover.base) ledger.setBase(handover.base);

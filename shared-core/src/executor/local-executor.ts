@@ -89,7 +89,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
         },
       );
       const texts = redactor.redactAll({
-        environment,
+        environment: [environment, autoCommit.describe()].filter(Boolean).join("\n"),
         ...(fixed ??= { systemPrompt: readSystemPrompt(paths, warn) }),
         instructions: [...readRootInstructions(paths, warn), ...added.instructions],
         profiles,
@@ -138,7 +138,10 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
     async endTurn({ turnId, outcome }, signal) {
       await watchers.afterTurn(turnId, outcome, signal);
       await services.code.afterTask();
-      return journal.endTurn(turnId);
+      const changes = await journal.endTurn(turnId);
+      // On a full disk the turn stays unfinished, which only keeps it out of the auto-commit.
+      if (outcome === "completed") await journal.noteFinished(turnId).catch(() => {});
+      return changes;
     },
     async forgetReads({ agentId, exceptPaths }) {
       services.seen.get(agentId)?.forget(exceptPaths);
@@ -161,8 +164,8 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       redacted((await import("./undo-dialogue.ts")).rewindTurns(services, request, signal)),
     findFiles: async ({ query }, signal) =>
       (await import("../workspace/find-files.ts")).findFiles(paths, query, signal),
-    planCommit: (_, signal) => redacted(redactor.lookEverywhere().then(() => autoCommit.plan(signal))),
-    commit: ({ message }, signal) => redacted(exclusively(() => autoCommit.commit(message, signal))),
+    planCommit: (request, signal) => redacted(autoCommit.plan(request, signal)),
+    commit: (request, signal) => redacted(exclusively(() => autoCommit.commit(request, signal))),
     async close() {
       await Promise.all([shell.close(), services.code.close(), extensions.close()]).finally(() =>
         journal.close(),

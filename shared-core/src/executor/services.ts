@@ -18,7 +18,7 @@ import { type Journal, openJournal } from "../workspace/journal/journal.ts";
 import { createPathPolicy } from "../workspace/path-policy.ts";
 import { noteWorkspace } from "../workspace/search-path.ts";
 import type { SeenFiles } from "../workspace/seen-files.ts";
-import { type AutoCommit, createAutoCommit } from "../commit/auto-commit.ts";
+import { type AutoCommit, createAutoCommit, isInCi } from "../commit/auto-commit.ts";
 import type { WorkspaceContext } from "./context.ts";
 import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
@@ -106,6 +106,9 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     copyBudgetBytes: () => current.settings.Application.Undo.copyBudgetMB * 1024 ** 2,
   });
   const autoCommit = createAutoCommit({
+    frontend,
+    learnSecrets: () => redactor.lookEverywhere(),
+    isOnlyWriter: isInCi(env),
     paths,
     journal,
     shell,
@@ -114,6 +117,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     // A saved patch can hold the content of a secret or hidden file.
     redactFile: (text, path) => redactor.redact(redactFile(text, path)),
   });
+  if (options.flags.profile === PR_REVIEWER) autoCommit.turn(false);
   const exclusively = createQueue();
   const seen = new Map<string, SeenFiles>();
   const code = createCode({ paths, configuration, env });
@@ -169,15 +173,13 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       const scans = needsScan(effects);
       const plan = effects.find((effect) => effect.kind === "command")?.plan;
       if (!scans && edited.length === 0) return run();
-      return exclusively(() =>
-        (scans
-          ? journal.recordCommand(turnId, run, {
-              plan,
-              bounds: caller && findBounds(caller, plan, { paths, notify }),
-            })
-          : journal.recordEdit(turnId, edited, run)
-        ).finally(() => autoCommit.noteChange()),
-      );
+      const record = async () => {
+        if (!scans) return journal.recordEdit(turnId, edited, run);
+        const { findNamedFiles } = await import("../shell/analysis/named-files.ts");
+        const bounds = caller && findBounds(caller, plan, { paths, notify });
+        return journal.recordCommand(turnId, run, { plan, bounds, names: findNamedFiles(plan) });
+      };
+      return exclusively(() => record().finally(() => autoCommit.noteChange()));
     },
   };
 }

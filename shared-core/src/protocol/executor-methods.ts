@@ -58,9 +58,9 @@ const EXECUTOR_METHODS = {
   },
   /** Workspace-relative paths that match a fuzzy name, best first. */
   findFiles: { params: z.object({ query: z.string() }), result: z.array(z.string()) },
-  planCommit: { params: nothing, result: values.commitPlan },
-  /** Makes the planned commit, and says in a sentence how it went. */
-  commit: { params: z.object({ message: z.string() }), result: z.string() },
+  planCommit: { params: values.commitRequest, result: values.commitPlan },
+  /** Makes the planned commit. Any question about it is asked on the machine that has the files. */
+  commit: { params: values.commitRequest.extend({ message: z.string() }), result: values.commitOutcome },
 } as const;
 
 /** With those that only an executor of a server's session has. */

@@ -204,6 +204,21 @@ export const revertOutcome = z.object({
 });
 export type RevertOutcome = z.infer<typeof revertOutcome>;
 
+export const commitRequest = z.object({
+  /** Shows the commit first, if someone can answer. Otherwise only work that is certainly the agent's is committed. */
+  ask: z.boolean().optional(),
+  /** The user wants a commit now, whether or not auto-commit is on. It needs `ask`. */
+  now: z.boolean().optional(),
+  /** It follows the outcome `filesChanged`, and is about the files that the user picked. */
+  again: z.boolean().optional(),
+});
+/** How a commit of the agent's changes comes about. */
+export type CommitRequest = z.infer<typeof commitRequest>;
+
+export const commitOutcome = z.union([z.string(), z.object({ filesChanged: z.literal(true) })]);
+/** A sentence on how it went, or word that the user picked other files, which need a new plan and message. */
+export type CommitOutcome = z.infer<typeof commitOutcome>;
+
 export const commitPlan = z.discriminatedUnion("type", [
   z.object({ type: z.literal("nothing") }),
   z.object({ type: z.literal("skip"), reason: z.string() }),

@@ -21,7 +21,7 @@ export const extensionParams = {
   "_stemcode/mentions": session.extend({ query: z.string() }),
   "_stemcode/history": session,
   "_stemcode/model": session,
-  "_stemcode/commit": session,
+  "_stemcode/commit": session.extend({ ask: z.boolean().optional(), now: z.boolean().optional() }),
 };
 
 export type ExtensionMethod = keyof typeof extensionParams;
@@ -37,7 +37,7 @@ export interface ExtensionResults {
   "_stemcode/history": { prompts: string[] };
   /** The session's model, for a client that has to fit its prompt to the window. */
   "_stemcode/model": { id: string; contextWindow: number };
-  /** The auto-commit of `session/close`, for a session that stays open. */
+  /** The auto-commit of `session/close`, for a session that stays open. See `CommitRequest`; a notice has the result. */
   "_stemcode/commit": Record<string, never>;
 }
 

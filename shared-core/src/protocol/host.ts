@@ -78,6 +78,8 @@ export type HostMessage =
   | { type: "reply"; id: number; text?: string; error?: string }
   | { type: "command"; name: "focus" | "newChat" | "history" | "start" | "stop" | "restart" }
   | { type: "task"; task: Task; excerpt?: Excerpt; detail?: string }
+  /** The user saved this file. A command that is running is then not taken for its author. */
+  | { type: "saved"; path: string }
   | { type: "decide"; decision: ChangeDecision }
   | { type: "comment"; turnId: string; path: string; hunkId: string; text: string }
   | { type: "showChange"; turnId: string; path: string };

@@ -118,6 +118,15 @@ export interface LoadMeta {
   fork?: boolean;
 }
 
+/** On `session/close`. Without it nobody is asked, and only work that is certainly the agent's is committed. */
+export interface CloseMeta {
+  /** `ask` shows the commit first, as a form. `never` is for a view that only lets go of the session. */
+  commit?: "ask" | "never";
+}
+
+/** From the client, with `{ path }`: the user saved this file, so no running command is taken for its author. */
+export const SAVED_NOTIFICATION = "_stemcode/saved";
+
 /** On a tool call and its updates. */
 export interface CallMeta {
   /** ACP knows only `completed` and `failed`. */

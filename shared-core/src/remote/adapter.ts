@@ -1,5 +1,6 @@
 // A team server's sessions as a `SessionBackend`: for the web page, `stemcode agent` and `stemcode --acp --connected`.
 import type { OpenParams, SessionBackend } from "../protocol/agent/backend.ts";
+import { codeOf } from "../base/errors.ts";
 import { type HandlerOptions, serveSessions, type StemCodeAgent } from "../protocol/agent/handlers.ts";
 import type { RouteBody } from "../protocol/server/routes.ts";
 import { RemoteSession, type SessionOptions } from "./remote-session.ts";
@@ -40,7 +41,15 @@ function createRemoteBackend(options: RemoteAgentOptions): SessionBackend<Remote
         detail: `${user} · ${execution}`,
       }));
     },
-    delete: (key) => server.call("deleteSession", { key }).then(() => {}),
+    async delete(key) {
+      await server.call("deleteSession", { key }).catch(async (error: unknown) => {
+        // Someone else has deleted it, or it has expired.
+        if (codeOf(error) === "session_not_found") await options.onDelete?.(key);
+        throw error;
+      });
+      await options.onDelete?.(key);
+    },
+    noteSaved: options.onSaved,
   };
 }
 

@@ -6,6 +6,7 @@ import type {
 } from "@agentclientprotocol/sdk";
 import type { BackendSession, OpenParams, Prompt } from "../protocol/agent/backend.ts";
 import { type Subscriber, Subscribers } from "../protocol/agent/subscribers.ts";
+import type { CommitRequest } from "../protocol/executor.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import type { Frontend } from "../protocol/frontend.ts";
@@ -35,6 +36,10 @@ export interface SessionOptions extends Pick<StreamOptions, "permit" | "onConnec
   onUsersMachine: boolean;
   /** Awaited before a session is first shown. */
   onOpen?(opening: Opening): Promise<LocalSide>;
+  /** The user has deleted a session, and what this machine keeps of it is to go too. */
+  onDelete?(key: string): Promise<void>;
+  /** The user's editor has saved a file. */
+  onSaved?(this: void, path: string): void;
 }
 
 interface RemoteSetup {
@@ -174,9 +179,9 @@ export class RemoteSession implements BackendSession {
   }
 
   /** Commits what this machine's own turns changed. Other people's turns go on. */
-  async finish(signal: AbortSignal): Promise<void> {
+  async finish(request: CommitRequest, signal: AbortSignal): Promise<void> {
     if (this.#prompted && this.#executorId && !this.#failure && !this.#turns.isRunning)
-      await this.request("_stemcode/commit", {}, signal);
+      await this.request("_stemcode/commit", request, signal);
   }
 
   /** Stops watching. Nothing on the server is stopped. */

@@ -24,6 +24,9 @@ const CAUSES: Record<string, string> = {
   EEXIST: "part of the path is a file, not a folder",
 };
 
+/** Whether a file has the name of the copy that a write makes beside its target. */
+export const isStagedWrite = (name: string): boolean => /^\.stemcode-[0-9a-f]{12}\.tmp$/.test(name);
+
 /** Turns a system error from changing a file into one that names the cause and the cure. */
 export function explainWriteError(path: string, error: unknown): StemError {
   if (error instanceof StemError) return error;

@@ -7,7 +7,7 @@ import { NO_PROVIDER, useBrowser } from "./support/page-host.ts";
 describe("chat view: sessions and failures", () => {
   const open = useBrowser();
 
-  it("comes back after a reload with the draft, the approval cancelled, and commits only at New Chat", async () => {
+  it("comes back after a reload with the draft, the approval cancelled, and commits nothing at New Chat", async () => {
     const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
     const view = await open(world);
     world.provider.reply(edit("a.txt", "one", "two"), edit("a.txt", "two", "three"));
@@ -24,16 +24,17 @@ describe("chat view: sessions and failures", () => {
     assert.equal(await view.button("Allow once").count(), 0);
     assert.equal(world.git("status", "--short"), " M a.txt");
 
-    world.provider.reply(edit("a.txt", "two", "three"), say("Continued."), say("Count to three"));
+    world.provider.reply(edit("a.txt", "two", "three"), say("Continued."));
     await view.button("Continue").click();
     await view.button("Allow once").click();
     await view.see("Continued.");
+    const { sessionId } = JSON.parse(view.state!);
     await view.button("New chat").click();
-    await view.see(/Committed/);
-    assert.equal(world.git("log", "-1", "--format=%s"), "Count to three");
+    await eventually(async () => (await world.run(["--session", sessionId, "/session"])).code === 0);
+    assert.equal(world.git("status", "--short"), " M a.txt");
   });
 
-  it("commits and frees a chat that is left through History, and can go straight back to it", async () => {
+  it("frees a chat that is left through History, commits nothing, and can go straight back to it", async () => {
     const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
     world.provider.reply(say("About apples."), edit("a.txt", "one", "two"), say("Counted."));
     await world.run(["Apples please"]);
@@ -48,17 +49,17 @@ describe("chat view: sessions and failures", () => {
       await view.button("History").click();
       await view.page.getByRole("button", { name: new RegExp(`^${title}`) }).click();
     }
-    let finish;
-    const written = new Promise((resolve) => (finish = resolve));
-    world.provider.reply(() => written.then(() => say("Count to two")), say("Still here."));
+    world.provider.reply(say("Still here."));
     await goTo("Apples");
     await view.see("About apples.");
     await goTo("Count");
-    finish();
     await view.see("Counted.");
     await view.send("More");
     await view.see("Still here.");
-    assert.deepEqual([world.git("rev-list", "--count", "HEAD"), world.git("status", "--short")], ["2", ""]);
+    assert.deepEqual(
+      [world.git("rev-list", "--count", "HEAD"), world.git("status", "--short")],
+      ["1", " M a.txt"],
+    );
 
     await goTo("Apples");
     await eventually(async () => (await world.run(["--session", sessionId, "/session"])).code === 0);

@@ -14,7 +14,7 @@ import { agreed, type Consent, type ConsentState, type ConsentQuestion, refused 
 import { guardCalls, NO_LIMITS } from "./guard-calls.ts";
 import { guardTurns } from "./guard-turns.ts";
 import { describeHandover } from "./handover.ts";
-import type { TypedRequests } from "./typed.ts";
+import { expectCommit, type TypedRequests } from "./typed.ts";
 
 type OnProgress = (progress: CallProgress) => void;
 type Guard<Name extends Method> = (
@@ -159,7 +159,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       text: await listFiles(turnIds),
     })),
     async planCommit(params, state) {
-      const plan = await body.planCommit({}, state.signal);
+      const plan = await body.planCommit(params, state.signal);
       if (plan.type !== "nothing" && !typed.take("planCommit", params)) {
         const text = plan.type === "ready" ? plan.diff : plan.reason;
         await demand(state, {
@@ -170,10 +170,16 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       }
       return plan;
     },
-    commit: typedOrApproved("commit", ({ message }) => ({
-      title: "Commit the agent's changes",
-      text: message,
-    })),
+    async commit(params, state, onProgress) {
+      const own = typed.take("commit", params);
+      if (own) state.authorized = true;
+      else
+        await demand(state, { title: "Commit the agent's changes", text: params.message, reason: NOT_TYPED });
+      const outcome = await run("commit")(params, state, onProgress);
+      // The user picked other files, for which the server writes another message.
+      if (own && typeof outcome !== "string") expectCommit(typed, own.owner, params);
+      return outcome;
+    },
 
     async exportChanges(_, state) {
       const handover = await body.exportChanges({}, state.signal);

@@ -1,6 +1,7 @@
 // What the user has just done on this machine, which the server may ask for once without a question.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { isDeepStrictEqual } from "node:util";
+import type { CommitRequest } from "@stemcode/core/protocol/executor";
 import { type Method, METHODS, type Params } from "@stemcode/core/protocol/executor-methods";
 
 interface Expectation {
@@ -55,4 +56,10 @@ export class TypedRequests {
   forget(owner?: string): void {
     this.#expected = this.#expected.filter((expected) => owner !== undefined && expected.owner !== owner);
   }
+}
+
+/** A commit takes two requests. One that the user wants to see first must not be made without being shown. */
+export function expectCommit(typed: TypedRequests, owner: string, { ask, now }: CommitRequest): void {
+  for (const method of ["planCommit", "commit"] as const)
+    typed.expect(owner, method, ask ? { ask, now } : {});
 }

@@ -8,12 +8,14 @@ import { resolvePrompt } from "@stemcode/core/executor/attachments";
 import { createBody } from "@stemcode/core/executor/body";
 import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { openServices, type Services, type WorkspaceOptions } from "@stemcode/core/executor/services";
+import type { CommitRequest } from "@stemcode/core/protocol/executor";
 import type { MovableExecutor } from "@stemcode/core/protocol/executor-methods";
+import { deleteJournal } from "@stemcode/core/workspace/journal/journal";
 import type { Login } from "../saved-login.ts";
 import { type Consent, createConsent } from "./consent.ts";
 import { type Answer, createGuard } from "./guard.ts";
 import { createStrictPolicy } from "./strict-policy.ts";
-import { TypedRequests } from "./typed.ts";
+import { expectCommit, TypedRequests } from "./typed.ts";
 
 export type WorkspaceSetup = Pick<
   WorkspaceOptions,
@@ -29,8 +31,17 @@ export interface Workspace {
   answer: Answer;
   /** Takes a prompt that was typed here, and gives it without secrets, to send. */
   notePrompt(turnId: string, prompt: ContentBlock[]): Promise<ContentBlock[]>;
-  /** The user has ended the session here. `ask` has the server's model write the commit's message. */
-  commitThrough(ask: () => Promise<unknown>): Promise<void>;
+  /** The user has ended the session here. `relay` has the server's model write the commit's message. */
+  commitThrough(request: CommitRequest, relay: () => Promise<unknown>): Promise<void>;
+}
+
+/** The key is the server's word, so it must not name a local session's journal, or another server's. */
+const nameJournal = (login: Login, key: string) =>
+  `remote-${hashName(JSON.stringify([login.url, login.workspace, key]))}`;
+
+/** Deletes this machine's copies of the files that a server's session changed. */
+export function deleteLocalJournal(login: Login, key: string): Promise<void> {
+  return deleteJournal(findHome(process.env), nameJournal(login, key));
 }
 
 export async function openWorkspace(login: Login, key: string, setup: WorkspaceSetup): Promise<Workspace> {
@@ -45,8 +56,7 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
       listGrants: () => [...strict.listGrants(), ...consent.listGrants()],
       reset: () => [strict, consent].forEach((grants) => grants.reset()),
     },
-    // The key is the server's word, so it must not name a local session's journal, or another server's.
-    sessionId: `remote-${hashName(JSON.stringify([login.url, login.workspace, key]))}`,
+    sessionId: nameJournal(login, key),
   });
   const { paths, redactor } = services;
   for (const secret of [login.token, env.STEMCODE_API_KEY, env.STEMCODE_BUDGET_KEY])
@@ -72,6 +82,8 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
       typed.expectTurn(turnId, [{ type: "text", text: expandCommand(custom, argument) }, ...sent.slice(1)]);
     try {
       const { name } = findCommand(command.name);
+      if (name === "autocommit" && /^now$/i.test(argument))
+        expectCommit(typed, turnId, { ask: true, now: true });
       typed.expect(turnId, "runCommand", { name, argument }, { argument: asTyped.argument });
     } catch {
       // The server says that there is no such command.
@@ -85,12 +97,12 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
     consent,
     typed,
     answer: createGuard({ services, body, strict, consent, typed }),
-    async commitThrough(ask) {
-      if ((await body.planCommit({}, new AbortController().signal)).type === "nothing") return;
+    async commitThrough(request, relay) {
+      if (!request.now && (await body.planCommit(request, new AbortController().signal)).type === "nothing")
+        return;
       const owner = crypto.randomUUID();
-      typed.expect(owner, "planCommit", {});
-      typed.expect(owner, "commit", {});
-      await ask().finally(() => typed.forget(owner));
+      expectCommit(typed, owner, request);
+      await relay().finally(() => typed.forget(owner));
     },
     async notePrompt(turnId, original) {
       redactor.lookAround();

@@ -184,7 +184,8 @@ export function createRemoteExecutor(parts: OwnerParts, executors: Executors): E
     undoTurns: (params, signal) => perform("undoTurns", params, { signal }).then(need),
     listChanges: async () => (await query("listChanges", {}).catch(() => undefined)) ?? [],
     findFiles: async (params) => (await query("findFiles", params)) ?? [],
-    planCommit: async (_, signal) => (await query("planCommit", {}, signal)) ?? { type: "nothing" },
+    planCommit: async (request, signal) =>
+      (await query("planCommit", request, signal)) ?? { type: "nothing" },
     close: () => executors.cloud.close(),
   };
 }

@@ -3,6 +3,7 @@ import { failureOf } from "../../client/json-rpc.ts";
 import type { ClientSession } from "../../client/session.ts";
 import type { UserRequest } from "../../client/user-requests.ts";
 import type { HostMessage, ViewMessage, ViewStatus } from "../../protocol/host.ts";
+import { SAVED_NOTIFICATION } from "../../protocol/meta.ts";
 import { HostClient } from "./host-client.ts";
 import { HostLink } from "./host-link.ts";
 import { Outbox } from "./outbox.ts";
@@ -82,6 +83,8 @@ export class Chat {
       case "command":
         this.command(message.name);
         break;
+      case "saved":
+        return this.client?.rpc.notify(SAVED_NOTIFICATION, { path: message.path });
       case "decide":
         void review?.decide(message.decision);
         break;
@@ -168,8 +171,9 @@ export class Chat {
     try {
       const session = await client.open({ ...target, cwd, additionalDirectories });
       if (cutOff && !markCutOff(session, cutOff)) this.outbox.restore(cutOff.text);
-      // Closing frees the session for other windows. That can take seconds, so nothing waits for it.
-      if (left?.connected && left.id !== session.id) void session.attempt(() => client.end(left.id, "close"));
+      // Closing frees the session for other windows. Looking at another session is no reason to commit.
+      if (left?.connected && left.id !== session.id)
+        void session.attempt(() => client.end(left.id, "close", undefined, { commit: "never" }));
       this.#show(session);
       this.#enter({ type: "ready" });
     } catch (error) {
@@ -213,11 +217,6 @@ export class Chat {
     const client = (this.client = new HostClient(host, {
       changed: () => this.changed(),
       changesUpdated: (session) => session === this.session && this.review?.update(session.changes),
-      updated: (session, update) => {
-        // A session that was left still reports how its closing went.
-        const isLeft = session.ready && session !== this.session;
-        if (isLeft && update.sessionUpdate === "notice") this.session?.transcript.apply(update);
-      },
       requested: ({ type, signal }) => {
         if (type === "approval" && host.has("openDiff"))
           signal.onabort = () => host.post({ type: "closeDiffs" });

@@ -6,6 +6,7 @@ import type {
   PromptResponse,
   SessionInfo,
 } from "@agentclientprotocol/sdk";
+import type { CommitRequest } from "../executor.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../extensions.ts";
 import type { Subscriber, Subscribers } from "./subscribers.ts";
 
@@ -56,7 +57,7 @@ export interface BackendSession {
   /** Stores a command that the handler table has answered, so that a replay shows it. */
   recordCommand?(command: { turnId: string; text: string; message: string }): Promise<void>;
   /** The user has ended the session, which makes the auto-commit. `close` follows. */
-  finish(signal: AbortSignal): Promise<void>;
+  finish(commit: CommitRequest, signal: AbortSignal): Promise<void>;
   /** Ends the session's processes on this machine. It commits nothing. */
   close(): Promise<void>;
 }
@@ -72,4 +73,6 @@ export interface SessionBackend<Session extends BackendSession = BackendSession>
     signal: AbortSignal,
   ): Promise<(SessionInfo & { updatedAt: string; detail?: string })[]>;
   delete(id: string): Promise<void>;
+  /** The user's editor has saved this file. Absent where no tools run on the client's machine. */
+  noteSaved?(path: string): void;
 }

@@ -17,7 +17,7 @@ import {
   type SessionMethod,
   type SessionParams,
 } from "../extensions.ts";
-import { type ErrorData, type LoadMeta, metaOf } from "../meta.ts";
+import { type CloseMeta, type ErrorData, type LoadMeta, metaOf, SAVED_NOTIFICATION } from "../meta.ts";
 import { type Channel, createSubscriber } from "./acp-subscriber.ts";
 import type { OpenParams, SessionBackend } from "./backend.ts";
 import { OpenSessions } from "./open-sessions.ts";
@@ -202,7 +202,9 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
     )
     .onRequest(
       "session/close",
-      inSession((own, { signal }) => own.end(signal).finally(() => subscriptions.delete(own))),
+      inSession((own, { params, signal }) =>
+        own.end(signal, metaOf<CloseMeta>(params) ?? {}).finally(() => subscriptions.delete(own)),
+      ),
     )
     .onRequest(
       "session/delete",
@@ -226,6 +228,10 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
         return own.prompt(params, stop, (id) => findFollowing(id) !== undefined);
       }),
     )
+    .onNotification(SAVED_NOTIFICATION, z.object({ path: z.string() }), ({ params }) => {
+      // An open session shows that the client has passed the token check.
+      if (listOpen().length > 0) backend.noteSaved?.(params.path);
+    })
     .onNotification("session/cancel", ({ params }) => find(params.sessionId)?.cancel());
 
   for (const method of Object.keys(extensionParams) as ExtensionMethod[])

@@ -1,4 +1,5 @@
 import { createQueue, type Queue } from "../../base/queue.ts";
+import type { CommitRequest } from "../executor.ts";
 import type { BackendSession, OpenRequest, SessionBackend } from "./backend.ts";
 
 /** A backend's open sessions, which every connection shares. Opening one leaves the others as they are. */
@@ -35,12 +36,12 @@ export class OpenSessions {
     if (session.subscribers.size === 0 && !this.#prompted.has(session)) await this.close(session);
   }
 
-  /** With a signal, the session first makes its auto-commit. */
-  close(session: BackendSession, commitSignal?: AbortSignal): Promise<void> {
+  /** With `commit`, the session first makes its auto-commit. */
+  close(session: BackendSession, commit?: { request: CommitRequest; signal: AbortSignal }): Promise<void> {
     return this.#inOrder(session.id, async () => {
       if (this.#open.get(session.id) !== session) return;
       try {
-        if (commitSignal) await session.finish(commitSignal);
+        if (commit) await session.finish(commit.request, commit.signal);
       } finally {
         this.#open.delete(session.id);
         await session.close();

@@ -1,6 +1,6 @@
 import type { LoadSessionResponse, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
 import { StemError } from "../../base/errors.ts";
-import { metaOf, type PromptMeta, type PromptRequestMeta } from "../meta.ts";
+import { type CloseMeta, metaOf, type PromptMeta, type PromptRequestMeta } from "../meta.ts";
 import { parseCommand } from "../parse-command.ts";
 import type { Channel } from "./acp-subscriber.ts";
 import type { BackendSession } from "./backend.ts";
@@ -99,10 +99,11 @@ export class Subscription {
   }
 
   /** The client is done with the session. If nobody else follows it, it commits and closes. */
-  async end(signal: AbortSignal): Promise<void> {
+  async end(signal: AbortSignal, { commit: how }: CloseMeta = {}): Promise<void> {
     const { session, subscriber } = this;
     await this.stopPrompts(signal);
-    const closing = session.subscribers.size > 1 ? Promise.resolve() : this.sessions.close(session, signal);
+    const commit = how === "never" ? undefined : { request: { ask: how === "ask" }, signal };
+    const closing = session.subscribers.size > 1 ? Promise.resolve() : this.sessions.close(session, commit);
     await closing.finally(() => session.subscribers.remove(subscriber));
   }
 

@@ -33,7 +33,7 @@ async function startNew(own: Subscription, draft: string, signal: AbortSignal): 
   // First, so that a failure leaves the client in a session that works.
   const next = await own.open();
   const back = before.hasTurn() ? ` To go back: \`/resume ${shortId(before.id)}\`` : "";
-  await own.end(signal).catch((error: unknown) => {
+  await own.end(signal, { commit: "ask" }).catch((error: unknown) => {
     const title = "The changes were not committed.";
     if (!signal.aborted)
       own.subscriber.frontend.notify({ severity: "error", title, description: messageOf(error) });

@@ -32,6 +32,7 @@ export function assemble(options: JournalOptions): Journal {
     latest: (...args) => jobs.catchUp().then(() => parts.latest(...args)),
     findUndoTarget: () => jobs.catchUp().then(() => parts.findUndoTarget()),
     previewUndo: (...args) => jobs.catchUp().then(() => parts.previewUndo(...args)),
+    listAgentFiles: () => jobs.catchUp().then(() => parts.listAgentFiles()),
     decide: (...args) => jobs.withoutRecording(() => parts.decide(...args)),
     undoTurns: (...args) => jobs.withoutRecording(() => parts.undoTurns(...args)),
     finishInterrupted: (...args) => jobs.withoutRecording(() => parts.finishInterrupted(...args)),

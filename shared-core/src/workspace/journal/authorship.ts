@@ -1,7 +1,8 @@
 // What auto-commit needs from the journal: which contents of a file are the agent's work alone.
-import { remainingOf, type TurnFile } from "./session-log.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { remainingOf, type Turn, type TurnFile } from "./session-log.ts";
 import { isFolderChange, isSame, readVersion, type Version } from "./version.ts";
-import { turnsOf, type WorkspaceJournal } from "./workspace-journal.ts";
+import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 /** A file's bytes and whether it is executable, as git would record it. `absent` where git would have no entry. */
 export type Content = { bytes: Buffer; mode: "100644" | "100755" | "120000" } | "absent";
@@ -14,30 +15,75 @@ export interface Origins {
    * comes first, being the likeliest to be the committed one.
    */
   origins: Iterable<Content>;
-  /** The files from before the session whose content was moved here. */
-  movedFrom: string[];
+}
+
+/** What the journal knows of one file that the session changed. Only work that is not yet committed counts. */
+export interface AgentFile {
+  path: string;
+  /** How many of the turns that changed it ended normally. `latest` means the last one, but not all before it. */
+  finished: "all" | "latest" | "earlier" | "none";
+  /** Something else was writing when it changed, as a background job or another session's command. */
+  uncertain: boolean;
+  /** It changed during a command that does not name it. */
+  unnamed: boolean;
+  /** The user has left it out of a commit before. */
+  declined: boolean;
+  /** The paths whose earlier content was moved here. */
+  sources: string[];
+  /** It was moved here from a place that the journal does not cover, such as an ignored build folder. */
+  fromUncovered: boolean;
 }
 
 export interface Authorship {
   /** The files that the session changed, and that were not reverted. */
   changedPaths(): Promise<string[]>;
+  listAgentFiles(): Promise<AgentFile[]>;
   readOrigins(path: string): Promise<Origins>;
   /** Remembers the branch that auto-commit was announced for, so that it still applies after a restart. */
   noteBranch(branch: string): Promise<void>;
   notedBranch(): Promise<string | undefined>;
-  /** Remembers the commit that these files went into, so that an undo can say that it remains. */
+  /** Remembers that a turn ended normally. Only such a turn's work is committed. */
+  noteFinished(turnId: string): Promise<void>;
+  noteDeclined(paths: string[]): Promise<void>;
+  /** Remembers the commit that these files went into, so that an undo can offer to remove it. */
   noteCommit(paths: string[], commit: string): Promise<void>;
 }
 
-export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
-  const stands = (file: TurnFile) => file.review.state !== "reverted" && !isFolderChange(file);
+interface Entry {
+  turn: Turn;
+  file: TurnFile;
+}
 
-  const historyOf = (path: string) => turnsOf(log).flatMap(({ turn }) => turn.files.get(path) ?? []);
+const EMPTY_FILE = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+const hashOf = (version?: Version) =>
+  version?.kind === "file" && version.hash !== EMPTY_FILE ? version.hash : [];
+
+function describeFinish(entries: Entry[]): AgentFile["finished"] {
+  const ended = entries.map(({ turn }) => turn.ended === true);
+  if (ended.every(Boolean)) return "all";
+  return ended.at(-1) ? "latest" : ended.includes(true) ? "earlier" : "none";
+}
+
+export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
+  /** By path, oldest first. A change that a turn took back is included, since a command may have committed it between. */
+  function listChanges(): Map<string, Entry[]> {
+    const changes = new Map<string, Entry[]>();
+    for (const turn of log.read().turns.values()) {
+      for (const file of [...turn.takenBack, ...turn.files.values()]) {
+        if (file.review.state === "reverted" || (isFolderChange(file) && !file.via?.some(isContent)))
+          continue;
+        if (!changes.has(file.path)) changes.set(file.path, []);
+        changes.get(file.path)?.push({ turn, file });
+      }
+    }
+    return changes;
+  }
 
   function contentOf(version: Version): Content[] {
     if (version.kind === "absent" || version.kind === "folder") return ["absent"];
     if (version.kind === "link") return [{ bytes: Buffer.from(version.target), mode: "120000" }];
-    const bytes = version.kind === "file" && log.store.get(version.hash);
+    if (version.kind !== "file" || log.store.sizeOf(version.hash) > LIMITS.editedFile) return [];
+    const bytes = log.store.get(version.hash);
     return bytes ? [{ bytes, mode: version.mode & 0o100 ? "100755" : "100644" }] : [];
   }
 
@@ -45,31 +91,89 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
     for (const version of versions) yield* contentOf(version);
   }
 
+  function listAgentFiles(): AgentFile[] {
+    const changes = listChanges();
+    const { declined, committed } = log.read();
+    /** Where each content was when the session first touched it. */
+    const firstPlaces = new Map<string, string[]>();
+    for (const [path, [first]] of changes)
+      for (const hash of [hashOf(first?.file.before)].flat())
+        firstPlaces.set(hash, [...(firstPlaces.get(hash) ?? []), path]);
+
+    /** Follows a file back through every move, also one that changed its content on the way. */
+    function trace(path: string, seen: Set<string>): boolean {
+      let fromUncovered = false;
+      for (const { turn, file } of changes.get(path) ?? []) {
+        const known = [file.after, ...(file.via?.slice(1) ?? [])]
+          .flatMap(hashOf)
+          .flatMap((hash) => firstPlaces.get(hash) ?? []);
+        const direct = [...(file.movedFrom ?? []), ...known];
+        const sources = file.movedIn && direct.length === 0 ? listVanished(turn) : direct;
+        fromUncovered ||= file.movedIn === true && sources.length === 0;
+        for (const source of sources)
+          if (!seen.has(source)) fromUncovered = trace(source, seen.add(source)) || fromUncovered;
+      }
+      return fromUncovered;
+    }
+
+    return [...changes].map(([path, all]) => {
+      const open = all.filter(({ turn }) => !committed.get(path)?.has(turn.id));
+      const seen = new Set([path]);
+      const fromUncovered = trace(path, seen);
+      return {
+        path,
+        finished: describeFinish(open),
+        uncertain: open.some(({ file }) => file.uncertain || file.recovered),
+        unnamed: open.some(({ file }) => file.unnamed),
+        declined: declined.has(path),
+        sources: [...seen].filter(
+          (source) => source !== path && isContent(changes.get(source)?.[0]?.file.before),
+        ),
+        fromUncovered,
+      };
+    });
+  }
+
   return {
-    async changedPaths() {
-      const files = turnsOf(log).flatMap(({ turn }) => [...turn.files.values()].filter(stands));
-      return [...new Set(files.map(({ path }) => path))].sort();
-    },
+    changedPaths: async () => [...listChanges().keys()].sort(),
+    listAgentFiles: async () => listAgentFiles().sort((a, b) => (a.path < b.path ? -1 : 1)),
     async readOrigins(path) {
-      const files = historyOf(path);
       const now = readVersion(log.store, path);
       const origins: Version[] = [];
-      for (const file of files.filter(stands).reverse()) {
+      const files = [...log.read().turns.values()].flatMap((turn) => [
+        ...turn.takenBack.filter((file) => file.path === path),
+        ...[turn.files.get(path) ?? []].flat(),
+      ]);
+      for (const file of files.filter(({ review }) => review.state !== "reverted").reverse()) {
         if (file.recovered || !isSame(remainingOf(file), origins.at(-1) ?? now)) break;
         origins.push(...(file.via ?? []).toReversed(), file.before);
         if (file.original) break;
       }
-      const sources = new Set(files.flatMap((file) => file.movedFrom ?? []));
-      const movedFrom = [...sources].filter((source) => historyOf(source)[0]?.before.kind === "file");
-      return { now: contentOf(now)[0], origins: readEach(origins.reverse()), movedFrom };
+      return { now: contentOf(now)[0], origins: readEach(origins.reverse()) };
     },
     noteBranch: async (branch) => log.append({ type: "branch", branch }),
     notedBranch: async () => log.read().branch,
+    async noteFinished(turnId) {
+      if (log.read().turns.has(turnId)) log.append({ type: "ended", turnId });
+    },
+    noteDeclined: async (paths) => log.append({ type: "declined", paths }),
     async noteCommit(paths, commit) {
-      const turns = turnsOf(log).filter(
-        ({ turn }) => !turn.commit && paths.some((path) => turn.files.has(path)),
-      );
-      log.append({ type: "commit", turnIds: turns.map(({ turn }) => turn.id), commit });
+      const changes = listChanges();
+      const turns = paths.flatMap((path) => changes.get(path) ?? []).filter(({ turn }) => !turn.commit);
+      log.append({ type: "commit", turnIds: [...new Set(turns.map(({ turn }) => turn.id))], commit, paths });
     },
   };
+}
+
+function isContent(version?: Version): boolean {
+  return version !== undefined && version.kind !== "absent" && version.kind !== "folder";
+}
+
+/** The files that a turn deleted, and whose content is not known to have gone to another path. */
+function listVanished(turn: Turn): string[] {
+  const files = [...turn.files.values()];
+  const moved = new Set(files.flatMap((file) => file.movedFrom ?? []));
+  return files.flatMap(({ path, before, after }) =>
+    isContent(before) && !isContent(after) && !moved.has(path) ? path : [],
+  );
 }

@@ -1,11 +1,13 @@
 // One session's scans: the baseline from before a command, and the record of what differs afterwards.
 import { rmSync } from "node:fs";
+import { type NamesChange, watchOtherWriters } from "./attribution.ts";
 import { type Gap, mergeGaps } from "./gaps.ts";
 import { type GitAccess, NO_GIT_ACCESS } from "./git/access.ts";
 import { doubtGitChanges } from "./git/change.ts";
 import { type GitRecorder, openGitRecorder } from "./git/git-recorder.ts";
 import { dropIntermediateCopies } from "./intermediate-copies.ts";
 import { collectGarbage } from "./pacer.ts";
+import { findPassingFiles } from "./passing-files.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
 import { openScanner, type Scanner } from "./scanner.ts";
 import { releaseRoomIfNeeded, reserveRoom } from "./spare-room.ts";
@@ -23,7 +25,12 @@ export interface OpenScan {
   /** Notes the step again, after an edit's has taken its place. */
   resume(turnId: string): void;
   /** Records what changed in `turnId`. `background` says that it may have been anybody. */
-  finish(how: { turnId: string; background: boolean; bounds?: Bounds }): Promise<Change[]>;
+  finish(how: {
+    turnId: string;
+    background: boolean;
+    bounds?: Bounds;
+    names?: NamesChange;
+  }): Promise<Change[]>;
 }
 
 export interface CommandScans {
@@ -99,6 +106,7 @@ export function createCommandScans(
     prepare,
     refresh: async (only) => (await scanner?.collect(log.store, only)) ?? [],
     async begin(turnId, isCurrent, access = NO_GIT_ACCESS) {
+      const others = watchOtherWriters(journal);
       const prepared = await prepare(isCurrent);
       const git = (repositories ??= openGitRecorder(mirrorsFolder(running())));
       const before = await git.prepare(prepared.listGitEntries(), paths.roots, access);
@@ -111,6 +119,7 @@ export function createCommandScans(
       const step = { ...createStep(journal, turnId), git: before };
       noteStep(running(), step);
       reserveRoom(running());
+      others.listenForSaves();
       return {
         resume(turnId) {
           try {
@@ -120,15 +129,18 @@ export function createCommandScans(
             // This matters only after a crash. The scan itself goes on.
           }
         },
-        async finish({ turnId, background, bounds }) {
+        async finish({ turnId, background, bounds, names }) {
           releaseRoomIfNeeded(running());
-          const changes = await prepared.collect(log.store);
+          const changes = await others.subtract(() => prepared.collect(log.store), names);
           gaps = prepared.listGaps();
           const found = await git.collect(before, prepared.listGitEntries(), log.folder);
           // An empty step would bring a turn that was undone back to life.
           if (background && changes.length + found.length === 0) return changes;
           const { allowed, strays } = splitStrays(changes, bounds);
-          appendStep(log, { ...step, turnId }, allowed, {
+          const passing = await findPassingFiles(paths.root, { changes, git: found }, log.store).catch(
+            () => [],
+          );
+          appendStep(log, { ...step, turnId }, [...allowed, ...passing], {
             git: background ? doubtGitChanges(found) : found,
             uncertain: background,
           });

@@ -13,6 +13,8 @@ export function createHistory(): History {
     steps: new Set(),
     tornSteps: new Set(),
     damaged: false,
+    declined: new Set(),
+    committed: new Map(),
   };
 }
 
@@ -48,7 +50,14 @@ export function applyRecord(history: History, record: LogRecord): void {
     case "branch":
       history.branch = record.branch;
       return;
+    case "declined":
+      for (const path of record.paths) history.declined.add(path);
+      return;
     case "commit":
+      for (const path of record.paths ?? []) {
+        history.declined.delete(path);
+        history.committed.set(path, new Set(turns.keys()));
+      }
       for (const turn of turns.values()) if (record.turnIds.includes(turn.id)) turn.commit = record.commit;
       return;
     default:
@@ -71,16 +80,20 @@ function applyStep(history: History, step: RecordOf<"step">): void {
   const { turns, reverts } = history;
   const earlier = turns.get(step.turnId);
   const files = earlier?.files ?? new Map<string, TurnFile>();
+  const takenBack = earlier?.takenBack ?? [];
   for (const { extendsVia, ...file } of step.files) {
     if (extendsVia) file.via = (files.get(file.path)?.via ?? []).concat(file.via ?? []);
-    if (isSame(file.before, file.after) && !file.original) files.delete(file.path);
-    else files.set(file.path, file);
+    files.set(file.path, file);
+    if (!isSame(file.before, file.after) || file.original) continue;
+    files.delete(file.path);
+    takenBack.push(file);
   }
   turns.set(step.turnId, {
     id: step.turnId,
     startedAt: earlier?.startedAt ?? step.at,
     at: step.at,
     files,
+    takenBack,
     git: [...(earlier?.git ?? []), ...(step.git ?? [])],
     gitUndone: earlier?.gitUndone ?? new Set(),
     undone: false,

@@ -43,7 +43,10 @@ export type LogRecord =
     }
   /** Auto-commit was announced for this branch. */
   | { type: "branch"; branch: string }
-  | { type: "commit"; turnIds: string[]; commit: string };
+  /** The user left these files out of a commit. */
+  | { type: "declined"; paths: string[] }
+  /** Format 1 has no `paths`. */
+  | { type: "commit"; turnIds: string[]; commit: string; paths?: string[] };
 
 /** Rewrites a record's paths for a workspace that has moved from one of `formerRoots` to `root`. */
 export function relocate(record: LogRecord, formerRoots: string[], root: string): void {
@@ -57,6 +60,7 @@ export function relocate(record: LogRecord, formerRoots: string[], root: string)
     record.git &&= record.git.map((change) => mapGitPaths(change, moved));
     for (const file of record.files) file.movedFrom &&= file.movedFrom.map(moved);
   }
+  if (record.type === "declined" || record.type === "commit") record.paths &&= record.paths.map(moved);
   if (record.type === "keep") for (const review of record.reviews) review[0] = moved(review[0]);
   if (record.type === "revert") for (const move of record.plan.moves) move.path = moved(move.path);
   if (record.type === "settled") {

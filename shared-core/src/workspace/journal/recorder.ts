@@ -6,6 +6,7 @@ import { listNames } from "../../base/list-names.ts";
 import { createQueue } from "../../base/queue.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
+import type { NamesChange } from "./attribution.ts";
 import { createCommandScans, type OpenScan } from "./command-scans.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { Gap } from "./gaps.ts";
@@ -23,6 +24,8 @@ import { type Change, inspect, readVersion } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 export interface CommandOptions {
+  /** Which changes the command accounts for. Without it, none. */
+  names?: NamesChange;
   /** What the journal needs of a shell command's plan. Other programs have none. */
   plan?: GitPlan & { background: boolean };
   /** What it changes outside these is reverted. */
@@ -219,9 +222,8 @@ export function createRecorder(
     try {
       return await run();
     } finally {
-      await conclude(() =>
-        scan.finish({ turnId, background: options.plan?.background === true, bounds: options.bounds }),
-      );
+      const { plan, bounds, names } = options;
+      await conclude(() => scan.finish({ turnId, background: plan?.background === true, bounds, names }));
       await beginBetween(true);
     }
   }

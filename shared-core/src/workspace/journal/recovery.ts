@@ -1,8 +1,9 @@
 // Records the steps that a crash or a full disk left unrecorded, from what was saved before they began.
-import { rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { isAbsolute, join, relative } from "node:path";
 import { StemError } from "../../base/errors.ts";
 import { renamePatientlySync } from "../../system/rename.ts";
-import type { PathPolicy } from "../path-policy.ts";
+import { isWithin, type PathPolicy } from "../path-policy.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import { doubtGitChanges, type GitChange } from "./git/change.ts";
 import { openGitRecorder } from "./git/git-recorder.ts";
@@ -21,7 +22,16 @@ import {
   removeLeftovers,
   type Step,
 } from "./steps.ts";
-import { childrenOf, copiesFolder, MAX_AGE_MS, runningFolder, sessionFolder } from "./storage.ts";
+import {
+  childrenOf,
+  copiesFolder,
+  MAX_AGE_MS,
+  parseLines,
+  PRIVATE_FILE,
+  runningFolder,
+  sessionFolder,
+  STEP_FILE,
+} from "./storage.ts";
 import type { Change } from "./version.ts";
 
 interface Place {
@@ -66,7 +76,26 @@ export async function recoverSteps(place: Place): Promise<void> {
   }
 }
 
+/** If the folder was renamed after the crash, the step and its baseline must not lead to whatever has the old name now. */
+function followRename(running: string, root: string): void {
+  const former = readStep(running)?.roots[0] ?? root;
+  if (former === root) return;
+  const move = (_: string, value: unknown) =>
+    typeof value === "string" && isAbsolute(value) && isWithin(former, value)
+      ? join(root, relative(former, value))
+      : value;
+  // The step goes last, since it tells whether this is done.
+  for (const file of [join(baselineFolder(running), "manifest.jsonl"), join(running, STEP_FILE)].filter(
+    existsSync,
+  )) {
+    const lines = parseLines(readFileSync(file, "utf8")).map((line) => `${JSON.stringify(line, move)}\n`);
+    writeFileSync(`${file}.tmp`, lines.join(""), { mode: PRIVATE_FILE });
+    renamePatientlySync(`${file}.tmp`, file);
+  }
+}
+
 async function recoverStep(place: Place, running: string): Promise<void> {
+  followRename(running, place.paths.root);
   const step = readStep(running);
   const log = step && place.logAt(sessionFolder(place.folder, step.sessionId));
   if (step && log && !log.read().steps.has(step.id)) {

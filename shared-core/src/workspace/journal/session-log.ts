@@ -39,6 +39,8 @@ export interface Turn {
   startedAt: number;
   at: number;
   files: Map<string, TurnFile>;
+  /** Changes that a later step of the turn took back, oldest first. A command may have committed one in between. */
+  takenBack: TurnFile[];
   /** What its commands did to git, oldest first. */
   git: GitChange[];
   /** The ids of the git changes that were undone. */
@@ -99,6 +101,10 @@ export interface History {
   /** When each turn began, oldest first, whether or not it changed anything. */
   begun: Map<string, number>;
   branch?: string;
+  /** The files that the user left out of a commit, and that were not committed since. */
+  declined: Set<string>;
+  /** For each file, the ids of the turns whose changes to it were auto-committed. */
+  committed: Map<string, Set<string>>;
 }
 
 /** One session's append-only record of changes. Any process may append to it. */

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isStagedWrite } from "../../system/atomic-write.ts";
 import type { GitChange } from "./git/change.ts";
 import type { GitBaseline } from "./git/git-recorder.ts";
 import type { StepFile } from "./log-format.ts";
@@ -63,7 +64,7 @@ export function findEdited(store: ObjectStore, before: NonNullable<Step["before"
 export function removeLeftovers(paths: string[]): void {
   for (const folder of new Set(paths.map((path) => dirname(path)))) {
     for (const path of childrenOf(folder)) {
-      if (/^\.stemcode-[0-9a-f]{12}\.tmp$/.test(basename(path))) rmSync(path, { force: true });
+      if (isStagedWrite(basename(path))) rmSync(path, { force: true });
     }
   }
 }
@@ -120,6 +121,7 @@ function combine(store: ObjectStore, earlier: TurnFile, later: TurnFile): StepFi
     replaced: earlier.replaced ?? later.replaced,
     recovered: earlier.recovered ?? later.recovered,
     uncertain: earlier.uncertain || later.uncertain,
+    movedIn: earlier.movedIn || later.movedIn,
     unnamed: earlier.unnamed || later.unnamed,
   };
 }

@@ -22,6 +22,8 @@ export interface Change {
   uncertain?: boolean;
   /** A scan found it, and the command does not name it. */
   unnamed?: boolean;
+  /** The file that is here now is older than the command, which therefore moved it here. */
+  movedIn?: boolean;
 }
 
 export type Stamp = Pick<fs.Stats, "ctimeMs" | "mtimeMs" | "size" | "ino" | "mode">;

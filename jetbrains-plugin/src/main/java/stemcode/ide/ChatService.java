@@ -2,6 +2,10 @@ package stemcode.ide;
 
 import com.intellij.openapi.Disposable;
 import com.intellij.openapi.project.Project;
+import com.intellij.openapi.vfs.VirtualFileManager;
+import com.intellij.openapi.vfs.newvfs.BulkFileListener;
+import com.intellij.openapi.vfs.newvfs.events.VFileEvent;
+import java.util.List;
 import java.util.function.Consumer;
 import stemcode.relay.Relay;
 
@@ -13,6 +17,12 @@ public final class ChatService implements Disposable {
 
   public ChatService(Project project) {
     relay = new Relay(new ProjectIde(project, this::announce), script -> runScript.accept(script));
+    project.getMessageBus().connect(this).subscribe(VirtualFileManager.VFS_CHANGES, new BulkFileListener() {
+      @Override
+      public void after(List<? extends VFileEvent> events) {
+        for (VFileEvent event : events) if (event.isFromSave()) relay.saved(event.getPath());
+      }
+    });
   }
 
   private void announce() {

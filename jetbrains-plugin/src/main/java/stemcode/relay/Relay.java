@@ -77,6 +77,13 @@ public final class Relay {
     });
   }
 
+  /** The user saved this file. Before the page is ready there is no agent to tell. */
+  public void saved(String path) {
+    run(inbox, () -> {
+      if (ready) outbox.add(Json.message("saved", "path", path));
+    });
+  }
+
   public void setTheme(String kind, Map<String, String> values) {
     run(inbox, () -> {
       theme = Json.message("theme", "kind", kind, "values", values);

@@ -1,0 +1,118 @@
+import assert from "node:assert/strict";
+import { basename } from "node:path";
+import type { Editor } from "../support/editor.ts";
+import { needSandbox } from "../support/programs.ts";
+import { calls, edit, say, shell } from "../support/scripted-provider.ts";
+import { createWorld, type World } from "../support/world.ts";
+
+const settings = { Application: { Git: { AutoCommitAfterAiChanges: false } } };
+const files = {
+  "a.txt": "one\ntwo\nthree\nfour\nfive\n",
+  "b.txt": "two\n",
+  "make.sh": "echo made > made.txt\n",
+};
+
+/** Starts a turn whose command does `before`, waits until `finish` is called, and does `after`. */
+async function startCommand(world: World, editor: Editor, before: string, after = "true") {
+  world.provider.reply(
+    shell(`${before}; echo wait""ing; until [ -e .git/go ]; do sleep 0.02; done; ${after}`),
+  );
+  const turn = editor.prompt("go");
+  await editor.until(() => JSON.stringify(editor.of("tool_call_update")).includes("waiting"));
+  return async function finish() {
+    world.provider.reply(say("Done."));
+    world.write(".git/go", "");
+    await turn;
+  };
+}
+
+/** The files of the session's last turn. A `?` marks an uncertain one. */
+async function listChanged(editor: Editor) {
+  const { turns } = await editor.send("_stemcode/changes/list");
+  return (turns.at(-1)?.files ?? []).map(({ path, uncertain }) => basename(path) + (uncertain ? "?" : ""));
+}
+
+describe("whose change it is", () => {
+  beforeEach(function () {
+    needSandbox(this);
+  });
+
+  it("keeps every edit that was reported as made, when processes edit one file at once", async () => {
+    const names = ["a", "b", "c"];
+    const linesOf = (name: string) => Array.from({ length: 12 }, (_, at) => `${name}${at}:`);
+    const world = await createWorld({
+      files: { "a.txt": `${names.flatMap(linesOf).join("\n")}\n` },
+      settings,
+    });
+    const editors = await Promise.all(names.map(() => world.connect({ args: ["--yes"] })));
+    const answer = ({ messages }) => {
+      if (messages.at(-1).role === "tool") return say("Done.");
+      const name = /Edit as (\w)/.exec(JSON.stringify(messages))![1]!;
+      const change = (search: string) => ({ path: "a.txt", search, replace: `${search} done` });
+      return calls(...linesOf(name).map((line): [string, unknown] => ["search_and_replace", change(line)]));
+    };
+    world.provider.reply(...names.flatMap(() => [answer, answer]));
+    await Promise.all(editors.map((editor, at) => editor.prompt(`Edit as ${names[at]}`)));
+    const reported = editors.flatMap((editor, at) =>
+      linesOf(names[at]!).filter((_, call) => editor.outcomes()[call] === "done"),
+    );
+    assert.ok(reported.length >= 12);
+    assert.deepEqual(world.read("a.txt").match(/^\w+:(?= done)/gm), reported);
+  });
+
+  it("lets another session edit, run and undo during a command, and claims none of that", async () => {
+    const world = await createWorld({ files, git: true, settings });
+    const [slow, other] = await Promise.all([world.connect(), world.connect()]);
+    world.provider.reply(edit("make.sh", "made >", "undone >"), say("Done."));
+    await other.prompt("go");
+    const finish = await startCommand(world, slow, "sed -i.bak s/one/1/ a.txt; rm a.txt.bak", "sh make.sh");
+    await other.prompt("/undo");
+    world.provider.reply(
+      edit("a.txt", "five", "5"),
+      edit("b.txt", "two", "2"),
+      shell("echo c > c.txt"),
+      say("Done."),
+    );
+    await other.prompt("go");
+    world.write(".stemcode-0123456789ab.tmp", "half of an edit");
+    await finish();
+
+    assert.deepEqual(await listChanged(slow), ["a.txt", "made.txt"]);
+    assert.deepEqual(await listChanged(other), ["a.txt", "b.txt", "c.txt"]);
+    await slow.prompt("/undo yes");
+    assert.deepEqual(["a.txt", "b.txt", "c.txt"].map(world.read), [
+      "one\ntwo\nthree\nfour\n5\n",
+      "2\n",
+      "c\n",
+    ]);
+    assert.equal(world.exists("made.txt"), false);
+  });
+
+  it("labels what two commands both saw and neither names", async () => {
+    const world = await createWorld({ files, git: true, settings });
+    const [slow, other] = await Promise.all([world.connect(), world.connect()]);
+    const finish = await startCommand(world, slow, "echo x > named.txt");
+    world.provider.reply(shell("sh make.sh"), say("Done."));
+    await other.prompt("go");
+    await finish();
+    assert.deepEqual(await listChanged(slow), ["made.txt?", "named.txt"]);
+    assert.deepEqual(await listChanged(other), ["made.txt?", "named.txt?"]);
+  });
+
+  it("leaves out what the editor reports as saved, and undoes only to that save", async () => {
+    const world = await createWorld({ files, git: true, settings });
+    const editor = await world.connect();
+    const finish = await startCommand(world, editor, "true", "echo more >> a.txt");
+    for (const name of ["a.txt", "b.txt", "notes.txt"]) {
+      world.write(name, "mine\n");
+      await editor.notify("_stemcode/saved", { path: world.path(name) });
+    }
+    for (const path of [7, "", world.base, "/no/such\0file"])
+      await editor.notify("_stemcode/saved", { path });
+    await editor.send("_stemcode/history");
+    await finish();
+    assert.deepEqual(await listChanged(editor), ["a.txt"]);
+    await editor.prompt("/undo yes");
+    assert.deepEqual(["a.txt", "b.txt", "notes.txt"].map(world.read), ["mine\n", "mine\n", "mine\n"]);
+  });
+});

@@ -1,0 +1,153 @@
+// Finds the changed files that must never be committed: those that hold the user's own work, or a secret.
+import { join, relative } from "node:path";
+import { listNames } from "../base/list-names.ts";
+import { decodeText } from "../workspace/encoding.ts";
+import type { Repository } from "../workspace/git/repository.ts";
+import { runGit } from "../workspace/git/run-git.ts";
+import { type DirtyFile, hasOpaqueFilter, isStoredAs } from "../workspace/git/status.ts";
+import type { AgentFile, Authorship, Content } from "../workspace/journal/authorship.ts";
+import { isWithin } from "../workspace/path-policy.ts";
+
+type ChangedFile = AgentFile & DirtyFile;
+
+export interface Candidate extends ChangedFile {
+  status: "added" | "modified" | "deleted";
+  /** Its text in `HEAD` and now, with secrets hidden. Empty for a binary file. */
+  readTexts(): Promise<[before: string, after: string]>;
+}
+
+export interface Blocked {
+  name: string;
+  cause: keyof typeof CAUSES;
+}
+
+interface Sources {
+  repository: Repository;
+  status: Map<string, DirtyFile>;
+  journal: Pick<Authorship, "readOrigins">;
+  redactFile: (text: string, path: string) => string;
+}
+
+const CAUSES = {
+  mixed: (names: string) => `your own uncommitted work is also in ${names}`,
+  moved: (names: string) => `your own ignored or untracked files were moved to ${names}`,
+  secret: (names: string) => `a secret would be committed in ${names}`,
+  large: (names: string) => `${names} is too large to check for uncommitted work of yours`,
+  filter: (names: string) =>
+    `${names} goes through a git filter, so it cannot be checked for uncommitted work of yours`,
+};
+
+export function describeBlocked(blocked: Blocked[]): string {
+  const namesWith = (cause: string) => blocked.filter((file) => file.cause === cause).map(({ name }) => name);
+  return [...new Set(blocked.map(({ cause }) => cause))]
+    .map((cause) => CAUSES[cause](listNames(namesWith(cause))))
+    .join("; ");
+}
+
+export async function checkFiles(
+  files: ChangedFile[],
+  sources: Sources,
+  signal: AbortSignal,
+): Promise<{ candidates: Candidate[]; blocked: Blocked[] }> {
+  const checked = new Map<string, Candidate | Blocked>();
+  for (const file of files) checked.set(file.path, await checkContent(file, sources, signal));
+
+  const movedFrom = [...new Set(files.flatMap((file) => file.sources))];
+  const { ignored, tracked } = await classifySources(sources, movedFrom, signal);
+  // The user's file is still the user's under a new name.
+  const isUsers = (source: string, { head }: ChangedFile) =>
+    ignored.has(source) || (!head && (!tracked.has(source) || "cause" in (checked.get(source) ?? {})));
+  const results = [...checked.values()].map((file): Candidate | Blocked =>
+    "cause" in file ||
+    file.status === "deleted" ||
+    !(file.fromUncovered || file.sources.some((source) => isUsers(source, file)))
+      ? file
+      : { name: file.name, cause: "moved" },
+  );
+  return {
+    candidates: results.filter((file): file is Candidate => !("cause" in file)),
+    blocked: results.filter((file) => "cause" in file),
+  };
+}
+
+async function classifySources(
+  { repository: { top }, status }: Sources,
+  paths: string[],
+  signal: AbortSignal,
+): Promise<{ ignored: Set<string>; tracked: Set<string> }> {
+  const tracked = new Set(paths.filter((path) => status.get(path)?.head));
+  const unknown = paths.filter((path) => !tracked.has(path) && isWithin(top, path));
+  if (unknown.length === 0) return { ignored: new Set(), tracked };
+  const list = async (args: string[], input?: Buffer) =>
+    (await runGit(args, { cwd: top, input, signal })).stdout
+      .toString()
+      .split("\0")
+      .map((name) => join(top, name));
+  const names = Buffer.from(unknown.map((path) => `./${relative(top, path)}\0`).join(""));
+  const [ignored, listed] = await Promise.all([
+    list(["check-ignore", "-z", "--stdin"], names),
+    list(["ls-files", "-z"]),
+  ]);
+  return { ignored: new Set(ignored), tracked: new Set([...tracked, ...listed]) };
+}
+
+async function checkContent(
+  file: ChangedFile,
+  sources: Sources,
+  signal: AbortSignal,
+): Promise<Candidate | Blocked> {
+  const { repository, redactFile } = sources;
+  const { name, path, head } = file;
+  const contents = await readContents(file, sources, signal);
+  if (contents === "large") return { name, cause: "large" };
+  if (!contents)
+    return { name, cause: head && (await hasOpaqueFilter(repository, name, signal)) ? "filter" : "mixed" };
+  const [before, after] = await Promise.all([textOf(contents.committed), textOf(contents.now)]);
+  if (addsSecret(before, after, redactFile(after, path))) return { name, cause: "secret" };
+  return {
+    ...file,
+    status: contents.now === "absent" ? "deleted" : head ? "modified" : "added",
+    readTexts: () => readRedacted(file, sources, signal),
+  };
+}
+
+/** Read again, since only a few files are quoted to the model and there may be thousands. */
+async function readRedacted(
+  file: ChangedFile,
+  sources: Sources,
+  signal: AbortSignal,
+): Promise<[string, string]> {
+  const contents = await readContents(file, sources, signal);
+  if (typeof contents !== "object") return ["", ""];
+  const redacted = async (content: Content) => sources.redactFile(await textOf(content), file.path);
+  return [await redacted(contents.committed), await redacted(contents.now)];
+}
+
+/** Undefined unless the agent's changes alone lead from what `HEAD` holds to what is there now. */
+async function readContents(
+  { path, name, head, mode }: ChangedFile,
+  { repository, journal }: Sources,
+  signal: AbortSignal,
+): Promise<{ committed: Content; now: Content } | "large" | undefined> {
+  const { now, origins } = await journal.readOrigins(path);
+  if (!now) return "large";
+  for (const origin of origins) {
+    if (!head && origin === "absent") return { committed: origin, now };
+    if (!head || origin === "absent") continue;
+    const modeIsUsers = now !== "absent" && mode !== head.mode && origin.mode !== head.mode;
+    if (!modeIsUsers && (await isStoredAs(repository, { name, id: head.id }, origin.bytes, signal)))
+      return { committed: origin, now };
+  }
+  return undefined;
+}
+
+async function textOf(content: Content): Promise<string> {
+  return content === "absent" ? "" : ((await decodeText(content.bytes)) ?? "");
+}
+
+/** A secret that was committed before is no reason to hold back other work in its file. */
+function addsSecret(before: string, after: string, redacted: string): boolean {
+  if (after === redacted) return false;
+  const harmless = new Set([before, redacted].flatMap((text) => text.split("\n")));
+  return after.split("\n").some((line) => !harmless.has(line));
+}
