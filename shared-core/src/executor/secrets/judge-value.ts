@@ -8,7 +8,7 @@ const KEY_NAME =
   /(^|_)((api|access|private|secret)?keys?|auth|authorization|credentials?|creds|pat|dsn|salt|extraheader)($|_)|secret|token(?!i[sz])/;
 /** Names that end in one of these hold a setting, even if they begin like a credential's: `AUTH_DOMAIN`. */
 const SETTING_NAME = new RegExp(
-  `^(old)?pwd$|(^|_)(${`path file dir folder root home sock url uri host hostname server domain endpoint address port
+  `^(old)?pwd$|(^|_)(max|min)_|(^|_)(${`path file dir folder root home sock url uri host hostname server domain endpoint address port
     region zone location name username user login email id type kind method provider driver engine prefix suffix header
     issuer audience scope mode model env environment stage profile level format version lang locale tz timezone
     algorithm alg enabled disabled required length size limit count timeout ttl expiry expires in seconds minutes days
@@ -22,7 +22,7 @@ const STOCK_WORDS = new Set(
   `true false yes no on off null none nil undefined default auto always never password passwd pass secret key api token
   access jwt auth db user admin root guest postgres mysql redis minio minioadmin test testing dev development local
   localhost production prod staging example sample dummy fake placeholder todo change changeme changeit me this in here
-  my mysecretpassword sk 123 1234 12345 123456 12345678`.split(/\s+/),
+  my mysecretpassword oauth oauth2 oidc basic bearer sk 123 1234 12345 123456 12345678`.split(/\s+/),
 );
 const FILL_IN =
   /^<.*>$|^\[REDACTED:|^(\w{2,4}[_-])?(your|replace|insert|enter)[_ -]|^(\w{2,4}[_-])?(x{3,}|\*+|\.{3})$/i;
@@ -30,9 +30,11 @@ const REFERENCE = /\$\{[^}]*\}+|\$\(.*\)|\{\{.*\}\}|`.*`|\$[A-Z_][A-Z\d_]*(?![a-
 const DEFAULT_VALUE = /\$\{\w+:?[-=]([^}]+)\}/g;
 const PATH = /^(~|\.\.?)[/\\]|^[A-Za-z]:[\\/]|^\/[A-Za-z][a-z\d_.-]*\/[\w./@: -]*$/;
 const HOST = /^([\w.+-]+@)?(([a-z\d-]+\.)+[a-z]{2,12}|(\d{1,3}\.){3}\d{1,3}|localhost)(:\d{1,5}|\/\d\d?)?$/;
+/** A number with its unit, a date or a colour. */
+const QUANTITY = /^(-?[\d.]{1,7}[a-z]{0,3}|\d{4}-\d\d-\d\d[\w:.+-]{0,20}|#[\da-f]{3,8})$/i;
 const URL_PARTS = /^[a-z][a-z\d+.:-]*:\/\/(?:[^/\s]*@)?([^/?#;\s]*)([^?#;\s]*)/i;
 /** A pair in a connection string, a query or a list of options. */
-const PAIR = /(?:^|[;&?,\s])-{0,2}([A-Za-z][\w.]*(?: [A-Za-z]+)?)=("[^"]*"|'[^']*'|[^;&\s=][^;&\s]*)/g;
+const PAIR = /(?:^|[;&?,\s])-{0,2}([A-Za-z][\w.]*(?: [A-Za-z]+)?)=("[^"]*"|'[^']*'|[^;=]+(?=;|(?<=;.*)$)(?<!&.*)|[^;&\s=][^;&\s]*)/g;
 const WORD = /^([A-Z]?[a-z]{1,19}|[A-Z]{1,15}|([A-Z]{1,4}|[a-z]{2,})?([A-Z][a-z]{2,})+)$/;
 
 const splitWords = (value: string): string[] => value.split(/[\s_.,:;/\\@=+*()[\]<>"'|-]+/).filter(Boolean);
@@ -73,17 +75,17 @@ function judgeUrl(name: string, url: string, host: string, path: string, scope: 
 
 function judgeCredential(name: string, value: string, isPassword: boolean): Secret {
   // Words need more length than other values before they are unlikely to occur by chance.
-  const shortest = /^[a-z_ -]+$/i.test(value) ? (isPassword ? 10 : 12) : /^[\d.]+$/.test(value) ? 8 : 6;
+  const [forWords, forOthers] = isPassword ? [10, 6] : [12, 8];
+  const shortest = /^[a-z_ -]+$/i.test(value) ? forWords : /^[\d.]+$/.test(value) ? 8 : forOthers;
   return value.length >= shortest ? { value } : { value, name };
 }
 
 function judgeUnnamed(name: string, value: string, isSetting: boolean): Secret[] {
-  if (value.split(/[\s,]+/).every((item) => HOST.test(item))) return [];
+  if (value.split(/[\s,]+/).every((item) => HOST.test(item) || QUANTITY.test(item))) return [];
   if (!readsAsWords(value)) return [value.length >= 8 ? { value } : { value, name }];
   const pieces = splitWords(value);
   const isPhrase = pieces.length <= 3 && pieces.every((piece) => /^\D{1,14}$/.test(piece));
-  const isQuantity = /^-?[\d.]{1,7} ?[a-z]{0,3}$/i.test(value);
-  if (isSetting || isPhrase || isQuantity || /^[A-Z*].* |,|^-/.test(value)) return [];
+  if (isSetting || isPhrase || /^[A-Z*].* |[,/]|^-/.test(value)) return [];
   // `Winter2024` and `correct-horse-battery-staple` are passwords. `gpt-4o-mini` is also found in code.
   return [value.length >= (pieces.length === 1 ? 10 : 16) ? { value } : { value, name }];
 }

@@ -27,6 +27,7 @@ const OTHER_FORMS = [
 const YAML_BLOCK = /^([ \t]*)([\w.-]+):[ \t]*[|>][+-]?\n((?:\1[ \t]+.*\n?)+)/gm;
 const POSTGRES_PASSWORD = /^[^:\s#]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(.+)$/gm;
 const CERTIFICATE = /-----BEGIN (CERTIFICATE|PUBLIC KEY)[^]*?-----END/g;
+const NAMES_A_THING = /(name|user|db|database)$/i;
 const TOKEN = /[\w+/-]{16,}={0,2}/g;
 
 function listAssignments(text: string): Setting[] {
@@ -37,9 +38,11 @@ function listAssignments(text: string): Setting[] {
     if (quoted === undefined) {
       // Programs differ on where a comment or the next command starts, so each reading counts.
       const value = bare.replace(/[ \t]#.*/, "").trim();
-      const readings = [value, value.replace(/;$| (;|&&).*/, ""), value.replace(/^`([^ ]*)`$/, "$1")];
-      const items = /^[[{]/.test(value) ? [...value.matchAll(/"([^"]+)"(?!\s*[:=])/g)] : [];
+      if (value.startsWith("{") && !value.startsWith("{{"))
+        return listAssignments(value.slice(1).replace(/\}.*/, "").replaceAll(", ", "\n"));
+      const items = value.startsWith("[") ? [...value.matchAll(/"([^"]+)"(?!\s*[:=])/g)] : [];
       if (items.length > 0) return items.map(([, item = ""]) => [name, item]);
+      const readings = [value, value.replace(/;$| (;|&&|\w+=).*/, ""), value.replace(/^`([^ ]*)`$/, "$1")];
       return [...new Set(readings)].map((reading) => [name, reading]);
     }
     const unescaped = quoted.replace(/\\([^])/g, (_, next: string) => (next === "n" ? "\n" : next));
@@ -95,7 +98,9 @@ export function findInSecretFile(content: string, scope: ValueScope): Secret[] {
   const settings = [...listSettings(text), ...passwords].filter(([, value]) => !value.includes("-----"));
   const judged = settings.map(([name, value]) => ({ name, value, secrets: judgeValue(name, value, scope) }));
   // In development a password is often the project's name, which the file then also gives as a user or database.
-  const harmless = new Set(judged.flatMap(({ value, secrets }) => (secrets.length === 0 ? value : [])));
+  const harmless = new Set(
+    judged.flatMap(({ name, value, secrets }) => (secrets.length === 0 && NAMES_A_THING.test(name) ? value : [])),
+  );
   const found = judged.flatMap(({ name, secrets }) =>
     secrets.map((secret) =>
       harmless.has(secret.value) && !looksRandom(secret.value) ? { ...secret, name } : secret,
