@@ -81,6 +81,8 @@ const TRIMS = {
       /^var commonjsGlobal[^]*^var regexpStringMatcherExports = .*/m,
       "var regexpStringMatcherExports = { matchPatterns: () => [] };",
     ],
+    // A class of all the world's letters is slow to compile, and each rule has one as its word boundary.
+    [/\(\?<!\\p\{L\}\)/g, "(?<![A-Za-z])"],
   ],
   // Generating code for a schema pays only after thousands of values.
   "zod/v4/core/core.js": [[/__zod_globalConfig = \{\}/, "__zod_globalConfig = { jitless: true }"]],

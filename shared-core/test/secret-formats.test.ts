@@ -54,6 +54,7 @@ describe("secret files' formats", () => {
   const text = "NOTE=x\nDB_PW=grüße-9Kq\n";
   const saved = {
     "CRLF and a byte-order mark": Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`),
+    "decomposed accents": Buffer.from(text.normalize("NFD")),
     "UTF-16": Buffer.from(`\ufeff${text}`, "utf16le"),
     "Latin-1": Buffer.from(text, "latin1"),
   };

@@ -22,7 +22,7 @@ const NAMES = [
 
 /** What editors, file managers and people add to the name of a copy. */
 const BACKUP_ENDINGS = ["~", " copy", ...words("bak backup old orig save swp tmp").map((word) => `.${word}`)];
-const BACKUP = /(~|[._-](bak|backup|old|orig|save|sw[op]|tmp|\d+)| \(\d+\)|( -)? copy( \d+)?|(?<=^#.*)#)$/i;
+const BACKUP = /(~|[._-](bak|backup|old|orig|save|sw[op]|tmp|\d+)| \(\d+\)|( -)? copy( \d+)?|(?<=^#.*)#)$/;
 
 /** The names of files that hold credentials and of their usual backups, in gitignore syntax. */
 export const SECRET_NAMES: readonly string[] = NAMES.flatMap((name) =>
@@ -70,35 +70,43 @@ export const HOME_SETTINGS: readonly string[] = words(`.npmrc .yarnrc .yarnrc.ym
   .config/git/config .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .netrc _netrc .pgpass .my.cnf .pypirc
   .git-credentials .aws/credentials .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .gem/credentials`);
 
-function matchNames(globs: readonly string[]): RegExp {
-  const sources = globs.map((glob) => glob.replaceAll(".", "\\.").replaceAll("*", ".*"));
-  return new RegExp(`^(${sources.join("|")})$`, "i");
+type NameTest = (lowerCaseName: string) => boolean;
+
+/** Plain names are looked up, since one large pattern would slow the start. */
+function matchNames(given: readonly string[]): NameTest {
+  const globs = given.map((glob) => glob.toLowerCase());
+  const plain = new Set(globs.filter((glob) => !glob.includes("*")));
+  const sources = globs
+    .filter((glob) => !plain.has(glob))
+    .map((glob) => glob.replaceAll(".", "\\.").replaceAll("*", ".*"));
+  const pattern = new RegExp(`^(${sources.join("|")})$`);
+  return (name) => plain.has(name) || pattern.test(name);
 }
 
-const SECRET_NAME = matchNames(NAMES);
-const TEMPLATE_NAME = matchNames([...TEMPLATE_NAMES, ".envrc.example", ".envrc.sample", "*example.tfvars"]);
-const SETTINGS_NAME = matchNames(SETTINGS);
-const TOOL_SETTINGS_NAME = matchNames(TOOL_SETTINGS);
+const isSecretName = matchNames(NAMES);
+const isTemplateName = matchNames([...TEMPLATE_NAMES, ".envrc.example", ".envrc.sample", "*example.tfvars"]);
+const isSettingsName = matchNames(SETTINGS);
+const isToolSettingsName = matchNames(TOOL_SETTINGS);
 const SECRET_FOLDER =
   /\/(\.ssh|\.aws|\.gnupg|\.azure|\.kube|\.password-store|\.config\/gcloud|\.(zsh|bash)_sessions|PSReadLine|\.mongodb\/mongosh)\//i;
 const CREDENTIAL_STORE =
   /\/(\.docker\/config\.json|gh\/hosts\.yml|\.(cargo|gem)\/credentials(\.toml)?|\.config\/git\/credentials|huggingface\/token|fish\/fish_history)$|^\/proc\/.*\/environ$/i;
 
 const nameOf = (path: string): string =>
-  path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
+  path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1).toLowerCase();
 
 /** Whether a name, or the name that it is a backup of, matches and is no template's. */
-function isNamed(pattern: RegExp, name: string): boolean {
+function isNamed(matches: NameTest, name: string): boolean {
   // Emacs and Vim also put a character in front: `#.env#`, `..env.swp`.
   const original = name.replace(BACKUP, "").replace(/^#|^\.(?=\.)/, "");
-  if (original !== name && isNamed(pattern, original)) return true;
-  return pattern.test(name) && !TEMPLATE_NAME.test(name) && !TEMPLATE_NAME.test(original);
+  if (original !== name && isNamed(matches, original)) return true;
+  return matches(name) && !isTemplateName(name) && !isTemplateName(original);
 }
 
 /** Whether a file's path marks it as holding credentials. */
 export function isSecretFile(path: string): boolean {
   const slashed = path.replaceAll("\\", "/");
-  return SECRET_FOLDER.test(slashed) || CREDENTIAL_STORE.test(slashed) || isNamed(SECRET_NAME, nameOf(path));
+  return SECRET_FOLDER.test(slashed) || CREDENTIAL_STORE.test(slashed) || isNamed(isSecretName, nameOf(path));
 }
 
 /** Which of a file's values count as secrets: all that are not plainly harmless, or those with a credential's name. */
@@ -109,6 +117,6 @@ export function findValueScope(path: string): ValueScope | undefined {
   const name = nameOf(path);
   // A state file lists every id and address of the infrastructure, and a history every command.
   if (isSecretFile(path)) return /\.tfstate|hist|^\.dbshell/i.test(name) ? "named" : "all";
-  if (isNamed(SETTINGS_NAME, name)) return "all";
-  return isNamed(TOOL_SETTINGS_NAME, name) ? "named" : undefined;
+  if (isNamed(isSettingsName, name)) return "all";
+  return isNamed(isToolSettingsName, name) ? "named" : undefined;
 }

@@ -7,15 +7,13 @@ const PASSWORD_NAME = /(^|_)(pass|pwd?|pin)($|_)|passw|passphrase|[a-z]pwd$/;
 const KEY_NAME =
   /(^|_)((api|access|private|secret)?keys?|auth|authorization|credentials?|creds|pat|dsn|salt|extraheader)($|_)|secret|token(?!i[sz])/;
 /** Names that end in one of these hold a setting, even if they begin like a credential's: `AUTH_DOMAIN`. */
-const SETTING_NAME = new RegExp(
-  `^(old)?pwd$|(^|_)(max|min)_|(^|_)(${`path file dir folder root home sock url uri host hostname server domain endpoint address port
+const SETTING_WORDS = new Set(
+  `path file dir folder root home sock url uri host hostname server domain endpoint address port
     region zone location name username user login email id type kind method provider driver engine prefix suffix header
     issuer audience scope mode model env environment stage profile level format version lang locale tz timezone
     algorithm alg enabled disabled required length size limit count timeout ttl expiry expires in seconds minutes days
     round db database schema table bucket queue topic project namespace cluster image tag branch repo title alias
-    description deployment option opt arg flag feature origin helper`
-    .split(/\s+/)
-    .join("|")})s?$`,
+    description deployment option opt arg flag feature origin helper`.split(/\s+/),
 );
 /** A value made only of these is a flag, a well-known default or a prompt to fill something in. */
 const STOCK_WORDS = new Set(
@@ -34,7 +32,7 @@ const HOST = /^([\w.+-]+@)?(([a-z\d-]+\.)+[a-z]{2,12}|(\d{1,3}\.){3}\d{1,3}|loca
 const QUANTITY = /^(-?[\d.]{1,7}[a-z]{0,3}|\d{4}-\d\d-\d\d[\w:.+-]{0,20}|#[\da-f]{3,8})$/i;
 const URL_PARTS = /^[a-z][a-z\d+.:-]*:\/\/(?:[^/\s]*@)?([^/?#;\s]*)([^?#;\s]*)/i;
 /** A pair in a connection string, a query or a list of options. */
-const PAIR = /(?:^|[;&?,\s])-{0,2}([A-Za-z][\w.]*(?: [A-Za-z]+)?)=("[^"]*"|'[^']*'|[^;=]+(?=;|(?<=;.*)$)(?<!&.*)|[^;&\s=][^;&\s]*)/g;
+const PAIR = /(?:^|[;&?,\s])-{0,2}([A-Za-z][\w.]*(?: [A-Za-z]+)?)=("[^"]*"|'[^']*'|[^;=]{1,200}(?=;|(?<=;.*)$)(?<!&.*)|[^;&\s=][^;&\s]*)/g;
 const WORD = /^([A-Z]?[a-z]{1,19}|[A-Z]{1,15}|([A-Z]{1,4}|[a-z]{2,})?([A-Z][a-z]{2,})+)$/;
 
 const splitWords = (value: string): string[] => value.split(/[\s_.,:;/\\@=+*()[\]<>"'|-]+/).filter(Boolean);
@@ -43,8 +41,8 @@ const splitWords = (value: string): string[] => value.split(/[\s_.,:;/\\@=+*()[\
 function isWord(piece: string): boolean {
   if (/^\d{1,10}$|^[a-z\d]{1,5}$|^utf8mb\d$/i.test(piece)) return true;
   const letters = piece.replace(/^\d{1,4}|\d{1,4}[a-z]?$/, "");
-  const isWordLike = /^\p{L}+$/u.test(letters) && (WORD.test(letters) || /[^\0-\x7f]/.test(letters));
-  return isWordLike && !/[^aeiouy\P{ASCII}]{5}/iu.test(letters);
+  const isWordLike = WORD.test(letters) || /^[a-z]*[\xc0-\uffff][a-z\xc0-\uffff]*$/i.test(letters);
+  return isWordLike && !/[b-df-hj-np-tv-xz]{5}/i.test(letters);
 }
 
 const readsAsWords = (value: string): boolean => splitWords(value).every(isWord);
@@ -57,8 +55,11 @@ function classifyName(name: string): "password" | "key" | "setting" | "unknown" 
     .replace(/([a-z])([A-Z])/g, "$1_$2")
     .replace(/[\s.-]/g, "_")
     .toLowerCase();
-  // Only the shell's `PWD` is a folder.
-  if (SETTING_NAME.test(words) && !/^[Pp]wd$/.test(name)) return "setting";
+  const last = words.slice(words.lastIndexOf("_") + 1);
+  // The shell's `PWD` is a folder, and a connection string's `Pwd` is a password.
+  const isFolder = name === "PWD" || name === "OLDPWD";
+  if (isFolder || /(^|_)(max|min)_/.test(words)) return "setting";
+  if (SETTING_WORDS.has(last) || SETTING_WORDS.has(last.replace(/s$/, ""))) return "setting";
   if (PASSWORD_NAME.test(words)) return "password";
   return KEY_NAME.test(words) ? "key" : "unknown";
 }
@@ -92,6 +93,9 @@ function judgeUnnamed(name: string, value: string, isSetting: boolean): Secret[]
 
 /** The secrets in one setting. A connection string or an address can hold several. */
 export function judgeValue(name: string, given: string, scope: ValueScope): Secret[] {
+  const kind = classifyName(name);
+  const isCredential = kind === "password" || kind === "key";
+  if (scope === "named" && !isCredential && !/[=@]|:\/\//.test(given)) return [];
   const value = given.trim().replace(/^(authorization: *)?(bearer|basic|token) +(?=\S+$)/i, "");
   const literal = value.replace(REFERENCE, "");
   const found = [...value.matchAll(DEFAULT_VALUE)].flatMap(([, text = ""]) => judgeValue(name, text, scope));
@@ -111,9 +115,7 @@ export function judgeValue(name: string, given: string, scope: ValueScope): Secr
   if (/^\w+:.+@(tcp|unix)\(/.test(value))
     return [...found, ...judgeUrl(name, `db://${value}`, "", "", scope)];
 
-  const kind = classifyName(name);
-  if (kind === "password" || kind === "key")
-    return [...found, judgeCredential(name, value, kind === "password")];
+  if (isCredential) return [...found, judgeCredential(name, value, kind === "password")];
   // Pairs were judged one by one, unless the `=` is only a character of a generated value.
   const isList = pairs.length > 1 || pairs.some(([, key = ""]) => key.length > 3 && readsAsWords(key));
   if (scope === "named" || isList || (literal !== value && readsAsWords(literal))) return found;

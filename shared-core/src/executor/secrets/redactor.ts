@@ -59,11 +59,11 @@ function loadKey(home: string): Buffer {
   return readFileSync(path);
 }
 
-/** A secret as it is written inside a JSON string or a URL. */
+/** A secret as it is, with its accents composed, and as it is written inside a JSON string or a URL. */
 function listSpellings(secret: Secret): Secret[] {
   const { value } = secret;
   const encoded = value.includes("://") ? value : encodeURIComponent(Buffer.from(value).toString());
-  return [...new Set([value, JSON.stringify(value).slice(1, -1), encoded])].map((text) => ({
+  return [...new Set([value, value.normalize(), JSON.stringify(value).slice(1, -1), encoded])].map((text) => ({
     ...secret,
     value: text,
   }));
