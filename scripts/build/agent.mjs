@@ -56,6 +56,7 @@ await Promise.all([
       "index-process": "shared-core/src/code/index/index-process.ts",
       "html-worker": "shared-core/src/tools/web/html-worker.ts",
       "stamp-worker": "shared-core/src/workspace/journal/stamp-worker.ts",
+      secretlint: "shared-core/src/executor/secrets/secretlint.ts",
       "local-engine": "shared-core/src/providers/embedded/engine-process.ts",
     },
     outdir: "dist",

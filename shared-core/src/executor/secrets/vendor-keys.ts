@@ -1,5 +1,6 @@
-// Finds the keys that vendors issue, with secretlint's rules.
-import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+// Finds the keys that vendors issue.
+import { createRequire } from "node:module";
+import { locateAsset } from "../../system/assets.ts";
 
 /** Keys that secretlint lacks, or knows in only some of their forms. */
 const MORE_KEYS = new RegExp(
@@ -17,32 +18,21 @@ const MORE_KEYS = new RegExp(
   "g",
 );
 
-/**
- * The first four would hide a whole file, key or URL, where we hide only the secret in it. The last would let a
- * comment in the text switch redaction off.
- */
-const UNUSED_RULES = /-(gcp|privatekey|basicauth|database-connection-string|filter-comments)$/;
-
 /** Every key is a long word. Giving the rules only those spares them nearly all of ordinary text. */
 const LONG_WORD = /(?<![\w+/.:-])[\w+/.:-]{20,}={0,2}/g;
 /** Enough for the name that AWS's rule looks for in front of a key. */
 const CONTEXT = 32;
 
-/** The part of secretlint's interface that its rules use. Its own engine is asynchronous, and redaction is not. */
-interface Rule {
-  meta: { id: string };
-  create(context: object, options: object): { file(source: { content: string; filePath: string }): void };
+/** Most long words are paths, whose parts are shorter than any key that secretlint knows. */
+const MAY_HOLD_KEY = /[\w+-]{24}|(?<![\w+/.-])[A-Za-z\d+/]{40}/;
+
+let secretlint: typeof import("./secretlint.ts") | undefined;
+
+function runSecretlint(content: string): string[] {
+  // Redaction is synchronous, so `import()` cannot keep the rules off the start-up path.
+  secretlint ??= createRequire(import.meta.url)(locateAsset("secretlint.js")) as typeof import("./secretlint.ts");
+  return secretlint.findKeys(content);
 }
-
-let reported: string[] = [];
-let scanners: ReturnType<Rule["create"]>[] | undefined;
-
-const context = {
-  // A report's range is wrong in some rules, but each passes what it matched to its message.
-  createTranslator: () => (_id: string, facts: Record<string, string>) =>
-    facts.KEY ?? facts.TOKEN ?? facts.ID ?? facts.URL,
-  report: ({ message = "" }) => reported.push(message),
-};
 
 export function listVendorKeys(text: string): string[] {
   // A key can follow an escape such as `\n` in a string, where there is no word boundary.
@@ -52,13 +42,5 @@ export function listVendorKeys(text: string): string[] {
       plain.slice(Math.max(0, index - (word.length === 40 ? CONTEXT : 1)), index + word.length),
     )
     .join("\n");
-  if (content === "") return [];
-  scanners ??= (rules as unknown as Rule[])
-    .filter(({ meta }) => !UNUSED_RULES.test(meta.id))
-    .map((rule) => rule.create(context, {}));
-  reported = [];
-  for (const scanner of scanners) scanner.file({ content, filePath: "output" });
-  // Documentation has `xoxb-your-token`.
-  const real = reported.filter((key) => /[\dA-Z]/.test(key) && key.length >= 20);
-  return [...real, ...(content.match(MORE_KEYS) ?? [])];
+  return [...(MAY_HOLD_KEY.test(content) ? runSecretlint(content) : []), ...(content.match(MORE_KEYS) ?? [])];
 }
