@@ -32,7 +32,8 @@ const HOST = /^([\w.+-]+@)?(([a-z\d-]+\.)+[a-z]{2,12}|(\d{1,3}\.){3}\d{1,3}|loca
 const QUANTITY = /^(-?[\d.]{1,7}[a-z]{0,3}|\d{4}-\d\d-\d\d[\w:.+-]{0,20}|#[\da-f]{3,8})$/i;
 const URL_PARTS = /^[a-z][a-z\d+.:-]*:\/\/(?:[^/\s]*@)?([^/?#;\s]*)([^?#;\s]*)/i;
 /** A pair in a connection string, a query or a list of options. */
-const PAIR = /(?:^|[;&?,\s])-{0,2}([A-Za-z][\w.]*(?: [A-Za-z]+)?)=("[^"]*"|'[^']*'|[^;=]{1,200}(?=;|(?<=;.*)$)(?<!&.*)|[^;&\s=][^;&\s]*)/g;
+const PAIR =
+  /(?:^|[;&?,\s])-{0,2}([A-Za-z][\w.]*(?: [A-Za-z]+)?)=("[^"]*"|'[^']*'|[^;=]{1,200}(?=;|(?<=;.*)$)(?<!&.*)|[^;&\s=][^;&\s]*)/g;
 const WORD = /^([A-Z]?[a-z]{1,19}|[A-Z]{1,15}|([A-Z]{1,4}|[a-z]{2,})?([A-Z][a-z]{2,})+)$/;
 
 const splitWords = (value: string): string[] => value.split(/[\s_.,:;/\\@=+*()[\]<>"'|-]+/).filter(Boolean);

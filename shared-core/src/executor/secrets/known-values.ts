@@ -95,11 +95,15 @@ export function findInSecretFile(content: string, scope: ValueScope): Secret[] {
     .replace(/\r\n?/g, "\n")
     .replace(CERTIFICATE, "-----END");
   const passwords = listUrlCredentials(text).map((value): Setting => ["password", value]);
-  const settings = [...listSettings(text), ...passwords].filter(([, value]) => !/-----(BEGIN|END)/.test(value));
+  const settings = [...listSettings(text), ...passwords].filter(
+    ([, value]) => !/-----(BEGIN|END)/.test(value),
+  );
   const judged = settings.map(([name, value]) => ({ name, value, secrets: judgeValue(name, value, scope) }));
   // In development a password is often the project's name, which the file then also gives as a user or database.
   const harmless = new Set(
-    judged.flatMap(({ name, value, secrets }) => (secrets.length === 0 && NAMES_A_THING.test(name) ? value : [])),
+    judged.flatMap(({ name, value, secrets }) =>
+      secrets.length === 0 && NAMES_A_THING.test(name) ? value : [],
+    ),
   );
   const found = judged.flatMap(({ name, secrets }) =>
     secrets.map((secret) =>

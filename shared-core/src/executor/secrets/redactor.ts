@@ -63,10 +63,12 @@ function loadKey(home: string): Buffer {
 function listSpellings(secret: Secret): Secret[] {
   const { value } = secret;
   const encoded = value.includes("://") ? value : encodeURIComponent(Buffer.from(value).toString());
-  return [...new Set([value, value.normalize(), JSON.stringify(value).slice(1, -1), encoded])].map((text) => ({
-    ...secret,
-    value: text,
-  }));
+  return [...new Set([value, value.normalize(), JSON.stringify(value).slice(1, -1), encoded])].map(
+    (text) => ({
+      ...secret,
+      value: text,
+    }),
+  );
 }
 
 export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.ProcessEnv }): Redactor {

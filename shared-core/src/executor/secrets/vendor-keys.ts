@@ -30,7 +30,9 @@ let secretlint: typeof import("./secretlint.ts") | undefined;
 
 function runSecretlint(content: string): string[] {
   // Redaction is synchronous, so `import()` cannot keep the rules off the start-up path.
-  secretlint ??= createRequire(import.meta.url)(locateAsset("secretlint.js")) as typeof import("./secretlint.ts");
+  secretlint ??= createRequire(import.meta.url)(
+    locateAsset("secretlint.js"),
+  ) as typeof import("./secretlint.ts");
   return secretlint.findKeys(content);
 }
 
