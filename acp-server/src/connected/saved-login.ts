@@ -2,7 +2,7 @@ import * as z from "zod";
 import { deleteCredential, readCredential, saveCredential } from "@stemcode/core/config/credentials";
 import { StemError } from "@stemcode/core/base/errors";
 import { createServerClient, type ServerClient } from "@stemcode/core/remote/server-client";
-import { fetchOverNode } from "@stemcode/core/tools/mcp/http-fetch";
+import { fetchOverNode } from "@stemcode/core/system/fetch";
 
 // No provider can have this name, since it holds a space.
 const NAME = "stemcode server";

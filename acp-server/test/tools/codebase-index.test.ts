@@ -10,7 +10,7 @@ const FILES = {
   "src/net/back-off.ts":
     "// Waits longer after each failure.\nexport function computeRetryDelay(attempt: number) {\n  return 2 ** attempt;\n}\n",
   "src/net/client.ts":
-    'import { computeRetryDelay } from "../back-off.ts";\nexport const send = () => [computeRetryDelay(1), computeRetryDelay(2)];\n',
+    'import { computeRetryDelay } from "./back-off.ts";\nexport const send = () => [computeRetryDelay(1), computeRetryDelay(2)];\n',
   "src/billing/invoice.py":
     "\ufeffdef total(lines):\r\n    # Sales tax is rounded per line.\r\n    return sum(lines)\r\n",
   "test/back-off.test.ts": "// retry delay, retry delay, retry delay\n",

@@ -2,7 +2,7 @@
 // variables, and gives up on a model that is silent for five minutes.
 import type { IncomingMessage } from "node:http";
 import type { LookupFunction } from "node:net";
-import { codeOf, messageOf, StemError } from "../base/errors.ts";
+import { codeOf, StemError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { findProxy } from "./find-proxy.ts";
 
@@ -24,7 +24,7 @@ export interface HttpRequest {
   /** Sends it again if a kept connection turns out to be closed, as llama-server's are after every stream. */
   repeatable?: boolean;
   /** Makes the error to throw. `problem` is a sentence that names the host and the cause. */
-  explain?: (failure: HttpFailure, problem: string) => Error;
+  explain?: (failure: HttpFailure, problem: string, cause: Error) => Error;
 }
 
 function describe(failure: HttpFailure, host: string, cause: string): string {
@@ -48,8 +48,8 @@ export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promi
   const { request } = secure ? await import("node:https") : await import("node:http");
   const proxy = await findProxy(url);
   signal.throwIfAborted();
-  const errorOf = (failure: HttpFailure, cause: string) =>
-    explain(failure, describe(failure, url.host, cause));
+  const errorOf = (failure: HttpFailure, cause: Error) =>
+    explain(failure, describe(failure, url.host, codeOf(cause) ?? cause.message), cause);
 
   return new Promise<IncomingMessage>((resolve, reject) => {
     let connected = false;
@@ -71,17 +71,17 @@ export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promi
           .on("error", () => {})
           .destroy();
     };
-    const onError = (error: unknown) => {
+    const onError = (error: Error) => {
       clearTimeout(deadline);
-      const cause = codeOf(error) ?? messageOf(error);
+      const code = codeOf(error) ?? "";
       if (!connected)
-        return reject(errorOf(/CERT|SIGNATURE/.test(cause) ? "certificate" : "unreachable", cause));
-      const stale = outgoing.reusedSocket && !incoming && /^(ECONNRESET|EPIPE)$/.test(cause);
+        return reject(errorOf(/CERT|SIGNATURE/.test(code) ? "certificate" : "unreachable", error));
+      const stale = outgoing.reusedSocket && !incoming && /^(ECONNRESET|EPIPE)$/.test(code);
       if (stale && sent.repeatable) resolve(sendRequest(sent, signal));
-      else reject(errorOf("closed", cause));
+      else reject(errorOf("closed", error));
     };
     const deadline = connectMs
-      ? setTimeout(() => stop(errorOf("unreachable", "no answer")), connectMs)
+      ? setTimeout(() => stop(errorOf("unreachable", new Error("no answer"))), connectMs)
       : undefined;
     // Not the `signal` option: if the whole reply has arrived unread, its error reaches a socket with no listener.
     const abort = () => stop(signal.reason);
@@ -92,7 +92,7 @@ export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promi
       clearTimeout(deadline);
       outgoing.setTimeout(idleMs, () => {
         if (idleMs === 0) return;
-        const error = errorOf("silent", `${idleMs / 1000} s`);
+        const error = errorOf("silent", new Error(`${idleMs / 1000} s`));
         stop(error, error);
       });
     };

@@ -24,7 +24,7 @@ import { formatSize, LIMITS } from "../../base/limits.ts";
 import { type ProcessTree, startProcess } from "../../shell/process-tree.ts";
 import { toObjectSchema } from "../external-call.ts";
 import type { ToolOutput } from "../tool.ts";
-import { fetchOverNode } from "./http-fetch.ts";
+import { fetchOverNode } from "../../system/fetch.ts";
 import type { ListedTool, Listing } from "./listing.ts";
 import type { Target } from "./target.ts";
 
@@ -190,6 +190,10 @@ export function createConnection(
           .replace(/^.*?endpoint: |<[^>]*>/g, " ")
           .replace(/\s+/g, " ")
           .trim()}`,
+      );
+    if (target.type === "http" && codeOf(error))
+      return failure(
+        `Cannot reach ${target.url.host} (${codeOf(error)}). Check that it is running, and its url.`,
       );
     return failure(
       error instanceof z.core.$ZodError

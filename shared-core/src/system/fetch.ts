@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
-import { sendRequest } from "../../system/http.ts";
+import { sendRequest } from "./http.ts";
 
-/** As much of `fetch` as an MCP client needs: text bodies, and redirects left to the caller. */
+/** As much of `fetch` as the MCP and server clients need: text bodies, and redirects left to the caller. */
 export async function fetchOverNode(address: string | URL, init: RequestInit = {}): Promise<Response> {
   const message = await sendRequest(
     {
@@ -9,6 +9,8 @@ export async function fetchOverNode(address: string | URL, init: RequestInit = {
       method: init.method,
       headers: Object.fromEntries(new Headers(init.headers)),
       body: typeof init.body === "string" ? init.body : undefined,
+      // Those clients have their own words for a system error.
+      explain: (_failure, _problem, cause) => cause,
     },
     init.signal ?? new AbortController().signal,
   );
