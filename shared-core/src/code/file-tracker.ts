@@ -23,7 +23,7 @@ export type TrackedChange =
 
 /** Follows the workspace's files, leaving out links and what is ignored, hidden or secret. */
 export interface FileTracker {
-  /** What has changed since the last call; the first gives every file. Calls take turns. */
+  /** What has changed since the last call; the first gives every file. Calls run one at a time. */
   poll(): Promise<TrackedChange[]>;
   list(): string[];
   /** Whether files were left out because of `MOST_TRACKED`. */
@@ -36,7 +36,7 @@ interface Folder {
   prefix: string;
   outer: Rules;
   rules: Rules;
-  /** Its inode and its ignore files. When these change, all that is below must be judged anew. */
+  /** Its inode and its ignore files. When these change, everything below it is checked against the ignore rules again. */
   identity: string;
   stamps: Map<string, string>;
   children: Set<string>;

@@ -4,7 +4,7 @@ import { codeOf } from "../base/errors.ts";
 
 /** ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS, F2FS: on a shared or remote disk, another machine's writes raise no event. */
 const LOCAL_DISKS = new Set([0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010]);
-/** The kernel drops events without a word once 16,384 are queued. */
+/** The kernel drops events silently once 16,384 are queued. */
 const MOST_EVENTS = 8000;
 /** The user's editor needs watches too, and all programs share one allowance. */
 const MOST_WATCHES = 20_000;
@@ -54,7 +54,7 @@ export function createFolderWatch(): FolderWatch {
       watchers.delete(folder);
     },
     async take() {
-      // Between these two lies a whole turn of the event loop, which empties the kernel's queue.
+      // Two waits make sure of one whole turn of the event loop, in which the kernel's queued events are read.
       await setImmediate();
       await setImmediate();
       const taken = working && events < MOST_EVENTS ? changed : undefined;

@@ -1,9 +1,10 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { messageOf } from "../base/errors.ts";
 import type { CallView } from "../protocol/executor.ts";
-import type { Frontend } from "../protocol/frontend.ts";
 import { markdownContent } from "../protocol/markdown.ts";
 import { createQueue } from "../base/queue.ts";
+import type { Policy } from "./policy/policy.ts";
+import { needsScan, type Services } from "./services.ts";
 import type { ProposedCall, Verdict } from "./verdict.ts";
 
 /** The policy or the user said no. The message is for the model. */
@@ -31,14 +32,11 @@ export interface Proposal {
 /** Resolves once a proposal is allowed, and otherwise throws a `Denial`. */
 export type Authorize = (proposal: Proposal, signal: AbortSignal) => Promise<void>;
 
-export function createAuthorizer(options: {
-  judge(call: ProposedCall): Verdict;
-  frontend: Frontend;
-  approveAll: boolean;
-  /** The user is being asked, so there is time to prepare for the call. */
-  onAsk?(call: ProposedCall): void;
-}): Authorize {
-  const { frontend } = options;
+export function createAuthorizer(
+  { frontend, journal }: Pick<Services, "frontend" | "journal">,
+  policy: Pick<Policy, "judge">,
+  approveAll = false,
+): Authorize {
   const oneAtATime = createQueue();
 
   function findQuestion({
@@ -46,10 +44,10 @@ export function createAuthorizer(options: {
     view,
     onlyIfAllowed,
   }: Proposal): Extract<Verdict, { mode: "ask" }> | undefined {
-    const verdict = options.judge(call);
+    const verdict = policy.judge(call);
     if (verdict.mode === "deny")
       throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`, { shown: verdict.reason });
-    if (verdict.mode === "allow" || (options.approveAll && !verdict.needsPerson)) return undefined;
+    if (verdict.mode === "allow" || (approveAll && !verdict.needsPerson)) return undefined;
     if (onlyIfAllowed) throw new Denial(verdict.reason);
     if (frontend.attended) return verdict;
     frontend.notify({
@@ -68,7 +66,8 @@ export function createAuthorizer(options: {
     // An "always" given while this one waited may cover it.
     const question = findQuestion(proposal);
     if (!question) return;
-    options.onAsk?.(proposal.call);
+    // The journal can get ready while the user reads.
+    if (needsScan(proposal.call.effects)) journal.expectCommand();
     const { callId, rehearse } = proposal;
     const request = { callId, view: proposal.view, reason: question.reason, always: question.always?.label };
     let approval = await frontend.approve({ ...request, canPreview: rehearse !== undefined }, signal);

@@ -11,7 +11,7 @@ const MOST_MENTIONS = 20;
 export type ReadPath = (path: string, isDirectory: boolean) => Promise<Part[]>;
 
 function inspect(
-  paths: PathPolicy,
+  paths: Pick<PathPolicy, "resolve">,
   locate: () => string,
 ): { path: string; exists: boolean; isDirectory: boolean } | undefined {
   try {
@@ -36,7 +36,7 @@ function label(name: string, content: Part[]): Part[] {
 /** Turns a prompt into what the model reads, attaching the files that it links to or mentions with `@`. */
 export async function resolvePrompt(
   blocks: ContentBlock[],
-  paths: PathPolicy,
+  paths: Pick<PathPolicy, "resolve" | "classify" | "display">,
   read: ReadPath,
 ): Promise<TurnStart> {
   const prompt: ContentBlock[] = [];

@@ -10,7 +10,7 @@ import { findIgnoringCase, readProjectText, type Report } from "../workspace/pro
 
 const MOST_ENTRIES = 40;
 /** Instructions in these folders come from other projects, or are not for a subfolder. */
-const NOT_THE_PROJECTS = /^(node_modules|vendor|site-packages|\.git|\.agent|\.stemcode)$/;
+const SKIPPED_FOLDERS = /^(node_modules|vendor|site-packages|\.git|\.agent|\.stemcode)$/;
 
 export async function describeEnvironment(
   paths: PathPolicy,
@@ -35,7 +35,7 @@ export async function describeEnvironment(
   ].join("\n");
 }
 
-/** Where the agent is, for its first request. */
+/** The description of the workspace and machine that the model gets in its first request. */
 export interface Environment {
   /** Made once a day: the model follows later changes through its own calls. */
   describe(signal: AbortSignal): Promise<string>;
@@ -88,7 +88,7 @@ export function readNestedInstructions(paths: PathPolicy, effects: Effect[], rep
   for (const place of places.filter((path) => path !== paths.root && isWithin(paths.root, path))) {
     let folder = paths.root;
     for (const name of relative(paths.root, place).split(sep)) {
-      if (NOT_THE_PROJECTS.test(name)) break;
+      if (SKIPPED_FOLDERS.test(name)) break;
       folders.add((folder = join(folder, name)));
     }
   }

@@ -1,4 +1,4 @@
-// The front of what a team adds to the model's tools and context. It loads only what is configured.
+// What a team adds to the agent: MCP servers, custom tools, skills, memory and profiles. Each loads only if configured.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { McpServerSettings } from "../config/extension-settings.ts";

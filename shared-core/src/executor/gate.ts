@@ -7,7 +7,6 @@ import type {
   CallResult,
   CallStatus,
   CallView,
-  Instructions,
   Part,
 } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
@@ -15,27 +14,13 @@ import { boundText } from "../protocol/tokens.ts";
 import { parseArguments } from "../protocol/tool-schema.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Effect, PreparedCall, RunContext, Tool, ToolOutput } from "../tools/tool.ts";
-import type { PathPolicy } from "../workspace/path-policy.ts";
 import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, boundForModel, prepareForDisplay, textOfParts } from "./bound.ts";
-import type { Extensions } from "./extensions.ts";
+import { readNestedInstructions } from "./describe.ts";
 import { SHOWN_CHARACTERS, withLiveOutput } from "./live-output.ts";
-import type { Caller } from "./path-bounds.ts";
-import type { Redactor } from "./secrets/redactor.ts";
+import type { Services } from "./services.ts";
 import type { WatchedCall } from "./watched-call.ts";
 import type { Watchers } from "./watchers.ts";
-
-export interface GateParts {
-  paths: PathPolicy;
-  tools(): Tool[];
-  extensions: Extensions;
-  authorize: Authorize;
-  watchers: Watchers;
-  findInstructions(effects: Effect[]): Instructions[];
-  redactor: Redactor;
-  /** Runs a call under the write lock and the journal, if its effects need them. */
-  record<T>(turnId: string, effects: Effect[], run: () => Promise<T>, caller: Caller): Promise<T>;
-}
 
 export type Gate = (
   request: CallRequest,
@@ -50,13 +35,17 @@ function toParts({ content }: ToolOutput): Part[] {
 }
 
 /** The one way to run a tool: validate, prepare, authorize, run hooks, run in the journal, redact, bound. */
-export function createGate(parts: GateParts): Gate {
-  const { paths, authorize, redactor, extensions, watchers } = parts;
+export function createGate(
+  services: Pick<Services, "paths" | "tools" | "extensions" | "redactor" | "record">,
+  authorize: Authorize,
+  watchers: Watchers,
+): Gate {
+  const { paths, redactor, extensions } = services;
   const display = (content: ToolCallContent[]) => prepareForDisplay(redactor.redactAll(content));
   const titled = (title: string) => makeVisible(redactor.redact(title));
 
   async function findTool(name: string, signal: AbortSignal): Promise<Tool> {
-    const tools = parts.tools();
+    const tools = services.tools();
     const tool =
       tools.find((candidate) => candidate.name === name) ?? (await extensions.findTool(name, signal));
     if (tool) return tool;
@@ -147,7 +136,9 @@ export function createGate(parts: GateParts): Gate {
         signal,
       );
       notes.unshift(...journalNotes);
-      const instructions = redactor.redactAll(started ? parts.findInstructions(effects) : []);
+      const instructions = redactor.redactAll(
+        started ? readNestedInstructions(paths, effects, extensions.warn) : [],
+      );
       return {
         ...result,
         content: addNotes(boundForModel(result.content, maxTokens), redactor.redactAll(notes), maxTokens),
@@ -201,7 +192,7 @@ export function createGate(parts: GateParts): Gate {
           (showOutput) => call.run({ signal, showOutput, authorize: authorizeMore }),
         );
       };
-      const output = await parts.record(turnId, effects, run, {
+      const output = await services.record(turnId, effects, run, {
         limits,
         note: (text) => journalNotes.push(text),
       });

@@ -9,16 +9,17 @@ import type { Executor } from "../protocol/executor-methods.ts";
 import { estimateParts } from "../protocol/tokens.ts";
 import { toParameters } from "../protocol/tool-schema.ts";
 import type { Tool } from "../tools/tool.ts";
+import { createAuthorizer } from "./approval.ts";
 import { type ReadPath, resolvePrompt } from "./attachments.ts";
 import { textOfParts } from "./bound.ts";
 import { createDelegationGate } from "./delegation.ts";
 import { readRootInstructions, readSystemPrompt } from "./describe.ts";
+import { createGate } from "./gate.ts";
 import { type ShowOutput, withLiveOutput } from "./live-output.ts";
 import { checkRules } from "./policy/tool-names.ts";
 import type { Services } from "./services.ts";
 import { askForTrust } from "./trust-dialogue.ts";
 import { createWatchers } from "./watchers.ts";
-import { judgeWithParents, wireAuthorizer, wireGate } from "./wiring.ts";
 
 const MENTION_LIMITS: AgentLimits = {
   profile: "mention",
@@ -44,9 +45,9 @@ export interface ExecutorOptions {
 export function createLocalExecutor(services: Services, options: ExecutorOptions): Executor {
   const { paths, frontend, policy, shell, journal, redactor, autoCommit, exclusively, extensions } = services;
   const { warn } = extensions;
-  const authorize = wireAuthorizer(services, (call) => judgeWithParents(policy, call), services.approveAll);
+  const authorize = createAuthorizer(services, policy, services.approveAll);
   const watchers = createWatchers(services);
-  const call = wireGate(services, authorize, watchers);
+  const call = createGate(services, authorize, watchers);
   const redacted = async <T>(result: Promise<T>) => redactor.redactAll(await result);
   const parameters = new WeakMap<Tool, Record<string, unknown>>();
   const told = new Set<string>();

@@ -41,7 +41,7 @@ export function describeMemory({ paths, configuration }: WorkspaceContext, repor
   return [...documents, { source: `.stemcode/${LESSONS_FILE}`, text: [...shown, ...rest].join("\n") }];
 }
 
-/** Brings up the lessons that fit a failure, and asks for a new one when a command that failed has passed. */
+/** Shows the model the lessons that match a failure, and suggests a new one when a failing command starts to pass. */
 export function createFailureObserver({ paths }: WorkspaceContext): (call: EndedCall) => string[] {
   const unexplained = new Set<string>();
   const reminded = new Set<string>();

@@ -25,8 +25,8 @@ export interface CommandPart {
 }
 
 /**
- * `inspect` is read-only and masks secrets. `none` is asked for or set by the user, and `missing` means that a
- * sandbox is due but this machine has none.
+ * Which sandbox a command gets. `inspect` is read-only and masks secrets. `none` was asked for or set by the user.
+ * `missing` means that it should get one, but none works on this machine.
  */
 export type Confinement = "inspect" | "read-only" | "workspace-write" | "none" | "missing";
 

@@ -9,7 +9,7 @@ export const DIALECT: Dialect = process.platform === "win32" ? "powershell" : "b
 const BASH_WRAPPER = `exec 2>&1; trap 'exit 143' TERM; __line=$1; shift; eval "$__line"`;
 
 /** The arguments with which PowerShell runs a line, writes UTF-8 and passes on a program's exit code. */
-export function buildPowerShellArgs(line: string): string[] {
+function buildPowerShellArgs(line: string): string[] {
   const script = [
     "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new()",
     // Windows PowerShell's `>>` would add UTF-16 to a UTF-8 file.

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { formatSize } from "../base/limits.ts";
 
-export const PAGE_BYTES = 12 * 1024;
-export const KEPT_BYTES = 32 * 1024 * 1024;
+const PAGE_BYTES = 12 * 1024;
+const KEPT_BYTES = 32 * 1024 * 1024;
 const HEAD_BYTES = 4 * 1024;
 const MEMORY_BYTES = 64 * 1024;
 /** How far back a cut looks for a good place. A private key is shorter. */

@@ -65,20 +65,20 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   const { understood, ...analysis } = analyseLine(line, { ...context, cwd });
   const limited = limits.editMode === "readOnly" || limits.shellMode === "safeInspectionOnly";
   const unrestricted = mode === "danger-full-access" && !limited && !limits.paths;
-  const leaves = request.unsandboxed === true && !unrestricted;
+  const leavesSandbox = request.unsandboxed === true && !unrestricted;
 
   // Where /tmp is the session's own, what is written there touches nothing of the user's.
-  const hasOwnTemp = backend?.capabilities.privateTmp && !leaves && !unrestricted;
+  const hasOwnTemp = backend?.capabilities.privateTmp && !leavesSandbox && !unrestricted;
   const isInside = (path: string) => paths.roots.some((root) => isWithin(root, path));
   const written = analysis.parts.flatMap((part) => part.uses).filter((use) => use.access === "write");
-  // Otherwise it is the user's file of that name that is meant, and showing it leaves an empty one behind.
+  // Any other path in /tmp means the user's file. An empty one is only the mount point left from showing that.
   const isOwnTempFile = (path: string) => {
     const own = join(context.temp, relative("/tmp", path));
     const isFilled = existsSync(own) && statSync(own).isFile() && statSync(own).size > 0;
     return path === "/tmp" || isFilled || written.some((use) => use.path === path);
   };
   let toolchains: string[] | undefined;
-  const matters = ({ path, access }: PathUse) => {
+  const needsCheck = ({ path, access }: PathUse) => {
     if (isInside(path)) return true;
     if (access === "write" || access === "delete") return !(hasOwnTemp && isWithin("/tmp", path));
     if (hasOwnTemp && isWithin("/tmp", path) && isOwnTempFile(path)) return false;
@@ -90,7 +90,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
       ? []
       : [{ words: ["cd", cwd], role: "inspection", prefix: "cd", uses: [{ path: cwd, access: "list" }] }];
   const found = [...start, ...analysis.parts].map((part) => {
-    const uses = part.uses.filter(matters);
+    const uses = part.uses.filter(needsCheck);
     return part.role === "redirect" && uses.length === 0
       ? { ...part, role: "inspection" as const, destroys: undefined, uses }
       : { ...part, uses };
@@ -104,7 +104,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     (line.includes("TMPDIR") || outside.some((path) => /^\/(tmp|run|proc|dev|var\/tmp)(\/|$)/.test(path)));
   let inspects =
     understood &&
-    !leaves &&
+    !leavesSandbox &&
     !needsHost &&
     backend !== undefined &&
     found.every((part) => part.role === "inspection");
@@ -123,9 +123,10 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   const looksOnly = understood && found.every((part) => part.role === "inspection" && !part.roams);
   let confinement: Confinement = limited || mode === "read-only" ? "read-only" : "workspace-write";
   if (inspects) confinement = "inspect";
-  else if (unrestricted || (mode === "danger-full-access" && looksOnly && !leaves)) confinement = "none";
+  else if (unrestricted || (mode === "danger-full-access" && looksOnly && !leavesSandbox))
+    confinement = "none";
   else if (!backend) confinement = "missing";
-  else if (leaves) confinement = "none";
+  else if (leavesSandbox) confinement = "none";
   let { git } = analysis;
   if (confinement === "workspace-write" && !background && (git === "none" || git === "read")) {
     if (await deletesGit(found, context)) git = "write";
@@ -151,7 +152,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     cwd,
     canWrite: !inspects && confinement !== "read-only" && !looksOnly,
     network: request.network === true && !inspects,
-    unsandboxed: leaves || confinement === "missing",
+    unsandboxed: leavesSandbox || confinement === "missing",
     background,
     parts,
     understood,

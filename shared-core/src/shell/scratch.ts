@@ -1,16 +1,16 @@
-import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startWatchdog } from "./process-tree.ts";
+import { tryProgram } from "./run-process.ts";
 
 /** A session's private folder, which is removed when StemCode ends, however it ends. */
 export interface Scratch {
   path: string;
   /** The part that sandboxed commands get as their temporary folder. */
   temp: string;
-  /** Has another folder removed along with this one. */
+  /** Adds a folder that is removed along with this one. */
   adopt(folder: string): void;
   remove(): Promise<void>;
 }
@@ -37,8 +37,6 @@ export function createScratch(): Scratch {
 }
 
 /** Removes a folder that a sandboxed command has filled. */
-export function removeFolder(path: string): Promise<void> {
-  return new Promise((resolve) =>
-    execFile("/bin/sh", ["-c", REMOVE, "sh", path], { env: { PATH: "/usr/bin:/bin" } }, () => resolve()),
-  );
+export async function removeFolder(path: string): Promise<void> {
+  await tryProgram({ program: "/bin/sh", args: ["-c", REMOVE, "sh", path] });
 }

@@ -58,7 +58,7 @@ export function createConsent(user: Frontend): Consent {
   const approve: Frontend["approve"] = async (request, signal) => {
     const state = current.getStore();
     const began = Date.now();
-    // A title is one line, or its second could pass for something that we say.
+    // A title is one line, or its second line could pass for a message from StemCode.
     const view = { ...request.view, title: makeVisible(request.view.title).replaceAll("\n", "␊") };
     state?.onAsk?.();
     const approval = await user.approve({ ...request, view }, signal);

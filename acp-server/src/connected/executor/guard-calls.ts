@@ -1,13 +1,13 @@
 // The usual gate, for a caller that is not trusted. Preparing a call reads files, so its preview, its errors and
 // even whether it was denied can tell what they hold. All of that stays here until the user has agreed.
-import { type Authorize, Denial } from "@stemcode/core/executor/approval";
+import { type Authorize, createAuthorizer, Denial } from "@stemcode/core/executor/approval";
 import { textOfParts } from "@stemcode/core/executor/bound";
 import { createDelegationGate } from "@stemcode/core/executor/delegation";
+import { createGate } from "@stemcode/core/executor/gate";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
 import type { ProposedCall } from "@stemcode/core/executor/verdict";
 import { createWatchers, type Watchers } from "@stemcode/core/executor/watchers";
-import { judgeWithParents, wireAuthorizer, wireGate } from "@stemcode/core/executor/wiring";
 import type { AgentLimits, CallProgress, CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import { makeVisible } from "@stemcode/core/base/visible-text";
@@ -50,10 +50,10 @@ export function guardCalls(
   consent: Consent,
 ): GuardedCalls {
   const { paths, frontend, redactor } = services;
-  const authorizeAsUsual = wireAuthorizer(services, (call) => judgeWithParents(services.policy, call));
-  const authorizeStrictly = wireAuthorizer(services, (call) => strict.judge(call));
+  const authorizeAsUsual = createAuthorizer(services, services.policy);
+  const authorizeStrictly = createAuthorizer(services, strict);
   const watchers = createWatchers(services);
-  /** A call that nobody approved is audited, but runs no hook and teaches no lesson. */
+  /** A call that nobody approved is audited, but triggers no hooks or lessons. */
   const watch = (state: ConsentState): Watchers => ({
     ...watchers,
     afterCall: (call, signal) =>
@@ -64,7 +64,7 @@ export function guardCalls(
     { request: CallRequest; gate: ReturnType<typeof createDelegationGate> }
   >();
 
-  /** What the server hears of a call that ended before it was approved. */
+  /** The result that the server gets for a call that ended before it was approved. */
   async function conceal(request: CallRequest, result: CallResult, state: ConsentState): Promise<CallResult> {
     if (state.signal.aborted) return NOT_RUN;
     const { status, content, endsTurn } = result;
@@ -98,7 +98,7 @@ export function guardCalls(
         if (!state.authorized) onProgress(prepared);
         state.authorized = true;
       };
-      const gate = wireGate(services, authorize, watch(state));
+      const gate = createGate(services, authorize, watch(state));
       const result = await gate(
         request,
         (progress) => (state.authorized ? onProgress(progress) : void (prepared = progress)),
@@ -106,7 +106,7 @@ export function guardCalls(
       );
       if (state.authorized) return result;
 
-      // A denial needs no question, unless the call got that far only because of what a file or folder holds.
+      // The server may be told of a denial without asking, unless reaching it reveals what a file or folder holds.
       const probes =
         opened.length > 0 ||
         judged?.effects.some((effect) =>
@@ -143,7 +143,7 @@ export function guardCalls(
       const begun = delegations.get(callId);
       delegations.delete(callId);
       if (!begun) return result;
-      // Only the hooks' notes go back. Its own text, redacted, would let the server test guesses at secrets.
+      // Only the hooks' notes are added. Sending the server's text back redacted would let it test guesses at secrets.
       const { content } = await begun.gate.endDelegation({ request: begun.request, result }, state.signal);
       return { ...result, content: [...result.content, ...content.slice(result.content.length)] };
     },

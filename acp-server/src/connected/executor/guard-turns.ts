@@ -1,4 +1,4 @@
-// The start and end of a turn read mentioned files and run hooks, which a turn typed elsewhere must ask for.
+// Starting and ending a turn reads mentioned files and runs hooks. For a turn typed elsewhere, that needs approval.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { listProfiles } from "@stemcode/core/agent/profiles";
 import type { HookEvent } from "@stemcode/core/config/extension-settings";
@@ -38,10 +38,13 @@ export function guardTurns(
       .map(({ command, args }) => `Runs the hook: ${[command, ...(args ?? [])].join(" ")}`);
   }
 
-  /** The prompt with nothing from this machine in it, and the names that it would have looked up. */
-  async function resolveBlindly(given: ContentBlock[]): Promise<{ start: TurnStart; names: Set<string> }> {
+  /** Resolves a prompt without reading anything, and collects the names of the files that it mentions. */
+  async function resolveWithoutFiles(
+    given: ContentBlock[],
+  ): Promise<{ start: TurnStart; names: Set<string> }> {
     const names = new Set<string>();
     const agents = listProfiles((await executor.listAdditions({})).profiles).map(({ name }) => name);
+    const { classify, display } = services.paths;
     const resolve = (name: string) => {
       if (!agents.includes(name)) names.add(name);
       throw new Error("not looked up");
@@ -50,7 +53,7 @@ export function guardTurns(
     const prompt = given.map((block) =>
       block.type === "text" ? { ...block, text: replaceShapes(block.text, () => "[REDACTED]") } : block,
     );
-    return { start: await resolvePrompt(prompt, { ...services.paths, resolve }, async () => []), names };
+    return { start: await resolvePrompt(prompt, { resolve, classify, display }, async () => []), names };
   }
 
   return {
@@ -67,7 +70,7 @@ export function guardTurns(
         return begin(prompt);
       }
 
-      const { start, names } = await resolveBlindly(prompt);
+      const { start, names } = await resolveWithoutFiles(prompt);
       const guards = listHooks("before_task_start");
       const hooks = listHooks("before_task_start", "after_task_complete", "after_task_failed");
       if (names.size + guards.length === 0) return start;

@@ -1,4 +1,4 @@
-// What each of the server's requests takes: nothing, the user's having just asked for it, or their approval.
+// Checks each request of the server. Some are harmless; the rest run only if the user typed them here, or approves.
 import { Denial } from "@stemcode/core/executor/approval";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";

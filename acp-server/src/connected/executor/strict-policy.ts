@@ -1,7 +1,6 @@
 import type { Configuration } from "@stemcode/core/config/settings-schema";
 import { createPolicy, type Grants, type Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
-import { judgeWithParents } from "@stemcode/core/executor/wiring";
 
 function askAboutEverything(configuration: Configuration): Configuration {
   const { Application } = configuration.settings;
@@ -9,7 +8,7 @@ function askAboutEverything(configuration: Configuration): Configuration {
   const Permissions = {
     ...Application.Permissions,
     auto_approve_all_tools: false,
-    // A rule for every tool does not speak for a command's network.
+    // The catch-all rule below does not apply to a command's network access.
     network: network === "Deny" ? network : ("Ask" as const),
     rules: [
       { mode: "Ask" as const, tools: [], patterns: [] },
@@ -22,7 +21,7 @@ function askAboutEverything(configuration: Configuration): Configuration {
   };
 }
 
-/** The user's policy without anything that it allows: its denials hold, and all else asks until an "always". */
+/** The policy for a server's calls: the user's denials hold, and all else asks until it gets an "always". */
 export function createStrictPolicy({
   paths,
   configuration,
@@ -36,9 +35,9 @@ export function createStrictPolicy({
     reset: () => strict.reset(),
     judge(given) {
       const call = { ...given, preapproved: false };
-      const usual = judgeWithParents(policy, call);
+      const usual = policy.judge(call);
       if (usual.mode === "deny") return usual;
-      // No rule has a word to say about a line that runs no program, such as `A=1`.
+      // No rule applies to a line that runs no program, such as `A=1`.
       if (withoutGrants.judge(call).mode === "allow")
         return { mode: "ask", reason: "This needs approval.", cure: "", needsPerson: true };
       const verdict = strict.judge(call);

@@ -1,11 +1,11 @@
-// What the user has just done on this machine, which the server may ask for once without a question.
+// Remembers what the user has typed on this machine, so that the server can request it once without an approval.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { isDeepStrictEqual } from "node:util";
 import type { CommitRequest } from "@stemcode/core/protocol/executor";
 import { type Method, METHODS, type Params } from "@stemcode/core/protocol/executor-methods";
 
 interface Expectation {
-  /** What ends it: a turn's id, or one made for a request. */
+  /** The id of the turn or request with which it expires. */
   owner: string;
   method: Method;
   /** The parameters that must match. Others are the server's to choose. */

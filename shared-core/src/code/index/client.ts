@@ -19,7 +19,7 @@ const CLOSING_MS = 3000;
 /** Left alone, V8 lets garbage grow to several times the size of the index. */
 const FRUGAL = ["--max-semi-space-size=4", "--heap-growing-percent=25"];
 
-/** A session's way to its index, which runs in a process of its own from the first request on. */
+/** The client of the index, which runs in a separate process that the first request starts. */
 export interface Index {
   /** An abort ends only the wait: a build goes on in the background. */
   ask(
@@ -82,7 +82,7 @@ export function createIndex({ paths, configuration, env }: CodeOptions): Index {
       return untilAborted(send(request), signal).finally(() => listeners.delete(onProgress));
     },
     updateSoon() {
-      // Whatever is wrong shows at the next search.
+      // The next search reports any error.
       updating = send({ action: "update" }).catch(() => {});
     },
     async close() {

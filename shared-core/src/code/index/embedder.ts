@@ -25,7 +25,7 @@ interface Tokenizers {
 }
 
 export interface Embedder {
-  /** Of length 1. */
+  /** Vectors are normalised to length 1. */
   embedQuestion(text: string): Promise<Float32Array>;
   embedFile(entry: Entry, source: string): Promise<Int8Array>;
 }

@@ -1,4 +1,4 @@
-// An entry point of its own. A process keeps parsing, its memory and the native embedding runtime away from the session.
+// The entry point of the index process, which keeps parsing, its memory and the embedding runtime out of the session.
 import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node";
 import { createAnswerer } from "./answer.ts";
 import type { IndexRequest, IndexSettings } from "./messages.ts";

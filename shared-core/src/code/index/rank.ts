@@ -8,7 +8,7 @@ const BM25 = { k1: 1.2, b: 0.6 };
 /** What each kind of evidence counts for, beside a match in the text. */
 const WEIGHT = { symbol: 0.2, fileName: 1.2, folder: 0.5, defines: 1, graph: 0.3, meaning: 1 };
 const PRIOR = { tests: 0.75, prose: 0.5 };
-/** The best files pass part of their score along the graph, to others among the candidates. */
+/** The best files pass part of their score on to the candidates that they import or call. */
 const SEEDS = 10;
 const CANDIDATES = 60;
 /** A common word matches most files, and only the best of those need a closer look. */

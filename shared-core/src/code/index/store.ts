@@ -7,7 +7,7 @@ import { followLinks } from "../../workspace/path-policy.ts";
 import type { Entry } from "./entry.ts";
 import { hashTerm } from "./words.ts";
 
-/** Raise it when terms, outlines or vectors change their meaning, too. */
+/** Raise it when the layout changes, or the meaning of terms, outlines or vectors. */
 const VERSION = 1;
 /** One edit rewrites one shard. */
 const SHARDS = 64;

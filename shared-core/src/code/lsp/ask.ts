@@ -16,7 +16,7 @@ import { type Pointer, resolvePosition } from "./position.ts";
 import { pathOfUri } from "./replies.ts";
 import { createRows, splitLines } from "./rows.ts";
 
-/** How long a question waits for a server to load the project, before it takes what there is. */
+/** How long a question waits for a server to load the project, before it accepts an incomplete answer. */
 const LOADING_MS = 15_000;
 const MOST_LANGUAGES = 3;
 
@@ -49,7 +49,7 @@ interface Inquiry {
   notes: Set<string>;
 }
 
-/** Gives a server the time to load, since until then it answers with part of the truth and no warning. */
+/** Gives a server the time to load, since until then its answers are incomplete, with no sign of that. */
 async function awaitLoading(server: Server, path: string, signal: AbortSignal): Promise<void> {
   const patience = Math.min(LOADING_MS, server.definition.timeoutSeconds * 1000);
   await within(server.warm ? patience / 5 : patience, signal, async (waiting) => {
@@ -59,7 +59,7 @@ async function awaitLoading(server: Server, path: string, signal: AbortSignal): 
   server.warm = true;
 }
 
-/** Puts a question to the file's server. If the server dies over it, a fresh one or the next in line is asked. */
+/** Asks the file's server. If it crashes meanwhile, it is restarted, or the next server for the file is asked. */
 async function consult<T>(
   inquiry: Inquiry,
   file: OpenFile,

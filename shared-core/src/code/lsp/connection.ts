@@ -65,7 +65,7 @@ export interface LspConnection {
   stop(): Promise<void>;
 }
 
-/** Shakes hands with a server that has just been started. On failure the server is ended. */
+/** Initializes a server that has just been started. On failure the server is ended. */
 export async function connect(
   tree: ProcessTree,
   definition: Definition,
@@ -75,7 +75,7 @@ export async function connect(
   const { stdin, stdout, stderr } = tree.child;
   const { name, key, timeoutSeconds } = definition;
   const reader = new StreamMessageReader(stdout!);
-  // Its timer would outlive a server that dies in the middle of a message.
+  // The reader's timer would outlive a server that dies in the middle of a message.
   reader.partialMessageTimeout = 0;
   const rpc = createMessageConnection(reader, new StreamMessageWriter(stdin!.on("error", () => {})));
   const activity = new EventEmitter().setMaxListeners(0);
@@ -153,7 +153,7 @@ export async function connect(
       send(method, params, waiting),
     ).catch(async (error: unknown) => {
       caller.throwIfAborted();
-      // A broken pipe shows before the exit does, and the exit says more.
+      // A broken pipe is noticed before the exit, but the exit gives the better error message.
       if (!stdin!.writable || !stdout!.readable) await within(2000, caller, () => gone);
       life.signal.throwIfAborted();
       const unknown = error instanceof ResponseError && error.code === METHOD_NOT_FOUND;
@@ -161,7 +161,7 @@ export async function connect(
       throw new StemError("failed", `${name} ${cause}`);
     });
     if (!answer) {
-      // One slow answer may be a large project loading. After two in a row, a fresh start is the better bet.
+      // One slow answer may be a large project loading. After two in a row, the server is restarted.
       if (++timeouts >= 2) await end("stopped answering");
       throw new StemError(
         "failed",

@@ -52,7 +52,7 @@ export async function readDocument(path: string): Promise<string | undefined> {
 
 export function createDocuments(connection: LspConnection, root: string): Documents {
   const open = new Map<string, Document>();
-  /** Ticks at every change, and so serves as the version of any file. */
+  /** Counts every change to any file, and serves as each file's version number. */
   let clock = 0;
   let changedAt = 0;
   let hasVersions = false;

@@ -28,7 +28,7 @@ export interface Errors {
  * The errors that were not there before. Line numbers shift, so an old error is known by its message on a line of
  * the same text, or failing that by its message alone.
  */
-export function findIntroduced(before: Errors, after: Errors): Diagnostic[] {
+function findIntroduced(before: Errors, after: Errors): Diagnostic[] {
   const byLine = (item: Diagnostic, { lines }: Errors) =>
     `${item.message}\n${lines[item.range.start.line]?.trim()}`;
   const old = new Set(before.errors);
@@ -83,7 +83,7 @@ async function watchServer(
   for (const { path, before } of written) if (before !== undefined) documents.set(path, before);
   const edited = written.map(({ path }) => path);
   const created = rewrites.filter(({ before }) => before === undefined).map(({ path }) => path);
-  // Any other server would have to be made to read each neighbour again.
+  // A server that only pushes diagnostics would have to be sent each of the other files again.
   const others = server.pullsDiagnostics()
     ? documents.list().filter((path) => rewrites.every((other) => other.path !== path))
     : [];
@@ -108,7 +108,7 @@ async function watchServer(
   };
 }
 
-/** Call it before an edit, and its result after, which tells of the errors that the edit introduced. It starts no server. */
+/** Call it before an edit, and the function that it returns afterwards, to get the new errors. It starts no server. */
 export async function watchEdit(
   pool: Pool,
   paths: PathPolicy,

@@ -3,7 +3,7 @@ import { StemError } from "../../base/errors.ts";
 import { shortenLine } from "../../workspace/shorten-line.ts";
 import type { Outline } from "./replies.ts";
 
-/** Where the model points. `line` and `character` count from 1, and a character is a code point. */
+/** A position as the model gives it. `line` and `character` count from 1, and a character is a code point. */
 export interface Pointer {
   line?: number;
   character?: number;

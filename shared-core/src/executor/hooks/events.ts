@@ -62,7 +62,7 @@ export function listAfter(call: EndedCall, paths: PathPolicy): Occurrence[] {
   const occurrences: Occurrence[] = listActions(call, paths)
     .filter(({ action }) => happened(action))
     .map(({ action, ...about }) => ({ event: `after_${action}`, ...about }));
-  // From the particular to the general, the reverse of the way in.
+  // `after_tool_call` comes last, just as `before_tool_call` comes first.
   occurrences.push(...occurrences.splice(0, 1));
   if (failed && subject.command) occurrences.push({ event: "after_shell_failure", ...subject });
   if (failed) occurrences.push({ event: "after_tool_failure", ...subject });

@@ -127,7 +127,7 @@ function judgeUse(
   if (part.role !== "redirect") {
     const governs = findGuard(context.paths, path) !== undefined;
     const question: Finding[] = governs
-      ? [{ mode: "ask", reason: `${shown} governs the agent or runs by itself.` }]
+      ? [{ mode: "ask", reason: `${shown} controls the agent, or holds code that runs automatically.` }]
       : [];
     return [...refuseChange(access, path, context), ...question];
   }

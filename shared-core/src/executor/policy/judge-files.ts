@@ -136,7 +136,8 @@ export function judgeChange(kind: "write" | "delete", path: string, context: Pol
       return ask({ reason: `${shown} is outside the workspace.`, cure, needsPerson: true }, context);
   }
   const guard = findGuard(paths, path);
-  if (guard === "governing") return ask({ reason: `${shown} governs the agent or runs by itself.` }, context);
+  if (guard === "governing")
+    return ask({ reason: `${shown} controls the agent, or holds code that runs automatically.` }, context);
   if (guard === "memory") {
     const grant = kind === "write" ? { key: "memory", label: "changes to team memory" } : undefined;
     // Allowing edits does not allow these, since they steer every later session.

@@ -29,7 +29,7 @@ function toWorkspacePattern(pattern: string, root: string): string {
     : full.replace(/^\.\//, "/");
 }
 
-/** What a denied pattern covers in the workspace, in gitignore syntax. Its wildcards may stand for the way there. */
+/** What a denied pattern covers in the workspace, in gitignore syntax. Its wildcards may match folders above the root. */
 export function listWorkspacePatterns(pattern: string, root: string): string[] {
   const split = (path: string) => dropRoot(path).normalize().split("/");
   function descend([part, ...rest]: string[], folders: string[]): string[] {

@@ -104,23 +104,29 @@ export function createPolicy(options: {
     };
   }
 
+  function judge(call: ProposedCall): Verdict {
+    // A subagent is denied whatever an agent above it would be.
+    const { parent } = call.limits;
+    const above = parent && judge({ ...call, limits: parent });
+    if (above?.mode === "deny") return above;
+    const context: PolicyContext = {
+      call,
+      paths,
+      permissions: permissions(),
+      rules: listRules(),
+      isGranted: (key) => grants.has(key),
+      isSecretAllowed,
+    };
+    return conclude([
+      ...judgeTool(context),
+      ...call.effects.flatMap((effect) => judgeEffect(effect, context)),
+    ]);
+  }
+
   return {
     isSecretAllowed,
     listRules,
-    judge(call) {
-      const context: PolicyContext = {
-        call,
-        paths,
-        permissions: permissions(),
-        rules: listRules(),
-        isGranted: (key) => grants.has(key),
-        isSecretAllowed,
-      };
-      return conclude([
-        ...judgeTool(context),
-        ...call.effects.flatMap((effect) => judgeEffect(effect, context)),
-      ]);
-    },
+    judge,
     override(rule) {
       const identify = ({ tools, patterns }: PermissionRule) => JSON.stringify([tools, patterns]);
       overrides = [...overrides.filter((other) => identify(other) !== identify(rule)), rule];
@@ -136,7 +142,7 @@ export function createPolicy(options: {
   };
 }
 
-/** `npm install with network` makes it needless to say `npm install` too. */
+/** `npm install with network` implies `npm install`, which is therefore left out. */
 function describeGrants(grants: Grant[]): string[] {
   const labels = [...new Set(grants.map((grant) => grant.label))];
   return labels.filter((label) => !labels.some((other) => other.startsWith(`${label} with`)));
@@ -156,7 +162,7 @@ function judgeTool(context: PolicyContext): Finding[] {
     grant: { key: `tool ${tool}`, label: tool },
   };
   if (tag !== "mcp" && tag !== "custom") return (effects.length > 0 ? findDenial : decide)(subject, context);
-  // Nothing confines these, so only a server's word that a tool just reads lets a read-only profile use it.
+  // These run outside the sandbox, so a read-only profile may use one only if its server marks it as read-only.
   const onlyReads = effects.some((effect) => effect.kind === "program" && !effect.canWrite);
   if (limits.editMode === "readOnly" && !listed && !onlyReads) {
     return [

@@ -10,7 +10,7 @@ const OTHERS =
     " ",
   );
 
-/** A sentence that says that no rule could ever apply to this name, unless one could. */
+/** The error message for a name that is no tool or tag. Undefined for a known one. */
 export function explainUnknownTool(name: string, tools: readonly { name: string }[]): string | undefined {
   const known = [...TAGS, ...OTHERS, ...tools.map((tool) => tool.name)];
   // A server's tools are not known until it has connected.

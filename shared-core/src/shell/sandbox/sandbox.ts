@@ -49,7 +49,7 @@ const NO_RETRIES = {
   CARGO_NET_RETRY: "0",
 };
 
-/** Models reach for `rg`, so the one that StemCode ships stands in where the user has none. */
+/** Models often use `rg`, so the one that StemCode ships is added to the end of PATH. */
 function addRipgrep(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const path = readPath(env) || ["/usr/local/bin", "/usr/bin", "/bin"].join(delimiter);
   return withPath(env, path + delimiter + locateAsset(`bin/${process.platform}-${process.arch}`));
@@ -72,7 +72,7 @@ export function createSandbox(options: SandboxOptions): Confine {
     await pruneCaches(paths);
     if (overlays) {
       const layered = prepareCaches(paths, options.env, true);
-      // Twice over, since commands run side by side and some kernels let only one mount use a layer.
+      // Each layer is mounted twice, since commands run side by side and some kernels let only one mount use a layer.
       const folders = [takeWorkFolder(layered), takeWorkFolder(layered)];
       const works = await overlays.canMount(folders.flatMap((work) => overlayCaches(layered, work)));
       idleWork.push(...folders);
