@@ -9,6 +9,8 @@ import { makeVisible } from "../base/visible-text.ts";
 import type { Command } from "./command.ts";
 import { splitWord, unquote } from "../protocol/parse-command.ts";
 
+type Context = Pick<Services, "configuration" | "policy" | "tools" | "shell">;
+
 /** Columns in a code block, since patterns are full of Markdown's own characters. */
 function tabulate(rows: [string, string][]): string {
   const width = Math.min(48, Math.max(...rows.map(([left]) => left.length)));
@@ -17,10 +19,7 @@ function tabulate(rows: [string, string][]): string {
   );
 }
 
-function showPermissions(
-  argument: string,
-  { configuration, policy }: Pick<Services, "configuration" | "policy">,
-): CommandResult {
+function showPermissions(argument: string, { configuration, policy }: Context): CommandResult {
   if (!/^(reset|)$/i.test(argument)) throw new StemError("usage", "Use /permissions or /permissions reset.");
   if (argument) {
     policy.reset();
@@ -44,7 +43,7 @@ function showPermissions(
   return { message: sections.filter(Boolean).join("\n\n") };
 }
 
-function showRules({ configuration, policy }: Pick<Services, "configuration" | "policy">): CommandResult {
+function showRules({ configuration, policy }: Context): CommandResult {
   const { settings, layers } = configuration();
   const permissions = settings.Application.Permissions;
   type Row = [rule: string, source: string];
@@ -87,11 +86,7 @@ function showRules({ configuration, policy }: Pick<Services, "configuration" | "
   };
 }
 
-function override(
-  mode: PermissionRule["mode"],
-  argument: string,
-  { policy, tools }: Pick<Services, "policy" | "tools">,
-): CommandResult {
+function override(mode: PermissionRule["mode"], argument: string, { policy, tools }: Context): CommandResult {
   const usage = `Use /${mode.toLowerCase()} TOOL-OR-TAG [pattern], with a tool's name or one of: ${TAGS.join(", ")}.`;
   const [name, rest] = splitWord(argument);
   if (!name) throw new StemError("usage", usage);
@@ -105,10 +100,7 @@ function override(
   return { message: `For this session:\n${fence(makeVisible(describeRule(rule)))}${caveat}` };
 }
 
-async function checkSandbox({
-  shell,
-  configuration,
-}: Pick<Services, "shell" | "configuration">): Promise<CommandResult> {
+async function checkSandbox({ shell, configuration }: Context): Promise<CommandResult> {
   const engine = await shell.load();
   const support = await engine.checkSandbox(true);
   const mode = configuration().settings.Application.Permissions.sandboxMode;

@@ -117,10 +117,8 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
         );
         await awaitEnd(terminal, startOptions.signal);
         const support = await findOverlaySupport();
-        return {
-          terminal,
-          changes: support ? await readChanges(support, overlays, startOptions.signal) : [],
-        };
+        const changes = support ? await readChanges(support, overlays, startOptions.signal) : [];
+        return { terminal, changes };
       } finally {
         await removeFolder(folder);
       }

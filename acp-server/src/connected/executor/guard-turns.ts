@@ -44,7 +44,6 @@ export function guardTurns(
   ): Promise<{ start: TurnStart; names: Set<string> }> {
     const names = new Set<string>();
     const agents = listProfiles((await executor.listAdditions({})).profiles).map(({ name }) => name);
-    const { classify, display } = services.paths;
     const resolve = (name: string) => {
       if (!agents.includes(name)) names.add(name);
       throw new Error("not looked up");
@@ -53,7 +52,7 @@ export function guardTurns(
     const prompt = given.map((block) =>
       block.type === "text" ? { ...block, text: replaceShapes(block.text, () => "[REDACTED]") } : block,
     );
-    return { start: await resolvePrompt(prompt, { resolve, classify, display }, async () => []), names };
+    return { start: await resolvePrompt(prompt, { ...services.paths, resolve }, async () => []), names };
   }
 
   return {

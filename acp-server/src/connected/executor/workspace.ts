@@ -35,7 +35,7 @@ export interface Workspace {
   commitThrough(request: CommitRequest, relay: () => Promise<unknown>): Promise<void>;
 }
 
-/** The key is the server's word, so it must not name a local session's journal, or another server's. */
+/** The server chooses the key, so it must not be able to name a local session's journal, or another server's. */
 const nameJournal = (login: Login, key: string) =>
   `remote-${hashName(JSON.stringify([login.url, login.workspace, key]))}`;
 
