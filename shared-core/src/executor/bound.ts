@@ -1,7 +1,7 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import type { Part } from "../protocol/executor.ts";
 import { metaOf, type DiffMeta } from "../protocol/meta.ts";
-import { excerptDiff } from "../protocol/diff-excerpt.ts";
+import { excerptLargeDiff } from "./large-diff.ts";
 import { boundText, boundTokens, estimateParts, IMAGE_TOKENS } from "../protocol/tokens.ts";
 import { makeVisible } from "../base/visible-text.ts";
 
@@ -41,14 +41,14 @@ export function addNotes(content: Part[], notes: string[], maxTokens?: number): 
     : content;
 }
 
-/** Makes text safe to show, and cuts a large file's diff down to the changed part. Nothing to approve is left out. */
+/** Makes text safe to show, and cuts a large file's diff down to the changed parts. Nothing to approve is left out. */
 export function prepareForDisplay(content: ToolCallContent[]): ToolCallContent[] {
   return content.flatMap((item) => {
     if (item.type === "content" && item.content.type === "text") {
       return { ...item, content: { ...item.content, text: makeVisible(item.content.text) } };
     }
-    const large =
-      item.type === "diff" && item.newText.length > WHOLE_DIFF_CHARACTERS && !metaOf<DiffMeta>(item);
-    return large ? excerptDiff(item) : item;
+    if (item.type !== "diff" || metaOf<DiffMeta>(item)) return item;
+    const size = Math.max(item.oldText?.length ?? 0, item.newText.length);
+    return size > WHOLE_DIFF_CHARACTERS ? excerptLargeDiff(item) : item;
   });
 }

@@ -56,12 +56,15 @@ describe("chat view: reviewing changes", () => {
     assert.equal(world.read("a.txt"), typed(text("TOP", "BOTTOM")));
   });
 
-  it("says so when a revert meets the user's own edit", async () => {
+  it("offers a way out when a revert meets the user's own edit", async () => {
     const { world, view } = await afterChanges();
     world.write("a.txt", text("mine", "BOTTOM"));
     await view.button("Revert a.txt").click();
-    await view.see("Not everything was reverted");
+    await view.see("the two changes conflict");
     assert.match(world.read("a.txt"), /^mine\n/);
+    await view.button("Overwrite the later change").click();
+    await view.see("Reverted");
+    assert.equal(world.read("a.txt"), text("top", "bottom"));
   });
 
   it("sends comments with their hunks", async () => {

@@ -1,4 +1,5 @@
 import type { ChangeDecision, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
+import type { RevertOutcome } from "../../protocol/executor.ts";
 import type { FileReview } from "../../protocol/host.ts";
 import { relativePath } from "../text/paths.ts";
 import type { Draft } from "../../client/draft.ts";
@@ -9,9 +10,15 @@ import type { ClientSession } from "../../client/session.ts";
 /** A turn can change thousands of files; the editor marks the newest of them. */
 const MARKED_FILES = 100;
 
+/** A revert that left files alone, with the ways to go on. */
+export interface RevertQuestion extends Required<Pick<RevertOutcome, "message" | "choices">> {
+  decision: ChangeDecision;
+}
+
 /** What a session's turns changed, and the user's decisions on it. */
 export class Review {
   turns = new Map<string, TurnChanges>();
+  question: RevertQuestion | undefined;
   readonly #session: ClientSession;
   readonly #host: HostLink;
   readonly #changed: () => void;
@@ -54,12 +61,22 @@ export class Review {
     return detail;
   }
 
+  dismissQuestion(): void {
+    this.question = undefined;
+    this.#changed();
+  }
+
   async decide(decision: ChangeDecision): Promise<void> {
+    if (this.question) this.dismissQuestion();
     await this.#session.attempt(async () => {
       if (decision.decision === "revert") {
         await this.#host.saveBuffers(decision.path ? [decision.path] : this.#pathsOf([decision.turnId]));
       }
-      const { message, conflicts } = await this.#session.call("_stemcode/changes/decide", decision);
+      const { message, conflicts, choices } = await this.#session.call("_stemcode/changes/decide", decision);
+      if (choices) {
+        this.question = { decision, message, choices };
+        return this.#changed();
+      }
       if (conflicts.length === 0) return;
       this.#session.transcript.add({
         type: "notice",

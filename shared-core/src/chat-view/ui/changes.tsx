@@ -2,15 +2,16 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ChangedFile, FileChangeDetail, ReviewState, TurnChanges } from "../../protocol/changes.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { Review } from "../model/review.ts";
+import type { RevertQuestion, Review } from "../model/review.ts";
 import { countOf } from "../text/format.ts";
 import { baseName } from "../text/paths.ts";
 import { useChat } from "./chat-context.ts";
-import { Counts, IconButton, usePaging } from "./controls.tsx";
+import { Counts, focusOnMount, IconButton, usePaging } from "./controls.tsx";
 import { PathLabel } from "./diff.tsx";
 import { Decision, HunkReview } from "./hunk-review.tsx";
 import { Icon } from "./icon.tsx";
 import { useKeptState } from "./kept-state.ts";
+import { Markdown } from "./markdown.tsx";
 
 /** What one turn changed, with the means to review it. */
 export function ChangesBar(props: {
@@ -51,11 +52,38 @@ export function ChangesBar(props: {
           {review.redoable === turn && action("Redo", () => run("/redo"))}
         </span>
       </header>
+      {!undone && review.question?.decision.turnId === turnId && (
+        <Question question={review.question} review={review} />
+      )}
       {files.slice(0, count).map((file) => (
         <FileChanges key={file.path} turn={turn} file={file} review={review} />
       ))}
       {more}
     </section>
+  );
+}
+
+function Question({ question, review }: { question: RevertQuestion; review: Review }): VNode {
+  const { decision, message, choices } = question;
+  return (
+    <div class="revert-question" role="alertdialog" aria-label="Not everything was reverted">
+      <Markdown text={message} />
+      <div class="actions">
+        {choices.map(({ label, ...answers }) => (
+          <button
+            key={label}
+            type="button"
+            class="button"
+            onClick={() => void review.decide({ ...decision, ...answers })}
+          >
+            {label}
+          </button>
+        ))}
+        <button ref={focusOnMount} type="button" class="button" onClick={() => review.dismissQuestion()}>
+          Leave as it is
+        </button>
+      </div>
+    </div>
   );
 }
 
@@ -81,6 +109,12 @@ function FileChanges({
           <Icon name="chevron" />
           <PathLabel path={path} />
           {tag && <span class="tag">{tag}</span>}
+          {file.uncertain && (
+            <span class="tag" title="You or another program may have made this change">
+              uncertain
+            </span>
+          )}
+          {turn.undone && file.state !== "reverted" && <span class="tag">not undone</span>}
           <Counts added={file.added} removed={file.removed} />
         </button>
         {host.has("openDiff") && !binary && (

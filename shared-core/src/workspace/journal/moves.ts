@@ -9,7 +9,7 @@ import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
 import type { Move } from "./session-log.ts";
 import { isFolderChange, isReal, isSame, readVersion, type Version } from "./version.ts";
-import { stageVersion } from "./write-version.ts";
+import { flushFiles, stageVersion } from "./write-version.ts";
 
 /** A path that was left alone. */
 export interface Skip {
@@ -68,6 +68,7 @@ export async function applyMoves(store: ObjectStore, moves: Move[]): Promise<Mov
       else results.skipped.push({ path, reason: "database", because: outcome.path });
     }
   }
+  await flushFiles(results.done.filter(({ to }) => to.kind === "file").map(({ path }) => path));
   // Last, since a folder's mode may forbid writing in it.
   for (const { path, to } of results.done.toReversed()) {
     if (to.kind === "folder") await fs.chmod(path, to.mode).catch(() => results.stayed.push(path));
