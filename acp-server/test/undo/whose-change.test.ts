@@ -96,7 +96,7 @@ describe("whose change it is", () => {
     await other.prompt("go");
     await finish();
     assert.deepEqual(await listChanged(slow), ["made.txt?", "named.txt"]);
-    assert.deepEqual(await listChanged(other), ["made.txt?", "named.txt?"]);
+    assert.deepEqual(await listChanged(other), ["made.txt?"]);
   });
 
   it("leaves out what the editor reports as saved, and undoes only to that save", async () => {
