@@ -104,14 +104,15 @@ async function measureIdle() {
 /** The UI in this process, on a session of that many turns, with a frame drawn for each event. */
 async function openApp(turns: number) {
   const app = new App({ columns: 100, rows: 40, write() {} }, { leave() {}, fail() {}, suspend() {} });
-  const opened = { sessionId: "s", root: scratch, isNew: false, _meta: { stemcode: { provider: "any" } } };
+  const opened = { sessionId: "s", _meta: { stemcode: { provider: "any" } } };
   await app.loadRenderer();
   app.screen.open();
   await app.chat.open({
     agent: agent()
       .onRequest("initialize", () => ({ protocolVersion: 1 }))
+      .onRequest("session/new", () => opened)
       .onRequest("session/prompt", () => new Promise(() => {})),
-    open: async () => opened,
+    open: (client) => client.open({ cwd: scratch }),
     resumeCommand: () => "",
     close: async () => {},
   });

@@ -33,8 +33,9 @@ async function pickSession(server: ServerClient, keyboard: Keyboard, signal: Abo
     label: oneLine(title) || "Untitled",
     description: oneLine([user, execution, status, new Date(updatedAt).toLocaleString()].join(" · ")),
   }));
-  const key = (await askQuestion(keyboard, { message: "Attach to which session?", options }, signal))?.answer;
-  if (typeof key !== "string")
+  const key = (await askQuestion(keyboard, { message: "Attach to which session?", options }, signal))
+    ?.chosen[0];
+  if (key === undefined)
     throw new StemError("usage", "No session was chosen. To name one: stemcode attach KEY");
   return key;
 }

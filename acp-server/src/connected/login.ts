@@ -44,8 +44,8 @@ export async function runLogin(args: string[]): Promise<number> {
   const ids = account.workspaces.map(({ id }) => id);
   const question = { message: "Which workspace?", options: ids.map((id) => ({ value: id, label: id })) };
   const workspace =
-    values.workspace ?? (ids.length > 1 ? (await askQuestion(keyboard, question))?.answer : ids[0]);
-  if (typeof workspace !== "string" || !ids.includes(workspace))
+    values.workspace ?? (ids.length > 1 ? (await askQuestion(keyboard, question))?.chosen[0] : ids[0]);
+  if (workspace === undefined || !ids.includes(workspace))
     throw new StemError(
       "usage",
       ids.length > 0

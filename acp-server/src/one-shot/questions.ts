@@ -1,7 +1,6 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { relative } from "node:path";
-import { fromForm } from "@stemcode/core/protocol/forms";
-import type { FormValues, PendingApproval, UserRequest } from "@stemcode/core/client/user-requests";
+import type { Answer, PendingApproval, UserRequest } from "@stemcode/core/client/user-requests";
 import type { Question } from "@stemcode/core/protocol/frontend";
 import { type DiffMeta, metaOf } from "@stemcode/core/protocol/meta";
 import { makeVisible } from "@stemcode/core/base/visible-text";
@@ -86,14 +85,14 @@ export async function askQuestion(
   keyboard: Keyboard,
   { message, options, multiple, allowOther, secret, default: usual }: Question,
   signal?: AbortSignal,
-): Promise<FormValues | undefined> {
+): Promise<Answer | undefined> {
   say(`\n${paint("bold", makeVisible(message))}`);
   if (!options) {
     const line = await keyboard.ask(usual ? `[${makeVisible(usual)}] ` : "> ", {
       signal,
       secret,
     });
-    return line === undefined ? undefined : { answer: line || (usual ?? "") };
+    return line === undefined ? undefined : { chosen: [], typed: line || usual };
   }
   options.forEach(({ label, description }, index) =>
     say(
@@ -110,17 +109,17 @@ export async function askQuestion(
     if (!line) return undefined;
     const picked = line.split(/[\s,]+/).map((word) => options[Number(word) - 1]?.value);
     if (picked.every((value) => value !== undefined) && (multiple || picked.length === 1)) {
-      return { answer: multiple ? picked : picked.join("") };
+      return { chosen: picked };
     }
-    if (allowOther) return { other: line };
+    if (allowOther) return { chosen: [], typed: line };
   }
 }
 
 /** Puts an approval or a question to the user in plain lines. `root` is what paths are shown relative to. */
 export async function answerRequest(keyboard: Keyboard, request: UserRequest, root: string): Promise<void> {
   if (request.type === "approval") return askApproval(keyboard, request, root);
-  const values = await askQuestion(keyboard, fromForm(request), request.signal);
-  return values ? request.submit(values) : request.cancel();
+  const answer = await askQuestion(keyboard, request, request.signal);
+  return answer ? request.answer(answer) : request.cancel();
 }
 
 export async function confirmFork(keyboard: Keyboard | undefined, reason: string): Promise<boolean> {

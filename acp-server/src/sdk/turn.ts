@@ -1,7 +1,6 @@
 import { Readable } from "node:stream";
 import { StemError } from "@stemcode/core/base/errors";
-import type { PendingApproval, PendingForm, UserRequest } from "@stemcode/core/client/user-requests";
-import { fromForm } from "@stemcode/core/protocol/forms";
+import type { PendingApproval, PendingQuestion, UserRequest } from "@stemcode/core/client/user-requests";
 import type { Approval, Question, SessionUpdate, Turn, TurnEvent, TurnResult } from "./api.ts";
 
 function toApproval(request: PendingApproval): Approval {
@@ -19,16 +18,15 @@ function toApproval(request: PendingApproval): Approval {
   };
 }
 
-function toQuestion(form: PendingForm): Question {
-  const { message, options, multiple, allowOther } = fromForm(form);
+function toQuestion(request: PendingQuestion): Question {
+  const { message, options, multiple, allowOther } = request;
   function answer(...values: string[]): void {
-    if (!options) return form.submit({ answer: values.join("\n") });
-    const offered = options.map(({ value }) => value);
+    const offered = options?.map(({ value }) => value) ?? [];
     const chosen = values.filter((value) => offered.includes(value));
     const other = values.filter((value) => !offered.includes(value)).join("\n");
-    if (other && !allowOther)
+    if (other && options && !allowOther)
       throw new StemError("usage", `"${other}" is not an option. Answer with one of: ${offered.join(", ")}.`);
-    form.submit({ answer: multiple ? chosen : (chosen[0] ?? ""), other });
+    request.answer({ chosen, typed: other });
   }
   return { type: "question", message, options, multiple, allowOther, answer };
 }
@@ -63,9 +61,9 @@ export class SdkTurn implements Turn {
       >) {
         if (event.type === "update") yield event;
         else if (!event.signal.aborted) {
-          yield event.type === "form" ? toQuestion(event) : toApproval(event);
+          yield event.type === "question" ? toQuestion(event) : toApproval(event);
           // Only a request's first answer counts.
-          if (event.type === "form") event.cancel();
+          if (event.type === "question") event.cancel();
           else event.choose("reject");
         }
       }

@@ -1,13 +1,12 @@
 // The terminal UI: what is on the screen, and what each key does.
 import { messageOf } from "@stemcode/core/base/errors";
-import type { PendingApproval } from "@stemcode/core/client/user-requests";
+import type { UserRequest } from "@stemcode/core/client/user-requests";
 import { isActive, isSilent } from "@stemcode/core/protocol/transcript-items";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";
 import { askApproval } from "./dialogs/approval.ts";
 import { Dialogs } from "./dialogs/dialogs.ts";
-import { fillForm } from "./dialogs/form.ts";
-import { confirm } from "./dialogs/questions.ts";
+import { ask, confirm } from "./dialogs/questions.ts";
 import { isKey } from "./keys.ts";
 import { findLocalCommand, LOCAL_COMMANDS, withKeys } from "./local-commands.ts";
 import type { Layout } from "./render/call.ts";
@@ -47,8 +46,7 @@ export class App implements FullScreenUi {
     const dialogs = (this.dialogs = new Dialogs(screen));
     const chat = (this.chat = new Chat({
       changed: () => screen.refresh(),
-      requested: (request) =>
-        void (request.type === "form" ? fillForm(dialogs, request) : this.#approve(request)),
+      requested: (request) => void this.#answer(request),
       offerFork: (reason) => confirm(dialogs, reason, "Continue in a copy of it"),
       offerDraft: (text) => this.composer.prepend(text),
       opened: (turnId) => this.#startFeed(turnId),
@@ -197,7 +195,11 @@ export class App implements FullScreenUi {
     this.flush();
   }
 
-  async #approve(request: PendingApproval): Promise<void> {
+  async #answer(request: UserRequest): Promise<void> {
+    if (request.type === "question") {
+      const answer = await ask(this.dialogs, request, { signal: request.signal, fromAgent: true });
+      return answer ? request.answer(answer) : request.cancel();
+    }
     const { call } = request;
     const answer = await askApproval(this.dialogs, request, {
       body: (width) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],

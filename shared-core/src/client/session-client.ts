@@ -7,12 +7,12 @@ import type {
   SessionNotification,
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
+import { fillForm, fromForm } from "../protocol/forms.ts";
 import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
   type ClientMeta,
   type CloseMeta,
-  type FieldMeta,
   type LoadMeta,
   metaOf,
   type SessionMeta,
@@ -138,12 +138,10 @@ export class SessionClient {
       return await this.rpc.request(method, params);
     } catch (error) {
       if (!(error instanceof RpcError) || error.rpcCode !== RPC.authRequired) throw error;
-      const token = { type: "string" as const, title: "Token", ...withMeta<FieldMeta>({ secret: true }) };
-      const schema = { properties: { token }, required: ["token"] };
-      const form = { message: "This agent needs its access token.", schema };
-      const answer = await this.requests.fill(form, this.rpc.closed);
-      if (answer.action !== "accept") throw error;
-      await this.rpc.request("authenticate", { methodId: "token", _meta: answer.content });
+      const question = { message: "This agent needs its access token.", secret: true };
+      const token = (await this.requests.ask(question, undefined, this.rpc.closed))?.typed;
+      if (!token) throw error;
+      await this.rpc.request("authenticate", { methodId: "token", _meta: { token } });
       return this.rpc.request(method, params);
     }
   }
@@ -179,9 +177,9 @@ export class SessionClient {
       );
     }
     if (method === "elicitation/create") {
-      const { message, requestedSchema } = params as { message: string; requestedSchema?: ElicitationSchema };
-      if (!requestedSchema) return { action: "decline" };
-      return this.requests.fill({ sessionId, message, schema: requestedSchema }, signal);
+      const question = fromForm(params as { message: string; requestedSchema: ElicitationSchema });
+      const answer = await this.requests.ask(question, sessionId, signal);
+      return answer ? { action: "accept", content: fillForm(question, answer) } : { action: "cancel" };
     }
     const handle = this.options.handlers?.[method];
     if (!handle) throw new RpcError(RPC.noMethod, `This client has no method ${method}.`);

@@ -1,5 +1,6 @@
 // The approvals and questions that wait for the user's answer.
-import type { ElicitationSchema, RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import type { RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import type { Question } from "../protocol/frontend.ts";
 import { metaOf, type PermissionMeta, type PermissionReplyMeta, withMeta } from "../protocol/meta.ts";
 import { type Call, mergeCall } from "../protocol/transcript-items.ts";
 
@@ -22,18 +23,18 @@ export interface PendingApproval extends Pending, Pick<RequestPermissionRequest,
   choose(optionId: string, reason?: string): void;
 }
 
-export type FormValues = Record<string, string | number | boolean | string[]>;
-
-export interface PendingForm extends Pending {
-  type: "form";
-  message: string;
-  schema: ElicitationSchema;
-  submit(values: FormValues): void;
+export interface PendingQuestion extends Pending, Question {
+  type: "question";
+  answer(answer: Answer): void;
 }
 
-export type UserRequest = PendingApproval | PendingForm;
+/** The values of the options that were chosen, and the text that was typed. */
+export interface Answer {
+  chosen: string[];
+  typed?: string;
+}
 
-type FormReply = { action: "accept"; content: FormValues } | { action: "cancel" };
+export type UserRequest = PendingApproval | PendingQuestion;
 
 export class UserRequests {
   /** Of every session, oldest first. */
@@ -62,12 +63,14 @@ export class UserRequests {
     }));
   }
 
-  fill(form: Pick<PendingForm, "sessionId" | "message" | "schema">, signal: AbortSignal): Promise<FormReply> {
-    return this.#wait<FormReply>(signal, { action: "cancel" }, (pending, reply) => ({
+  /** Undefined if the user gives no answer. */
+  ask(question: Question, sessionId: string | undefined, signal: AbortSignal): Promise<Answer | undefined> {
+    return this.#wait<Answer | undefined>(signal, undefined, (pending, answer) => ({
       ...pending,
-      ...form,
-      type: "form",
-      submit: (content) => reply({ action: "accept", content }),
+      ...question,
+      type: "question",
+      sessionId,
+      answer,
     }));
   }
 

@@ -29,8 +29,8 @@ export function toForm(question: Question): ElicitationSchema {
 }
 
 /** For our own clients: the question that `toForm` was given. */
-export function fromForm({ message, schema }: { message: string; schema: ElicitationSchema }): Question {
-  const { answer, other } = schema.properties ?? {};
+export function fromForm(form: { message: string; requestedSchema: ElicitationSchema }): Question {
+  const { answer, other } = form.requestedSchema.properties ?? {};
   const field: {
     oneOf?: EnumOption[];
     items?: { anyOf: EnumOption[] };
@@ -38,7 +38,7 @@ export function fromForm({ message, schema }: { message: string; schema: Elicita
     _meta?: Record<string, unknown>;
   } = Object(answer);
   return {
-    message,
+    message: form.message,
     options: (field.oneOf ?? field.items?.anyOf)?.map((option) => ({
       value: option.const,
       label: option.title,
@@ -49,6 +49,15 @@ export function fromForm({ message, schema }: { message: string; schema: Elicita
     default: field.default,
     secret: metaOf<FieldMeta>(field)?.secret,
   };
+}
+
+/** For our own clients: the form of `toForm`, filled in. */
+export function fillForm(
+  { options, multiple }: Question,
+  { chosen, typed }: { chosen: string[]; typed?: string },
+): object {
+  if (!options) return { answer: typed ?? "" };
+  return { answer: multiple ? chosen : (chosen[0] ?? ""), other: typed ?? "" };
 }
 
 /** The answers in a filled form. A value that was not offered does not count. */

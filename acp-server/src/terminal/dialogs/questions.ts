@@ -1,6 +1,7 @@
 // A line of text, or a choice from a list.
 import { Input } from "@earendil-works/pi-tui/dist/components/input.js";
 import { matchesQuery } from "@stemcode/core/chat-view/text/format";
+import type { Answer } from "@stemcode/core/client/user-requests";
 import type { Choice, Question } from "@stemcode/core/protocol/frontend";
 import { dropDrawnCursor } from "../composer.ts";
 import { asPaste, isKey, pastedIn } from "../keys.ts";
@@ -8,11 +9,6 @@ import { moveSelection, renderList } from "../list.ts";
 import { CARET } from "../screen.ts";
 import { bold, clean, dim, listHints, oneLine, styleCode, widthOf, wrap } from "../text.ts";
 import type { Dialog, Dialogs } from "./dialogs.ts";
-
-export interface Answer {
-  chosen: string[];
-  typed?: string;
-}
 
 type Controls = Pick<Dialog, "controls" | "handle">;
 type Finish = (answer?: Answer) => void;

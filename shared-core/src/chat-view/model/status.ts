@@ -24,7 +24,7 @@ export function describeStatus(phase: Phase, requests: UserRequest[], busy: bool
     return {
       waiting,
       state: "waiting",
-      detail: brief(first.type === "form" ? first.message : first.call.title),
+      detail: brief(first.type === "question" ? first.message : first.call.title),
     };
   if (phase.type === "failed") return { waiting, state: "failed", detail: brief(phase.failure.message) };
   if (phase.type === "ready") return { waiting, state: busy ? "working" : "idle" };

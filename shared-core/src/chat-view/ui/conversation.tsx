@@ -8,7 +8,7 @@ import { ReadsRow } from "./call.tsx";
 import { ChangesBar } from "./changes.tsx";
 import { useChat } from "./chat-context.ts";
 import { ActionButtons, Disclosure, IconButton } from "./controls.tsx";
-import { FormCard } from "./form.tsx";
+import { QuestionCard } from "./question.tsx";
 import { ItemView, Problem } from "./item.tsx";
 import { useScrollWindow } from "./scroll-window.ts";
 import { Welcome } from "./welcome.tsx";
@@ -75,7 +75,7 @@ export function Conversation(): VNode {
           {!scroll.hasLater && (
             <>
               {request?.type === "approval" && <ApprovalCard key={request.key} request={request} />}
-              {request?.type === "form" && <FormCard key={request.key} request={request} />}
+              {request?.type === "question" && <QuestionCard key={request.key} request={request} />}
               {!blank && !request && <Activity chat={chat} spinning={spinning} />}
             </>
           )}
