@@ -37,7 +37,7 @@ export interface Tool<Input = unknown> {
 }
 
 export interface Agent {
-  /** Opens a new session, or with `id` an earlier one. Any number can be open and running at once. */
+  /** Opens a new session, or with `id` continues an earlier one in `cwd`. Any number can be open and running at once. */
   openSession(options?: { cwd?: string; id?: string }): Promise<Session>;
   /** Stops whatever runs, and ends the agent's process. */
   close(): Promise<void>;
@@ -51,8 +51,8 @@ export interface Session {
   /** What each turn did to the files, oldest first. */
   changes(): Promise<TurnChanges[]>;
   /** Takes back the file changes of that turn, or of the latest one that still has any. Later edits are kept. */
-  undo(turnId?: string): Promise<UndoResult>;
-  /** Stops the session's work, and frees it for other processes. */
+  undo(turnId?: string, options?: UndoOptions): Promise<UndoResult>;
+  /** Stops the session's work, and frees it for other processes. It commits nothing. */
   close(): Promise<void>;
 }
 
@@ -123,6 +123,13 @@ export interface TurnChanges {
   turnId: string;
   undone: boolean;
   files: ChangedFile[];
+}
+
+export interface UndoOptions {
+  /** For a file that has changed since in the same places. By default it is left until a later undo; `leave` gives it up. */
+  onConflict?: "leave" | "overwrite";
+  /** For a change that may have been somebody else's, made while a command ran. By default it is left. */
+  uncertain?: "revert" | "leave";
 }
 
 export interface UndoResult {

@@ -1,7 +1,7 @@
 import { StemError } from "@stemcode/core/base/errors";
 import type { ClientSession } from "@stemcode/core/client/session";
 import type { SessionClient } from "@stemcode/core/client/session-client";
-import type { ContentBlock, Session, Turn, TurnChanges, TurnResult, UndoResult } from "./api.ts";
+import type { ContentBlock, Session, Turn, TurnChanges, TurnResult, UndoOptions, UndoResult } from "./api.ts";
 import { SdkTurn } from "./turn.ts";
 
 export class SdkSession implements Session {
@@ -39,7 +39,7 @@ export class SdkSession implements Session {
     return (await this.#session.call("_stemcode/changes/list", {})).turns;
   }
 
-  undo(wanted?: string): Promise<UndoResult> {
+  undo(wanted?: string, options?: UndoOptions): Promise<UndoResult> {
     return this.#inOrder(async () => {
       const { turns } = await this.#session.call("_stemcode/changes/list", {});
       const turnId =
@@ -50,13 +50,14 @@ export class SdkSession implements Session {
       const { message, conflicts } = await this.#session.call("_stemcode/changes/decide", {
         turnId,
         decision: "revert",
+        ...options,
       });
       return { message, conflicts };
     });
   }
 
   close(): Promise<void> {
-    return this.#client.end(this.id, "close");
+    return this.#client.end(this.id, "close", undefined, { commit: "never" });
   }
 
   #inOrder<Result>(work: () => Promise<Result>): Promise<Result> {

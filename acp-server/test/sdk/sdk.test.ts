@@ -24,7 +24,7 @@ const tool = (name: string, run: Sdk.Tool["run"], rest: Partial<Sdk.Tool> = {}):
 
 describe("the SDK", () => {
   it("runs sessions side by side, each with its own approvals, order of prompts and changes", async () => {
-    const world = await createWorld({ files: { "a.txt": "one\n" } });
+    const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
     const agent = await start(world);
     const [first, second] = await Promise.all([agent.openSession(), agent.openSession()]);
     world.provider.reply(edit("a.txt", "one", "two"), say("Meanwhile."), say("Edited."), say("Queued."));
@@ -42,7 +42,13 @@ describe("the SDK", () => {
 
     await first.close();
     const again = await agent.openSession({ id: first.id });
-    assert.deepEqual((await again.undo()).conflicts, []);
+    assert.equal(world.git("status", "--short"), " M a.txt");
+    world.write("a.txt", "mine\n");
+    assert.deepEqual(
+      [(await again.undo()).conflicts, world.read("a.txt")],
+      [[join(world.root, "a.txt")], "mine\n"],
+    );
+    assert.deepEqual((await again.undo(undefined, { onConflict: "overwrite" })).conflicts, []);
     assert.deepEqual([world.read("a.txt"), (await again.changes())[0]!.undone], ["one\n", true]);
     await assert.rejects(again.undo(), { code: "usage", message: /no changes to undo/ });
     await again.prompt(`/resume ${second.id}`).result();
