@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import type { ClientSession } from "@stemcode/core/client/session";
 import type { SessionClient } from "@stemcode/core/client/session-client";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { findHome } from "@stemcode/core/config/home";
 import { loadConfiguration } from "@stemcode/core/config/load-settings";
 import { grantTrust, revokeTrust } from "@stemcode/core/config/trust";

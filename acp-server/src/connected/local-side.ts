@@ -1,11 +1,11 @@
 // This machine as the executor of each session that an ACP client opens on the server.
-import { readOpenParams } from "@stemcode/core/acp/sessions";
+import { readOpenParams } from "@stemcode/core/acp/open-params";
 import { suggestSubagents } from "@stemcode/core/agent/subagents/team";
 import { VERSION } from "@stemcode/core/base/version";
 import { messageOf } from "@stemcode/core/base/errors";
 import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import type { HandlerOptions, StemCodeAgent } from "@stemcode/core/protocol/agent/handlers";
-import { createRemoteAgent } from "@stemcode/core/remote/adapter";
+import { createRemoteAgent } from "@stemcode/core/remote/remote-backend";
 import { followSession } from "@stemcode/core/remote/event-stream";
 import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
 import type { ServerClient } from "@stemcode/core/remote/server-client";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { findHome } from "@stemcode/core/config/home";
 import type { ConnectedOptions } from "./local-side.ts";
 import { reachServer, requireLogin } from "./saved-login.ts";

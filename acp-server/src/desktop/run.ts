@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { ensureHome, findHome } from "@stemcode/core/config/home";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";

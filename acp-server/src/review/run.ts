@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/sessions";
+import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { findHome } from "@stemcode/core/config/home";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { messageOf, StemError } from "@stemcode/core/base/errors";

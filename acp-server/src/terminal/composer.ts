@@ -2,7 +2,7 @@
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import { Editor, type EditorTheme } from "@earendil-works/pi-tui/dist/components/editor.js";
 import type { TUI } from "@earendil-works/pi-tui/dist/tui.js";
-import type { ExtensionResults } from "@stemcode/core/protocol/extensions";
+import type { SessionResults } from "@stemcode/core/protocol/extensions";
 import { asPaste, isKey, pastedIn, typedBy } from "./keys.ts";
 import { moveSelection, renderList } from "./list.ts";
 import { CARET, type Screen } from "./screen.ts";
@@ -18,7 +18,7 @@ import { bold, cyan, dim, inverse, oneLine, yellow } from "./text.ts";
 export interface ComposerSources {
   root(): string;
   commands(): AvailableCommand[];
-  mentions(query: string, signal: AbortSignal): Promise<ExtensionResults["_stemcode/mentions"] | undefined>;
+  mentions(query: string, signal: AbortSignal): Promise<SessionResults["_stemcode/mentions"] | undefined>;
   /** What was sent in earlier sessions, newest first. */
   history(): Promise<string[]>;
   submit(text: string): void;

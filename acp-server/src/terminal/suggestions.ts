@@ -3,7 +3,7 @@ import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import type { ExtensionResults } from "@stemcode/core/protocol/extensions";
+import type { SessionResults } from "@stemcode/core/protocol/extensions";
 import type { Row } from "./list.ts";
 import { oneLine } from "./text.ts";
 
@@ -42,7 +42,7 @@ export function suggestCommands(word: string, commands: AvailableCommand[]): Sug
   return { word, items };
 }
 
-export function suggestMentions(word: string, found: ExtensionResults["_stemcode/mentions"]): Suggestions {
+export function suggestMentions(word: string, found: SessionResults["_stemcode/mentions"]): Suggestions {
   const agents = found.agents.map(({ name, description }) => ({
     label: oneLine(`@${name}`),
     description: oneLine(description),

@@ -2,7 +2,7 @@ import { loadConfiguration } from "../config/load-settings.ts";
 import { VERSION } from "../base/version.ts";
 import { type HandlerOptions, serveSessions, type StemCodeAgent } from "../protocol/agent/handlers.ts";
 import { createAuth } from "./auth.ts";
-import { createLocalBackend } from "./sessions.ts";
+import { createLocalBackend } from "./local-backend.ts";
 import type { AgentOptions } from "./wiring.ts";
 
 export type { StemCodeAgent };

@@ -1,14 +1,12 @@
 import type { AgentSession } from "../agent/session.ts";
 import type { HostRules } from "../commands/host.ts";
 import type { SettingFlags } from "../config/load-settings.ts";
-import type { Additions } from "../protocol/executor.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { SessionStore } from "../session/store.ts";
 import type { OpenParams } from "../protocol/agent/backend.ts";
 import { createMetering } from "./metered-models.ts";
-import { chooseProvider } from "./options.ts";
 import type { Workplace } from "./workplace.ts";
 
 /** What every session of one process shares. */
@@ -30,37 +28,21 @@ export interface SessionSetup extends AgentOptions {
   openWorkplace(frontend: Frontend): Workplace | Promise<Workplace>;
 }
 
-/** One conversation, joined to its workplace, its subscribers and its models. */
-export interface Wiring {
-  session: AgentSession;
-  workplace: Workplace;
-  /** As of the last reload. */
-  additions: Additions;
-  provider(): ActiveProvider;
-}
-
-export async function wireSession(
-  setup: SessionSetup,
-  user: Frontend,
+/** Joins a conversation to its workplace and its models, as the loop takes them. */
+export function wireSession(
+  { home, env, flags, root, conversation }: SessionSetup,
+  workplace: Workplace,
+  chooseProvider: () => ActiveProvider,
   emit: AgentSession["emit"],
-): Promise<Wiring> {
-  const { home, env, flags, conversation } = setup;
-  const workplace = await setup.openWorkplace(user);
+): AgentSession {
   const settings = () => workplace.configuration().settings.Application;
   const { executor, frontend, redactor } = workplace;
   const onSecret = (secret: string) => redactor.addProviderKey(secret);
   for (const key of [env.STEMCODE_API_KEY, env.STEMCODE_BUDGET_KEY]) onSecret(key?.trim() ?? "");
   const notify: Frontend["notify"] = (notice) => frontend.notify(redactor.redactAll(notice));
   const refused = new Set<string>();
-  const meter = createMetering({
-    root: flags.copyOf ?? setup.root,
-    home,
-    env,
-    conversation,
-    onSecret,
-    notify,
-  });
-  const session: AgentSession = {
+  const meter = createMetering({ root: flags.copyOf ?? root, home, env, conversation, onSecret, notify });
+  return {
     conversation,
     executor,
     hasMoved: workplace.hasMoved,
@@ -83,7 +65,7 @@ export async function wireSession(
     emit,
     async openModel(id) {
       const { openModel } = await import("../providers/open-model.ts");
-      const provider = { ...wiring.provider(), ...(id && { model: id }) };
+      const provider = { ...chooseProvider(), ...(id && { model: id }) };
       const model = await openModel({
         provider,
         tools: settings().Tools,
@@ -97,18 +79,4 @@ export async function wireSession(
       return meter(model, settings().Budget);
     },
   };
-  const wiring: Wiring = {
-    session,
-    workplace,
-    additions: await executor.listAdditions({}),
-    provider: () =>
-      chooseProvider({
-        home,
-        settings: settings().Provider,
-        choices: conversation.choices,
-        profiles: wiring.additions.profiles,
-        modelFlag: flags.model,
-      }),
-  };
-  return wiring;
 }

@@ -8,7 +8,7 @@ import type {
 } from "@agentclientprotocol/sdk";
 import { untilAborted } from "../base/abort.ts";
 import type { TurnChanges } from "../protocol/changes.ts";
-import type { ExtensionMethod, ExtensionParams, ExtensionResults } from "../protocol/extensions.ts";
+import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import {
   type FailedTurnMeta,
   metaOf,
@@ -136,11 +136,11 @@ export class ClientSession {
   }
 
   /** Makes one of StemCode's own requests. */
-  call<Method extends ExtensionMethod>(
+  call<Method extends SessionMethod>(
     method: Method,
-    params: Omit<ExtensionParams<Method>, "sessionId">,
+    params: SessionParams<Method>,
     signal?: AbortSignal,
-  ): Promise<ExtensionResults[Method]> {
+  ): Promise<SessionResults[Method]> {
     return this.#request(method, params, signal);
   }
 

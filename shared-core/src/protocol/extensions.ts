@@ -1,58 +1,69 @@
-// What StemCode adds to ACP. A plain client can ignore all of it. Metadata travels under `_meta.stemcode`.
-import type { SetSessionConfigOptionResponse } from "@agentclientprotocol/sdk";
+// The requests that a client can make of an open session, other than a prompt: ACP's two for options, and what StemCode
+// adds, which a plain client can ignore. Each also takes a `sessionId`. `acp/requests.ts` answers them.
+// Use `import type` on the start-up path.
+import type { SessionConfigOption } from "@agentclientprotocol/sdk";
 import * as z from "zod";
-import type { ChangeDecision, FileChangeDetail, TurnChanges } from "./changes.ts";
-import type { RevertOutcome } from "./executor.ts";
+import { StemError } from "../base/errors.ts";
+import { METHODS } from "./executor-methods.ts";
+import * as values from "./server/values.ts";
 
-const session = z.object({ sessionId: z.string() });
+const nothing = z.object({});
+const described = { name: z.string(), description: z.string().nullish() };
 
-/** Parameters of the requests that a client can send. `acp/requests.ts` answers them. */
-export const extensionParams = {
-  "_stemcode/changes/list": session,
-  "_stemcode/changes/read": session.extend({ turnId: z.string(), path: z.string() }),
-  "_stemcode/changes/decide": session.extend({
-    turnId: z.string(),
-    path: z.string().optional(),
-    hunkId: z.string().optional(),
-    decision: z.enum(["keep", "revert"]),
-    uncertain: z.enum(["revert", "leave"]).optional(),
-    onConflict: z.enum(["overwrite", "copy", "leave"]).optional(),
-  }) satisfies z.ZodType<ChangeDecision>,
-  "_stemcode/mentions": session.extend({ query: z.string() }),
-  "_stemcode/history": session,
-  "_stemcode/model": session,
-  "_stemcode/commit": session.extend({ ask: z.boolean().optional(), now: z.boolean().optional() }),
+export const configOptions: z.ZodType<SessionConfigOption[]> = z.array(
+  z.object({
+    type: z.literal("select"),
+    id: z.string(),
+    ...described,
+    category: z.string().nullish(),
+    currentValue: z.string(),
+    options: z.array(z.object({ value: z.string(), ...described })),
+  }),
+);
+
+export const SESSION_REQUESTS = {
+  "session/set_mode": { params: z.object({ modeId: z.string() }), result: nothing },
+  "session/set_config_option": {
+    params: z.object({ configId: z.string(), value: z.union([z.string(), z.boolean()]) }),
+    result: z.object({ configOptions }),
+  },
+  "_stemcode/changes/list": { params: nothing, result: z.object({ turns: METHODS.listChanges.result }) },
+  "_stemcode/changes/read": METHODS.readChange,
+  "_stemcode/changes/decide": {
+    params: values.changeDecision,
+    result: values.revertOutcome.omit({ modelNote: true }),
+  },
+  /** Suggestions after `@`: workspace-relative files, and subagents. */
+  "_stemcode/mentions": {
+    params: METHODS.findFiles.params,
+    result: z.object({
+      files: METHODS.findFiles.result,
+      agents: z.array(z.object({ name: z.string(), description: z.string() })),
+    }),
+  },
+  /** What the user sent in this folder's latest sessions, newest first. */
+  "_stemcode/history": { params: nothing, result: z.object({ prompts: z.array(z.string()) }) },
+  /** The session's model, for a client that has to fit its prompt to the window. */
+  "_stemcode/model": { params: nothing, result: z.object({ id: z.string(), contextWindow: z.number() }) },
+  /** The auto-commit of `session/close`, for a session that stays open. A notice has the result. */
+  "_stemcode/commit": { params: values.commitRequest.omit({ again: true }), result: nothing },
 };
 
-export type ExtensionMethod = keyof typeof extensionParams;
-export type ExtensionParams<Method extends ExtensionMethod> = z.infer<(typeof extensionParams)[Method]>;
+export type SessionMethod = keyof typeof SESSION_REQUESTS;
+export type SessionParams<Method extends SessionMethod> = z.infer<
+  (typeof SESSION_REQUESTS)[Method]["params"]
+>;
+export type SessionResults = {
+  [Method in SessionMethod]: z.infer<(typeof SESSION_REQUESTS)[Method]["result"]>;
+};
 
-export interface ExtensionResults {
-  "_stemcode/changes/list": { turns: TurnChanges[] };
-  "_stemcode/changes/read": FileChangeDetail;
-  "_stemcode/changes/decide": Omit<RevertOutcome, "modelNote">;
-  /** Suggestions after `@`: workspace-relative files, and subagents. */
-  "_stemcode/mentions": { files: string[]; agents: { name: string; description: string }[] };
-  /** What the user sent in this folder's latest sessions, newest first. */
-  "_stemcode/history": { prompts: string[] };
-  /** The session's model, for a client that has to fit its prompt to the window. */
-  "_stemcode/model": { id: string; contextWindow: number };
-  /** The auto-commit of `session/close`, for a session that stays open. See `CommitRequest`; a notice has the result. */
-  "_stemcode/commit": Record<string, never>;
+export const isSessionMethod = (name: string): name is SessionMethod => Object.hasOwn(SESSION_REQUESTS, name);
+
+export function checkParams<Method extends SessionMethod>(
+  method: Method,
+  given: unknown,
+): SessionParams<Method> {
+  const { data, error } = SESSION_REQUESTS[method].params.safeParse(given);
+  if (error) throw new StemError("usage", `The parameters are wrong. ${z.prettifyError(error)}`);
+  return data as SessionParams<Method>;
 }
-
-/** With ACP's own requests to an open session, other than a prompt. */
-export interface SessionResults extends ExtensionResults {
-  "session/set_mode": Record<string, never>;
-  "session/set_config_option": SetSessionConfigOptionResponse;
-}
-
-interface OptionParams {
-  "session/set_mode": { modeId: string };
-  "session/set_config_option": { configId: string; value: string | boolean };
-}
-
-export type SessionMethod = keyof SessionResults;
-export type SessionParams<Method extends SessionMethod> = ({
-  [Name in ExtensionMethod]: Omit<ExtensionParams<Name>, "sessionId">;
-} & OptionParams)[Method];

@@ -2,7 +2,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { OpenParams } from "../protocol/agent/backend.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { ServerEvent } from "../protocol/server/events.ts";
-import type { Relayed } from "./server-text.ts";
+import type { Relayed } from "../protocol/server/routes.ts";
 
 export interface Opening {
   key: string;

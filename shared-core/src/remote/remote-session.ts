@@ -7,7 +7,13 @@ import type {
 import type { BackendSession, OpenParams, Prompt } from "../protocol/agent/backend.ts";
 import { type Subscriber, Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
-import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
+import {
+  SESSION_REQUESTS,
+  type SessionMethod,
+  type SessionParams,
+  type SessionResults,
+} from "../protocol/extensions.ts";
+import { onAbortDuring } from "../base/abort.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import {
@@ -23,7 +29,7 @@ import { ServerError, unreadable } from "./failures.ts";
 import type { LocalSide, Opening } from "./local-side.ts";
 import { ServerAsks } from "./server-asks.ts";
 import type { ServerClient } from "./server-client.ts";
-import { checkUpdate, opening, type Relayed, RESULTS, showAll } from "./server-text.ts";
+import { checkUpdate, opening, showAll } from "./server-text.ts";
 import { Turns } from "./turns.ts";
 
 /** A change of replica is over sooner, and needs no notice. */
@@ -146,12 +152,10 @@ export class RemoteSession implements BackendSession {
     const typed = this.#typedPrompts;
     if (prompt[0]?.type === "text")
       typed.splice(0, Infinity, ...[...new Set([prompt[0].text, ...typed])].slice(0, REMEMBERED_PROMPTS));
-    const stopHere = () => this.#local?.cancel?.();
-    signal.addEventListener("abort", stopHere);
     const prepared = this.#local?.prompt?.(turnId, prompt) ?? Promise.resolve(prompt);
-    return this.#turns
-      .prompt(turnId, prepared, sender, signal)
-      .finally(() => signal.removeEventListener("abort", stopHere));
+    return onAbortDuring(this.#turns.prompt(turnId, prepared, sender, signal), signal, () =>
+      this.#local?.cancel?.(),
+    );
   }
 
   cancel(): void {
@@ -160,22 +164,20 @@ export class RemoteSession implements BackendSession {
   }
 
   async request<Method extends SessionMethod>(
-    given: Method,
+    method: Method,
     params: SessionParams<Method>,
     signal = this.#closed.signal,
   ): Promise<SessionResults[Method]> {
-    if (given === "_stemcode/history") return { prompts: this.#typedPrompts } as SessionResults[Method];
-    if (!Object.hasOwn(RESULTS, given))
-      throw new StemError("refused", "That does not work in a server's session.");
-    const method = given as Relayed;
+    const name: SessionMethod = method;
+    if (name === "_stemcode/history") return { prompts: this.#typedPrompts } as SessionResults[Method];
     const { server } = this.#options;
     const relay = async () => {
-      const { result } = await server.call("relay", { key: this.id, body: { method, params }, signal });
-      const checked = RESULTS[method].safeParse(result);
+      const { result } = await server.call("relay", { key: this.id, body: { method: name, params }, signal });
+      const checked = SESSION_REQUESTS[name].result.safeParse(result);
       if (!checked.success) throw unreadable(server.url, "a reply");
       return showAll(checked.data);
     };
-    return (await (this.#local?.request?.(method, params, relay) ?? relay())) as SessionResults[Method];
+    return (await (this.#local?.request?.(name, params, relay) ?? relay())) as SessionResults[Method];
   }
 
   /** Commits what this machine's own turns changed. Other people's turns go on. */

@@ -1,8 +1,7 @@
 // What a server says on its way to an ACP client: only what StemCode's agent could have sent, and nothing invisible.
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import * as z from "zod";
-import type { SessionResults } from "../protocol/extensions.ts";
-import type { RELAYED } from "../protocol/server/routes.ts";
+import { configOptions } from "../protocol/extensions.ts";
 import * as values from "../protocol/server/values.ts";
 import { makeVisible } from "../base/visible-text.ts";
 
@@ -20,24 +19,12 @@ const count = z.number().int().min(0);
 const ours = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.object({ stemcode: z.object(shape).partial().optional() }).nullish();
 
-const described = { name: z.string(), description: words };
-const configOptions = z.array(
-  z.object({
-    type: z.literal("select"),
-    id: z.string(),
-    ...described,
-    category: words,
-    currentValue: z.string(),
-    options: z.array(z.object({ value: z.string(), ...described })),
-  }),
-);
-
 /** Of the reply that opens a session. */
 export const opening = z.object({
   modes: z
     .object({
       currentModeId: z.string(),
-      availableModes: z.array(z.object({ id: z.string(), ...described })),
+      availableModes: z.array(z.object({ id: z.string(), name: z.string(), description: words })),
     })
     .nullish(),
   configOptions: configOptions.nullish(),
@@ -124,21 +111,3 @@ const update = z.discriminatedUnion("sessionUpdate", [
 export function checkUpdate(given: unknown): SessionUpdate | undefined {
   return showAll(update.safeParse(given).data);
 }
-
-export type Relayed = (typeof RELAYED)[number];
-
-export const RESULTS = {
-  "session/set_mode": z.unknown().transform(() => ({})),
-  "session/set_config_option": z.object({ configOptions }),
-  "_stemcode/changes/list": z.object({ turns: z.array(values.turnChanges) }),
-  "_stemcode/changes/read": values.fileChangeDetail,
-  "_stemcode/changes/decide": values.revertOutcome.omit({ modelNote: true }),
-  "_stemcode/mentions": z.object({
-    files: z.array(z.string()),
-    agents: z.array(z.object({ name: z.string(), description: z.string() })),
-  }),
-  "_stemcode/model": z.object({ id: z.string(), contextWindow: z.number() }),
-  "_stemcode/commit": z.unknown().transform(() => ({})),
-} satisfies {
-  [Method in Relayed]: z.ZodType<SessionResults[Method]>;
-};

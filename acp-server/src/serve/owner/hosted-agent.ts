@@ -1,23 +1,14 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import * as z from "zod";
-import { LiveSession } from "@stemcode/core/acp/live-session";
+import { type LiveSession, openLiveSession } from "@stemcode/core/acp/live-session";
 import { StemError } from "@stemcode/core/base/errors";
 import { TEAM_SERVER } from "@stemcode/core/commands/host";
 import type { Subscriber } from "@stemcode/core/protocol/agent/subscribers";
-import { extensionParams, type SessionParams } from "@stemcode/core/protocol/extensions";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { CHANGES_NOTIFICATION, type ChangesNotification, withMeta } from "@stemcode/core/protocol/meta";
-import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { SessionStore } from "@stemcode/core/session/store";
 import type { Executors } from "./executors.ts";
 import type { OwnerParts } from "./parts.ts";
 import { createRemoteExecutor } from "./remote-executor.ts";
-
-const PARAMS = {
-  ...extensionParams,
-  "session/set_mode": z.object({ modeId: z.string() }),
-  "session/set_config_option": z.object({ configId: z.string(), value: z.union([z.string(), z.boolean()]) }),
-};
 
 const refuse = () =>
   Promise.reject(new StemError("refused", "A server's session cannot reach other sessions."));
@@ -84,19 +75,7 @@ export async function hostAgent(
     host: TEAM_SERVER,
     params: { cwd: folder },
   };
-  const live = await LiveSession.open({ ...setup, conversation, openWorkplace }, sender);
+  const live = await openLiveSession({ ...setup, conversation, openWorkplace }, sender);
   live.subscribers.add(sender);
   return { live, sender };
-}
-
-/** Answers an ACP request that came through the API. */
-export function answerRequest(
-  live: LiveSession,
-  { method, params }: RouteBody<"relay">,
-  signal: AbortSignal,
-): Promise<unknown> {
-  const { data, error } = PARAMS[method].safeParse({ ...params, sessionId: live.id });
-  if (error) throw new StemError("usage", `The parameters are wrong. ${z.prettifyError(error)}`);
-  const { sessionId: _, ...checked } = { sessionId: "", ...data };
-  return live.request(method, checked as SessionParams<typeof method>, signal);
 }

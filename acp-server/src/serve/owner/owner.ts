@@ -1,3 +1,4 @@
+import { checkParams } from "@stemcode/core/protocol/extensions";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
 import type { Replica } from "../replica.ts";
 import type { DataOf } from "../session-events.ts";
@@ -6,7 +7,7 @@ import { Activity } from "./activity.ts";
 import { answerMessage, describeFailure } from "./answer-message.ts";
 import { Executors } from "./executors.ts";
 import type { HeldSession } from "./held-session.ts";
-import { answerRequest, hostAgent, type HostedAgent } from "./hosted-agent.ts";
+import { hostAgent, type HostedAgent } from "./hosted-agent.ts";
 import { PendingRequests } from "./pending-requests.ts";
 import type { OwnerParts } from "./parts.ts";
 import { watchForSleep } from "./executor-liveness.ts";
@@ -22,7 +23,7 @@ export const RETIRED = new Error("The session's owner has stopped.");
 
 export interface Owner {
   /** Answers an ACP request, also while a turn runs. */
-  relay(request: RouteBody<"relay">): Promise<Omit<DataOf<"relayed">, "relay">>;
+  relay({ method, params }: RouteBody<"relay">): Promise<Omit<DataOf<"relayed">, "relay">>;
   /** Works until the session has been idle for a while, or is stopped. Never rejects. */
   run(): Promise<void>;
   /** Stops as soon as another owner could carry on with nothing lost. */
@@ -66,11 +67,12 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
     return openAgent();
   }
 
-  async function relay(request: RouteBody<"relay">): ReturnType<Owner["relay"]> {
+  async function relay({ method, params }: RouteBody<"relay">): ReturnType<Owner["relay"]> {
     requests++;
     review();
     try {
-      return { result: await answerRequest((await openAgent()).live, request, session.signal) };
+      const { live } = await openAgent();
+      return { result: await live.request(method, checkParams(method, params), session.signal) };
     } catch (error) {
       return { error: replica.redactor.redactAll(describeFailure(error)) };
     } finally {

@@ -5,7 +5,7 @@ import { parseState, type SavedState } from "@stemcode/core/chat-view/model/save
 import { StemError } from "@stemcode/core/base/errors";
 import type { ViewMessage } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
-import { createRemoteAgent } from "@stemcode/core/remote/adapter";
+import { createRemoteAgent } from "@stemcode/core/remote/remote-backend";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
 import { storageKey } from "./account.ts";
 import { permitStream } from "./stream-permit.ts";

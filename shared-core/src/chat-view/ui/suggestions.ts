@@ -1,11 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
-import type { ExtensionResults } from "../../protocol/extensions.ts";
+import type { SessionResults } from "../../protocol/extensions.ts";
 import type { ClientSession } from "../../client/session.ts";
 import { matchesQuery } from "../text/format.ts";
 import { baseName } from "../text/paths.ts";
 import type { Entry } from "./listbox.tsx";
 
-type Mentions = ExtensionResults["_stemcode/mentions"];
+type Mentions = SessionResults["_stemcode/mentions"];
 
 /** Replaces the text from `start` up to the caret. `complete` says that it was already typed in full. */
 export type Insert = (start: number, text: string, complete: boolean) => void;

@@ -11,12 +11,6 @@ import {
 import * as z from "zod";
 import { codeOf, type ErrorCode, messageOf, StemError } from "../../base/errors.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import {
-  type ExtensionMethod,
-  extensionParams,
-  type SessionMethod,
-  type SessionParams,
-} from "../extensions.ts";
 import { type CloseMeta, type ErrorData, type LoadMeta, metaOf, SAVED_NOTIFICATION } from "../meta.ts";
 import { type Channel, createSubscriber } from "./acp-subscriber.ts";
 import type { OpenParams, SessionBackend } from "./backend.ts";
@@ -57,6 +51,7 @@ export interface StemCodeAgent {
 }
 
 interface Request<Params> {
+  method: string;
   client: AgentContext;
   params: Params;
   signal: AbortSignal;
@@ -104,12 +99,6 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
       throw new StemError("session_not_found", `Session ${sessionId} is not open. Load or resume it first.`);
     });
 
-  const forward = <Method extends SessionMethod>(method: Method) =>
-    inSession(({ session }, { params, signal }: Request<{ sessionId: string; _meta?: unknown }>) => {
-      const { sessionId: _, _meta, ...rest } = params;
-      return session.request(method, rest as SessionParams<Method>, signal);
-    });
-
   async function unsubscribe(own: Subscription): Promise<void> {
     subscriptions.delete(own);
     own.session.subscribers.remove(own.subscriber);
@@ -136,107 +125,125 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
     return { sessionId: session.id, response };
   }
 
-  const app = agent({ name: "stemcode" })
-    .onConnect(({ signal }) => {
-      connection = signal;
-      signal.addEventListener("abort", () => {
-        for (const { session, subscriber } of subscriptions) session.subscribers.remove(subscriber);
-      });
-    })
-    .onRequest(
-      "initialize",
-      reporting(async ({ params }) => {
-        capabilities = params.clientCapabilities ?? {};
-        auth = undefined;
-        const folders = backend.onUsersMachine ? { additionalDirectories: {} } : {};
-        return {
-          protocolVersion: PROTOCOL_VERSION,
-          agentInfo: { name: "stemcode", title: "StemCode", version: options.version },
-          authMethods: (await loadAuth())?.methods ?? [],
-          agentCapabilities: {
-            loadSession: true,
-            mcpCapabilities: { http: backend.onUsersMachine },
-            promptCapabilities: { image: true, embeddedContext: true },
-            sessionCapabilities: { list: {}, resume: {}, close: {}, delete: {}, ...folders },
-          },
-        };
-      }),
-    )
-    .onRequest(
-      "authenticate",
-      authenticateParams,
-      reporting(async ({ params }) => {
-        (await loadAuth())?.authenticate(params);
-        return {};
-      }),
-    )
-    .onRequest(
-      "session/new",
-      authenticated((request) =>
-        open(request, false).then(({ sessionId, response }) => ({ sessionId, ...response })),
-      ),
-    )
-    .onRequest(
-      "session/load",
-      authenticated(async (request) => (await open(request, true)).response),
-    )
-    .onRequest(
-      "session/resume",
-      authenticated(async (request) => (await open(request, false)).response),
-    )
-    .onRequest(
-      "session/list",
-      authenticated(async ({ params, signal }) => {
-        const offset = Number(params.cursor ?? 0);
-        if (!Number.isSafeInteger(offset) || offset < 0)
-          throw new StemError("usage", "The cursor is not one that session/list gave.");
-        const found = await backend.list(
-          { cwd: params.cwd ?? undefined, offset, limit: PAGE_SIZE + 1 },
-          signal,
-        );
-        return {
-          sessions: found.slice(0, PAGE_SIZE).map(({ detail: _detail, ...session }) => session),
-          nextCursor: found.length > PAGE_SIZE ? String(offset + PAGE_SIZE) : undefined,
-        };
-      }),
-    )
-    .onRequest(
-      "session/close",
-      inSession((own, { params, signal }) =>
-        own.end(signal, metaOf<CloseMeta>(params) ?? {}).finally(() => subscriptions.delete(own)),
-      ),
-    )
-    .onRequest(
-      "session/delete",
-      authenticated(async ({ params }) => {
-        const own = findFollowing(params.sessionId);
-        await own?.stopPrompts();
-        if (own) subscriptions.delete(own);
-        await sessions.delete(params.sessionId).catch((error: unknown) => {
-          if (codeOf(error) !== "session_not_found") throw error;
+  return (
+    agent({ name: "stemcode" })
+      .onConnect(({ signal }) => {
+        connection = signal;
+        signal.addEventListener("abort", () => {
+          for (const { session, subscriber } of subscriptions) session.subscribers.remove(subscriber);
         });
-      }),
-    )
-    .onRequest("session/set_mode", forward("session/set_mode"))
-    .onRequest("session/set_config_option", forward("session/set_config_option"))
-    .onRequest(
-      "session/prompt",
-      inSession((own, { params, signal }) => {
-        const stop = new AbortController();
-        // A client that withdraws its request wants a stop. One that goes away leaves the turn running.
-        signal.addEventListener("abort", () => connection?.aborted || stop.abort());
-        return own.prompt(params, stop, (id) => findFollowing(id) !== undefined);
-      }),
-    )
-    .onNotification(SAVED_NOTIFICATION, z.object({ path: z.string() }), ({ params }) => {
-      // An open session shows that the client has passed the token check.
-      if (listOpen().length > 0) backend.noteSaved?.(params.path);
-    })
-    .onNotification("session/cancel", ({ params }) => find(params.sessionId)?.cancel());
-
-  for (const method of Object.keys(extensionParams) as ExtensionMethod[])
-    app.onRequest<{ sessionId: string }, unknown>(method, extensionParams[method], forward(method));
-  return app;
+      })
+      .onRequest(
+        "initialize",
+        reporting(async ({ params }) => {
+          capabilities = params.clientCapabilities ?? {};
+          auth = undefined;
+          const folders = backend.onUsersMachine ? { additionalDirectories: {} } : {};
+          return {
+            protocolVersion: PROTOCOL_VERSION,
+            agentInfo: { name: "stemcode", title: "StemCode", version: options.version },
+            authMethods: (await loadAuth())?.methods ?? [],
+            agentCapabilities: {
+              loadSession: true,
+              mcpCapabilities: { http: backend.onUsersMachine },
+              promptCapabilities: { image: true, embeddedContext: true },
+              sessionCapabilities: { list: {}, resume: {}, close: {}, delete: {}, ...folders },
+            },
+          };
+        }),
+      )
+      .onRequest(
+        "authenticate",
+        authenticateParams,
+        reporting(async ({ params }) => {
+          (await loadAuth())?.authenticate(params);
+          return {};
+        }),
+      )
+      .onRequest(
+        "session/new",
+        authenticated((request) =>
+          open(request, false).then(({ sessionId, response }) => ({ sessionId, ...response })),
+        ),
+      )
+      .onRequest(
+        "session/load",
+        authenticated(async (request) => (await open(request, true)).response),
+      )
+      .onRequest(
+        "session/resume",
+        authenticated(async (request) => (await open(request, false)).response),
+      )
+      .onRequest(
+        "session/list",
+        authenticated(async ({ params, signal }) => {
+          const offset = Number(params.cursor ?? 0);
+          if (!Number.isSafeInteger(offset) || offset < 0)
+            throw new StemError("usage", "The cursor is not one that session/list gave.");
+          const found = await backend.list(
+            { cwd: params.cwd ?? undefined, offset, limit: PAGE_SIZE + 1 },
+            signal,
+          );
+          return {
+            sessions: found.slice(0, PAGE_SIZE).map(({ detail: _detail, ...session }) => session),
+            nextCursor: found.length > PAGE_SIZE ? String(offset + PAGE_SIZE) : undefined,
+          };
+        }),
+      )
+      .onRequest(
+        "session/close",
+        inSession((own, { params, signal }) =>
+          own.end(signal, metaOf<CloseMeta>(params) ?? {}).finally(() => subscriptions.delete(own)),
+        ),
+      )
+      .onRequest(
+        "session/delete",
+        authenticated(async ({ params }) => {
+          const own = findFollowing(params.sessionId);
+          await own?.stopPrompts();
+          if (own) subscriptions.delete(own);
+          await sessions.delete(params.sessionId).catch((error: unknown) => {
+            if (codeOf(error) !== "session_not_found") throw error;
+          });
+        }),
+      )
+      .onRequest(
+        "session/set_mode",
+        inSession(({ session }, { params, signal }) =>
+          session.request("session/set_mode", { modeId: params.modeId }, signal),
+        ),
+      )
+      .onRequest(
+        "session/set_config_option",
+        inSession(({ session }, { params: { configId, value }, signal }) =>
+          session.request("session/set_config_option", { configId, value }, signal),
+        ),
+      )
+      .onRequest(
+        "session/prompt",
+        inSession((own, { params, signal }) => {
+          const stop = new AbortController();
+          // A client that withdraws its request wants a stop. One that goes away leaves the turn running.
+          signal.addEventListener("abort", () => connection?.aborted || stop.abort());
+          return own.prompt(params, stop, (id) => findFollowing(id) !== undefined);
+        }),
+      )
+      .onNotification(SAVED_NOTIFICATION, z.object({ path: z.string() }), ({ params }) => {
+        // An open session shows that the client has passed the token check.
+        if (listOpen().length > 0) backend.noteSaved?.(params.path);
+      })
+      .onNotification("session/cancel", ({ params }) => find(params.sessionId)?.cancel())
+      // StemCode's own requests, whose schemas are loaded by the first of them.
+      .onRequest("*", async (request) => {
+        const { checkParams, isSessionMethod } = await import("../extensions.ts");
+        const { method } = request;
+        if (!isSessionMethod(method)) throw RequestError.methodNotFound(method);
+        const answer = inSession(({ session }, { params, signal }) =>
+          session.request(method, checkParams(method, params), signal),
+        );
+        return answer({ ...request, params: Object(request.params) });
+      })
+  );
 }
 
 export function serveSessions(backend: SessionBackend, options: HandlerOptions): StemCodeAgent {

@@ -1,4 +1,4 @@
-import { createQueue, type Queue } from "../../base/queue.ts";
+import { Queues } from "../../base/queue.ts";
 import type { CommitRequest } from "../executor.ts";
 import type { BackendSession, OpenRequest, SessionBackend } from "./backend.ts";
 
@@ -7,7 +7,7 @@ export class OpenSessions {
   readonly backend: SessionBackend;
   readonly #open = new Map<string, BackendSession>();
   /** One session is opened, closed and deleted in the order asked, so that no two of these overlap. */
-  readonly #queues = new Map<string, Queue>();
+  readonly #queues = new Queues();
   readonly #prompted = new WeakSet<BackendSession>();
   #isClosed = false;
 
@@ -24,7 +24,7 @@ export class OpenSessions {
       return session;
     };
     const { id } = request;
-    return id === undefined ? open() : this.#inOrder(id, async () => this.#open.get(id) ?? open());
+    return id === undefined ? open() : this.#queues.run(id, async () => this.#open.get(id) ?? open());
   }
 
   notePrompt(session: BackendSession): void {
@@ -38,7 +38,7 @@ export class OpenSessions {
 
   /** With `commit`, the session first makes its auto-commit. */
   close(session: BackendSession, commit?: { request: CommitRequest; signal: AbortSignal }): Promise<void> {
-    return this.#inOrder(session.id, async () => {
+    return this.#queues.run(session.id, async () => {
       if (this.#open.get(session.id) !== session) return;
       try {
         if (commit) await session.finish(commit.request, commit.signal);
@@ -52,7 +52,7 @@ export class OpenSessions {
   async delete(id: string): Promise<void> {
     const session = this.#open.get(id);
     if (session) await this.close(session);
-    await this.#inOrder(id, () => this.backend.delete(id));
+    await this.#queues.run(id, () => this.backend.delete(id));
   }
 
   isOpen(session: BackendSession): boolean {
@@ -64,11 +64,5 @@ export class OpenSessions {
     const sessions = [...this.#open.values()];
     this.#open.clear();
     await Promise.allSettled(sessions.map((session) => session.close()));
-  }
-
-  #inOrder<T>(id: string, task: () => Promise<T>): Promise<T> {
-    const queue = this.#queues.get(id) ?? createQueue();
-    this.#queues.set(id, queue);
-    return queue(task);
   }
 }

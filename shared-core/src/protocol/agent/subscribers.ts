@@ -49,7 +49,10 @@ export class Subscribers {
     this.#newest = opener;
     const newest = () => this.#newest.frontend;
     this.frontend = {
-      ...opener.frontend,
+      tools: opener.frontend.tools?.map((tool) => ({
+        ...tool,
+        run: (...call) => (newest().tools?.find(({ name }) => name === tool.name) ?? tool).run(...call),
+      })),
       get attended() {
         return newest().attended;
       },

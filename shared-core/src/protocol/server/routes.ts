@@ -1,6 +1,7 @@
 // The server's routes under `/v1`. The handlers, the clients and the OpenAPI file all come from this table.
 import type { AvailableCommand, NewSessionResponse, SessionUpdate } from "@agentclientprotocol/sdk";
 import * as z from "zod";
+import { SESSION_REQUESTS, type SessionMethod } from "../extensions.ts";
 import { acp, execution, sessionSummary } from "./events.ts";
 import * as values from "./values.ts";
 
@@ -64,17 +65,9 @@ const transcriptItem = z.discriminatedUnion("role", [
 ]);
 export type TranscriptItem = z.infer<typeof transcriptItem>;
 
-/** What `requests` relays to the agent. The parameters are ACP's, without `sessionId`. */
-export const RELAYED = [
-  "session/set_mode",
-  "session/set_config_option",
-  "_stemcode/changes/list",
-  "_stemcode/changes/read",
-  "_stemcode/changes/decide",
-  "_stemcode/mentions",
-  "_stemcode/model",
-  "_stemcode/commit",
-] as const;
+/** What `requests` relays to the agent. The parameters are ACP's, without `sessionId`. A client keeps its own history. */
+const relayed = z.enum(Object.keys(SESSION_REQUESTS) as SessionMethod[]).exclude(["_stemcode/history"]);
+export type Relayed = z.infer<typeof relayed>;
 
 export const ROUTES = {
   listWorkspaces: {
@@ -166,7 +159,7 @@ export const ROUTES = {
   relay: {
     route: "POST /sessions/:key/requests",
     summary: "Gives an ACP request to the agent, and waits for its answer",
-    body: z.object({ method: z.enum(RELAYED), params: z.record(z.string(), z.unknown()) }),
+    body: z.object({ method: relayed, params: z.record(z.string(), z.unknown()) }),
     reply: z.object({ result: z.unknown() }),
   },
   setExecution: {

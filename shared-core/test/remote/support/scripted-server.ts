@@ -5,7 +5,7 @@ import type { EditorOptions } from "../../../../acp-server/test/support/editor.t
 import { connectInProcess } from "../../../../acp-server/test/support/in-process.ts";
 import { startSite } from "../../../../acp-server/test/support/site.ts";
 import { gate } from "../../../../acp-server/test/support/wait.ts";
-import { createRemoteAgent, type RemoteAgentOptions } from "../../../src/remote/adapter.ts";
+import { createRemoteAgent, type RemoteAgentOptions } from "../../../src/remote/remote-backend.ts";
 import { createServerClient } from "../../../src/remote/server-client.ts";
 
 export const SUMMARY = {

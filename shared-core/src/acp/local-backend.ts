@@ -1,51 +1,32 @@
 import { RequestError } from "@agentclientprotocol/sdk";
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute } from "node:path";
-import { findProfile } from "../agent/profiles.ts";
+import { existsSync } from "node:fs";
+import { findProfile, listProfiles } from "../agent/profiles.ts";
 import { codeOf, StemError } from "../base/errors.ts";
 import { OWN_MACHINE } from "../commands/host.ts";
-import type { OpenParams, OpenRequest, SessionBackend } from "../protocol/agent/backend.ts";
+import type { OpenRequest, SessionBackend } from "../protocol/agent/backend.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import { type ErrorData, metaOf } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
 import { reportEditorSave } from "../workspace/journal/editor-saves.ts";
-import { toServerSettings } from "./editor-servers.ts";
-import { LiveSession } from "./live-session.ts";
+import type { Control } from "./control.ts";
+import { type LiveSession, openLiveSession } from "./live-session.ts";
+import { readOpenParams, resolveFolder } from "./open-params.ts";
 import { toChoices } from "./options.ts";
 import type { AgentOptions } from "./wiring.ts";
 import { openLocalWorkplace } from "./workplace.ts";
-import type { WorkspaceOptions } from "../executor/services.ts";
-
-export function resolveFolder(path: string): string {
-  if (isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    return realpathSync.native(path);
-  throw new StemError("usage", `${path} is not a folder. Give the absolute path of one that exists.`);
-}
-
-/** A client's folders and MCP servers, as an executor takes them. */
-export function readOpenParams({
-  cwd,
-  additionalDirectories = [],
-  mcpServers = [],
-}: OpenParams): Pick<WorkspaceOptions, "root" | "additionalDirectories" | "mcpServers"> {
-  return {
-    root: resolveFolder(cwd),
-    additionalDirectories: additionalDirectories.map(resolveFolder),
-    mcpServers: toServerSettings(mcpServers),
-  };
-}
 
 /** Flags beat what a resumed session chose earlier. */
 async function applyFlags(
-  live: LiveSession,
+  control: Control,
   { profile, model, thinking }: AgentOptions["flags"],
 ): Promise<void> {
-  const { conversation } = live.session;
+  const { conversation } = control.session;
   const earlier = conversation.choices;
+  const { profiles, problems } = control.additions();
   const choices = {
-    ...(profile && { profile: findProfile(live.profiles(), profile, live.additions().problems).name }),
-    ...(model && earlier.model && toChoices("model", model, [], live.provider())),
-    ...(thinking && earlier.thinking && toChoices("thinking", thinking, [], live.provider())),
+    ...(profile && { profile: findProfile(listProfiles(profiles), profile, problems).name }),
+    ...(model && earlier.model && toChoices("model", model, [], control.provider())),
+    ...(thinking && earlier.thinking && toChoices("thinking", thinking, [], control.provider())),
   };
   if (Object.keys(choices).length > 0) await conversation.append({ type: "choices", choices });
 }
@@ -60,7 +41,7 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
     root: string,
   ): Promise<Conversation> {
     if (id === undefined)
-      return previous ? (await copying()).createNext(previous) : createConversation(store, root);
+      return previous ? (await copying()).createNext(previous.control) : createConversation(store, root);
     const cwd = previous && (await store.readHeader(id)).cwd;
     if (cwd && cwd !== root)
       throw new StemError(
@@ -84,15 +65,20 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
         openLocalWorkplace({ ...setup, home, env, flags, frontend, sessionId: conversation.id });
       let live: LiveSession | undefined;
       try {
-        live = await LiveSession.open(
+        live = await openLiveSession(
           { ...options, host: OWN_MACHINE, params, root: setup.root, conversation, openWorkplace },
           opener,
         );
         if (previous) return live;
-        await applyFlags(live, flags);
+        await applyFlags(live.control, flags);
         // Editors show their sign-in buttons only on this error. Our own views run onboarding inside the session.
         const { capabilities } = opener;
-        if (id === undefined && !live.provider().id && capabilities.auth?.terminal && !metaOf(capabilities))
+        if (
+          id === undefined &&
+          !live.control.provider().id &&
+          capabilities.auth?.terminal &&
+          !metaOf(capabilities)
+        )
           throw RequestError.authRequired(
             { code: "no_provider" } satisfies ErrorData,
             "choose a model provider first",

@@ -1,0 +1,132 @@
+// A session's settings and choices: what commands and requests can see and change, and how subscribers hear of it.
+import { listProfiles } from "../agent/profiles.ts";
+import type { AgentSession } from "../agent/session.ts";
+import type { SessionControl } from "../commands/command.ts";
+import type { Subscribers } from "../protocol/agent/subscribers.ts";
+import type { CommitRequest } from "../protocol/executor.ts";
+import { CHANGES_NOTIFICATION, type DisplayMeta, withMeta } from "../protocol/meta.ts";
+import {
+  chooseProvider,
+  chooseToolOutput,
+  describeSelections,
+  type Selections,
+  toChoices,
+} from "./options.ts";
+import { type SessionSetup, wireSession } from "./wiring.ts";
+import { WorkQueue } from "./work-queue.ts";
+
+export interface Control extends SessionControl {
+  readonly queue: WorkQueue;
+  /** For a prompt, before other subscribers are shown it. */
+  redactAll<T>(value: T): T;
+  describe(): ReturnType<typeof describeSelections>;
+  setOption(id: string, value: string | boolean): Promise<void>;
+  /** Waits its turn in the queue. */
+  commit(request: CommitRequest, signal: AbortSignal): Promise<void>;
+  /** Tells StemCode's own clients what there is to review. */
+  announceChanges(): Promise<void>;
+  /** Sends a new subscriber what its menus show. A one-shot client has none. */
+  announceAll(isOneShot: boolean): Promise<void>;
+}
+
+export async function openControl(
+  setup: SessionSetup,
+  subscribers: Subscribers,
+  emit: AgentSession["emit"],
+): Promise<Control> {
+  const { store, home, env, flags, host, conversation } = setup;
+  const workplace = await setup.openWorkplace(subscribers.frontend);
+  const { executor, redactor } = workplace;
+  const settings = () => workplace.configuration().settings.Application;
+  const selections = (): Selections => ({
+    home,
+    settings: settings().Provider,
+    choices: conversation.choices,
+    profiles: additions.profiles,
+    modelFlag: flags.model,
+  });
+  const provider = () => chooseProvider(selections());
+  const describe = () => describeSelections(selections());
+  const toolOutput = () =>
+    chooseToolOutput(conversation.choices, additions.profiles, settings().Tools.toolOutput);
+  const session = wireSession(setup, workplace, provider, emit);
+  let additions = await executor.listAdditions({});
+  subscribers.editorTimeoutSeconds = () => settings().Tools.acpRequestTimeoutSeconds;
+
+  async function announceCommands(): Promise<void> {
+    const { listAvailableCommands } = await import("../commands/catalogue.ts");
+    emit({
+      sessionUpdate: "available_commands_update",
+      availableCommands: listAvailableCommands(additions, host),
+    });
+  }
+
+  function announceDisplay(): void {
+    if (subscribers.takeExtensions)
+      emit({ sessionUpdate: "session_info_update", ...withMeta<DisplayMeta>({ toolOutput: toolOutput() }) });
+  }
+
+  async function announcing(change: () => Promise<unknown>): Promise<void> {
+    const before = { ...describe(), toolOutput: toolOutput() };
+    await change();
+    if (toolOutput() !== before.toolOutput) announceDisplay();
+    const { modes, configOptions } = describe();
+    if (modes.currentModeId !== before.modes.currentModeId)
+      emit({ sessionUpdate: "current_mode_update", currentModeId: modes.currentModeId });
+    if (JSON.stringify(configOptions) !== JSON.stringify(before.configOptions))
+      emit({ sessionUpdate: "config_option_update", configOptions });
+  }
+
+  const control: Control = {
+    session,
+    store,
+    home,
+    env,
+    host,
+    queue: new WorkQueue(),
+    get root() {
+      return workplace.root();
+    },
+    configuration: () => workplace.configuration(),
+    additions: () => additions,
+    provider,
+    toolOutput,
+    describe,
+    learnSecret: (secret) => redactor.addProviderKey(secret),
+    redact: (text) => redactor.redact(text),
+    redactAll: (value) => redactor.redactAll(value),
+    choose: (choices) => announcing(() => conversation.append({ type: "choices", choices })),
+    setOption: async (id, value) =>
+      control.choose(toChoices(id, value, listProfiles(additions.profiles), provider())),
+    async reload() {
+      const commands = JSON.stringify(additions.commands);
+      await announcing(async () => {
+        await workplace.reload();
+        additions = await executor.listAdditions({});
+      });
+      if (JSON.stringify(additions.commands) !== commands) await announceCommands();
+    },
+    async commit(request, signal) {
+      const commit = async (stop: AbortSignal) =>
+        (await import("../agent/commit.ts")).commitChanges(session, request, stop);
+      await control.queue.run(commit, signal);
+      if (request.now) await control.announceChanges();
+    },
+    async announceChanges() {
+      if (subscribers.takeExtensions)
+        subscribers.notify(CHANGES_NOTIFICATION, { turns: await executor.listChanges({}) });
+    },
+    async announceAll(isOneShot) {
+      if (isOneShot) return announceDisplay();
+      await announceCommands();
+      announceDisplay();
+      if (conversation.last("user")) await control.announceChanges();
+      if (!session.frontend.attended) return;
+      // The provider may have gained or lost models.
+      const { refreshListing } = await import("../providers/models/refresh.ts");
+      if (await refreshListing({ provider: provider(), home, env }))
+        emit({ sessionUpdate: "config_option_update", configOptions: describe().configOptions });
+    },
+  };
+  return control;
+}
