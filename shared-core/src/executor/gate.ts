@@ -194,6 +194,7 @@ export function createGate(
       };
       const output = await services.record(turnId, effects, run, {
         limits,
+        signal,
         note: (text) => journalNotes.push(text),
       });
       // A command may have just written a secret file, and printed it.

@@ -10,6 +10,7 @@ import { isWithinLimit } from "./policy/judge-files.ts";
 /** The agent that makes a call, and the way to add a note to the call's result. */
 export interface Caller {
   limits: AgentLimits;
+  signal: AbortSignal;
   note(text: string): void;
 }
 

@@ -177,7 +177,12 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
         if (!scans) return journal.recordEdit(turnId, edited, run);
         const { findNamedFiles } = await import("../shell/analysis/named-files.ts");
         const bounds = caller && findBounds(caller, plan, { paths, notify });
-        return journal.recordCommand(turnId, run, { plan, bounds, names: findNamedFiles(plan) });
+        return journal.recordCommand(turnId, run, {
+          plan,
+          bounds,
+          names: findNamedFiles(plan),
+          signal: caller?.signal,
+        });
       };
       return exclusively(() => record().finally(() => autoCommit.noteChange()));
     },

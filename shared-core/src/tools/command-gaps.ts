@@ -19,6 +19,7 @@ export async function askForGaps(
   plan: CommandPlan,
   allowWrite: string[],
   { journal, paths }: Context,
+  signal: AbortSignal,
 ): Promise<CommandPlan> {
   if (!plan.canWrite) return plan;
   const asked = allowWrite.map((path) => paths.resolve(path));
@@ -32,7 +33,7 @@ export async function askForGaps(
     isUnconfined(plan) ||
     folders.some((path) => isWithin(path, gap)) ||
     [...asked, ...changed.map(({ path }) => path)].some((path) => isWithin(gap, path));
-  const gaps = (await journal.findGaps({ wait })).filter(isReached);
+  const gaps = (await journal.findGaps({ wait, signal })).filter(isReached);
   return gaps.length > 0 ? { ...plan, irreversible: gaps.map((gap) => nameGap(gap, paths)) } : plan;
 }
 

@@ -36,7 +36,7 @@ export function createShellCommand(options: ShellToolOptions): Tool {
     async prepare(input, context) {
       const engine = await shell.load();
       const planned = await engine.plan({ ...input, line: input.command }, context.limits, context.signal);
-      const plan = await askForGaps(planned, input.allowWrite ?? [], options);
+      const plan = await askForGaps(planned, input.allowWrite ?? [], options, context.signal);
       if (plan.background) shell.terminals.checkRoom();
       // Models send 0 for "not set".
       const asked =

@@ -30,6 +30,8 @@ export interface KnownFolder {
   /** Nothing in it is looked for: a tool rebuilds it, or it is a gap. */
   skipped: boolean;
   gap?: GapReason;
+  /** Its change time when it was last seen to be a folder that a tool rebuilds. */
+  rebuiltAt?: number;
   /** Git ignores it, or a folder around it. */
   ignored?: boolean;
   /** Absent until it has been listed. */

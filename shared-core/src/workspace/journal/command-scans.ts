@@ -1,5 +1,7 @@
 // One session's scans: the baseline from before a command, and the record of what differs afterwards.
 import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { isWithin } from "../path-policy.ts";
 import { type NamesChange, watchOtherWriters } from "./attribution.ts";
 import { type Gap, mergeGaps } from "./gaps.ts";
 import { type GitAccess, NO_GIT_ACCESS } from "./git/access.ts";
@@ -9,7 +11,7 @@ import { dropIntermediateCopies } from "./intermediate-copies.ts";
 import { collectGarbage } from "./pacer.ts";
 import { findPassingFiles } from "./passing-files.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
-import { openScanner, type Scanner } from "./scanner.ts";
+import { openScanner, type Preparation, type Scanner } from "./scanner.ts";
 import { releaseRoomIfNeeded, reserveRoom } from "./spare-room.ts";
 import { appendStep, baselineFolder, createStep, mirrorsFolder, noteStep } from "./steps.ts";
 import { copiesFolder, listStepsUnderWay } from "./storage.ts";
@@ -35,9 +37,9 @@ export interface OpenScan {
 
 export interface CommandScans {
   /** Brings the baseline up to date, or takes the first. */
-  prepare(): Promise<unknown>;
-  /** Prepares, and notes a step so that a crash leaves it undoable. `isCurrent` follows a `finish`, and saves a scan. */
-  begin(turnId: string, isCurrent?: boolean, access?: GitAccess): Promise<OpenScan>;
+  prepare(how: Preparation): Promise<unknown>;
+  /** Prepares, and notes a step so that a crash leaves it undoable. */
+  begin(turnId: string, how: Preparation, access?: GitAccess): Promise<OpenScan>;
   /** Brings only these files up to date in the baseline, and gives what had changed in them. */
   refresh(paths: readonly string[]): Promise<Change[]>;
   /** As of the latest scan. Undefined before the first. */
@@ -50,7 +52,11 @@ export interface CommandScans {
 
 export function createCommandScans(
   journal: WorkspaceJournal,
-  { running, budgetBytes }: { running: () => string; budgetBytes: () => number },
+  {
+    running,
+    budgetBytes,
+    onLongCopy,
+  }: { running: () => string; budgetBytes: () => number; onLongCopy: () => void },
 ): CommandScans {
   const { paths, own: log } = journal;
   let scanner: Scanner | undefined;
@@ -73,11 +79,13 @@ export function createCommandScans(
     rmSync(baselineFolder(running()), { recursive: true, force: true });
   }
 
-  async function prepare(isCurrent?: boolean): Promise<Scanner> {
+  async function prepare({ isCurrent, signal }: Preparation): Promise<Scanner> {
     const wanted = JSON.stringify([paths.roots, budgetBytes()]);
     for (
       let tries = 0;
-      !scanner || scope !== wanted || !(await scanner.prepare(isCurrent && !tries));
+      !scanner ||
+      scope !== wanted ||
+      !(await scanner.prepare({ isCurrent: isCurrent && tries === 0, signal }));
       tries++
     ) {
       if (tries === MAX_TRIES) throw new Error("its copies keep being deleted");
@@ -91,6 +99,7 @@ export function createCommandScans(
         roots: [...paths.roots],
         home: paths.home,
         limits: { ...SCAN_LIMITS, budgetBytes: budgetBytes() },
+        onLongCopy,
         listGitMirrors: () => listGitMirrors(),
       });
     }
@@ -105,9 +114,9 @@ export function createCommandScans(
     gaps: () => gaps && [...gaps, ...gitGaps],
     prepare,
     refresh: async (only) => (await scanner?.collect(log.store, only)) ?? [],
-    async begin(turnId, isCurrent, access = NO_GIT_ACCESS) {
+    async begin(turnId, how, access = NO_GIT_ACCESS) {
       const others = watchOtherWriters(journal);
-      const prepared = await prepare(isCurrent);
+      const prepared = await prepare(how);
       const git = (repositories ??= openGitRecorder(mirrorsFolder(running())));
       const before = await git.prepare(prepared.listGitEntries(), paths.roots, access);
       listGitMirrors = () => git.listMirrors(before);
@@ -131,7 +140,11 @@ export function createCommandScans(
         },
         async finish({ turnId, background, bounds, names }) {
           releaseRoomIfNeeded(running());
-          const changes = await others.subtract(() => prepared.collect(log.store), names);
+          // StemCode itself writes in `.stemcode` between the steps, as when it counts a budget.
+          const isOwn = (path: string) => background && isWithin(join(paths.root, ".stemcode"), path);
+          const changes = (await others.subtract(() => prepared.collect(log.store), names)).filter(
+            ({ path }) => !isOwn(path),
+          );
           gaps = prepared.listGaps();
           const found = await git.collect(before, prepared.listGitEntries(), log.folder);
           // An empty step would bring a turn that was undone back to life.

@@ -52,7 +52,9 @@ export function openObjectStore(session: string, { flush = false } = {}): Object
   }
 
   function copyIn(path: string, temporary: string): string {
-    cloneOrCopy(path, temporary);
+    // Without room for a copy, only a clone is tried, so that the attempt does not fill the disk.
+    if (fs.statSync(path).size <= measureDisk(folder).free) cloneOrCopy(path, temporary);
+    else fs.copyFileSync(path, temporary, fs.constants.COPYFILE_FICLONE_FORCE);
     fs.chmodSync(temporary, PRIVATE_FILE);
     if (flush) fs.appendFileSync(temporary, Buffer.alloc(0), { flush });
     // The file may have changed since it was hashed.
@@ -84,7 +86,6 @@ export function openObjectStore(session: string, { flush = false } = {}): Object
       try {
         const hash = hashFile(path);
         if (isStored(hash)) return hash;
-        if (fs.statSync(path).size > measureDisk(folder).free) return undefined;
         return add((temporary) => copyIn(path, temporary));
       } catch {
         return undefined;

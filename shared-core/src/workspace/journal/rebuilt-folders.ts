@@ -21,6 +21,10 @@ const MARKERS = new Set([
   "lcov-report", // Istanbul
 ]);
 
+/** Folders that are told by their parent, which only their tool makes. */
+const TOOL_PATHS =
+  /^(\.stemcode\/(cache|logs)|\.terraform\/providers|\.yarn\/(cache|unplugged)|bundle\/ruby)$/;
+
 /** A folder's name, the manifest that must lie beside it and, for a common name, what that manifest must say. */
 type Rule = [folder: RegExp, manifest: RegExp, says?: RegExp];
 
@@ -68,8 +72,7 @@ export function isRebuilt(folder: string, inside: string[], beside: string[]): b
   if (inside.some((name) => MARKERS.has(name))) return true;
   const name = basename(folder);
   if (name === "__pycache__") return inside.every((entry) => /\.(pyc|pyo|nbi|nbc)(\.\d+)?$/.test(entry));
-  if (name === "bundle" && basename(dirname(folder)) === "vendor") return inside.includes("ruby");
-  if (name === "providers" && basename(dirname(folder)) === ".terraform") return true;
+  if (TOOL_PATHS.test(`${basename(dirname(folder))}/${name}`)) return true;
   return RULES.some(
     ([names, manifest, says]) =>
       names.test(name) &&

@@ -30,6 +30,8 @@ export interface CommandOptions {
   plan?: GitPlan & { background: boolean };
   /** What it changes outside these is reverted. */
   bounds?: Bounds;
+  /** Cancels the copying that comes before it. */
+  signal?: AbortSignal;
 }
 
 export interface Recorder {
@@ -40,7 +42,7 @@ export interface Recorder {
   /** Keeps recording what changes until `ended`. Call it within the `recordCommand` that starts the job. */
   watchJob(ended: Promise<unknown>): Promise<void>;
   /** What undo could not restore, as of the latest scan. Before the first there is none, unless `wait` takes it. */
-  findGaps(options?: { wait?: boolean }): Promise<Gap[]>;
+  findGaps(options?: { wait?: boolean; signal?: AbortSignal }): Promise<Gap[]>;
   /** Takes the first baseline now, while the user is still deciding on a command that can write. */
   expectCommand(): void;
   /** Frees the baseline. Without this, the next process does. */
@@ -62,10 +64,21 @@ export function createRecorder(
   const { paths, own: log } = journal;
   const nameRunning = () => join(runningFolder(journal.folder), createOwnerName());
   let running = nameRunning();
-  const scans = createCommandScans(journal, { running: () => running, budgetBytes: copyBudgetBytes });
+  const scans = createCommandScans(journal, {
+    running: () => running,
+    budgetBytes: copyBudgetBytes,
+    onLongCopy: () =>
+      notify({
+        severity: "info",
+        title: "Copying large files, so that undo can restore them",
+        description: "Later runs reuse the copies while the files stay the same.",
+      }),
+  });
   const inOrder = createQueue();
   const warned = new Set<string>();
   let pruning: Promise<void> | undefined;
+  /** Cancels a first baseline that is being taken ahead of its command. */
+  let warming: AbortController | undefined;
   let stepRunning = false;
   let latestTurn = "";
   let runningJobs = 0;
@@ -149,7 +162,7 @@ export function createRecorder(
 
   async function beginBetween(isCurrent: boolean): Promise<void> {
     if (runningJobs <= 0) return;
-    between = await getReady(() => scans.begin(latestTurn, isCurrent)).catch(() => {
+    between = await getReady(() => scans.begin(latestTurn, { isCurrent })).catch(() => {
       warn(
         "Background commands are not being recorded",
         "Free some space on the disk, or stop them with /terminals.",
@@ -217,7 +230,9 @@ export function createRecorder(
     options: CommandOptions,
   ): Promise<T> {
     const isCurrent = await finishBetween();
-    const scan = await getReady(() => scans.begin(turnId, isCurrent, findGitAccess(options.plan)));
+    const scan = await getReady(() =>
+      scans.begin(turnId, { isCurrent, signal: options.signal }, findGitAccess(options.plan)),
+    );
     latestTurn = turnId;
     try {
       return await run();
@@ -231,17 +246,29 @@ export function createRecorder(
   function takeFirstBaseline(): Promise<void> {
     return inOrder(async () => {
       if (scans.gaps()) return;
+      const { signal } = (warming = new AbortController());
       // The command will try again, and report the failure.
-      await getReady(() => tidyUp().then(() => scans.prepare())).catch(() => {});
+      await getReady(() => tidyUp().then(() => scans.prepare({ signal }))).catch(() => {});
     });
+  }
+
+  /** Waits for something that is queued behind the first baseline, which an abort then cuts short. */
+  function afterWarming<T>(queued: Promise<T>, signal?: AbortSignal): Promise<T> {
+    const cancel = () => warming?.abort();
+    signal?.addEventListener("abort", cancel);
+    return queued.finally(() => signal?.removeEventListener("abort", cancel));
   }
 
   const recorder: Recorder = {
     recordEdit: (turnId, edited, run) => runStep(() => whileWriting(() => recordEdit(turnId, edited, run))),
-    recordCommand: (turnId, run, options = {}) => runStep(() => recordCommand(turnId, run, options)),
+    recordCommand: (turnId, run, options = {}) =>
+      afterWarming(
+        runStep(() => recordCommand(turnId, run, options)),
+        options.signal,
+      ),
     expectCommand: () => void takeFirstBaseline(),
-    async findGaps({ wait = false } = {}) {
-      if (wait && !scans.gaps()) await takeFirstBaseline();
+    async findGaps({ wait, signal } = {}) {
+      if (wait && !scans.gaps()) await afterWarming(takeFirstBaseline(), signal);
       return scans.gaps() ?? [];
     },
     async watchJob(ended) {
@@ -252,6 +279,7 @@ export function createRecorder(
     async close() {
       // An unfinished step stays, for the next process to recover.
       if (stepRunning) return;
+      warming?.abort();
       await inOrder(async () => {
         runningJobs = 0;
         await finishBetween();

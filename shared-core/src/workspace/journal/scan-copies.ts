@@ -3,9 +3,8 @@ import { constants } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { canReproduce } from "../git/blobs.ts";
-import { blobIdAt, readIndex } from "../git/index-file.ts";
-import { findRepository } from "../git/repository.ts";
-import { type Baseline, type KnownFile, trackedBelow } from "./baseline.ts";
+import { blobIdAt } from "../git/index-file.ts";
+import type { Baseline, KnownFile } from "./baseline.ts";
 import { measureDisk } from "./file-bytes.ts";
 import type { GapReason } from "./gaps.ts";
 import { hashPatiently, type KeptCopies } from "./kept-copies.ts";
@@ -19,6 +18,7 @@ import {
   SMALL_FILE_BYTES,
   tickOf,
 } from "./scan-limits.ts";
+import { createTrackedTest } from "./tracked-files.ts";
 import { readContent, type Stamp } from "./version.ts";
 
 export interface CopyContext {
@@ -31,10 +31,15 @@ export interface CopyContext {
   isFirst: boolean;
   /** The files that are no longer at their paths, which a suspect may have been moved from. */
   vanished: KnownFile[];
+  /** Stops the copying and spoils the baseline. The copies that are done stay for the next one. */
+  signal?: AbortSignal;
+  /** Told once that the copying will take long enough to be noticed. */
+  onLongCopy?: () => void;
 }
 
 /** Copies of large files leave this much of the disk free, or a tenth of a small disk. */
 const RESERVE_BYTES = 2 * 1024 ** 3;
+const LONG_COPY_BYTES = 256 * 1024 ** 2;
 
 /** Puts the suspects in the baseline, with a copy where one fits, and gives those that really differ. */
 export async function copySuspects(suspects: Suspect[], context: CopyContext): Promise<FileDifference[]> {
@@ -74,6 +79,7 @@ export async function copySuspects(suspects: Suspect[], context: CopyContext): P
 
   for (const { suspect } of ordered) {
     if (pacer.due()) await pacer.pause();
+    context.signal?.throwIfAborted();
     const { path, old, stamp } = suspect;
     const next: KnownFile = { path, ...stamp, origin: undefined, offset: 0, trust: "stamp" };
     if (!pack(suspect, next)) {
@@ -100,7 +106,7 @@ function holds(baseline: Baseline, known: KnownFile, bytes: Buffer): boolean {
 }
 
 /** Gives a function that keeps a copy of a file within the budget and the disk, or says why it cannot. */
-function createKeeper(suspects: Suspect[], { baseline, copies, limits, vanished }: CopyContext) {
+function createKeeper(suspects: Suspect[], { baseline, copies, limits, vanished, onLongCopy }: CopyContext) {
   const replaced = new Set(suspects.map(({ path }) => path));
   const held = [...baseline.files.values()].filter(
     ({ path, origin }) => origin === "kept" && !replaced.has(path),
@@ -112,7 +118,8 @@ function createKeeper(suspects: Suspect[], { baseline, copies, limits, vanished 
   let budget = limits.budgetBytes - total(held.filter(({ path }) => !isTracked(path)));
   // Copies never use more of the disk than they leave, since undo needs room to put the files back.
   const { free, size } = measureDisk(copies.folder);
-  let room = Math.min((free - total(held)) / 2, free - Math.min(RESERVE_BYTES, size / 10));
+  let copied = 0;
+  const room = Math.min((free - total(held)) / 2, free - Math.min(RESERVE_BYTES, size / 10));
   const identify = ({ ino, size, mtimeMs }: Stamp) => `${ino}:${size}:${mtimeMs}`;
   const movable = new Map(vanished.map((file) => [identify(file), file]));
 
@@ -128,6 +135,12 @@ function createKeeper(suspects: Suspect[], { baseline, copies, limits, vanished 
     return true;
   }
 
+  function copy(file: KnownFile): Promise<GapReason | undefined> {
+    if (copied <= LONG_COPY_BYTES && copied + file.size > LONG_COPY_BYTES) onLongCopy?.();
+    copied += file.size;
+    return copies.copy(file);
+  }
+
   return async ({ old, device }: Suspect, file: KnownFile): Promise<GapReason | undefined> => {
     const cost = isTracked(file.path) ? 0 : file.size;
     if (!copies.has(file)) {
@@ -136,32 +149,12 @@ function createKeeper(suspects: Suspect[], { baseline, copies, limits, vanished 
       const hasCopy =
         (await share(movable.get(identify(file)) ?? old, file)) ||
         (file.size > SMALL_FILE_BYTES && (await copies.clone(file, device)));
-      const obstacle = cost > 0 && cost > budget ? "budget" : file.size > room ? "disk" : undefined;
+      const obstacle = cost > 0 && cost > budget ? "budget" : copied + file.size > room ? "disk" : undefined;
       if (!hasCopy && obstacle) return (await copies.clone(file, device)) ? undefined : obstacle;
-      const failure = hasCopy ? undefined : await copies.copy(file);
+      const failure = hasCopy ? undefined : await copy(file);
       if (failure) return failure;
-      if (!hasCopy) room -= file.size;
     }
     budget -= cost;
     return undefined;
-  };
-}
-
-function createTrackedTest(): (path: string) => boolean {
-  const byFolder = new Map<string, Set<string>>();
-  const byTop = new Map<string, Set<string>>();
-  function listTracked(folder: string): Set<string> {
-    const repository = findRepository(folder);
-    if (!repository) return new Set();
-    const { top } = repository;
-    const index = byTop.has(top) ? undefined : readIndex(repository);
-    if (!byTop.has(top))
-      byTop.set(top, new Set(index && Array.from(trackedBelow(index, top), ([path]) => path)));
-    return byTop.get(top)!;
-  }
-  return (path) => {
-    const folder = dirname(path);
-    if (!byFolder.has(folder)) byFolder.set(folder, listTracked(folder));
-    return byFolder.get(folder)!.has(path);
   };
 }

@@ -35,8 +35,8 @@ export interface FolderFindings {
    * separator, only what lay below is gone.
    */
   shadowed: string[];
-  /** A folder that is being covered has since become one that a tool rebuilds, as in the middle of an install. */
-  coversTooMuch?: boolean;
+  /** A folder has become one that a tool rebuilds, as in the middle of an install, or has ceased to be one. */
+  needsNewBaseline?: boolean;
 }
 
 type Skipping = "rebuilt" | "entries" | "unreadable";
@@ -54,6 +54,8 @@ export async function scanFolders(baseline: Baseline, scope: FolderScope): Promi
     baseline.folders.set(path, { mode: 0, skipped: path === scope.home, ...(ignored && { ignored }) });
   };
 
+  const listSiblings = (path: string) => baseline.folders.get(dirname(path))?.listing?.names.split("/") ?? [];
+
   /** Says why a folder is to be left out instead. Only a new one can be: what is known stays covered. */
   function list(path: string, folder: KnownFolder, stat: Stats, inspectedMs: number): Skipping | undefined {
     const entries = readEntries(path);
@@ -65,9 +67,9 @@ export async function scanFolders(baseline: Baseline, scope: FolderScope): Promi
     const parent = isRoot ? undefined : baseline.folders.get(dirname(path))?.listing;
     if (repository || isRoot) delete folder.ignored;
     else if (ignoresEverything(text)) folder.ignored = true;
-    if (folder.ignored && isRebuilt(path, names, parent?.names.split("/") ?? [])) {
+    if (folder.ignored && isRebuilt(path, names, listSiblings(path))) {
       if (fresh.has(path)) return "rebuilt";
-      found.coversTooMuch = true;
+      found.needsNewBaseline = true;
     }
     if (repository) scope.onRepository?.(repository);
 
@@ -128,6 +130,13 @@ export async function scanFolders(baseline: Baseline, scope: FolderScope): Promi
       // Another user's closed folder, such as a database container's, is one that no command can empty.
       const isOutOfReach = skipping === "unreadable" && stat.uid !== process.getuid?.();
       if (skipping !== "rebuilt" && !isOutOfReach) folder.gap = skipping;
+    }
+    if (skipping === "rebuilt" || renamed?.rebuiltAt !== undefined)
+      folder.rebuiltAt = renamed ? 0 : stat.ctimeMs;
+    if (folder.rebuiltAt !== undefined && folder.rebuiltAt !== stat.ctimeMs) {
+      folder.rebuiltAt = stat.ctimeMs;
+      const names = readEntries(path)?.map(({ name }) => name) ?? [];
+      found.needsNewBaseline ||= !folder.ignored || !isRebuilt(path, names, listSiblings(path));
     }
     if (folder.skipped) scope.skippedIds.set(id, folder);
     if (folder.mode === stat.mode) return;

@@ -14,6 +14,7 @@ import { type FileDifference, scanFiles } from "./scan-files.ts";
 import { type FolderFindings, type FolderScope, scanFolders } from "./scan-folders.ts";
 import type { ScanLimits } from "./scan-limits.ts";
 import { type StampThread, startStampThread } from "./stamps-ahead.ts";
+import { watchSkippedFolders } from "./tracked-files.ts";
 import { type Change, inspect } from "./version.ts";
 
 export interface ScannerOptions {
@@ -24,17 +25,21 @@ export interface ScannerOptions {
   roots: readonly string[];
   home: string;
   limits: ScanLimits;
+  onLongCopy?: () => void;
   /** Copies of the git folders as they were before the command. */
   listGitMirrors?: () => string[];
 }
 
+export interface Preparation {
+  /** A `collect` has just ended, so no further scan is needed. */
+  isCurrent?: boolean;
+  signal?: AbortSignal;
+}
+
 /** Finds what a command did, by comparing the workspace with a baseline. */
 export interface Scanner {
-  /**
-   * Brings the baseline up to date, on the disk too. False when it has to be replaced by a new one instead.
-   * With `isCurrent` it relies on the `collect` that has just ended.
-   */
-  prepare(isCurrent?: boolean): Promise<boolean>;
+  /** Brings the baseline up to date, on the disk too. False when it has to be replaced by a new one instead. */
+  prepare(how?: Preparation): Promise<boolean>;
   /** What changed since `prepare`, with the contents put in `store`. With `only`, it looks at no other file. */
   collect(store: ObjectStore, only?: readonly string[]): Promise<Change[]>;
   /** Makes the baseline on the disk the one of the latest `collect`. */
@@ -62,6 +67,7 @@ export function openScanner(options: ScannerOptions): Scanner {
   const { roots, home, limits } = options;
   const baseline = new Baseline(options.folder);
   const copies = new KeptCopies(options.copies);
+  const listNewlyTracked = watchSkippedFolders(baseline);
   const small = { files: limits.smallFiles, bytes: limits.smallBytes };
   /** The repositories whose blobs stand in for copies, as they were then. */
   const lenders = new Map<Repository, string>();
@@ -110,7 +116,11 @@ export function openScanner(options: ScannerOptions): Scanner {
 
   async function findDifferences(
     folders: FolderFindings,
-    { isFirst = false, ...which }: Parameters<typeof scanFiles>[2] & { isFirst?: boolean },
+    {
+      isFirst = false,
+      signal,
+      ...which
+    }: Parameters<typeof scanFiles>[2] & { isFirst?: boolean; signal?: AbortSignal },
   ): Promise<FileDifference[]> {
     const inspectedMs = Date.now();
     const { suspects, vanished } = await scanFiles(baseline, folders, which);
@@ -121,6 +131,8 @@ export function openScanner(options: ScannerOptions): Scanner {
       inspectedMs,
       isFirst,
       vanished,
+      signal,
+      onLongCopy: options.onLongCopy,
     });
     const differences = [...vanished.map((old) => ({ path: old.path, old })), ...changed];
     hasSpareCopies ||= [...vanished, ...suspects.map(({ old }) => old)].some((old) => old?.origin === "kept");
@@ -128,7 +140,7 @@ export function openScanner(options: ScannerOptions): Scanner {
     return differences;
   }
 
-  async function scan(): Promise<{ folders: Change[]; files: FileDifference[] }> {
+  async function scan(signal?: AbortSignal): Promise<{ folders: Change[]; files: FileDifference[] }> {
     const isFirst = baseline.folders.size === 0;
     const seeding: Promise<void>[] = [];
     const onRepository = (repository: Repository, root = repository.top) => {
@@ -151,8 +163,11 @@ export function openScanner(options: ScannerOptions): Scanner {
       findStamp = thread.beginScan();
     }
     if (folders.newFiles.length > limits.smallFiles) stopYoungHeapGrowth();
-    rulesChanged ||= folders.coversTooMuch === true;
-    return { folders: folders.changes, files: await findDifferences(folders, { isFirst, findStamp }) };
+    rulesChanged ||= folders.needsNewBaseline === true;
+    return {
+      folders: folders.changes,
+      files: await findDifferences(folders, { isFirst, findStamp, signal }),
+    };
   }
 
   /** A path that a scan would not reach, as in a rebuilt folder, stays out of the baseline. */
@@ -172,6 +187,12 @@ export function openScanner(options: ScannerOptions): Scanner {
     );
   }
 
+  async function addNewlyTracked(): Promise<void> {
+    const tops = [...roots, ...listGitEntries().map((entry) => dirname(entry))];
+    const newFiles = listNewlyTracked(tops.flatMap((top) => findRepository(top) ?? []));
+    await findDifferences({ changes: [], newFiles, shadowed: [] }, { known: [] });
+  }
+
   function* listKept(): Generator<KnownFile> {
     for (const file of baseline.files.values()) if (file.origin === "kept") yield file;
   }
@@ -183,13 +204,14 @@ export function openScanner(options: ScannerOptions): Scanner {
   }
 
   return {
-    async prepare(isCurrent = false) {
+    async prepare({ isCurrent, signal } = {}) {
       // After a garbage collection, which rewrites the packs, git may no longer keep the blobs that were relied on.
       const lent = [...lenders].every(([repository, stamp]) => stampLender(repository) === stamp);
       if (!lent || rulesChanged || baseline.packSize > 4 * limits.packedBytes || !baseline.isOnDisk())
         return false;
       if (!areCopiesIntact()) return false;
-      if (!isCurrent) await scan();
+      if (!isCurrent) await scan(signal);
+      await addNewlyTracked();
       baseline.flush();
       return !rulesChanged && areCopiesIntact();
     },

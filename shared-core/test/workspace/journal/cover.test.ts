@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { mergeGaps } from "../../../src/workspace/journal/gaps.ts";
 import { deleteJournal } from "../../../src/workspace/journal/journal.ts";
-import { useScratch } from "./scratch.ts";
+import { COMMIT_ALL, useScratch } from "./scratch.ts";
 
 describe("what the journal covers", () => {
   const create = useScratch();
@@ -47,6 +47,34 @@ describe("what the journal covers", () => {
     await scratch.run("t2", "touch env/pyvenv.cfg");
     await scratch.run("t3", "touch env/b");
     assert.deepEqual(await scratch.changed("t3"), []);
+  });
+
+  it("covers a rebuilt folder once its marker is gone, and a file in one once it is tracked", async () => {
+    const scratch = create({ ".gitignore": "a\nb\n" });
+    scratch.sh(`mkdir a b && touch a/x b/x a/CACHEDIR.TAG b/CACHEDIR.TAG && ${COMMIT_ALL}`);
+    await scratch.run("t1", "true");
+    scratch.sh("git add -f b/x");
+    await scratch.run("t2", "echo 1 | tee a/x b/x");
+    assert.deepEqual(await scratch.changed("t2"), ["modified b/x"]);
+    scratch.sh("rm a/CACHEDIR.TAG");
+    await scratch.run("t3", "rm a/x");
+    assert.deepEqual(await scratch.changed("t3"), ["deleted a/x"]);
+  });
+
+  it("does not take StemCode's own logs and counts for a background job's", async () => {
+    const scratch = create({ a: "" });
+    const { journal } = scratch;
+    await journal.recordCommand("t", () => journal.watchJob(new Promise(() => {})));
+    scratch.sh("mkdir -p .stemcode/logs && touch .stemcode/logs/audit .stemcode/budget.json && echo 1 > a");
+    assert.deepEqual(await scratch.changed("t"), ["modified a"]);
+  });
+
+  it("runs no command whose copying was cancelled", async () => {
+    const scratch = create({ a: "" });
+    const run = async () => scratch.sh("rm a");
+    await assert.rejects(scratch.journal.recordCommand("t", run, { signal: AbortSignal.abort() }));
+    await scratch.journal.recordCommand("t", run);
+    assert.deepEqual(await scratch.changed("t"), ["deleted a"]);
   });
 
   it("stores a large file once for a move, and not once for each command that changes it", async () => {
