@@ -11,7 +11,7 @@ interface LocalCommand extends AvailableCommand {
 const files = () => import("./show-files.ts");
 
 export const LOCAL_COMMANDS: LocalCommand[] = [
-  { name: "exit", description: "Commit the agent's changes and leave", run: (_, ui) => ui.leave() },
+  { name: "exit", description: "Offer to commit the agent's changes, and leave", run: (_, ui) => ui.leave() },
   {
     name: "clear",
     description: "Clear the screen; /new clears the conversation",

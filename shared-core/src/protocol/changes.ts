@@ -12,6 +12,8 @@ const changedFile = z.object({
   added: z.number(),
   removed: z.number(),
   binary: z.boolean(),
+  /** Whether StemCode has committed this change. Absent outside a git repository. */
+  committed: z.boolean().optional(),
   /** `command` changes were found by a scan, which cannot tell them from the user's own saves meanwhile. */
   source: z.enum(["edit", "command"]),
   /** Someone else may have made the change. Reverting it takes the user's answer: see `ChangeDecision`. */

@@ -19,6 +19,7 @@ export interface RevertQuestion extends Required<Pick<RevertOutcome, "message" |
 export class Review {
   turns = new Map<string, TurnChanges>();
   question: RevertQuestion | undefined;
+  isCommitting = false;
   readonly #session: ClientSession;
   readonly #host: HostLink;
   readonly #changed: () => void;
@@ -39,6 +40,23 @@ export class Review {
   get redoable(): TurnChanges | undefined {
     const turns = [...this.turns.values()];
     return turns[turns.findLastIndex((turn) => !turn.undone) + 1];
+  }
+
+  /** The latest turn with changes that could be committed. Its Commit offers those of the whole session. */
+  get committable(): TurnChanges | undefined {
+    return [...this.turns.values()].findLast(
+      ({ undone, files }) =>
+        !undone && files.some(({ committed, state }) => committed === false && state !== "reverted"),
+    );
+  }
+
+  /** The agent shows the commit as a question, and gives the result as a notice. */
+  async commit(): Promise<void> {
+    this.isCommitting = true;
+    this.#changed();
+    await this.#session.attempt(() => this.#session.call("_stemcode/commit", { ask: true, now: true }));
+    this.isCommitting = false;
+    await this.refresh();
   }
 
   async refresh(): Promise<void> {

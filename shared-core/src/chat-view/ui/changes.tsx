@@ -31,7 +31,12 @@ export function ChangesBar(props: {
     chat.outbox.send(command);
   };
   const action = (label: string, onClick: () => Promise<void>): VNode => (
-    <button type="button" class="text-button" disabled={busy} onClick={() => void onClick()}>
+    <button
+      type="button"
+      class="text-button"
+      disabled={busy || review.isCommitting}
+      onClick={() => void onClick()}
+    >
       {label}
     </button>
   );
@@ -49,6 +54,7 @@ export function ChangesBar(props: {
             !undone &&
             some("pending") &&
             action("Revert all", () => review.decide({ turnId, decision: "revert" }))}
+          {review.committable === turn && action("Commit", () => review.commit())}
           {review.redoable === turn && action("Redo", () => run("/redo"))}
         </span>
       </header>
@@ -109,6 +115,7 @@ function FileChanges({
           <Icon name="chevron" />
           <PathLabel path={path} />
           {tag && <span class="tag">{tag}</span>}
+          {file.committed && <span class="tag">committed</span>}
           {file.uncertain && (
             <span class="tag" title="You or another program may have made this change">
               uncertain

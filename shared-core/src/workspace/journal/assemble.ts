@@ -1,4 +1,4 @@
-import { createAuthorship } from "./authorship.ts";
+import { createAuthorship, markCommitted } from "./authorship.ts";
 import type { Journal, JournalOptions } from "./journal.ts";
 import { createRecorder } from "./recorder.ts";
 import { createReviewer } from "./review.ts";
@@ -28,7 +28,11 @@ export function assemble(options: JournalOptions): Journal {
         .recordCommand(turnId, run, how)
         .finally(() => how?.bounds && revertStrays(journal.own, how.bounds, undoStrays)),
     endTurn: (turnId, ...rest) => jobs.catchUp(turnId).then(() => parts.endTurn(turnId, ...rest)),
-    list: (...args) => jobs.catchUp().then(() => parts.list(...args)),
+    list: (...args) =>
+      jobs
+        .catchUp()
+        .then(() => parts.list(...args))
+        .then((turns) => markCommitted(journal, turns)),
     latest: (...args) => jobs.catchUp().then(() => parts.latest(...args)),
     findUndoTarget: () => jobs.catchUp().then(() => parts.findUndoTarget()),
     previewUndo: (...args) => jobs.catchUp().then(() => parts.previewUndo(...args)),

@@ -1,5 +1,7 @@
 // What auto-commit needs from the journal: which contents of a file are the agent's work alone.
 import { LIMITS } from "../../base/limits.ts";
+import type { TurnChanges } from "../../protocol/changes.ts";
+import { findRepository } from "../git/repository.ts";
 import { remainingOf, type Turn, type TurnFile } from "./session-log.ts";
 import { isFolderChange, isSame, readVersion, type Version } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
@@ -163,6 +165,18 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
       log.append({ type: "commit", turnIds: [...new Set(turns.map(({ turn }) => turn.id))], commit, paths });
     },
   };
+}
+
+export function markCommitted({ own, paths }: WorkspaceJournal, turns: TurnChanges[]): TurnChanges[] {
+  if (!findRepository(paths.root)) return turns;
+  const { committed } = own.read();
+  return turns.map((turn) => ({
+    ...turn,
+    files: turn.files.map((file) => ({
+      ...file,
+      committed: committed.get(file.path)?.has(turn.turnId) === true,
+    })),
+  }));
 }
 
 function isContent(version?: Version): boolean {
