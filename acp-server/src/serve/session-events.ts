@@ -1,9 +1,8 @@
 import type { Handover } from "@stemcode/core/protocol/handover";
-import { type ErrorCode, StemError } from "@stemcode/core/base/errors";
+import type { ErrorCode } from "@stemcode/core/base/errors";
 import type { Additions, CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
-import type { ServerStore } from "./store/store.ts";
 
 export type Answer = { user: string } & (
   | Omit<RouteBody<"postResult">, "executorId" | "intentId">
@@ -39,18 +38,3 @@ type PrivateEvent = {
 export type SessionEvent = (ServerEvent & { to?: string }) | PrivateEvent;
 
 export type DataOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>["data"];
-
-/** The event that a number in the state points to. */
-export async function readEvent<Type extends SessionEvent["type"]>(
-  store: ServerStore,
-  key: string,
-  id: number,
-  type: Type,
-): Promise<DataOf<Type>> {
-  const [event] = await store.readEvents(key, id - 1, 1);
-  if (event?.id === id && event.type === type) return event.data as DataOf<Type>;
-  throw new StemError(
-    "failed",
-    `Event ${id} of session ${key} is missing. Restore the server's data from a backup.`,
-  );
-}

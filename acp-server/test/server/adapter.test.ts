@@ -26,8 +26,12 @@ describe("the adapter, before a real server", () => {
     assert.match((await editor.prompt("Write a file")).text, /Written\.$/);
     assert.match(editor.approvals[0].toolCall.title, /^In the cloud: .*report\.txt/);
     const [{ turnId, files }] = (await editor.send("_stemcode/changes/list")).turns;
+    assert.deepEqual(
+      files.map(({ path }) => path),
+      ["/tmp/report.txt", "/workspace/a.txt"],
+    );
     assert.equal(
-      (await editor.send("_stemcode/changes/read", { turnId, path: files[0].path })).newText,
+      (await editor.send("_stemcode/changes/read", { turnId, path: files[1].path })).newText,
       "A\n",
     );
     assert.deepEqual((await editor.send("_stemcode/mentions", { query: "a.t" })).files, ["a.txt"]);

@@ -44,7 +44,7 @@ for (const remote of [false, true])
 
     it("/new commits and keeps the profile; /resume commits nothing, and stops no turn", async () => {
       let answer: unknown = "once";
-      const { world, editor } = await start({ approve: () => answer });
+      const { world, editor } = await start({ approve: () => answer, answer: () => "commit" });
       const first = editor.sessionId;
       world.provider.reply(edit("a.txt", "one", "two"), say("Done."), say("Say two"));
       await editor.prompt("apples");

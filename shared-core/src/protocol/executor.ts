@@ -166,9 +166,8 @@ export type TurnStart = z.infer<typeof turnStart>;
 export const turnOutcome = z.enum(["completed", "failed", "cancelled"]);
 export type TurnOutcome = z.infer<typeof turnOutcome>;
 
-const commandFile = z.object({ name: z.string(), text: z.string() });
 /** A document on its way between the two halves of a command such as `/export`. */
-export type CommandFile = z.infer<typeof commandFile>;
+const commandFile = z.object({ name: z.string(), text: z.string() });
 
 export const commandRequest = z.object({
   /** Without the slash. `!` and `!!` run a shell command. */

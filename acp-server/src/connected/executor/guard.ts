@@ -189,7 +189,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     },
     async importChanges(params, state, onProgress) {
       importId = params.turnId;
-      // The body shows the patch and asks. But why one does not apply tells what the files hold.
+      // The executor shows the patch and asks. But why one does not apply tells what the files hold.
       const adoption = await run("importChanges")(params, state, onProgress);
       if (state.approvals.some(agreed)) return adoption;
       if (refused(state)) return { status: "declined", message: "The user declined the changes." };

@@ -4,7 +4,7 @@ import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import { EXECUTOR_EVENTS, WATCHER_EVENTS } from "@stemcode/core/protocol/server/events";
-import { follow } from "../follow.ts";
+import { follow } from "../read-events.ts";
 import type { Owners } from "../owner/owners.ts";
 import type { Replica } from "../replica.ts";
 import type { SessionEvent } from "../session-events.ts";

@@ -6,16 +6,17 @@ import { CLOUD, findTarget, isSettled, type SessionState } from "../session-stat
 import { CloudExecutor } from "./cloud-executor.ts";
 import type { ExecutorRequest } from "./executor-request.ts";
 import { askAttached } from "./attached-executor.ts";
-import { move } from "./move.ts";
 import type { OwnerParts } from "./parts.ts";
 
 /** The session's executors, in the cloud and on a user's machine, and which of them a request goes to. */
 export class Executors {
   readonly cloud: CloudExecutor;
   #parts: OwnerParts;
+  #move: (signal: AbortSignal) => Promise<void>;
   #oneAtATime = createQueue();
 
-  constructor(parts: OwnerParts, watchers: Frontend) {
+  constructor(parts: OwnerParts, watchers: Frontend, move: (signal: AbortSignal) => Promise<void>) {
+    this.#move = move;
     this.#parts = parts;
     this.cloud = new CloudExecutor(parts, watchers);
   }
@@ -54,7 +55,7 @@ export class Executors {
     return this.#oneAtATime(async () => {
       while (findTarget(session.state) && !isSettled(session.state)) {
         signal.throwIfAborted();
-        await move(this.#parts, this, signal);
+        await this.#move(signal);
       }
     });
   }

@@ -2,8 +2,8 @@ import { EventEmitter, once } from "node:events";
 import { createQueue } from "@stemcode/core/base/queue";
 import { Conversation } from "@stemcode/core/session/conversation";
 import { announce, toLogHeader } from "../summary.ts";
-import { follow } from "../follow.ts";
-import { type DataOf, readEvent, type SessionEvent } from "../session-events.ts";
+import { follow, readEvent } from "../read-events.ts";
+import type { DataOf, SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
 import type { Draft, Lease, ServerStore, SessionRecord, StoredEvent } from "../store/store.ts";
 

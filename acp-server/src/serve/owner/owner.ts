@@ -9,6 +9,7 @@ import { Executors } from "./executors.ts";
 import type { HeldSession } from "./held-session.ts";
 import { hostAgent, type HostedAgent } from "./hosted-agent.ts";
 import { PendingRequests } from "./pending-requests.ts";
+import { move } from "./move.ts";
 import type { OwnerParts } from "./parts.ts";
 import { watchForSleep } from "./executor-liveness.ts";
 import { publishNotice, reachWatchers } from "./watchers.ts";
@@ -44,7 +45,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
   };
   await parts.pending.inherit();
   const watchers = reachWatchers(parts);
-  const executors = new Executors(parts, watchers);
+  const executors: Executors = new Executors(parts, watchers, (signal) => move(parts, executors, signal));
   const checkForSleep = watchForSleep(parts);
   const relaying = new Set<number>();
   let hosted: Promise<HostedAgent> | undefined;

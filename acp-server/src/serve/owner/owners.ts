@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import type { RouteBody } from "@stemcode/core/protocol/server/routes";
-import { follow } from "../follow.ts";
+import { follow } from "../read-events.ts";
 import type { Replica } from "../replica.ts";
 import { hasWork } from "../session-state.ts";
 import { HeldSession } from "./held-session.ts";

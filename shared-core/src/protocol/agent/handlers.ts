@@ -225,7 +225,10 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
           const stop = new AbortController();
           // A client that withdraws its request wants a stop. One that goes away leaves the turn running.
           signal.addEventListener("abort", () => connection?.aborted || stop.abort());
-          return own.prompt(params, stop, (id) => findFollowing(id) !== undefined);
+          const isShown = (id: string) => findFollowing(id) !== undefined;
+          return own.prompt(params, stop, async (command) =>
+            (await import("./switch-session.ts")).switchSession(own, { ...command, isShown }, stop.signal),
+          );
         }),
       )
       .onNotification(SAVED_NOTIFICATION, z.object({ path: z.string() }), ({ params }) => {

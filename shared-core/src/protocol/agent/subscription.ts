@@ -1,11 +1,14 @@
 import type { LoadSessionResponse, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
 import { StemError } from "../../base/errors.ts";
+import type { CommandRequest } from "../executor.ts";
 import { type CloseMeta, metaOf, type PromptMeta, type PromptRequestMeta } from "../meta.ts";
 import { parseCommand } from "../parse-command.ts";
 import type { Channel } from "./acp-subscriber.ts";
 import type { BackendSession } from "./backend.ts";
 import type { OpenSessions } from "./open-sessions.ts";
 import type { Subscriber } from "./subscribers.ts";
+
+export type TypedCommand = CommandRequest & { turnId: string; text: string };
 
 /**
  * One connection's use of one session. After a command such as `/new` it follows another session under the same
@@ -26,11 +29,11 @@ export class Subscription {
     this.subscriber = subscriber;
   }
 
-  /** `isShown` says whether this connection already follows a session. */
+  /** `switchSession` answers `/new` and `/resume`, which do not wait in the queue. */
   prompt(
     request: PromptRequest,
     stop: AbortController,
-    isShown: (id: string) => boolean,
+    switchSession: (command: TypedCommand) => Promise<PromptResponse>,
   ): Promise<PromptResponse> {
     const { session, sessions, subscriber: sender } = this;
     const { prompt } = request;
@@ -41,12 +44,8 @@ export class Subscription {
     const turnId = isUsable ? wanted : crypto.randomUUID();
     const text = prompt[0]?.type === "text" ? prompt[0].text : "";
     const command = parseCommand(text);
-    if (command?.name === "new" || command?.name === "resume") {
-      const typed = { ...command, turnId, text, isShown };
-      return import("./switch-session.ts")
-        .then(({ switchSession }) => switchSession(this, typed, stop.signal))
-        .finally(this.#track(stop));
-    }
+    if (command?.name === "new" || command?.name === "resume")
+      return switchSession({ ...command, turnId, text }).finally(this.#track(stop));
     sessions.notePrompt(session);
     const answered = session.prompt({ turnId, prompt, sender }, stop.signal).then(async (response) => {
       // A command such as `/fork` has written another session.

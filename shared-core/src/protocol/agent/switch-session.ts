@@ -2,18 +2,14 @@
 import type { PromptResponse } from "@agentclientprotocol/sdk";
 import { codeOf, messageOf, StemError } from "../../base/errors.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import type { CommandRequest } from "../executor.ts";
 import { type PromptMeta, withMeta } from "../meta.ts";
-import type { Subscription } from "./subscription.ts";
+import type { Subscription, TypedCommand } from "./subscription.ts";
 
 /** How many sessions a picker offers, a list prints, and the start of an id is looked for in. */
 const MOST = { offered: 200, printed: 20, searched: 1_000_000 };
 
-interface TypedCommand extends CommandRequest {
-  turnId: string;
-  text: string;
-  isShown: (id: string) => boolean;
-}
+/** `isShown` says whether this connection already follows a session. */
+type SwitchCommand = TypedCommand & { isShown: (id: string) => boolean };
 
 type Outcome = { message: string } & Pick<PromptMeta, "load" | "draft" | "failure">;
 
@@ -45,7 +41,7 @@ async function startNew(own: Subscription, draft: string, signal: AbortSignal): 
 async function reopen(
   own: Subscription,
   id: string,
-  { argument, isShown }: TypedCommand,
+  { argument, isShown }: SwitchCommand,
   signal: AbortSignal,
 ): Promise<Outcome> {
   if (id === own.session.id) return { message: "That is this session." };
@@ -65,7 +61,7 @@ async function reopen(
   }
 }
 
-async function resume(own: Subscription, command: TypedCommand, signal: AbortSignal): Promise<Outcome> {
+async function resume(own: Subscription, command: SwitchCommand, signal: AbortSignal): Promise<Outcome> {
   const start = command.argument.toLowerCase();
   const query = { cwd: own.session.params.cwd, offset: 0, limit: start ? MOST.searched : MOST.offered };
   const listed = await own.sessions.backend.list(query, signal);
@@ -97,7 +93,7 @@ async function resume(own: Subscription, command: TypedCommand, signal: AbortSig
 
 export async function switchSession(
   own: Subscription,
-  command: TypedCommand,
+  command: SwitchCommand,
   signal: AbortSignal,
 ): Promise<PromptResponse> {
   const { name, argument, turnId, text } = command;

@@ -1,3 +1,5 @@
+import { StemError } from "@stemcode/core/base/errors";
+import type { DataOf, SessionEvent } from "./session-events.ts";
 import type { ServerStore, StoredEvent } from "./store/store.ts";
 
 /**
@@ -38,4 +40,19 @@ export async function* follow(
     unwatch();
     signal.removeEventListener("abort", stop);
   }
+}
+
+/** The event that a number in the state points to. */
+export async function readEvent<Type extends SessionEvent["type"]>(
+  store: ServerStore,
+  key: string,
+  id: number,
+  type: Type,
+): Promise<DataOf<Type>> {
+  const [event] = await store.readEvents(key, id - 1, 1);
+  if (event?.id === id && event.type === type) return event.data as DataOf<Type>;
+  throw new StemError(
+    "failed",
+    `Event ${id} of session ${key} is missing. Restore the server's data from a backup.`,
+  );
 }
