@@ -123,6 +123,8 @@ export interface TurnChanges {
   turnId: string;
   undone: boolean;
   files: ChangedFile[];
+  /** What it did to git, in plain sentences. */
+  git?: string[];
 }
 
 export interface UndoOptions {

@@ -5,15 +5,21 @@ import type { Notice } from "@stemcode/core/protocol/frontend";
 import { listNames } from "@stemcode/core/base/list-names";
 
 const MARKS = { added: " (new)", deleted: " (deleted)", modified: "" };
+const SHOWN_GIT_CHANGES = 5;
 
-/** An edit shows its own diff, but nothing else would tell what the turn's commands did to the files. */
+/** An edit shows its own diff, but nothing else would tell what the turn's commands did to the files and to git. */
 export function describeChanges(turn: TurnChanges | undefined, root: string): Notice | undefined {
   const files = turn?.files.filter(({ source }) => source === "command") ?? [];
-  if (files.length === 0) return undefined;
+  const git = turn?.git ?? [];
+  if (files.length + git.length === 0) return undefined;
   const names = files.map(({ path, status }) => relative(root, path) + MARKS[status]);
-  return {
-    severity: "info",
-    title: `${countOf(files.length, "file")} changed while commands ran: ${listNames(names)}`,
-    description: "/diff shows the turn's changes, and /undo takes them back.",
-  };
+  const [title, ...rest] = [
+    ...(files.length > 0
+      ? [`${countOf(files.length, "file")} changed while commands ran: ${listNames(names)}`]
+      : []),
+    ...git.slice(0, SHOWN_GIT_CHANGES).map((sentence) => `Git: ${sentence}`),
+    ...(git.length > SHOWN_GIT_CHANGES ? [`Git: and ${git.length - SHOWN_GIT_CHANGES} more`] : []),
+    "/diff shows the turn's changes, and /undo takes them back.",
+  ];
+  return { severity: "info", title, description: rest.join("\n") };
 }

@@ -24,7 +24,7 @@ export function runScript(script: string, cwd: string, env: NodeJS.ProcessEnv): 
   return stdout;
 }
 
-const DESCRIBE = `git status --porcelain=v2 --branch; git for-each-ref --format='%(refname) %(objectname) %(symref)'
+const DESCRIBE = `git status --porcelain=v2 --branch; git for-each-ref --format='%(refname) %(objectname) %(symref)' refs/{heads,tags,remotes}
   git stash list --format='%H %gs'; git ls-files --stage -v; git config --local --list; git worktree list
   ls "$(git rev-parse --git-dir)" | grep -E '^(MERGE_HEAD|rebase-|CHERRY|BISECT_LOG|sequencer)'
   git fsck --no-dangling --connectivity-only; true`;

@@ -3,6 +3,7 @@ import { makeVisible } from "../base/visible-text.ts";
 import type { RevertOutcome } from "../protocol/executor.ts";
 import type { Choice } from "../protocol/frontend.ts";
 import { codeSpan } from "../protocol/markdown.ts";
+import { describeGitSkip, listGitRows } from "../workspace/journal/git/turn-git.ts";
 import { describeOrigin, describeSkip, isConflict, listRows } from "../workspace/journal/report.ts";
 import { statusOf } from "../workspace/journal/review.ts";
 import type { TurnFile } from "../workspace/journal/session-log.ts";
@@ -175,18 +176,21 @@ async function offerToStopJobs(
 async function confirm(
   context: Context,
   request: Request,
-  { files, blocked }: UndoPreview,
+  { files, blocked, git, commit }: UndoPreview,
   signal: AbortSignal,
 ): Promise<UndoOptions | string> {
   const { paths, frontend } = context;
-  const { scope, onConflict } = request.answers;
+  const { scope, onConflict, removeCommit } = request.answers;
   const uncertain = files.filter((file) => file.uncertain);
   // A scan cannot tell a command's writes from everything that the user saved meanwhile.
   const scanned = files.filter((file) => file.source === "command" && !file.uncertain);
   const edited = files.filter((file) => file.source === "edit" && !file.uncertain);
-  const isRisky = request.surprises.length + uncertain.length + (scope ? 0 : scanned.length) > 0;
+  const doubted = uncertain.length + git.done.filter((change) => change.uncertain).length;
+  const isRisky = request.surprises.length + doubted + (scope ? 0 : scanned.length + git.done.length) > 0;
+  const left = [...git.skipped.map(describeGitSkip), ...blocked.map((skip) => describeSkip(paths, skip))];
+  const offersCommit = commit !== undefined && !removeCommit;
   // Leaving a file alone loses nothing, so a script goes ahead and is told afterwards.
-  if (!isRisky && (blocked.length === 0 || onConflict || !frontend.attended)) return {};
+  if (!isRisky && (!frontend.attended || (!offersCommit && (left.length === 0 || onConflict)))) return {};
 
   const section = (title: string, rows: string[]) =>
     rows.length > 0 && `${title}\n\n${listRows([...new Set(rows)])}`;
@@ -194,38 +198,51 @@ async function confirm(
   const message = paragraphs(
     request.origin,
     ...request.surprises,
-    section(
-      "These will not be restored:",
-      blocked.map((skip) => describeSkip(paths, skip)),
-    ),
+    section("These will not be restored:", left),
+    section("Commands did this in git:", listGitRows(git.done)),
     section("You or another program may have made these changes:", uncertain.map(row)),
     section(
       "These changed while a command ran. Check for anything that you saved meanwhile:",
       scanned.map(row),
     ),
     section("The agent edited these:", edited.map(row)),
+    section("Then auto-commit did this:", commit ? [commit] : []),
   );
-  const hasConflicts = !onConflict && blocked.some(isConflict);
+  const hasConflicts =
+    !onConflict && (blocked.some(isConflict) || git.skipped.some(({ canForce }) => canForce));
+  const total = files.length + git.done.length;
   const options: (Option | false)[] = [
-    (files.length > 0 || !hasConflicts) && {
+    offersCommit && {
+      value: "commit",
+      label: "Undo, and remove the commit",
+      description: "Anything else in it becomes uncommitted again",
+      answers: { removeCommit: true },
+    },
+    (total > 0 || !hasConflicts) && {
       value: "yes",
-      label: blocked.length > 0 ? "Undo the rest" : "Undo everything",
+      label: offersCommit
+        ? "Undo, and keep the commit"
+        : left.length > 0
+          ? "Undo the rest"
+          : "Undo everything",
       description: "/redo puts it back exactly",
     },
-    uncertain.length > 0 &&
-      uncertain.length < files.length && {
+    doubted > 0 &&
+      doubted < total && {
         value: "certain",
         label: "Undo only what is surely the agent's",
         answers: { scope: "certain" },
       },
-    scanned.length > 0 &&
+    scanned.length + git.done.length > 0 &&
       edited.length > 0 && {
         value: "edits",
         label: "Undo only the edits",
         description: "Leaves alone what changed while a command ran",
         answers: { scope: "edits" },
       },
-    ...(hasConflicts ? CONFLICT_OPTIONS : []),
+    ...(hasConflicts ? CONFLICT_OPTIONS : []).filter(
+      ({ value }) => value !== "copy" || blocked.some(isConflict),
+    ),
   ];
   const question = { message, options: options.filter((option) => option !== false) };
   const answer = await choose(context, request, question, signal);

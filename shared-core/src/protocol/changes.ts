@@ -24,7 +24,13 @@ const changedFile = z.object({
 /** One file that a turn changed. */
 export type ChangedFile = z.infer<typeof changedFile>;
 
-export const turnChanges = z.object({ turnId: z.string(), undone: z.boolean(), files: z.array(changedFile) });
+export const turnChanges = z.object({
+  turnId: z.string(),
+  undone: z.boolean(),
+  files: z.array(changedFile),
+  /** What it did to git, in plain sentences. */
+  git: z.array(z.string()).optional(),
+});
 /** What one turn did to the workspace. */
 export type TurnChanges = z.infer<typeof turnChanges>;
 

@@ -22,7 +22,9 @@ export function ChangesBar(props: {
 }): VNode {
   const { turn, review, busy, offline } = props;
   const chat = useChat();
-  const { turnId, files, undone } = turn;
+  const { turnId, files, git = [], undone } = turn;
+  const [gitCount, moreGit] = usePaging(git.length, 5, "changes");
+  const subject = files.length > 0 ? countOf(files.length, "file") : "Git";
   const [count, more] = usePaging(files.length, 8, "files");
   const total = (key: "added" | "removed"): number => files.reduce((sum, file) => sum + file[key], 0);
   const some = (state: ReviewState): boolean => files.some((file) => file.state === state);
@@ -43,7 +45,7 @@ export function ChangesBar(props: {
   return (
     <section class={undone ? "changes undone" : "changes"} aria-label="Changes" inert={offline}>
       <header>
-        <h2>{`${countOf(files.length, "file")} ${undone ? "undone" : "changed"}`}</h2>
+        <h2>{`${subject} ${undone ? "undone" : "changed"}`}</h2>
         <Counts added={total("added")} removed={total("removed")} />
         <span class="tools">
           {!undone &&
@@ -61,6 +63,14 @@ export function ChangesBar(props: {
       {!undone && review.question?.decision.turnId === turnId && (
         <Question question={review.question} review={review} />
       )}
+      {git.length > 0 && (
+        <ul class="git-changes" aria-label="In git">
+          {git.slice(0, gitCount).map((sentence, at) => (
+            <li key={at}>{sentence}</li>
+          ))}
+        </ul>
+      )}
+      {moreGit}
       {files.slice(0, count).map((file) => (
         <FileChanges key={file.path} turn={turn} file={file} review={review} />
       ))}

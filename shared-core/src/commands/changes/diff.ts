@@ -1,7 +1,7 @@
 import type { Services } from "../../executor/services.ts";
 import type { ChangedFile, Hunk, TurnChanges } from "../../protocol/changes.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
-import { codeSpan, fence } from "../../protocol/markdown.ts";
+import { codeSpan, escapeMarkdown, fence } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { describeOrigin, listRows } from "../../workspace/journal/report.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
@@ -29,8 +29,11 @@ export async function showDiff(argument: string, services: Services): Promise<Co
     const files = turn.files.filter(
       ({ path, state }) => state !== "reverted" && (!within || isWithin(within, path)),
     );
-    if (files.length === 0) continue;
-    const summary = listRows(files.map((file) => describeFile(paths, file)));
+    const git = (within ? [] : (turn.git ?? [])).map((sentence) => `Git: ${escapeMarkdown(sentence)}`);
+    if (files.length + git.length === 0) continue;
+    const summary = [listRows(git), listRows(files.map((file) => describeFile(paths, file)))]
+      .filter(Boolean)
+      .join("\n");
     blocks.push(all ? `Turn ${at + 1}:\n\n${summary}` : summary);
     for (const file of files) {
       if (room <= 0) break;

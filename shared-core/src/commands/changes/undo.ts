@@ -7,6 +7,7 @@ const WORDS = new Map<string, UndoAnswers>([
   ["yes", { confirmed: true }],
   ["edits", { scope: "edits" }],
   ["certain", { scope: "certain" }],
+  ["commit", { removeCommit: true }],
   ["force", { onConflict: "overwrite" }],
   ["copy", { onConflict: "copy" }],
   ["skip", { onConflict: "leave" }],
@@ -14,7 +15,7 @@ const WORDS = new Map<string, UndoAnswers>([
 
 const USAGE =
   "Use /undo, /undo yes (without asking), /undo edits (not what commands changed) or /undo certain (not what " +
-  "someone else may have changed). For files in conflict, add one of force, copy and skip.";
+  "someone else may have changed). For files in conflict, add one of force, copy and skip. Add commit to remove the turn's auto-commit too.";
 
 export async function undo(
   argument: string,

@@ -43,7 +43,7 @@ export function applyRecord(history: History, record: LogRecord): void {
     case "settled": {
       const revert = reverts.findLast(({ id }) => id === record.id);
       if (!revert) history.damaged = true;
-      else if (record.type === "settled") settle(turns.get(revert.turnId), revert, record);
+      else if (record.type === "settled") settle(turns, revert, record);
       else revert.state = "unfinished";
       return;
     }
@@ -111,19 +111,24 @@ function applyStep(history: History, step: RecordOf<"step">): void {
   }
 }
 
-function settle(turn: Turn | undefined, revert: Revert, record: RecordOf<"settled">): void {
+function settle(turns: History["turns"], revert: Revert, record: RecordOf<"settled">): void {
+  const turn = turns.get(revert.turnId);
   const skipped = new Set(record.skipped);
   const undone = record.state === "undone";
   revert.state = record.state;
   revert.partial = record.partial;
   revert.moves = revert.moves.filter(({ path }) => !skipped.has(path));
-  revert.git &&= revert.git.filter((id) => !skipped.has(id));
+  revert.git = record.git;
   for (const { path, reviews } of revert.moves) {
     if (reviews) setReview(turn, path, undone ? reviews.to : reviews.from);
   }
-  for (const id of revert.git ?? []) {
-    if (undone) turn?.gitUndone.add(id);
-    else turn?.gitUndone.delete(id);
+  for (const { id, autoCommit } of revert.git ?? []) {
+    if (!undone) turn?.gitUndone.delete(id);
+    else if (!skipped.has(id)) turn?.gitUndone.add(id);
+    for (const other of autoCommit ? turns.values() : []) {
+      if (other.commit !== autoCommit && other.removedCommit !== autoCommit) continue;
+      [other.commit, other.removedCommit] = undone ? [undefined, autoCommit] : [autoCommit, undefined];
+    }
   }
   if (turn && revert.wholeTurn) turn.undone = undone && !record.partial;
 }

@@ -38,6 +38,8 @@ export type LogRecord =
       state: "undone" | "redone";
       /** The paths, and the ids of git changes, that were left as they were. */
       skipped: string[];
+      /** The git changes that were made, with what taking them back needs. */
+      git?: GitChange[];
       /** Something is left that another try could undo, so the turn does not count as undone. */
       partial?: boolean;
     }
@@ -57,10 +59,11 @@ export function relocate(record: LogRecord, formerRoots: string[], root: string)
   };
   if (record.type === "step") {
     for (const change of record.files) change.path = moved(change.path);
-    record.git &&= record.git.map((change) => mapGitPaths(change, moved));
     for (const file of record.files) file.movedFrom &&= file.movedFrom.map(moved);
   }
   if (record.type === "declined" || record.type === "commit") record.paths &&= record.paths.map(moved);
+  const holder = record.type === "revert" ? record.plan : record;
+  if ("git" in holder) holder.git &&= holder.git.map((change) => mapGitPaths(change, moved));
   if (record.type === "keep") for (const review of record.reviews) review[0] = moved(review[0]);
   if (record.type === "revert") for (const move of record.plan.moves) move.path = moved(move.path);
   if (record.type === "settled") {

@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { explainWriteError, type StagedWrite } from "../../system/atomic-write.ts";
 import { isDisposableSidecar } from "./databases.ts";
+import type { GitMoves } from "./git/move-git.ts";
 import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
@@ -30,6 +31,7 @@ export interface MoveResults {
   skipped: Skip[];
   /** Folders that were left as they are, mostly because they still hold something. Nobody needs to be told. */
   stayed: string[];
+  git?: GitMoves;
 }
 
 export function isFolderMove({ path, from, to }: Move): boolean {

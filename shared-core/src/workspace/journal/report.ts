@@ -4,6 +4,7 @@ import { listNames } from "../../base/list-names.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
+import { describeGitSkip, joinGitMoves, listGitRows } from "./git/turn-git.ts";
 import { isFolderMove, type MoveResults, type Skip } from "./moves.ts";
 import type { Move } from "./session-log.ts";
 
@@ -50,6 +51,8 @@ export interface Wording {
   headline: string;
   /** What the user did, for the model, such as `undid your last changes`. */
   deed: string;
+  /** Stands above the git changes. */
+  gitTitle?: string;
   notes?: string[];
 }
 
@@ -61,10 +64,15 @@ export function reportMoves(paths: PathPolicy, all: MoveResults[], wording: Word
   ];
   const name = (path: string) => codeSpan(paths.display(path));
   const row = ({ path, to }: Move) => `${to.kind === "absent" ? "Removed" : "Restored"} ${name(path)}`;
+  const git = joinGitMoves(all.map((results) => results.git));
+  const gitRows = listGitRows(git.done);
+  const inGit = gitRows.length > 0 && `${wording.gitTitle ?? "Taken back in git:"}\n\n${listRows(gitRows)}`;
+  const left = [...git.skipped.map(describeGitSkip), ...skipped.map((skip) => describeSkip(paths, skip))];
   const message = [
-    moved.length > 0 ? wording.headline : "No file was changed.",
+    moved.length + git.done.length > 0 ? wording.headline : "No file was changed.",
     listRows((files.length > 0 ? files : moved).map(row)),
-    skipped.length > 0 && `Left alone:\n\n${listRows(skipped.map((skip) => describeSkip(paths, skip)))}`,
+    inGit,
+    left.length > 0 && `Left alone:\n\n${listRows(left)}`,
     ...(wording.notes ?? []),
   ];
 
@@ -74,12 +82,16 @@ export function reportMoves(paths: PathPolicy, all: MoveResults[], wording: Word
   const note = [
     `The user ${wording.deed}. Read these files again before you rely on them or edit them.`,
     listRows(told.map(row)),
+    inGit,
     stayed.length > 0 && `Left as they were: ${listNames(stayed, MAX_ROWS)}.`,
   ];
   return {
     message: message.filter(Boolean).join("\n\n"),
-    conflicts: skipped.map(({ path }) => path),
-    ...(told.length > 0 && { modelNote: note.filter(Boolean).join("\n") }),
+    conflicts: [
+      ...skipped.map(({ path }) => path),
+      ...new Set(git.skipped.map(({ change }) => change.folder)),
+    ],
+    ...(told.length + gitRows.length > 0 && { modelNote: note.filter(Boolean).join("\n") }),
   };
 }
 

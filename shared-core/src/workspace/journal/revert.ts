@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { isDiskFull } from "./file-bytes.ts";
+import { isOpenSkip, moveGitChanges } from "./git/turn-git.ts";
 import { applyMoves, type MoveResults } from "./moves.ts";
 import { type ObjectStore, openObjectStore } from "./object-store.ts";
 import { withLock } from "./owners.ts";
@@ -16,7 +17,7 @@ export interface LoggedRevert {
   revert: Revert;
 }
 
-export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "scope"> & PlanOptions;
+export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "scope" | "git"> & PlanOptions;
 
 /** The copies that a revert makes may be all that is left of a file. */
 const safeStoreOf = (log: SessionLog) => openObjectStore(log.folder, { flush: true });
@@ -50,14 +51,15 @@ export async function revertFiles(
   targets: Target[],
   request: RevertRequest,
 ): Promise<MoveResults> {
-  const { group, by, wholeTurn, scope } = request;
+  const { group, by, wholeTurn, scope, onConflict } = request;
   const store = safeStoreOf(log);
   const { moves, blocked, partial } = await planRevert(store, turn, targets, request);
   if (moves.length === 0 && !wholeTurn) return { done: [], skipped: blocked, stayed: [] };
   const [id, at] = [randomUUID(), Date.now()];
   const plan: RevertPlan = { id, group, turnId: turn.id, by, at, wholeTurn, scope, partial, moves };
+  if (request.git?.length) plan.git = request.git;
   log.append({ type: "revert", plan });
-  const results = await settle(log, store, plan, "undone", request.onConflict === "leave");
+  const results = await settle(log, store, plan, "undone", onConflict);
   return { ...results, skipped: [...blocked, ...results.skipped] };
 }
 
@@ -76,21 +78,31 @@ export function redoRevert({ log, revert }: LoggedRevert): Promise<MoveResults> 
 async function settle(
   log: SessionLog,
   store: ObjectStore,
-  { id, moves, partial }: RevertPlan,
+  { id, moves, partial, git: changes }: RevertPlan,
   state: "undone" | "redone",
-  isLastTry = false,
+  onConflict?: PlanOptions["onConflict"],
 ): Promise<MoveResults> {
   const directed =
     state === "undone"
       ? moves
       : moves.map(({ path, from, to, unit }) => ({ path, from: to, to: from, unit }));
+  const direction = state === "undone" ? "undo" : "redo";
+  const git = await moveGitChanges(log.folder, changes, direction, { force: onConflict === "overwrite" });
   const results = await applyMoves(store, directed);
-  const skipped = [...results.skipped.map(({ path }) => path), ...results.stayed];
+  const skipped = [
+    ...results.skipped.map(({ path }) => path),
+    ...results.stayed,
+    ...git.skipped.map(({ change }) => change.id),
+  ];
   // A redo that failed to write stays open, so that the next one tries those files again.
-  const retries = state === "redone" && results.skipped.some(({ reason }) => isTemporary(reason));
-  const isOpen = !isLastTry && (partial || results.skipped.length > 0);
-  if (!retries) log.append({ type: "settled", id, state, skipped, partial: isOpen });
-  return results;
+  const retries =
+    state === "redone" &&
+    (results.skipped.some(({ reason }) => isTemporary(reason)) || git.skipped.some(({ failed }) => failed));
+  const isOpen =
+    onConflict !== "leave" && (partial || results.skipped.length > 0 || git.skipped.some(isOpenSkip));
+  if (!retries)
+    log.append({ type: "settled", id, state, skipped, partial: isOpen, git: changes && git.done });
+  return { ...results, git };
 }
 
 function isTemporary(reason: MoveResults["skipped"][number]["reason"]): boolean {

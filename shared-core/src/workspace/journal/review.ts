@@ -1,16 +1,18 @@
 import { randomUUID } from "node:crypto";
 import type { ChangeDecision, ChangedFile, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
 import { StemError } from "../../base/errors.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import type { RevertOutcome } from "../../protocol/executor.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { isWithin } from "../path-policy.ts";
+import { describeGitChanges } from "./git/change.ts";
 import { countLines, describeFile, diffFile, hunkId, reviewOf, statesOf } from "./hunks.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
 import type { Target } from "./plan-revert.ts";
 import { listRows, reportMoves } from "./report.ts";
 import { mayCopy, revertFiles, whileReverting } from "./revert.ts";
-import { isUndone, type Review, type TurnFile } from "./session-log.ts";
+import { isUndone, openGitChanges, type Review, type TurnFile } from "./session-log.ts";
 import { isFolderChange, type Version } from "./version.ts";
 import { type LoggedTurn, turnsOf, type WorkspaceJournal } from "./workspace-journal.ts";
 
@@ -26,7 +28,7 @@ export interface Reviewer {
   list(): Promise<TurnChanges[]>;
   read(turnId: string, path: string): Promise<FileChangeDetail>;
   decide(decision: ChangeDecision): Promise<RevertOutcome>;
-  /** What the turn changed. Undefined when no file. */
+  /** What the turn changed. Undefined when nothing. */
   endTurn(turnId: string): Promise<TurnChanges | undefined>;
   /** The session's latest changing turn that is not undone or, in a session without any, the workspace's. */
   latest(): Promise<FoundTurn | undefined>;
@@ -50,9 +52,13 @@ export function createReviewer(
       const label = uncertain && { uncertain };
       files.push({ path, status: statusOf(file), ...counts, source, state: review.state, ...label });
     }
+    const git = describeGitChanges(isUndone(turn) ? turn.git : openGitChanges(turn)).map((sentence) =>
+      makeVisible(redactFile(sentence, paths.root)),
+    );
     return {
       turnId: turn.id,
       undone: isUndone(turn),
+      ...(git.length > 0 && { git }),
       files: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
     };
   }
@@ -119,6 +125,10 @@ export function createReviewer(
     const outcome = reportMoves(paths, [results], {
       headline: `Reverted${isHunk ? " the hunk" : ""}. \`/redo\` puts it back.`,
       deed: `reviewed your changes and reverted ${isHunk ? "one hunk" : "some"} of them`,
+      notes:
+        !decision.path && openGitChanges(logged.turn).length > 0
+          ? ["What the turn did to git stays. `/undo` and `/rewind` take that back too."]
+          : [],
     });
     if (decision.onConflict || !results.skipped.some(({ reason }) => reason === "conflict")) return outcome;
     const choices: RevertOutcome["choices"] = [
@@ -142,12 +152,12 @@ export function createReviewer(
       await journal.recover();
       const turns: TurnChanges[] = [];
       for (const logged of turnsOf(journal.own)) turns.push(await summarize(logged));
-      return turns.filter(({ files }) => files.length > 0);
+      return turns.filter(isShown);
     },
     async endTurn(turnId) {
       const turn = journal.own.read().turns.get(turnId);
       const changes = turn && (await summarize({ log: journal.own, turn }));
-      return changes?.files.length ? changes : undefined;
+      return changes && isShown(changes) ? changes : undefined;
     },
     async latest() {
       await journal.recover();
@@ -167,6 +177,8 @@ export function createReviewer(
     decide: (decision) => whileReverting(journal, () => decide(decision)),
   };
 }
+
+const isShown = ({ files, git }: TurnChanges) => files.length > 0 || git !== undefined;
 
 export function statusOf({ before, after }: TurnFile): ChangedFile["status"] {
   return !isFile(before) ? "added" : isFile(after) ? "modified" : "deleted";

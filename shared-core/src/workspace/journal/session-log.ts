@@ -50,9 +50,11 @@ export interface Turn {
   /** It ended normally. */
   ended?: boolean;
   ranCommands: boolean;
-  /** A command of the turn committed, reset or switched branches. */
+  /** A command of the turn committed, reset or switched branches. Only format 1, which has no `git`, says so. */
   movedHead: boolean;
   commit?: string;
+  /** Its auto-commit, while an undo has that removed. */
+  removedCommit?: string;
 }
 
 /** One path's step in a revert. Redo takes the same step backwards. */
@@ -80,8 +82,8 @@ export interface RevertPlan {
   /** It leaves out something that another try could undo. */
   partial?: boolean;
   moves: Move[];
-  /** The ids of the turn's git changes that it takes back. */
-  git?: string[];
+  /** The git changes that it takes back. Once it has settled, those that it did. */
+  git?: GitChange[];
 }
 
 export interface Revert extends RevertPlan {

@@ -3,11 +3,21 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { OnConflict } from "../../protocol/changes.ts";
 import type { RevertOutcome } from "../../protocol/executor.ts";
+import type { GitChange } from "./git/change.ts";
+import type { GitMoves } from "./git/move-git.ts";
+import { findRemoval, joinGitMoves, listGitRows, previewGit, selectGitChanges } from "./git/turn-git.ts";
 import type { MoveResults, Skip } from "./moves.ts";
 import { planRevert, type Target } from "./plan-revert.ts";
 import { isConflict, reportMoves } from "./report.ts";
 import { finishRevert, mayCopy, redoRevert, revertFiles, revertsInReach, whileReverting } from "./revert.ts";
-import { isUndone, type Revert, type RevertPlan, type SessionLog, type TurnFile } from "./session-log.ts";
+import {
+  isUndone,
+  openGitChanges,
+  type Revert,
+  type RevertPlan,
+  type SessionLog,
+  type TurnFile,
+} from "./session-log.ts";
 import { LOG_FILE } from "./storage.ts";
 import { isFolderChange, type Version } from "./version.ts";
 import type { LoggedTurn, WorkspaceJournal } from "./workspace-journal.ts";
@@ -16,6 +26,8 @@ export interface UndoOptions {
   /** `edits` undoes only what file tools did. `certain` leaves out what someone else may have done. */
   scope?: RevertPlan["scope"];
   onConflict?: OnConflict;
+  /** Also removes the commit that the turns were auto-committed in, if it is still on top and not pushed. */
+  removeCommit?: boolean;
 }
 
 /** What `/undo` would act on, and why the user might not expect that. */
@@ -36,6 +48,9 @@ export interface UndoPreview {
   files: TurnFile[];
   /** The files that it would leave alone. */
   blocked: Skip[];
+  git: GitMoves;
+  /** Describes the auto-commit that it could remove. */
+  commit?: string;
 }
 
 export interface Undo {
@@ -80,29 +95,36 @@ export function createUndo(journal: WorkspaceJournal): Undo {
     const results = await finishAll();
     const turns = findOpenTurns(turnIds);
     const request = { ...options, group: chooseGroup(turns), by: journal.sessionId, mayCopy: canCopy };
+    const removal = options.removeCommit ? await findRemoval(turns, paths.root) : undefined;
     for (const logged of turns) {
       const scope = options.scope ?? findEarlierTry(logged)?.scope;
+      const git = selectGitChanges(logged.turn, scope, removal);
       results.push(
-        await revertFiles(logged, listTargets(logged, scope), { ...request, scope, wholeTurn: true }),
+        await revertFiles(logged, listTargets(logged, scope), { ...request, scope, git, wholeTurn: true }),
       );
     }
     const skipped = results.flatMap((result) => result.skipped);
+    const gitSkips = joinGitMoves(results.map(({ git }) => git)).skipped;
     const isOpen = findOpenTurns(turnIds).length > 0;
     const what = turns.length > 1 ? `${turns.length} turns` : "the turn";
     const outcome = reportMoves(paths, results, {
-      headline: `Undid ${skipped.length > 0 ? "part of " : ""}${what}. \`/redo\` puts it back.`,
+      headline: `Undid ${skipped.length + gitSkips.length > 0 ? "part of " : ""}${what}. \`/redo\` puts it back.`,
       deed: UNDID,
-      notes: [...(isOpen ? [adviseRetry(skipped)] : []), ...describeLimits(turns)],
+      notes: [...(isOpen ? [adviseRetry(skipped, gitSkips)] : []), ...describeLimits(turns)],
     });
     // The user has said what is to become of these.
     const settled = new Set(options.onConflict ? skipped.filter(isConflict).map(({ path }) => path) : []);
+    if (options.onConflict && gitSkips.every(({ canForce }) => canForce))
+      for (const { change } of gitSkips) settled.add(change.folder);
     return { ...outcome, conflicts: outcome.conflicts.filter((path) => !settled.has(path)) };
   }
 
   async function redo(): Promise<RevertOutcome | undefined> {
     const reverts = revertsInReach(journal);
     // A try that got nowhere has nothing to take back.
-    const group = reverts.findLast(({ revert }) => revert.moves.length > 0 || !revert.partial)?.revert.group;
+    const group = reverts.findLast(
+      ({ revert }) => revert.moves.length > 0 || revert.git?.length || !revert.partial,
+    )?.revert.group;
     if (group === undefined) return undefined;
     const results: MoveResults[] = [];
     for (const logged of reverts.filter(({ revert }) => revert.group === group).reverse()) {
@@ -111,6 +133,7 @@ export function createUndo(journal: WorkspaceJournal): Undo {
     return reportMoves(paths, results, {
       headline: "Put back what was undone.",
       deed: "put back changes of yours that they had undone",
+      gitTitle: "Done again in git:",
       notes: findUnfinished().length > 0 ? ["Run `/redo` again for the rest."] : [],
     });
   }
@@ -134,11 +157,16 @@ export function createUndo(journal: WorkspaceJournal): Undo {
 
     async previewUndo(turnIds, { scope, onConflict } = {}) {
       await journal.recover();
-      const preview: UndoPreview = { files: [], blocked: [] };
+      const turns = findOpenTurns(turnIds);
+      const scopeOf = (logged: LoggedTurn) => scope ?? findEarlierTry(logged)?.scope;
+      const select = (logged: LoggedTurn) => selectGitChanges(logged.turn, scopeOf(logged));
+      const git = await previewGit(turns, select, onConflict === "overwrite");
+      const [commit] = listGitRows((await findRemoval(turns, paths.root))?.changes ?? []);
+      const preview: UndoPreview = { files: [], blocked: [], git, commit };
       const expected = new Map<string, Version>();
-      for (const logged of findOpenTurns(turnIds)) {
+      for (const logged of turns) {
         const { log, turn } = logged;
-        const targets = listTargets(logged, scope ?? findEarlierTry(logged)?.scope);
+        const targets = listTargets(logged, scopeOf(logged));
         const plan = await planRevert(log.store, turn, targets, { onConflict, expected, mayCopy: canCopy });
         for (const { path, to } of plan.moves) expected.set(path, to);
         const blocked = new Set(plan.blocked.map(({ path }) => path));
@@ -200,7 +228,10 @@ function newestFirst(a: LoggedTurn, b: LoggedTurn): number {
   return order.indexOf(b.turn.id) - order.indexOf(a.turn.id);
 }
 
-function adviseRetry(skipped: Skip[]): string {
+function adviseRetry(skipped: Skip[], gitSkips: GitMoves["skipped"]): string {
+  if (gitSkips.some(({ canForce }) => canForce)) {
+    return "`/undo force` takes it back along with what was done since, which `/redo` brings back. `/undo skip` leaves it as it is.";
+  }
   if (!skipped.some(({ reason }) => reason === "conflict"))
     return "`/undo` tries the rest of this turn again, and `/undo skip` leaves it as it is.";
   return [
@@ -211,6 +242,9 @@ function adviseRetry(skipped: Skip[]): string {
   ].join("\n");
 }
 
+const movesHead = (change: GitChange) =>
+  change.kind === "head" || (change.kind === "ref" && change.after.checkedOut);
+
 function describeLimits(undone: LoggedTurn[]): string[] {
   const turns = undone.map(({ turn }) => turn);
   const since = undone.flatMap(({ log, turn }) =>
@@ -219,6 +253,7 @@ function describeLimits(undone: LoggedTurn[]): string[] {
   const commits = new Set(turns.flatMap(({ commit }) => commit ?? []));
   return [
     ...[...commits].map((commit) => `The commit ${commit} remains; only the files were changed.`),
-    since.some(({ movedHead }) => movedHead) && "A command committed or moved git's HEAD, and that remains.",
+    since.some((turn) => turn.movedHead || (!turns.includes(turn) && openGitChanges(turn).some(movesHead))) &&
+      "A command committed or moved git's HEAD, and that remains.",
   ].filter((note) => typeof note === "string");
 }

@@ -64,6 +64,8 @@ export type GitChange = GitPart & {
   summary?: string;
   /** Nothing in the command line accounts for it, so someone else may have done it meanwhile. */
   uncertain?: true;
+  /** The auto-commit that this is, as the turns in it name it. */
+  autoCommit?: string;
   /** Folders in the session's git store with the objects that either side needs. */
   kept?: string[];
 };

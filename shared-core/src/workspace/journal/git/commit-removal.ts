@@ -47,6 +47,7 @@ export async function planCommitRemoval(session: string, root: string, commit: s
       before: { value: parent, checkedOut: true },
       after: { value: id, checkedOut: true },
       own: [id],
+      autoCommit: commit,
       summary: await summarizeCommits(git, shortenRef(name), [parent], id),
     },
     {

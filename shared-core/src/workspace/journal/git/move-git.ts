@@ -113,7 +113,8 @@ export async function moveGit(
       models.delete(folder);
     }
     const model = await modelOf(folder);
-    if (!model) throw new Error(REASONS.gone);
+    if (!model)
+      return void skipped.push(...batch.map((change) => ({ change, reason: REASONS.gone, canForce: false })));
     const tips = [...model.refs.values()];
     const options = { store, direction, force, remaining: queue };
     const plan = await planRestore(model, batch, options);
@@ -132,10 +133,23 @@ export async function moveGit(
       else await restoreParts(first.folder, direction === "undo" ? batch.reverse() : batch);
     } catch (error) {
       models.clear();
-      skipped.push(...batch.map((change) => ({ change, reason: messageOf(error), canForce: false })));
+      skipped.push(
+        ...batch.map((change) => ({
+          change,
+          reason: messageOf(error),
+          canForce: false,
+          failed: true as const,
+        })),
+      );
     }
   }
-  const shown = skipped.filter(({ change }) => change.summary);
+  // A change without a sentence of its own goes unmentioned, unless nothing else in its batch would be mentioned.
+  const mentioned = new Set(skipped.flatMap(({ change }) => (change.summary ? change.batch : [])));
+  const shown = skipped.flatMap((skip) => {
+    if (skip.change.summary) return skip;
+    const isAlone = skip.change.kind === "index" && !mentioned.has(skip.change.batch);
+    return isAlone ? { ...skip, change: { ...skip.change, summary: "Changed what is staged" } } : [];
+  });
   return {
     done: direction === "undo" ? done.reverse() : done.map(reverse),
     skipped: shown.map((skip) => ({ ...skip, change: orient(skip.change) })),

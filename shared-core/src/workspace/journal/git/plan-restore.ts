@@ -31,6 +31,8 @@ export interface GitSkip {
   reason: string;
   /** The user may overrule it. Nothing is lost by that, since redo puts back what was there. */
   canForce: boolean;
+  /** It was tried, and `reason` is the error. */
+  failed?: true;
 }
 
 export interface RestorePlan {
@@ -215,6 +217,12 @@ export async function planRestore(
     plan.done.push(change);
   }
 
+  const commits = new Map([...model.heads.keys()].map((worktree) => [worktree, commitOf(model, worktree)]));
+  /** When a branch is forced back, its index and operation belong to a later commit than the one recorded. */
+  const asFound = <Change extends ChangeOf<"index" | "operation">>(change: Change): Change => ({
+    ...change,
+    after: { ...change.after, commit: commits.get(change.worktree ?? MAIN) },
+  });
   await planRefs();
   for (const change of changes) {
     if (change.kind === "stash") planStash(change);
@@ -224,8 +232,8 @@ export async function planRestore(
     else if (change.kind !== "index" && change.kind !== "operation") continue;
     else if (!model.heads.has(change.worktree ?? MAIN)) skip(change, "gone");
     else if (commitOf(model, change.worktree) !== change.before.commit) skip(change, "otherCommit");
-    else if (change.kind === "index") await planIndex(change);
-    else planOperation(change);
+    else if (change.kind === "index") await planIndex(asFound(change));
+    else planOperation(asFound(change));
   }
   return plan;
 }
