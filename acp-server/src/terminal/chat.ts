@@ -1,7 +1,6 @@
 // The session that a terminal shows, and what only a terminal does with it. It draws nothing.
 import type { AgentApp, Stream } from "@agentclientprotocol/sdk";
 import { untilAborted } from "@stemcode/core/base/abort";
-import { connectClient } from "@stemcode/core/client/connect";
 import { fromPrompt } from "@stemcode/core/client/draft";
 import { PromptQueue } from "@stemcode/core/client/prompt-queue";
 import type { ClientSession, Turn, TurnResult } from "@stemcode/core/client/session";
@@ -102,6 +101,8 @@ export class Chat {
   async open(link: AgentLink): Promise<void> {
     const view = this.#view;
     this.#link = link;
+    // Loaded only now, so that the first screen does not wait for it.
+    const { connectClient } = await import("@stemcode/core/client/connect");
     const client = (this.#client = connectClient(link.agent, {
       changed: view.changed,
       requested: view.requested,
