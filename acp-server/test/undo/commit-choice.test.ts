@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { needSandbox } from "../support/programs.ts";
 import { call, contentOf, edit, say, shell } from "../support/scripted-provider.ts";
+import { eventually } from "../support/wait.ts";
 import { createWorld, type World } from "../support/world.ts";
 
 const files = {
@@ -43,11 +44,13 @@ describe("an auto-commit", () => {
     const later = await world.connect();
     await later.load(editor.sessionId);
     assert.match(later.notices().at(-1)!, /Committed 1 file to main/);
+    await later.send("session/close");
+    assert.match(later.notices().at(-1)!, /skipped.*only made.txt \(your choice\)/);
   });
 
   it("is not made on a refusal, nor later with nobody to ask, nor when a view only lets go", async () => {
     const world = await createWorld({ files, git: true });
-    const answers = [undefined, "no", "add", ["a.txt"], "commit"];
+    const answers = [undefined, "no", "commit"];
     const editor = await world.connect({ answer: () => answers.shift() });
     const { sessionId } = editor;
     world.provider.reply(EDIT, say("Done."), say("Fix"), say("Fix"));
@@ -56,7 +59,7 @@ describe("an auto-commit", () => {
       await editor.send("session/close", meta);
       await editor.load(sessionId);
     }
-    assert.match(editor.notices().at(-1)!, /only a.txt \(you left it out before\).*\/autocommit now/);
+    assert.match(editor.notices().at(-1)!, /skipped.*a.txt \(you said no.*\/autocommit now/);
     assert.deepEqual([subjects(world), editor.forms.length], [["Start"], 2]);
 
     await editor.prompt("/autocommit off");
@@ -113,6 +116,22 @@ describe("an auto-commit", () => {
     world.provider.reply(say("Done."), say("Fix"));
     await world.run(["--continue", "-y", "-p", "again"], { env: { CI: "true" } });
     assert.deepEqual(committed(world), ["a.txt", "made.txt"]);
+  });
+
+  it("leaves out what only a background job may have written, until the user adds it", async () => {
+    const world = await createWorld({ files, git: true });
+    const answers = ["add", ["made.txt"], "commit"];
+    const editor = await world.connect({ answer: () => answers.shift() });
+    const job = shell("sh make.sh; sleep 60", { background: true });
+    const done = () => eventually(() => world.exists("made.txt")).then(() => say("Done."));
+    world.provider.reply(EDIT, job, done, say("One"), say("Two"));
+    await editor.prompt("go");
+    await editor.send("session/close", ASK);
+    assert.match(
+      editor.forms[0].message,
+      /^Commit 1 file[^]*Left out: `made.txt` \(changed while something else/,
+    );
+    assert.deepEqual([subjects(world)[0], committed(world)], ["Two", ["a.txt", "made.txt"]]);
   });
 
   it("commits unasked what commands name or are known to write", async () => {

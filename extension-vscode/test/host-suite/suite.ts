@@ -1,6 +1,6 @@
 // Runs inside the extension host, against the real view and the real agent.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import {
@@ -8,6 +8,7 @@ import {
   contentOf,
   edit,
   say,
+  shell,
   startProvider,
   type ScriptedProvider,
   type Step,
@@ -46,7 +47,7 @@ export function defineSuite({ before, after, afterEach, it }: Mocha.MochaGlobals
     mkdirSync(home);
     writeFileSync(
       join(home, "agent-profile.json"),
-      JSON.stringify({ Application: { Permissions: { file_write: "Allow" } } }),
+      JSON.stringify({ Application: { Permissions: { auto_approve_all_tools: true } } }),
     );
     Object.assign(process.env, {
       STEMCODE_HOME: home,
@@ -163,6 +164,20 @@ export function defineSuite({ before, after, afterEach, it }: Mocha.MochaGlobals
     await run("keepChange");
     await eventually(async () => (await lensLines(uri)) === "");
     assert.equal(readFileSync(path, "utf8"), expected);
+  });
+
+  it("does not count a save among the changes of a command that is running", async () => {
+    const [made, mine] = [join(first, "made.txt"), join(first, "mine.txt")];
+    const editor = await show(mine, "mine\n");
+    const line = "echo made > made.txt; until grep -q typed mine.txt; do sleep 0.1; done; sleep 2";
+    const turn = converse(() => run("applySuggestedChanges"), shell(line), say("Done."));
+    await eventually(() => existsSync(made));
+    await editor.edit((builder) => builder.insert(new vscode.Position(0, 0), "typed\n"));
+    await editor.document.save();
+    await turn;
+    const { document } = await vscode.window.showTextDocument(vscode.Uri.file(made));
+    await eventually(async () => (await lensLines(document.uri)) === "0");
+    assert.equal(await lensLines(editor.document.uri), "");
   });
 
   it("switches to the read-only profile for Plan Changes", async () => {

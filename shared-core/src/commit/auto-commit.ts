@@ -75,7 +75,8 @@ export function createAutoCommit(options: AutoCommitOptions): AutoCommit {
       notify({
         severity: "info",
         title: `Auto-commit is on: the agent's changes are committed to ${start.name} when this session ends.`,
-        description: "Nothing is pushed. Turn it off with /autocommit off.",
+        description:
+          "Nothing is pushed. Commit earlier with /autocommit now, or turn it off with /autocommit off.",
       });
     },
     forecast: async (signal) => (await load()).forecast(signal),

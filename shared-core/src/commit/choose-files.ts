@@ -18,12 +18,13 @@ export function findDoubt(file: Candidate, isOnlyWriter: boolean): Doubt | undef
     return { note: "from a turn that did not finish", offered: false, separable: true };
   if (file.finished === "earlier")
     return { note: "last changed by a turn that did not finish", offered: false };
-  if (file.declined) return { note: "you left it out before", offered: false, separable: true };
+  if (file.declined === "files") return { note: "your choice", offered: false, separable: true };
   if (file.uncertain && !isOnlyWriter)
     return { note: "changed while something else was running, so it may not be the agent's", offered: false };
   if (file.unnamed && !isOnlyWriter)
     return { note: "changed during a command that does not name it, so it may be yours", offered: true };
   if (file.finished === "latest") return { note: "partly from a turn that did not finish", offered: true };
+  if (file.declined) return { note: "you said no to committing it before", offered: true };
   return undefined;
 }
 
@@ -31,7 +32,7 @@ export function findDoubt(file: Candidate, isOnlyWriter: boolean): Doubt | undef
 export function describeDoubts(files: Candidate[], isOnlyWriter: boolean): string {
   const names = new Map<string, string[]>();
   for (const file of files) {
-    const note = findDoubt(file, isOnlyWriter)?.note ?? "as you chose";
+    const note = findDoubt(file, isOnlyWriter)?.note ?? "your choice";
     if (!names.has(note)) names.set(note, []);
     names.get(note)?.push(file.name);
   }

@@ -23,6 +23,7 @@ type Selection =
   | { type: "ready"; plan: ReadyPlan; files: Candidate[] };
 
 const CHOOSE_YOURSELF = "To choose what to commit, run /autocommit now in this session, or use git.";
+const pathsOf = (files: Candidate[]) => files.map(({ path }) => path);
 const NOTHING = "There was nothing to commit.";
 
 /** `findBranch` gives undefined when auto-commit does not apply. */
@@ -65,10 +66,7 @@ export function createCommitter(
   ): Promise<string> {
     const result = await makeCommit(shell, { top: plan.top, files }, message, signal);
     if (result.type === "failed") return skipped(request, result);
-    await journal.noteCommit(
-      files.map(({ path }) => path),
-      result.commit,
-    );
+    await journal.noteCommit(pathsOf(files), result.commit);
     const headline = `Committed ${countFiles(files)} to ${plan.branch} as ${result.commit}: ${result.subject}`;
     return [headline, ...describeLeftOut({ plan, files, isOnlyWriter })].join("\n");
   }
@@ -81,16 +79,16 @@ export function createCommitter(
     const proposal = { plan, files, isOnlyWriter, message: cleanMessage(request.message) };
     const answer = await confirmCommit(frontend, proposal, signal);
     if (answer.type === "files") {
-      picked = new Set(answer.files.map(({ path }) => path));
+      picked = new Set(pathsOf(answer.files));
       return { filesChanged: true };
     }
     // A later run with nobody to ask must not commit what the user has refused.
-    const refused =
-      answer.type === "commit" ? listRest(plan, files) : answer.type === "declined" ? plan.candidates : [];
-    if (refused.length > 0) await journal.noteDeclined(refused.map(({ path }) => path));
+    const leftOut = answer.type === "dismissed" ? [] : listRest(plan, files);
+    if (leftOut.length > 0) await journal.noteDeclined(pathsOf(leftOut), "files");
+    if (answer.type === "declined") await journal.noteDeclined(pathsOf(files), "commit");
     if (answer.type !== "commit") return "Nothing was committed. The changes are still in the files.";
 
-    const fresh = await select(request, signal, new Set(files.map(({ path }) => path)));
+    const fresh = await select(request, signal, new Set(pathsOf(files)));
     if (fresh.type === "skip") return skipped(request, fresh);
     if (fresh.type === "nothing") return NOTHING;
     if (fresh.files.length === files.length && fresh.plan.branch === plan.branch)

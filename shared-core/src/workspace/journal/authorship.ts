@@ -28,8 +28,8 @@ export interface AgentFile {
   uncertain: boolean;
   /** It changed during a command that does not name it. */
   unnamed: boolean;
-  /** The user has left it out of a commit before. */
-  declined: boolean;
+  /** The user has left it out of a commit, or said no to a whole commit that had it. */
+  declined?: "files" | "commit";
   /** The paths whose earlier content was moved here. */
   sources: string[];
   /** It was moved here from a place that the journal does not cover, such as an ignored build folder. */
@@ -46,7 +46,7 @@ export interface Authorship {
   notedBranch(): Promise<string | undefined>;
   /** Remembers that a turn ended normally. Only such a turn's work is committed. */
   noteFinished(turnId: string): Promise<void>;
-  noteDeclined(paths: string[]): Promise<void>;
+  noteDeclined(paths: string[], what: "files" | "commit"): Promise<void>;
   /** Remembers the commit that these files went into, so that an undo can offer to remove it. */
   noteCommit(paths: string[], commit: string): Promise<void>;
 }
@@ -127,7 +127,7 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
         finished: describeFinish(open),
         uncertain: open.some(({ file }) => file.uncertain || file.recovered),
         unnamed: open.some(({ file }) => file.unnamed),
-        declined: declined.has(path),
+        declined: declined.get(path),
         sources: [...seen].filter(
           (source) => source !== path && isContent(changes.get(source)?.[0]?.file.before),
         ),
@@ -158,7 +158,7 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
     async noteFinished(turnId) {
       if (log.read().turns.has(turnId)) log.append({ type: "ended", turnId });
     },
-    noteDeclined: async (paths) => log.append({ type: "declined", paths }),
+    noteDeclined: async (paths, what) => log.append({ type: "declined", paths, what }),
     async noteCommit(paths, commit) {
       const changes = listChanges();
       const turns = paths.flatMap((path) => changes.get(path) ?? []).filter(({ turn }) => !turn.commit);

@@ -13,7 +13,7 @@ export function createHistory(): History {
     steps: new Set(),
     tornSteps: new Set(),
     damaged: false,
-    declined: new Set(),
+    declined: new Map(),
     committed: new Map(),
   };
 }
@@ -51,7 +51,7 @@ export function applyRecord(history: History, record: LogRecord): void {
       history.branch = record.branch;
       return;
     case "declined":
-      for (const path of record.paths) history.declined.add(path);
+      for (const path of record.paths) history.declined.set(path, record.what);
       return;
     case "commit":
       for (const path of record.paths ?? []) {

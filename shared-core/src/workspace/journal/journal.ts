@@ -55,7 +55,7 @@ export function openJournal(options: JournalOptions): Journal {
     changedPaths: async () => (await loadIfUsed())?.changedPaths() ?? [],
     listAgentFiles: async () => (await loadIfUsed())?.listAgentFiles() ?? [],
     noteFinished: async (turnId) => (await loading)?.noteFinished(turnId),
-    noteDeclined: async (declined) => (await load()).noteDeclined(declined),
+    noteDeclined: async (declined, what) => (await load()).noteDeclined(declined, what),
     readOrigins: async (path) => (await load()).readOrigins(path),
     noteBranch: async (branch) => (await load()).noteBranch(branch),
     notedBranch: async () => (await loadIfUsed())?.notedBranch(),

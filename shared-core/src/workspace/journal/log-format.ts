@@ -45,8 +45,8 @@ export type LogRecord =
     }
   /** Auto-commit was announced for this branch. */
   | { type: "branch"; branch: string }
-  /** The user left these files out of a commit. */
-  | { type: "declined"; paths: string[] }
+  /** The user left these files out of a commit, or said no to a whole commit of them. */
+  | { type: "declined"; paths: string[]; what: "files" | "commit" }
   /** Format 1 has no `paths`. */
   | { type: "commit"; turnIds: string[]; commit: string; paths?: string[] };
 

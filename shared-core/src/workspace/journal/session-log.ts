@@ -103,8 +103,8 @@ export interface History {
   /** When each turn began, oldest first, whether or not it changed anything. */
   begun: Map<string, number>;
   branch?: string;
-  /** The files that the user left out of a commit, and that were not committed since. */
-  declined: Set<string>;
+  /** The files that the user did not want committed, and that were not committed since. */
+  declined: Map<string, "files" | "commit">;
   /** For each file, the ids of the turns whose changes to it were auto-committed. */
   committed: Map<string, Set<string>>;
 }
