@@ -18,6 +18,16 @@ describe("a new user in the terminal", () => {
     assert.equal(ui.screen().split("changed while commands ran").length, 2);
   });
 
+  it("is told what a command did to git", async function () {
+    needSandbox(this);
+    const world = await createWorld({ git: true });
+    world.provider.reply(shell("git switch -qc topic && git tag v1"), say("Branched."));
+    const ui = openUi(this, world, { args: ["--yes"] });
+    await ui.shows(/› Ask/);
+    await ui.send("branch");
+    await ui.shows(/Git: Created the branch topic\s+Git: Created the tag v1\s+Git: Switched from main to topic/);
+  });
+
   it("onboards, approves a task, queues, interrupts, commits from the sidebar and resumes", async function () {
     needSandbox(this);
     need(this, "python3", "apt-get install python3");

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { afterTest } from "../support/cleanup.ts";
 import type { EditorOptions } from "../support/editor.ts";
 import { eventually } from "../support/wait.ts";
@@ -245,6 +245,26 @@ describe("undo and git", () => {
     await run("rm -rf .git && git init");
     await command("/undo yes");
     assert.deepEqual(state(), before);
+  });
+
+  it("keeps a pack that it cannot copy read-only, and asks before a command deletes it", async function () {
+    if (!existsSync("/dev/shm")) this.skip();
+    const home = mkdtempSync("/dev/shm/stemcode-test-");
+    afterTest(() => rmSync(home, { recursive: true, force: true }));
+    writeFileSync(`${home}/agent-profile.json`, JSON.stringify({ Application: { Undo: { copyBudgetMB: 1 } } }));
+    const { world, editor, run, command, state } = await open(
+      `${SMALL_REPOSITORY}; head -c 2000000 /dev/urandom > big; git add big; git commit -qm Big; git rm -q big
+      git commit -qm Gone; git gc -q; git gc -q`,
+      { env: { STEMCODE_HOME: home } },
+    );
+    const before = state();
+    await run("git commit -q --allow-empty -m More && find .git -type f -delete");
+    assert.match(world.provider.results().at(-1)!, /\.pack.*busy/);
+    await command("/undo yes");
+    assert.deepEqual(state(), before);
+    assert.doesNotMatch(JSON.stringify(editor.approvals), /cannot be undone/);
+    await run("rm -rf .git && git init");
+    assert.match(JSON.stringify(editor.approvals.at(-1)), /\.pack.*cannot be undone|cannot be undone.*\.pack/);
   });
 
   it("offers to remove the commit that a turn was auto-committed in", async () => {

@@ -33,7 +33,7 @@ export async function askForGaps(
     isUnconfined(plan) ||
     folders.some((path) => isWithin(path, gap)) ||
     [...asked, ...changed.map(({ path }) => path)].some((path) => isWithin(gap, path));
-  const gaps = (await journal.findGaps({ wait, signal })).filter(isReached);
+  const gaps = (await journal.findGaps({ wait, signal, plan })).filter(isReached);
   return gaps.length > 0 ? { ...plan, irreversible: gaps.map((gap) => nameGap(gap, paths)) } : plan;
 }
 

@@ -8,6 +8,22 @@ import { useBrowser } from "./support/page-host.ts";
 describe("chat view: committing", () => {
   const open = useBrowser();
 
+  it("says on the changes card what a turn did to git, and undoes it from there", async function () {
+    needSandbox(this);
+    const settings = { Application: { Permissions: { auto_approve_all_tools: true } } };
+    const world = await createWorld({ git: true, settings });
+    const view = await open(world);
+    world.provider.reply(shell("git commit -q --allow-empty -m '<b>Bold</b>' && git tag v1"), say("Committed."));
+    await view.send("Commit");
+    await view.see("Git changed");
+    await view.page.getByRole("list", { name: "In git" }).getByText('Added the commit "<b>Bold</b>" to main').waitFor();
+    await view.button("Undo turn").click();
+    await view.page.getByRole("radio", { name: /Undo everything/ }).check();
+    await view.button("Submit").click();
+    await view.see("Git undone");
+    assert.equal(world.git("log", "--all", "--format=%s"), "Start");
+  });
+
   it("commits from the changes card, without the editor's own saves or the files that are left out", async function () {
     needSandbox(this);
     const files = { "a.txt": "one\n", "b.txt": "two\n", "mine.txt": "mine\n" };

@@ -1,5 +1,5 @@
 // One session's scans: the baseline from before a command, and the record of what differs afterwards.
-import { rmSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../path-policy.ts";
 import { type NamesChange, watchOtherWriters } from "./attribution.ts";
@@ -42,6 +42,8 @@ export interface CommandScans {
   begin(turnId: string, how: Preparation, access?: GitAccess): Promise<OpenScan>;
   /** Brings only these files up to date in the baseline, and gives what had changed in them. */
   refresh(paths: readonly string[]): Promise<Change[]>;
+  /** Adds to `gaps` what cannot be kept of git's folders, for a command that is yet to be approved. */
+  findGitGaps(access: GitAccess): Promise<void>;
   /** As of the latest scan. Undefined before the first. */
   gaps(): Gap[] | undefined;
   /** Forgets the baseline, and leaves it on the disk. */
@@ -108,7 +110,18 @@ export function createCommandScans(
     return scanner;
   }
 
+  async function prepareGit(prepared: Scanner, access: GitAccess) {
+    const git = (repositories ??= openGitRecorder(mirrorsFolder(running())));
+    const before = await git.prepare(prepared.listGitEntries(), paths.roots, access, budgetBytes());
+    const unheld = before.unheld.map((path): Gap => ({ path, reason: "budget", bytes: statSync(path, { throwIfNoEntry: false })?.size }));
+    if (access.canWrite) gitGaps = mergeGaps(unheld, paths.roots);
+    return { git, before };
+  }
+
   return {
+    async findGitGaps(access) {
+      if (scanner && access.canWrite) await prepareGit(scanner, access);
+    },
     close,
     drop,
     gaps: () => gaps && [...gaps, ...gitGaps],
@@ -117,14 +130,8 @@ export function createCommandScans(
     async begin(turnId, how, access = NO_GIT_ACCESS) {
       const others = watchOtherWriters(journal);
       const prepared = await prepare(how);
-      const git = (repositories ??= openGitRecorder(mirrorsFolder(running())));
-      const before = await git.prepare(prepared.listGitEntries(), paths.roots, access);
+      const { git, before } = await prepareGit(prepared, access);
       listGitMirrors = () => git.listMirrors(before);
-      if (access.canWrite)
-        gitGaps = mergeGaps(
-          before.unheld.map((path) => ({ path, reason: "budget" })),
-          paths.roots,
-        );
       const step = { ...createStep(journal, turnId), git: before };
       noteStep(running(), step);
       reserveRoom(running());

@@ -42,7 +42,7 @@ export interface Recorder {
   /** Keeps recording what changes until `ended`. Call it within the `recordCommand` that starts the job. */
   watchJob(ended: Promise<unknown>): Promise<void>;
   /** What undo could not restore, as of the latest scan. Before the first there is none, unless `wait` takes it. */
-  findGaps(options?: { wait?: boolean; signal?: AbortSignal }): Promise<Gap[]>;
+  findGaps(options?: { wait?: boolean; signal?: AbortSignal; plan?: GitPlan }): Promise<Gap[]>;
   /** Takes the first baseline now, while the user is still deciding on a command that can write. */
   expectCommand(): void;
   /** Frees the baseline. Without this, the next process does. */
@@ -267,8 +267,10 @@ export function createRecorder(
         options.signal,
       ),
     expectCommand: () => void takeFirstBaseline(),
-    async findGaps({ wait, signal } = {}) {
+    async findGaps({ wait, signal, plan } = {}) {
       if (wait && !scans.gaps()) await afterWarming(takeFirstBaseline(), signal);
+      // A failure is reported when the command is about to run.
+      if (wait && plan && !stepRunning) await inOrder(() => scans.findGitGaps(findGitAccess(plan))).catch(() => {});
       return scans.gaps() ?? [];
     },
     async watchJob(ended) {

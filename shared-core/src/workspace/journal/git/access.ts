@@ -4,6 +4,8 @@ import type { GitCommands } from "./command-line.ts";
 export interface GitAccess {
   /** False when the sandbox keeps existing repositories read-only. It can still make or move one. */
   canWrite: boolean;
+  /** It may delete packs, so making those read-only in place of copying them would get in its way, or not work. */
+  mayDelete: boolean;
   commands: GitCommands;
 }
 
@@ -11,17 +13,18 @@ export interface GitAccess {
 export interface GitPlan {
   confinement: string;
   git: string;
-  parts: { words: string[]; role: string }[];
+  parts: { words: string[]; role: string; uses: { access: string }[] }[];
 }
 
 /** For the time between commands, when only background jobs run. The sandbox keeps them out of git. */
-export const NO_GIT_ACCESS: GitAccess = { canWrite: false, commands: [] };
+export const NO_GIT_ACCESS: GitAccess = { canWrite: false, mayDelete: false, commands: [] };
 
 /** A program without a plan, such as an MCP server, runs outside the sandbox. */
 export function findGitAccess(plan: GitPlan | undefined): GitAccess {
   const commands = (plan?.parts ?? [])
     .filter(({ role, words }) => role !== "inspection" && /(^|[\\/])git(\.exe)?$/i.test(words[0] ?? ""))
     .map(({ words }) => words);
-  const canWrite = plan?.confinement !== "workspace-write" || plan.git === "write" || plan.git === "checkout";
-  return { canWrite, commands };
+  if (plan?.confinement !== "workspace-write") return { canWrite: true, mayDelete: true, commands };
+  const mayDelete = plan.parts.some(({ uses }) => uses.some(({ access }) => access === "delete"));
+  return { canWrite: plan.git === "write" || plan.git === "checkout", mayDelete, commands };
 }

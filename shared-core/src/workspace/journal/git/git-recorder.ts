@@ -25,12 +25,15 @@ export interface GitBaseline extends GitAccess {
 
 export interface GitRecorder {
   /** `entries` are the `.git` folders and files in the workspace. */
-  prepare(entries: string[], roots: readonly string[], access: GitAccess): Promise<GitBaseline>;
+  prepare(entries: string[], roots: readonly string[], access: GitAccess, budgetBytes: number): Promise<GitBaseline>;
   /** The copies of git folders, which still have every object that the command deleted. */
   listMirrors(baseline: GitBaseline): string[];
   /** What changed since `prepare`. What undo needs is put in the `session` folder. */
   collect(baseline: GitBaseline, entries: string[], session: string): Promise<GitChange[]>;
 }
+
+/** A commit does not wait for more than this to be copied. Larger packs are read-only for it instead. */
+const QUICK_COPY_BYTES = 256 * 1024 * 1024;
 
 /** Mirrors are kept in `folder`, where another process can find them. */
 export function openGitRecorder(folder: string): GitRecorder {
@@ -49,7 +52,7 @@ export function openGitRecorder(folder: string): GitRecorder {
   }
 
   return {
-    async prepare(entries, roots, access) {
+    async prepare(entries, roots, access, budgetBytes) {
       const around = roots.flatMap((root) => findRepository(root) ?? []);
       const outer = around.flatMap(({ commonDir, gitDir }) => [commonDir, gitDir]).map(followLinks);
       const all = [...new Set([...entries, ...outer])];
@@ -67,7 +70,7 @@ export function openGitRecorder(folder: string): GitRecorder {
         const mirror = mirrors.get(place) ?? createMirror(pathOf(place));
         // One that is left half updated must not be used again.
         mirrors.delete(place);
-        await updateMirror(mirror, place);
+        await updateMirror(mirror, place, access.mayDelete ? budgetBytes : Math.min(budgetBytes, QUICK_COPY_BYTES));
         mirrors.set(place, mirror);
         unheld.push(...[...mirror.unheld].map((name) => join(place, name)));
       }
@@ -125,7 +128,10 @@ export function openGitRecorder(folder: string): GitRecorder {
         const what = inspect(join(path, "HEAD")) ? "a repository" : "a link to a repository";
         changes.push(await recordFolder(context.store, path, `${what}${name ? ` in ${name}` : ""}`));
       }
-      return changes;
+      // Beside a worktree or submodule that came or went, its `.git` file is not worth a sentence.
+      const isLink = ({ summary }: GitChange) => /^\w+ (a|the) link/.test(summary ?? "");
+      const hasOthers = changes.some((change) => change.kind === "folder" && !isLink(change));
+      return changes.map((change) => (hasOthers && isLink(change) ? { ...change, summary: undefined } : change));
     },
   };
 }

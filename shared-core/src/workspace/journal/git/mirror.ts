@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../../base/errors.ts";
+import { cloneOrCopy, measureDisk } from "../file-bytes.ts";
 import { createPacer } from "../pacer.ts";
 import { isRacy } from "../scan-limits.ts";
 import { inspect } from "../version.ts";
@@ -28,8 +29,9 @@ const OBJECT_FILE =
 const DISPOSABLE =
   /\.lock$|(^|\/)(lfs\/(tmp|incomplete)|objects\/(info\/commit-graphs?|(pack\/|..\/)?(\.?tmp|multi-pack-index|.*\.bitmap)[^/]*))$/;
 
-/** How much of one git folder is copied where neither a hard link nor a clone can be made. */
-export const MAX_COPIED_BYTES = 256 * 1024 * 1024;
+/** Git cannot work with its refs, index or newest objects read-only, so these may be copied beyond the budget. */
+const ESSENTIAL_BYTES = 256 * 1024 * 1024;
+const SMALL_OBJECT_BYTES = 1024 * 1024;
 
 export const EMPTY_LISTING: Listing = { files: new Map(), folders: new Map() };
 
@@ -102,8 +104,11 @@ export function createMirror(path: string): Mirror {
   return { path, listing: EMPTY_LISTING, unheld: new Set(), copied: new Map() };
 }
 
-/** Makes the mirror equal to `source`. Its cost follows what changed since the last time. */
-export async function updateMirror(mirror: Mirror, source: string): Promise<void> {
+/**
+ * Makes the mirror equal to `source`. Its cost follows what changed since the last time. `budgetBytes` limits the
+ * copies that it makes where hard links and clones are not possible, as on another disk.
+ */
+export async function updateMirror(mirror: Mirror, source: string, budgetBytes: number): Promise<void> {
   const { path, listing: old, unheld, copied } = mirror;
   const listing = listGitFolder(source, old);
   const pacer = createPacer();
@@ -125,20 +130,22 @@ export async function updateMirror(mirror: Mirror, source: string): Promise<void
     if (!attempt(() => fs.linkSync(join(source, name), join(path, name)))) toCopy.push(name);
   }
 
-  let room = MAX_COPIED_BYTES - [...copied.values()].reduce((sum, size) => sum + size, 0);
+  let used = [...copied.values()].reduce((sum, size) => sum + size, 0);
   const sized = toCopy.flatMap((name) => {
     const stat = inspect(join(source, name));
     return typeof stat === "object" ? { name, stat, isObject: Number(!listing.files.has(name)) } : [];
   });
-  // Refs and the index come first: git cannot work if they are read-only, as what is not held becomes.
-  for (const { name, stat } of sized.sort((a, b) => a.isObject - b.isObject || a.stat.size - b.stat.size)) {
+  const limit = sized.length > 0 ? Math.min(budgetBytes, used + measureDisk(path).free / 2) : 0;
+  for (const { name, stat, isObject } of sized.sort((a, b) => a.isObject - b.isObject || a.stat.size - b.stat.size)) {
     if (pacer.due()) await pacer.pause();
     const [from, to] = [join(source, name), join(path, name)];
+    const isEssential = !isObject || stat.size <= SMALL_OBJECT_BYTES;
+    const fits = used + stat.size <= (isEssential ? Math.max(limit, ESSENTIAL_BYTES) : limit);
     unheld.delete(name);
     if (stat.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(from), to);
-    else if (stat.size <= room && attempt(() => fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE))) {
+    else if (fits && attempt(() => cloneOrCopy(from, to))) {
       copied.set(name, stat.size);
-      room -= stat.size;
+      used += stat.size;
     } else if (!attempt(() => fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE_FORCE)))
       unheld.add(name);
   }
@@ -162,6 +169,6 @@ export function linkOrCopy(from: string, to: string): void {
   if (attempt(() => fs.linkSync(from, to))) return;
   // Git must never see half of one.
   const temporary = join(dirname(to), `tmp_stemcode_${process.pid}`);
-  fs.copyFileSync(from, temporary, fs.constants.COPYFILE_FICLONE);
+  cloneOrCopy(from, temporary);
   fs.renameSync(temporary, to);
 }
