@@ -25,7 +25,9 @@ describe("a new user in the terminal", () => {
     const ui = openUi(this, world, { args: ["--yes"] });
     await ui.shows(/› Ask/);
     await ui.send("branch");
-    await ui.shows(/Git: Created the branch topic\s+Git: Created the tag v1\s+Git: Switched from main to topic/);
+    await ui.shows(
+      /Git: Created the branch topic\s+Git: Created the tag v1\s+Git: Switched from main to topic/,
+    );
   });
 
   it("onboards, approves a task, queues, interrupts, commits from the sidebar and resumes", async function () {

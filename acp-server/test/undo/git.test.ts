@@ -251,7 +251,10 @@ describe("undo and git", () => {
     if (!existsSync("/dev/shm")) this.skip();
     const home = mkdtempSync("/dev/shm/stemcode-test-");
     afterTest(() => rmSync(home, { recursive: true, force: true }));
-    writeFileSync(`${home}/agent-profile.json`, JSON.stringify({ Application: { Undo: { copyBudgetMB: 1 } } }));
+    writeFileSync(
+      `${home}/agent-profile.json`,
+      JSON.stringify({ Application: { Undo: { copyBudgetMB: 1 } } }),
+    );
     const { world, editor, run, command, state } = await open(
       `${SMALL_REPOSITORY}; head -c 2000000 /dev/urandom > big; git add big; git commit -qm Big; git rm -q big
       git commit -qm Gone; git gc -q; git gc -q`,
@@ -264,7 +267,10 @@ describe("undo and git", () => {
     assert.deepEqual(state(), before);
     assert.doesNotMatch(JSON.stringify(editor.approvals), /cannot be undone/);
     await run("rm -rf .git && git init");
-    assert.match(JSON.stringify(editor.approvals.at(-1)), /\.pack.*cannot be undone|cannot be undone.*\.pack/);
+    assert.match(
+      JSON.stringify(editor.approvals.at(-1)),
+      /\.pack.*cannot be undone|cannot be undone.*\.pack/,
+    );
   });
 
   it("offers to remove the commit that a turn was auto-committed in", async () => {

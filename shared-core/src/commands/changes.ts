@@ -19,7 +19,7 @@ export const changeCommands: Command[] = [
   {
     name: "undo",
     family: "Changes",
-    hint: "[yes] [edits|certain] [force|copy|skip]",
+    hint: "[yes] [edits|certain] [force|copy|skip] [commit]",
     description: "Revert the last turn's changes, those of commands included",
     side: "executor",
     run: async (argument, services, signal) =>

@@ -13,10 +13,16 @@ describe("chat view: committing", () => {
     const settings = { Application: { Permissions: { auto_approve_all_tools: true } } };
     const world = await createWorld({ git: true, settings });
     const view = await open(world);
-    world.provider.reply(shell("git commit -q --allow-empty -m '<b>Bold</b>' && git tag v1"), say("Committed."));
+    world.provider.reply(
+      shell("git commit -q --allow-empty -m '<b>Bold</b>' && git tag v1"),
+      say("Committed."),
+    );
     await view.send("Commit");
     await view.see("Git changed");
-    await view.page.getByRole("list", { name: "In git" }).getByText('Added the commit "<b>Bold</b>" to main').waitFor();
+    await view.page
+      .getByRole("list", { name: "In git" })
+      .getByText('Added the commit "<b>Bold</b>" to main')
+      .waitFor();
     await view.button("Undo turn").click();
     await view.page.getByRole("radio", { name: /Undo everything/ }).check();
     await view.button("Submit").click();

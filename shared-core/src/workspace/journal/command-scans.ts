@@ -113,7 +113,11 @@ export function createCommandScans(
   async function prepareGit(prepared: Scanner, access: GitAccess) {
     const git = (repositories ??= openGitRecorder(mirrorsFolder(running())));
     const before = await git.prepare(prepared.listGitEntries(), paths.roots, access, budgetBytes());
-    const unheld = before.unheld.map((path): Gap => ({ path, reason: "budget", bytes: statSync(path, { throwIfNoEntry: false })?.size }));
+    const unheld = before.unheld.map((path): Gap => ({
+      path,
+      reason: "budget",
+      bytes: statSync(path, { throwIfNoEntry: false })?.size,
+    }));
     if (access.canWrite) gitGaps = mergeGaps(unheld, paths.roots);
     return { git, before };
   }

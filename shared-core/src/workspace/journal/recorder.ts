@@ -270,7 +270,8 @@ export function createRecorder(
     async findGaps({ wait, signal, plan } = {}) {
       if (wait && !scans.gaps()) await afterWarming(takeFirstBaseline(), signal);
       // A failure is reported when the command is about to run.
-      if (wait && plan && !stepRunning) await inOrder(() => scans.findGitGaps(findGitAccess(plan))).catch(() => {});
+      if (wait && plan && !stepRunning)
+        await inOrder(() => scans.findGitGaps(findGitAccess(plan))).catch(() => {});
       return scans.gaps() ?? [];
     },
     async watchJob(ended) {

@@ -25,7 +25,12 @@ export interface GitBaseline extends GitAccess {
 
 export interface GitRecorder {
   /** `entries` are the `.git` folders and files in the workspace. */
-  prepare(entries: string[], roots: readonly string[], access: GitAccess, budgetBytes: number): Promise<GitBaseline>;
+  prepare(
+    entries: string[],
+    roots: readonly string[],
+    access: GitAccess,
+    budgetBytes: number,
+  ): Promise<GitBaseline>;
   /** The copies of git folders, which still have every object that the command deleted. */
   listMirrors(baseline: GitBaseline): string[];
   /** What changed since `prepare`. What undo needs is put in the `session` folder. */
@@ -70,7 +75,11 @@ export function openGitRecorder(folder: string): GitRecorder {
         const mirror = mirrors.get(place) ?? createMirror(pathOf(place));
         // One that is left half updated must not be used again.
         mirrors.delete(place);
-        await updateMirror(mirror, place, access.mayDelete ? budgetBytes : Math.min(budgetBytes, QUICK_COPY_BYTES));
+        await updateMirror(
+          mirror,
+          place,
+          access.mayDelete ? budgetBytes : Math.min(budgetBytes, QUICK_COPY_BYTES),
+        );
         mirrors.set(place, mirror);
         unheld.push(...[...mirror.unheld].map((name) => join(place, name)));
       }
@@ -131,7 +140,9 @@ export function openGitRecorder(folder: string): GitRecorder {
       // Beside a worktree or submodule that came or went, its `.git` file is not worth a sentence.
       const isLink = ({ summary }: GitChange) => /^\w+ (a|the) link/.test(summary ?? "");
       const hasOthers = changes.some((change) => change.kind === "folder" && !isLink(change));
-      return changes.map((change) => (hasOthers && isLink(change) ? { ...change, summary: undefined } : change));
+      return changes.map((change) =>
+        hasOthers && isLink(change) ? { ...change, summary: undefined } : change,
+      );
     },
   };
 }

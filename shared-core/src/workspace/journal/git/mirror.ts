@@ -136,7 +136,9 @@ export async function updateMirror(mirror: Mirror, source: string, budgetBytes: 
     return typeof stat === "object" ? { name, stat, isObject: Number(!listing.files.has(name)) } : [];
   });
   const limit = sized.length > 0 ? Math.min(budgetBytes, used + measureDisk(path).free / 2) : 0;
-  for (const { name, stat, isObject } of sized.sort((a, b) => a.isObject - b.isObject || a.stat.size - b.stat.size)) {
+  for (const { name, stat, isObject } of sized.sort(
+    (a, b) => a.isObject - b.isObject || a.stat.size - b.stat.size,
+  )) {
     if (pacer.due()) await pacer.pause();
     const [from, to] = [join(source, name), join(path, name)];
     const isEssential = !isObject || stat.size <= SMALL_OBJECT_BYTES;
