@@ -3,6 +3,7 @@ import { StemError } from "@stemcode/core/base/errors";
 import { connectClient } from "@stemcode/core/client/connect";
 import type { ClientSession, Turn } from "@stemcode/core/client/session";
 import type { TurnMetrics } from "@stemcode/core/protocol/meta";
+import { listNames } from "@stemcode/core/base/list-names";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Arguments } from "../arguments.ts";
 import { onInterrupt, reportFailure } from "../exit.ts";
@@ -69,7 +70,7 @@ export async function runOneShot(args: Arguments): Promise<number> {
     metrics: { elapsedMilliseconds: Math.round(process.uptime() * 1000), ...(turn?.metrics ?? NOTHING_USED) },
   });
   const tellChanges = () => {
-    const names = session && listChanged(session).join(", ");
+    const names = session && listNames(listChanged(session), 20);
     if (names) progress.say(paint("dim", `Changed ${makeVisible(names)}. To take it back: stemcode /undo`));
   };
 
