@@ -19,6 +19,7 @@ const CORE = {
   tools: ["code"],
   commit: ["shell"],
   executor: ["tools", "commit"],
+  handover: ["executor"],
   commands: ["agent", "executor"],
   acp: ["commands"],
 };

@@ -51,7 +51,11 @@ describe("undo never removes a last copy", () => {
     await command("/undo", "yes");
     assert.deepEqual([world.read("data/app.db"), world.exists("db")], ["rows", false]);
     await command("/redo");
-    await editor.send("_stemcode/changes/decide", { turnId, path: world.path("db/app.db"), decision: "revert" });
+    await editor.send("_stemcode/changes/decide", {
+      turnId,
+      path: world.path("db/app.db"),
+      decision: "revert",
+    });
     assert.deepEqual([world.read("data/app.db"), world.exists("db")], ["rows", false]);
   });
 
@@ -64,7 +68,10 @@ describe("undo never removes a last copy", () => {
     const pack = "tar czf modules.tgz node_modules && rm -r node_modules";
     await turn(shell(`mv node_modules/x/patched.js . && ${pack} && echo new > new.txt && echo b > a.txt`));
     await command("/undo", "yes");
-    assert.match(editor.forms[0].message, /will not be restored[^]*`modules.tgz`: it may be all that is left/);
+    assert.match(
+      editor.forms[0].message,
+      /will not be restored[^]*`modules.tgz`: it may be all that is left/,
+    );
     assert.match(editor.forms[0].message, /`patched.js`: it was moved here/);
     assert.deepEqual(["patched.js", "a.txt"].map(world.read), ["by hand\n", "a\n"]);
     assert.deepEqual(["modules.tgz", "new.txt"].map(world.exists), [true, false]);
@@ -229,7 +236,9 @@ describe("large changes", () => {
     it(`keep the user's line after a replacement on 1,100 ${name} lines`, async () => {
       const text = numbered(2200, line);
       const { world, editor, turn, command } = await open({ "a.js": text });
-      await turn(call("search_and_replace", { path: "a.js", search: "old", replace: "new", replaceAll: true }));
+      await turn(
+        call("search_and_replace", { path: "a.js", search: "old", replace: "new", replaceAll: true }),
+      );
       const { added, removed } = (await editor.send("_stemcode/changes/list")).turns[0].files[0];
       assert.deepEqual([added, removed], [1100, 1100]);
       const withMine = (file: string) => file.split("\n").with(1001, "mine();").join("\n");
@@ -243,14 +252,19 @@ describe("large changes", () => {
     const filler = Array.from({ length: 650_000 }, (_, at) => `var a${at}=${at % 977};`).join("");
     const text = `NEEDLE${filler}NEEDLE${filler}`;
     const { world, editor, turn, command } = await open({ "a.js": text });
-    await turn(call("search_and_replace", { path: "a.js", search: "NEEDLE", replace: "THREAD", replaceAll: true }));
+    await turn(
+      call("search_and_replace", { path: "a.js", search: "NEEDLE", replace: "THREAD", replaceAll: true }),
+    );
     await command("/diff");
     const [{ oldText, newText }] = editor.approvals[0].toolCall.content;
     assert.deepEqual([oldText.match(/NEEDLE/g).length, newText.match(/THREAD/g).length], [2, 2]);
     const sessions = join(world.home, "sessions");
     const logs = fs.readdirSync(sessions, { recursive: true, encoding: "utf8" });
     const sizes = logs.map((name) => fs.statSync(join(sessions, name)).size);
-    assert.ok(Math.max(JSON.stringify(editor.received).length, world.provider.everything().length, ...sizes) < 100_000);
+    assert.ok(
+      Math.max(JSON.stringify(editor.received).length, world.provider.everything().length, ...sizes) <
+        100_000,
+    );
     await command("/undo");
     assert.ok(world.read("a.js") === text);
   });

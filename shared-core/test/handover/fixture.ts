@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { afterTest } from "../../../acp-server/test/support/cleanup.ts";
 import { createWorld, type World, type WorldOptions } from "../../../acp-server/test/support/world.ts";
 import { runExecutorCommand } from "../../src/commands/catalogue.ts";
-import { createBody } from "../../src/executor/body.ts";
+import { makeMovable } from "../../src/handover/movable-executor.ts";
 import { createLocalExecutor } from "../../src/executor/local-executor.ts";
 import { openServices } from "../../src/executor/services.ts";
 import type { Handover } from "../../src/protocol/handover.ts";
@@ -40,7 +40,11 @@ export async function openSide(world: World, root: string, start?: { commit?: st
   };
   const place = { root, home: world.home, additionalDirectories: [], sessionId: "moving" };
   const services = await openServices({ ...place, env: world.env, flags: {}, frontend });
-  const body = createBody(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), start);
+  const body = makeMovable(
+    services,
+    createLocalExecutor(services, { runCommand: runExecutorCommand }),
+    start,
+  );
   afterTest(() => body.close());
   return {
     root,

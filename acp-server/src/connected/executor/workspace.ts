@@ -5,7 +5,7 @@ import { expandCommand } from "@stemcode/core/commands/custom";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { findHome, hashName } from "@stemcode/core/config/home";
 import { resolvePrompt } from "@stemcode/core/executor/attachments";
-import { createBody } from "@stemcode/core/executor/body";
+import { makeMovable } from "@stemcode/core/handover/movable-executor";
 import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { openServices, type Services, type WorkspaceOptions } from "@stemcode/core/executor/services";
 import type { CommitRequest } from "@stemcode/core/protocol/executor";
@@ -64,7 +64,7 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
 
   const strict = createStrictPolicy(services);
   const executor = createLocalExecutor(services, { runCommand: runExecutorCommand, promptsAreRemote: true });
-  const body = createBody(services, executor);
+  const body = makeMovable(services, executor);
   const typed = new TypedRequests();
 
   async function expectCommand(

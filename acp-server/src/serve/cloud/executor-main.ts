@@ -1,7 +1,7 @@
 // The program in the jail: the ordinary executor, with the server as its frontend.
 import { join } from "node:path";
 import { runExecutorCommand } from "@stemcode/core/commands/catalogue";
-import { createBody, readChanges } from "@stemcode/core/executor/body";
+import { makeMovable, readChanges } from "@stemcode/core/handover/movable-executor";
 import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { openServices, type WorkspaceOptions } from "@stemcode/core/executor/services";
@@ -53,7 +53,7 @@ async function openExecutor(
   });
   // Nothing ends a cloud session, and its changes leave as a patch.
   services.autoCommit.turn(false);
-  return createBody(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });
+  return makeMovable(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });
 }
 
 function explain(error: unknown): never {

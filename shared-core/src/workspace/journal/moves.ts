@@ -9,7 +9,7 @@ import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
 import type { Move } from "./session-log.ts";
-import { isFolderChange, isReal, isSame, readVersion, type Version } from "./version.ts";
+import { inspect, isFolderChange, isReal, isSame, readVersion, type Version } from "./version.ts";
 import { flushFiles, stageVersion } from "./write-version.ts";
 
 /** A path that was left alone. */
@@ -118,6 +118,8 @@ async function applyUnit(store: ObjectStore, unit: Move[]): Promise<Move[] | Ski
       if (isSame(from, to)) continue;
       // A folder on the way was replaced by a link, which may lead anywhere.
       if (!isReal(dirname(path))) return { path, reason: "conflict" };
+      // The name is taken by a file whose own differs in letter case.
+      if (from.kind === "absent" && inspect(path)) return { path, reason: "conflict" };
       const write = await stageVersion(store, { ...planned, from, to });
       if (!write) return { path, reason: "missing" };
       steps.push({ move: { path, from, to }, write });

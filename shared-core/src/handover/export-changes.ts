@@ -1,14 +1,22 @@
 import { randomBytes } from "node:crypto";
 import { dirname, join } from "node:path";
-import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/handover.ts";
-import { StemError } from "../../base/errors.ts";
-import { formatSize, LIMITS } from "../../base/limits.ts";
-import { listNames } from "../../base/list-names.ts";
-import { demandGit, readGit, splitRecords } from "../git/run-git.ts";
-import { toLfsPointer } from "../git/status.ts";
-import { inspect, isReal } from "../journal/version.ts";
-import { isWithin, type PathPolicy } from "../path-policy.ts";
-import { blobId, type Content, fromCrlf, isEqual, isMode, LINK, readDisk } from "./content.ts";
+import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../protocol/handover.ts";
+import { StemError } from "../base/errors.ts";
+import { formatSize } from "../base/limits.ts";
+import { listNames } from "../base/list-names.ts";
+import { demandGit, readGit, splitRecords } from "../workspace/git/run-git.ts";
+import { toLfsPointer } from "../workspace/git/status.ts";
+import { inspect, isReal, isSame } from "../workspace/journal/version.ts";
+import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
+import {
+  bytesOf,
+  fromGitBlob,
+  gitModeOf,
+  isGitMode,
+  withGitMode,
+} from "../workspace/journal/git-versions.ts";
+import { type Contents, fromCrlf } from "../workspace/journal/merge.ts";
+import { blobId, readInPlace } from "./checkout-files.ts";
 import type { Ledger } from "./ledger.ts";
 import { parsePatch } from "./read-patch.ts";
 import { isPlainName, listCandidates, type Start, type Survey, surveyWorkspace } from "./survey.ts";
@@ -38,18 +46,26 @@ const SUBMODULE = "160000";
 /** Everything in the workspace that differs from the base commit, whether or not it is committed. */
 export async function exportChanges(options: ExportOptions, signal: AbortSignal): Promise<Handover> {
   const { paths, ledger, start } = options;
+  const { contents } = ledger;
   const survey = await surveyWorkspace(paths.root, { start, lastBase: ledger.base }, signal);
   const left: Partial<Record<string, string[]>> = {};
   const leave: Leave = (reason, name) => void (left[reason] ??= []).push(name);
 
   const names = chooseNames(survey, options, leave);
-  const read = await readSteps(survey, names, leave, signal);
-  let steps = survey.repository ? await undoConversions(survey, read, leave, signal) : read;
-  const changed = steps.filter(({ before, after }) => !isEqual(before, after));
+  const read = await readSteps(contents, survey, names, leave, signal);
+  let steps = survey.repository ? await undoConversions(contents, survey, read, leave, signal) : read;
+  const changed = steps.filter(({ before, after }) => !isSame(before, after));
   const patch =
-    changed.length > 0 ? await writePatch(changed, HANDOVER_LIMITS.patch + 1, signal) : Buffer.alloc(0);
+    changed.length > 0
+      ? await writePatch(contents, changed, HANDOVER_LIMITS.patch + 1, signal)
+      : Buffer.alloc(0);
   if (patch.length > HANDOVER_LIMITS.patch)
-    throw refuseSize(changed.map(({ name, before, after }) => [name, (after ?? before)?.bytes.length ?? 0]));
+    throw refuseSize(
+      changed.map(({ name, before, after }) => [
+        name,
+        (bytesOf(contents, after) ?? bytesOf(contents, before))?.length ?? 0,
+      ]),
+    );
 
   const texts = new Map(parsePatch(patch).map(({ name, text }) => [name, text]));
   steps = steps.filter((step) => {
@@ -78,7 +94,10 @@ function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leave: Le
   for (const name of survey.ignored.filter(isShown)) leave("ignored", name);
   const candidates = new Set(listCandidates(survey));
   // A file that was exchanged and is now as it is in the base has to go back there on the other side too.
-  const isIgnored = (name: string) => !inHead.has(name) && readDisk(join(top, name), 0) !== undefined;
+  const isIgnored = (name: string) => {
+    const stat = inHead.has(name) ? undefined : inspect(join(top, name));
+    return stat === "unreadable" || stat?.isDirectory() === false;
+  };
   const exchanged = ledger.names().filter((name) => !candidates.has(name) && !isIgnored(name));
   const hidden = [...candidates].filter((name) => isWithin(paths.root, join(top, name)) && !isShown(name));
   if (hidden.length > 0) leave("hidden", `${hidden.length} changed`);
@@ -107,6 +126,7 @@ function refuseSize(sizes: [name: string, size: number][]): StemError {
 }
 
 async function readSteps(
+  contents: Contents,
   survey: Survey,
   names: string[],
   leave: Leave,
@@ -124,26 +144,28 @@ async function readSteps(
   // A sparse checkout lacks files that nobody deleted.
   const unseen = (name: string) => (dirty.has(name) || statOf(name) ? undefined : inHead.get(name));
   const entries = names.flatMap((name) => [inBase.get(name), unseen(name)]);
-  const contentOf = await readEntries(entries, { cwd: top, signal });
+  const contentOf = await readEntries(contents, entries, { cwd: top, signal });
   return names.flatMap((name) => {
     const before = contentOf(inBase.get(name));
-    const found = statOf(name) ? readDisk(join(top, name), LIMITS.editedFile) : contentOf(unseen(name));
-    if (typeof found === "string" || (!before && inBase.has(name))) return leave("unreadable", name) ?? [];
+    const found = statOf(name) ? readInPlace(contents, join(top, name)) : contentOf(unseen(name));
+    if (typeof found === "string" || (before.kind === "absent" && inBase.has(name)))
+      return leave("unreadable", name) ?? [];
     // Git knows the mode where the file system keeps none.
     const mode = dirty.has(name) ? dirty.get(name) : inHead.get(name)?.mode;
-    return { name, before, after: found && isMode(mode) ? { ...found, mode } : found };
+    return { name, before, after: isGitMode(mode) ? withGitMode(contents, found, mode) : found };
   });
 }
 
 /** A checkout may differ from its commit by line endings or a filter, which is no change of the user's. */
 async function undoConversions(
+  contents: Contents,
   { top, inBase }: Survey,
   steps: FileStep[],
   leave: Leave,
   signal: AbortSignal,
 ): Promise<FileStep[]> {
   const options = { cwd: top, signal };
-  const files = steps.filter(({ before, after }) => after && after.mode !== LINK && !isEqual(before, after));
+  const files = steps.filter(({ before, after }) => after.kind === "file" && !isSame(before, after));
   if (files.length === 0) return steps;
   const input = files.map(({ name }) => `${name}\0`).join("");
   const rows = splitRecords(
@@ -153,7 +175,8 @@ async function undoConversions(
   const configured = (await readGit(["config", "--name-only", "--get-regexp", "^filter\\."], options)) ?? "";
 
   const crlf = files.filter(
-    ({ name, before, after }) => inBase.has(name) && !before?.bytes.includes("\r") && fromCrlf(after!.bytes),
+    ({ name, before, after }) =>
+      inBase.has(name) && !bytesOf(contents, before)?.includes("\r") && fromCrlf(bytesOf(contents, after)!),
   );
   const hash = async (...flags: string[]) => {
     const names = crlf.map(({ name }) => `${quoteName(name)}\n`).join("");
@@ -166,11 +189,13 @@ async function undoConversions(
   return steps.flatMap((step) => {
     const { name, before, after } = step;
     const filter = filters.get(name);
-    if (!after || !filter) return step;
-    if (filter === "lfs") return before?.bytes.equals(toLfsPointer(after.bytes)) ? [] : step;
+    const bytes = bytesOf(contents, after);
+    if (!bytes || !filter) return step;
+    if (filter === "lfs") return bytesOf(contents, before)?.equals(toLfsPointer(bytes)) ? [] : step;
     // It may encrypt, so that the plain text is not for the server.
     if (configured.includes(`filter.${filter}.`)) return leave("filtered", name) ?? [];
-    return converted.has(step) ? { ...step, after: { ...after, bytes: fromCrlf(after.bytes)! } } : step;
+    if (!converted.has(step)) return step;
+    return { ...step, after: fromGitBlob(contents, gitModeOf(after)!, fromCrlf(bytes)!) };
   });
 }
 
@@ -185,18 +210,20 @@ function revealsSecret(
   const find = (bytes?: Buffer) =>
     options.findSecrets(bytes?.toString().replaceAll("\0", "") ?? "", join(top, name));
   const isBinary = patch.includes("\nGIT binary patch\n");
-  const old = new Set(find(before?.bytes));
-  if (find(after?.bytes).some((secret) => !old.has(secret))) return true;
+  const [oldBytes, newBytes] = [before, after].map((version) => bytesOf(options.ledger.contents, version));
+  const old = new Set(find(oldBytes));
+  if (find(newBytes).some((secret) => !old.has(secret))) return true;
   if (isPublished || old.size === 0) return false;
   // A hunk may show too little of a key for it to be recognized.
-  return isBinary || before!.bytes.includes("PRIVATE KEY") || find(Buffer.from(patch, "latin1")).length > 0;
+  return isBinary || oldBytes!.includes("PRIVATE KEY") || find(Buffer.from(patch, "latin1")).length > 0;
 }
 
 function stampVersion(ledger: Ledger, { name, before, after }: FileStep): FileHistory[] {
   const newest = ledger.findNewest(name, ledger.stampsOf(name).slice(-1));
-  if (ledger.stampsOf(name).length === 0 && isEqual(before, after)) return [];
-  if (!newest || !isEqual(newest.content, after))
+  if (ledger.stampsOf(name).length === 0 && isSame(before, after)) return [];
+  if (!newest || !isSame(newest.content, after))
     ledger.add(name, [randomBytes(6).toString("hex")], { content: after, base: before });
-  const describe = (content: Content) => content && { mode: content.mode, id: blobId(content.bytes) };
-  return [{ name, stamps: ledger.stampsOf(name).slice(-HANDOVER_LIMITS.stamps), blob: describe(after) }];
+  const [mode, bytes] = [gitModeOf(after), bytesOf(ledger.contents, after)];
+  const blob = mode && bytes && { mode, id: blobId(bytes) };
+  return [{ name, stamps: ledger.stampsOf(name).slice(-HANDOVER_LIMITS.stamps), blob }];
 }

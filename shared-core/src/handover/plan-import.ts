@@ -1,24 +1,24 @@
-// Works out, file by file and without writing, what another body's changes make of this workspace.
+// Works out, file by file and without writing, what another checkout's changes make of this workspace.
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../../protocol/handover.ts";
-import { formatSize, LIMITS } from "../../base/limits.ts";
-import { findRepository } from "../git/repository.ts";
-import { toLfsPointer } from "../git/status.ts";
-import { digest } from "../journal/storage.ts";
-import { inspect, isReal } from "../journal/version.ts";
-import { isWithin, type PathPolicy } from "../path-policy.ts";
+import { type FileHistory, type Handover, HANDOVER_LIMITS } from "../protocol/handover.ts";
+import { formatSize, LIMITS } from "../base/limits.ts";
+import { findRepository } from "../workspace/git/repository.ts";
+import { toLfsPointer } from "../workspace/git/status.ts";
+import { digest } from "../workspace/journal/storage.ts";
+import { ABSENT, inspect, isReal, isSame, type Version } from "../workspace/journal/version.ts";
+import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import {
-  blobId,
-  type Content,
+  bytesOf,
   EXECUTABLE,
   FILE,
-  fromCrlf,
-  isEqual,
+  fromGitBlob,
+  gitModeOf,
   LINK,
-  mergeContents,
-  readDisk,
-} from "./content.ts";
+  withGitMode,
+} from "../workspace/journal/git-versions.ts";
+import { type Contents, fromCrlf, mergeVersions } from "../workspace/journal/merge.ts";
+import { blobId, readInPlace } from "./checkout-files.ts";
 import type { Exchanged, Ledger } from "./ledger.ts";
 import { applyFilePatch, type FilePatch, parsePatch } from "./read-patch.ts";
 import { isPlainName } from "./survey.ts";
@@ -62,6 +62,7 @@ export async function planImport(
   signal: AbortSignal,
 ): Promise<ImportPlan> {
   const { paths, ledger } = options;
+  const { contents } = ledger;
   const incoming = listIncoming(handover).filter(
     ({ name, stamps }) => !ledger.stampsOf(name).includes(stamps.at(-1)!),
   );
@@ -72,6 +73,7 @@ export async function planImport(
   const entriesOf = (name: string) =>
     trees.map((tree) => tree.get(name)).filter((entry) => entry && entry.size <= LIMITS.editedFile);
   const contentOf = await readEntries(
+    contents,
     incoming.flatMap(({ name }) => entriesOf(name)),
     git,
   );
@@ -90,43 +92,33 @@ export async function planImport(
       (file.patch ? file.patch.after : file.blob) ? "write" : "delete",
     );
     if (refusal) return refusal;
-    const before = readInPlace(path);
+    const before = readInPlace(contents, path);
     if (typeof before === "string") return `it is ${before === "large" ? "too large" : before} here`;
 
     const last = ledger.findNewest(name, stamps);
-
-    const plain = before && fromCrlf(before.bytes);
-    const theirs = findTheirs(
-      file,
-      [
-        last?.base,
-        ...ledger.listBases(name),
-        ...entriesOf(name).map(contentOf),
-        plain && { ...before, bytes: plain },
-        before,
-      ],
-      room,
-    );
+    const bytes = bytesOf(contents, before);
+    const plain = before.kind === "file" && fromCrlf(bytes!);
+    const known = [
+      last?.base ?? ABSENT,
+      ...ledger.listBases(name),
+      ...entriesOf(name).map(contentOf),
+      plain ? fromGitBlob(contents, gitModeOf(before)!, plain) : ABSENT,
+      before,
+    ];
+    const theirs = findTheirs(contents, file, known, room);
     if (!theirs) return UNFIT;
-    room -= theirs.content?.bytes.length ?? 0;
+    room -= bytesOf(contents, theirs.content)?.length ?? 0;
+    const arrival = { name, path, stamps, theirs, before, after: before };
     // On different commits, what the commits differ in is no change of theirs.
-    const rebased =
-      last?.base && theirs.base ? mergeContents(last.base, theirs.base, last.content) : last?.content;
-    const from = last ? rebased : theirs.base;
-    if (from === "conflict")
-      return isEqual(before, theirs.content)
-        ? { name, path, stamps, theirs, before, after: before }
-        : CONFLICT;
-    const isSmudged =
-      before && from && from.bytes.length < 200 && from.bytes.equals(toLfsPointer(before.bytes));
-    const ours = isSmudged
-      ? from
-      : before && process.platform === "win32"
-        ? withModeOf(from, before)
-        : before;
-    const after = mergeContents(from, theirs.content, ours);
-    if (after === "conflict") return before ? CONFLICT : "it does not exist here";
-    return { name, path, stamps, theirs, before, after: isEqual(after, ours) ? before : after };
+    const isRebased = last && last.base.kind !== "absent" && theirs.base.kind !== "absent";
+    const from = isRebased
+      ? mergeVersions(contents, last.base, theirs.base, last.content)
+      : (last?.content ?? theirs.base);
+    if (typeof from === "string") return isSame(before, theirs.content) ? arrival : CONFLICT;
+    const ours = asCommitted(contents, before, from);
+    const after = mergeVersions(contents, from, theirs.content, ours);
+    if (typeof after === "string") return bytes ? CONFLICT : "it does not exist here";
+    return isSame(after, ours) ? arrival : { ...arrival, after };
   }
 
   const plan: ImportPlan = { arrivals: [], skipped: new Map() };
@@ -139,15 +131,13 @@ export async function planImport(
   return skipBlocked(plan, top);
 }
 
-/** Windows has no executable bit, so its absence is no change. */
-function withModeOf(other: Content, file: NonNullable<Content>): Content {
-  return other?.mode === EXECUTABLE && file.mode === FILE ? { ...file, mode: EXECUTABLE } : file;
-}
-
-/** What is at the path itself: never what a link on the way leads to, nor a file whose name differs in case. */
-export function readInPlace(path: string): ReturnType<typeof readDisk> {
-  const found = isReal(dirname(path)) ? readDisk(path, LIMITS.editedFile) : undefined;
-  return typeof found === "object" && found.mode !== LINK && !isReal(path) ? undefined : found;
+/** A checked-out file without what is no change to `committed`: LFS's real content, or Windows' lack of an executable bit. */
+function asCommitted(contents: Contents, file: Version, committed: Version): Version {
+  const [bytes, pointer] = [file, committed].map((version) => bytesOf(contents, version));
+  if (bytes && pointer && pointer.length < 200 && pointer.equals(toLfsPointer(bytes))) return committed;
+  const lacksBit =
+    process.platform === "win32" && gitModeOf(committed) === EXECUTABLE && file.kind === "file";
+  return lacksBit ? withGitMode(contents, file, EXECUTABLE) : file;
 }
 
 function listIncoming({ patch, history = [] }: Handover): Incoming[] {
@@ -163,30 +153,40 @@ function listIncoming({ patch, history = [] }: Handover): Incoming[] {
 }
 
 /** Their version, and the one in their base. If we have no copy of that, the first of ours that the hunks fit stands in. */
-function findTheirs({ patch, blob }: Incoming, versions: Content[], room: number): Exchanged | undefined {
-  const ours = versions.filter((version) => version !== undefined);
-  const find = (id?: string) => ours.find(({ bytes }) => id === undefined || blobId(bytes).startsWith(id));
+function findTheirs(
+  contents: Contents,
+  { patch, blob }: Incoming,
+  versions: Version[],
+  room: number,
+): Exchanged | undefined {
+  const ours = versions.filter(({ kind }) => kind !== "absent");
+  const find = (id?: string) =>
+    ours.find((version) => id === undefined || blobId(bytesOf(contents, version)!).startsWith(id));
   if (!patch) {
-    const found = blob && find(blob.id);
-    const content = blob && found && { ...found, mode: blob.mode };
-    return blob && !found ? undefined : { content, base: content };
+    const found = blob ? find(blob.id) : ABSENT;
+    const content = found && withGitMode(contents, found, blob?.mode);
+    return content && { content, base: content };
   }
-  const exact = patch.before && find(patch.before.id);
-  const isText = patch.after && patch.body.startsWith("@@");
-  for (const old of !patch.before ? [undefined] : exact ? [exact] : isText ? ours : []) {
-    const base = old && { ...old, mode: patch.before?.mode ?? old.mode };
-    const content = applyFilePatch(patch, base, Math.max(room, 1));
-    if (content === "unfit" || (content?.bytes.length ?? 0) > room) continue;
-    const isChecked = content && (exact || !old);
-    if (!isChecked || blobId(content.bytes).startsWith(patch.after?.id ?? "")) return { content, base };
+  const { before, after } = patch;
+  const exact = before ? find(before.id) : ABSENT;
+  for (const old of exact ? [exact] : after && patch.body.startsWith("@@") ? ours : []) {
+    const base = withGitMode(contents, old, before?.mode);
+    if (!after) return { content: ABSENT, base };
+    const mode = after.mode ?? gitModeOf(base) ?? FILE;
+    const isReplaced = (before?.mode === LINK) !== (mode === LINK);
+    const source = (!isReplaced && bytesOf(contents, base)) || Buffer.alloc(0);
+    const bytes = applyFilePatch(patch, source, Math.max(room, 1));
+    if (!bytes || bytes.length > room) continue;
+    if (!exact || blobId(bytes).startsWith(after.id ?? ""))
+      return { content: fromGitBlob(contents, mode, bytes), base };
   }
   // A deletion of what is not here either.
-  return !patch.after && ours.length === 0 ? { content: undefined, base: undefined } : undefined;
+  return !after && ours.length === 0 ? { content: ABSENT, base: ABSENT } : undefined;
 }
 
 /** Leaves out each file whose place is taken by a folder, or whose folder's place is taken by a file or a link. */
 function skipBlocked({ arrivals, skipped }: ImportPlan, top: string): ImportPlan {
-  const planned = new Map(arrivals.map(({ path, after }) => [path, after]));
+  const planned = new Map(arrivals.map(({ path, after }) => [path, after.kind !== "absent"]));
   const isGoing = (path: string) => planned.has(path) && !planned.get(path);
   const isFolder = (path: string) => {
     const stat = inspect(path);
@@ -204,7 +204,7 @@ function skipBlocked({ arrivals, skipped }: ImportPlan, top: string): ImportPlan
   }
 
   const free = arrivals.filter(({ name, path, after }) => {
-    const obstacle = after && findObstacle(path);
+    const obstacle = after.kind !== "absent" && findObstacle(path);
     if (obstacle) skipped.set(name, obstacle);
     return !obstacle;
   });

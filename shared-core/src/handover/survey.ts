@@ -1,9 +1,16 @@
-// Finds the commit that a body's changes are told against, and the files that may differ from it.
+// Finds the commit that a checkout's changes are told against, and the files that may differ from it.
 import { join, relative, sep } from "node:path";
-import { findRepository, type Repository } from "../git/repository.ts";
-import { demandGit, findCommit, type GitOptions, readGit, runGit, splitRecords } from "../git/run-git.ts";
-import { readStatus } from "../git/status.ts";
-import type { TreeEntry } from "../git/tree.ts";
+import { findRepository, type Repository } from "../workspace/git/repository.ts";
+import {
+  demandGit,
+  findCommit,
+  type GitOptions,
+  readGit,
+  runGit,
+  splitRecords,
+} from "../workspace/git/run-git.ts";
+import { readStatus } from "../workspace/git/status.ts";
+import type { TreeEntry } from "../workspace/git/tree.ts";
 import { readTree, withScratchRepository } from "./trees.ts";
 
 export interface Survey {
@@ -21,7 +28,7 @@ export interface Survey {
   ignored: string[];
 }
 
-/** Where a cloud body started. Without a commit it started empty. */
+/** Where the cloud's checkout started. Without a commit it started empty. */
 export interface Start {
   commit?: string;
 }

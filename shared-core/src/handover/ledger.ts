@@ -1,19 +1,29 @@
-// What this body has sent to and taken from the session's other bodies, file by file. Each version has a stamp, and
+// What this checkout has sent to and taken from the session's other checkouts, file by file. Each version has a stamp, and
 // a handover lists the stamps that its files include, so the newest stamp that both sides know is their merge base.
 // A version that was declined or in conflict is never listed, and so is never taken for one that was removed.
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { openObjectStore } from "../journal/object-store.ts";
-import { makePrivateFolder, parseLines, PRIVATE_FILE } from "../journal/storage.ts";
-import type { Content, Mode } from "./content.ts";
+import { openObjectStore } from "../workspace/journal/object-store.ts";
+import { makePrivateFolder, parseLines, PRIVATE_FILE } from "../workspace/journal/storage.ts";
+import {
+  bytesOf,
+  fromGitBlob,
+  type GitMode,
+  gitModeOf,
+  keepInMemory,
+} from "../workspace/journal/git-versions.ts";
+import type { Contents } from "../workspace/journal/merge.ts";
+import { ABSENT, type Version } from "../workspace/journal/version.ts";
 
 /** A version of a file, and the committed version that it is a change to. */
 export interface Exchanged {
-  content: Content;
-  base: Content;
+  content: Version;
+  base: Version;
 }
 
 export interface Ledger {
+  /** Holds the bytes of the versions that it takes and gives. */
+  contents: Contents;
   /** The commit of the latest handover. */
   base: string | undefined;
   names(): string[];
@@ -22,27 +32,32 @@ export interface Ledger {
   /** The newest of these versions whose content is here. */
   findNewest(name: string, stamps: string[]): Exchanged | undefined;
   /** Each committed version that was met, newest first. The workspace may have no other copy. */
-  listBases(name: string): Content[];
+  listBases(name: string): Version[];
   /** `version` is that of the last stamp. */
   add(name: string, stamps: string[], version: Exchanged): void;
   setBase(commit: string): void;
 }
 
-type Stored = { mode: Mode; hash: string } | null;
+/** A version as the ledger's file has it. */
+type Stored = { mode: GitMode; hash: string } | null;
 type Entry = { name: string; stamp: string; version?: { content: Stored; base: Stored } };
 
 /** The log is only ever added to, since a download of the changes can run beside the executor. */
 export function openLedger(folder: string): Ledger {
+  const contents = keepInMemory();
   const file = join(folder, "ledger.jsonl");
   const store = openObjectStore(folder);
   const entries = new Map<string, Entry[]>();
   const entriesOf = (name: string) => entries.get(name) ?? [];
-  const save = (content: Content): Stored =>
-    content ? { mode: content.mode, hash: store.put(content.bytes) } : null;
 
-  function load(stored: Stored): Content | "gone" {
+  function save(version: Version): Stored {
+    const [mode, bytes] = [gitModeOf(version), bytesOf(contents, version)];
+    return mode && bytes ? { mode, hash: store.put(bytes) } : null;
+  }
+
+  function load(stored: Stored): Version | "gone" {
     const bytes = stored && store.get(stored.hash);
-    return stored ? (bytes ? { mode: stored.mode, bytes } : "gone") : undefined;
+    return stored ? (bytes ? fromGitBlob(contents, stored.mode, bytes) : "gone") : ABSENT;
   }
 
   function note(line: Entry | { base: string }): void {
@@ -58,6 +73,7 @@ export function openLedger(folder: string): Ledger {
   }
 
   const ledger: Ledger = {
+    contents,
     base: undefined,
     names: () => [...entries.keys()],
     stampsOf: (name) => entriesOf(name).map(({ stamp }) => stamp),

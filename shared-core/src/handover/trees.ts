@@ -2,15 +2,17 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { listIds, READ_OBJECTS, splitBlobs } from "../git/batch.ts";
-import { demandGit, findCommit, type GitOptions } from "../git/run-git.ts";
-import { listTree, type TreeEntry } from "../git/tree.ts";
-import { type Content, isMode } from "./content.ts";
+import { listIds, READ_OBJECTS, splitBlobs } from "../workspace/git/batch.ts";
+import { demandGit, findCommit, type GitOptions } from "../workspace/git/run-git.ts";
+import { listTree, type TreeEntry } from "../workspace/git/tree.ts";
+import { bytesOf, fromGitBlob, gitModeOf, isGitMode } from "../workspace/journal/git-versions.ts";
+import type { Contents } from "../workspace/journal/merge.ts";
+import { ABSENT, type Version } from "../workspace/journal/version.ts";
 
 export interface FileStep {
   name: string;
-  before: Content;
-  after: Content;
+  before: Version;
+  after: Version;
 }
 
 /** A name in git's C style, which holds any character. */
@@ -29,17 +31,18 @@ export async function readTree(
   return new Map(entries.map((entry) => [entry.path, entry]));
 }
 
-/** The contents of these entries, in one process. A submodule or a missing object has none. */
+/** The versions of these entries, in one process. A submodule or a missing object is absent. */
 export async function readEntries(
+  contents: Contents,
   entries: (TreeEntry | undefined)[],
   options: GitOptions,
-): Promise<(entry: TreeEntry | undefined) => Content> {
-  const ids = [...new Set(entries.flatMap((entry) => (entry && isMode(entry.mode) ? entry.id : [])))];
+): Promise<(entry: TreeEntry | undefined) => Version> {
+  const ids = [...new Set(entries.flatMap((entry) => (entry && isGitMode(entry.mode) ? entry.id : [])))];
   const input = listIds(ids);
   const blobs = splitBlobs(input ? await demandGit(READ_OBJECTS, { ...options, input }) : Buffer.alloc(0));
   return (entry) => {
     const bytes = entry && blobs.get(entry.id);
-    return entry && bytes && isMode(entry.mode) ? { mode: entry.mode, bytes } : undefined;
+    return entry && bytes && isGitMode(entry.mode) ? fromGitBlob(contents, entry.mode, bytes) : ABSENT;
   };
 }
 
@@ -58,12 +61,19 @@ export async function withScratchRepository<T>(
 }
 
 /** A patch that `git apply` takes. It is cut off after `maxBytes`. */
-export function writePatch(steps: FileStep[], maxBytes: number, signal: AbortSignal): Promise<Buffer> {
+export function writePatch(
+  contents: Contents,
+  steps: FileStep[],
+  maxBytes: number,
+  signal: AbortSignal,
+): Promise<Buffer> {
   const commit = (side: "before" | "after") => [
     `commit refs/heads/${side}\ncommitter - <> 0 +0000\ndata 0\n`,
-    ...steps.flatMap(({ name, [side]: file }) =>
-      file ? [`M ${file.mode} inline ${quoteName(name)}\ndata ${file.bytes.length}\n`, file.bytes, "\n"] : [],
-    ),
+    ...steps.flatMap(({ name, [side]: version }) => {
+      const bytes = bytesOf(contents, version);
+      const header = `M ${gitModeOf(version)} inline ${quoteName(name)}\ndata ${bytes?.length}\n`;
+      return bytes ? [header, bytes, "\n"] : [];
+    }),
   ];
   const input = Buffer.concat([...commit("before"), ...commit("after")].map((part) => Buffer.from(part)));
   return withScratchRepository(signal, async (options) => {

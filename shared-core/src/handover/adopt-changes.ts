@@ -1,11 +1,10 @@
-// Another body's changes on their way into this workspace: policy, approval, journal. They come from a stranger.
+// Takes in the changes that a session made on another machine. They are treated as coming from a stranger.
 import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { writeAtomic } from "../system/atomic-write.ts";
 import type { Adoption, Handover } from "../protocol/handover.ts";
 import { messageOf } from "../base/errors.ts";
-import type { AgentLimits } from "../protocol/executor.ts";
 import { formatSize } from "../base/limits.ts";
 import { listNames } from "../base/list-names.ts";
 import { escapeMarkdown, markdownContent } from "../protocol/markdown.ts";
@@ -13,14 +12,16 @@ import { makeVisible } from "../base/visible-text.ts";
 import { countOf } from "../tools/file-access.ts";
 import { createFileStore } from "../workspace/file-store.ts";
 import { findGuard } from "../workspace/guarded-paths.ts";
-import { type Content, EXECUTABLE, isEqual, LINK } from "../workspace/handover/content.ts";
-import type { Ledger } from "../workspace/handover/ledger.ts";
-import { type Arrival, type ImportPlan, planImport } from "../workspace/handover/plan-import.ts";
-import { listTouched, writeArrivals } from "../workspace/handover/write-arrivals.ts";
+import { bytesOf, EXECUTABLE, FILE, gitModeOf } from "../workspace/journal/git-versions.ts";
+import type { Contents } from "../workspace/journal/merge.ts";
+import { isSame, type Version } from "../workspace/journal/version.ts";
+import type { Ledger } from "./ledger.ts";
+import { type Arrival, type ImportPlan, planImport } from "./plan-import.ts";
+import { applyChanges, findDenial } from "./apply-changes.ts";
 import { listRows } from "../workspace/journal/report.ts";
 import { digest, PRIVATE_FILE } from "../workspace/journal/storage.ts";
-import { prepareForDisplay } from "./bound.ts";
-import type { Services } from "./services.ts";
+import { prepareForDisplay } from "../executor/bound.ts";
+import type { Services } from "../executor/services.ts";
 
 export interface Offer {
   turnId: string;
@@ -32,8 +33,6 @@ export interface Offer {
   /** With nobody to ask, it is applied. */
   inCloud: boolean;
 }
-
-const LIMITS: AgentLimits = { profile: "handover", editMode: "allowEdits", shellMode: "default" };
 
 /** The question has to fit in one message, however its characters are escaped. */
 const SHOWN_CHARACTERS = 4 * 1024 * 1024;
@@ -66,18 +65,23 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
     };
   }
   const { arrivals, skipped } = plan;
-  const changes = arrivals.filter(({ before, after }) => !isEqual(before, after));
+  const changes = arrivals.filter(({ before, after }) => !isSame(before, after));
   // Which files are in conflict, or the same already, says what this machine holds. The server gets that only by a yes.
   const needsYes = changes.length > 0 || (skipped.size + arrivals.length > 0 && !offer.inCloud);
-  if (needsYes && !(await approve(services, { ...offer, from }, changes, skipped, signal)))
-    return {
-      status: "declined",
-      message: `The changes from ${from} were not applied. ${await describeKept(offer)}`,
-    };
-
-  const effects = listTouched(paths.root, changes).map((path) => ({ kind: "write" as const, path }));
-  const failures = await services.record(turnId, effects, () => writeArrivals(paths.root, changes));
-  await services.journal.noteFinished(turnId);
+  const failures = new Map<string, string>();
+  if (needsYes) {
+    const question = await describeOffer(services, { ...offer, from }, changes, skipped);
+    const reason = offer.inCloud && !services.frontend.attended ? undefined : question.reason;
+    const incoming = { ...question, reason, turnId, changes, contents: ledger.contents };
+    const result = await applyChanges(services, incoming, signal);
+    if (result.status !== "applied") {
+      const why = result.status === "failed" ? ` ${result.reason}` : "";
+      const message = `The changes from ${from} were not applied.${why} ${await describeKept(offer)}`;
+      return { status: result.status, message };
+    }
+    for (const { name, path } of changes)
+      if (result.failures.has(path)) failures.set(name, result.failures.get(path)!);
+  }
   for (const [name, reason] of failures) skipped.set(name, reason);
   for (const { name, stamps, theirs } of arrivals) if (!failures.has(name)) ledger.add(name, stamps, theirs);
   if (handover.base) ledger.setBase(handover.base);
@@ -98,33 +102,27 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
 }
 
 async function checkPolicy(
-  { paths, policy, frontend }: Services,
+  services: Services,
   path: string,
   kind: "write" | "delete",
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const verdict = policy.judge({
-    tool: "apply_patch",
-    tag: "edit",
-    effects: [{ kind, path }],
-    limits: LIMITS,
-  });
-  if (verdict.mode === "deny") return verdict.reason;
+  const { paths, frontend } = services;
+  const denial = findDenial(services, { kind, path });
+  if (denial) return denial;
   const file = await (frontend.buffers && createFileStore(paths, frontend.buffers))
     ?.open(path, signal)
     .catch(() => {});
   return file?.unsaved && "it has unsaved changes in the editor";
 }
 
-async function approve(
-  { paths, frontend, redactor }: Services,
+async function describeOffer(
+  { paths, redactor }: Pick<Services, "paths" | "redactor">,
   offer: Offer,
   changes: Arrival[],
   skipped: ImportPlan["skipped"],
-  signal: AbortSignal,
-): Promise<boolean> {
-  const { turnId, from, inCloud } = offer;
-  if (!frontend.attended) return inCloud;
+): Promise<{ title: string; reason: string; preview: ToolCallContent[] }> {
+  const { from, ledger } = offer;
   const content =
     skipped.size > 0
       ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped, showInMarkdown)}`)]
@@ -134,7 +132,7 @@ async function approve(
   let room = SHOWN_CHARACTERS;
   for (const change of changes) {
     redactor.lookNear(change.path);
-    const shown = prepareForDisplay(redactor.redactAll(preview(change)));
+    const shown = prepareForDisplay(redactor.redactAll(preview(ledger.contents, change)));
     const size = JSON.stringify(shown).length;
     if (size > room) {
       unshown.push(showInMarkdown(change.name));
@@ -160,31 +158,27 @@ async function approve(
           `Tell the session why the changes from ${from} are not applied`,
           "The session has moved here. No file will change.",
         ];
-  const view = { title, kind: "edit" as const, locations: changes.map(({ path }) => ({ path })), content };
-  const { answer } = await frontend.approve(
-    { callId: `${turnId}-handover`, view, reason, canPreview: false },
-    signal,
-  );
-  signal.throwIfAborted();
-  return answer === "once" || answer === "always";
+  return { title, reason, preview: content };
 }
 
 /** The step from the file as it is here to what will be written, and in words whatever a diff does not show. */
-function preview({ name, path, before, after }: Arrival): ToolCallContent[] {
-  const isText = (side: Content) => !side || (side.mode !== LINK && !side.bytes.includes(0));
+function preview(contents: Contents, { name, path, before, after }: Arrival): ToolCallContent[] {
+  const isText = (side: Version) => side.kind !== "link" && !bytesOf(contents, side)?.includes(0);
   // Any byte is a character in latin1, so no difference is lost.
-  const encoding = [before, after].every((side) => !side || isUtf8(side.bytes)) ? "utf8" : "latin1";
-  const textOf = (side: Content) => (isText(side) ? side?.bytes.toString(encoding) : undefined);
-  const describe = (side: Content) => {
-    if (side?.mode === LINK) return `a link to ${showInMarkdown(side.bytes.toString())}`;
-    const kind = `${side?.mode === EXECUTABLE ? "an executable" : "a"} ${isText(side) ? "text" : "binary"} file`;
-    return side ? `${kind} of ${formatSize(side.bytes.length)}` : "absent";
+  const encoding = [before, after].every((side) => isUtf8(bytesOf(contents, side) ?? Buffer.alloc(0)))
+    ? "utf8"
+    : "latin1";
+  const textOf = (side: Version) => (isText(side) ? bytesOf(contents, side)?.toString(encoding) : undefined);
+  const describe = (side: Version) => {
+    if (side.kind === "link") return `a link to ${showInMarkdown(side.target)}`;
+    const kind = `${gitModeOf(side) === EXECUTABLE ? "an executable" : "a"} ${isText(side) ? "text" : "binary"} file`;
+    return side.kind === "file" ? `${kind} of ${formatSize(contents.sizeOf(side.hash))}` : "absent";
   };
   const [oldText = null, newText = ""] = [textOf(before), textOf(after)];
   const diff: ToolCallContent[] =
     (oldText ?? "") === newText ? [] : [{ type: "diff", path, oldText, newText }];
   const isPlain =
-    diff.length > 0 && isText(before) && isText(after) && after?.mode === (before?.mode ?? "100644");
+    diff.length > 0 && isText(before) && isText(after) && gitModeOf(after) === (gitModeOf(before) ?? FILE);
   return isPlain
     ? diff
     : [

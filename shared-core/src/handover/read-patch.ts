@@ -1,15 +1,15 @@
 // Applies git's patches in memory. `git apply` would write what a stranger's patch names, and inflate it without bound.
 import { inflateSync } from "node:zlib";
 import { applyPatch } from "diff";
-import { type Content, FILE, isMode, type Mode } from "./content.ts";
+import { type GitMode, isGitMode } from "../workspace/journal/git-versions.ts";
 
 /** One file's part of a patch. */
 export interface FilePatch {
   name: string;
   /** Absent for a new file. Its `id` starts that of the blob, and is absent when only the mode changes. */
-  before?: { mode?: Mode; id?: string };
+  before?: { mode?: GitMode; id?: string };
   /** Absent for a deletion. */
-  after?: { mode?: Mode; id?: string };
+  after?: { mode?: GitMode; id?: string };
   /** The hunks or binary data, in latin1. */
   body: string;
   /** All of it, with its header. */
@@ -44,7 +44,8 @@ function parseFile(text: string): FilePatch {
   const [oldId, newId, kept] = field("index ")?.split(/\.\.| /) ?? [];
   const [created, deleted] = [field("new file mode "), field("deleted file mode ")];
   const side = (id: string | undefined, mode = kept) => {
-    if (mode !== undefined && !isMode(mode)) throw new Error("it has something other than files and links");
+    if (mode !== undefined && !isGitMode(mode))
+      throw new Error("it has something other than files and links");
     return { mode, id };
   };
   return {
@@ -63,19 +64,15 @@ function unquote(name: string): string {
   return Buffer.from(raw, "latin1").toString();
 }
 
-/** What the patch makes of `old`, which need not be the version that it was made from. */
-export function applyFilePatch(file: FilePatch, old: Content, maxBytes: number): Content | "unfit" {
-  if (!file.after) return undefined;
-  const mode = file.after.mode ?? old?.mode ?? FILE;
-  const isReplaced = (file.before?.mode === "120000") !== (mode === "120000");
-  const source = old && !isReplaced ? old.bytes : Buffer.alloc(0);
+/** What the patch makes of `source`, which need not be what it was made from. Undefined when it does not fit. */
+export function applyFilePatch({ body }: FilePatch, source: Buffer, maxBytes: number): Buffer | undefined {
   try {
-    if (file.body === "") return { mode, bytes: source };
-    if (!file.body.startsWith("@@")) return { mode, bytes: applyBinary(file.body, source, maxBytes) };
-    const text = applyPatch(source.toString("latin1"), file.body, { autoConvertLineEndings: false });
-    return text === false ? "unfit" : { mode, bytes: Buffer.from(text, "latin1") };
+    if (body === "") return source;
+    if (!body.startsWith("@@")) return applyBinary(body, source, maxBytes);
+    const text = applyPatch(source.toString("latin1"), body, { autoConvertLineEndings: false });
+    return text === false ? undefined : Buffer.from(text, "latin1");
   } catch {
-    return "unfit";
+    return undefined;
   }
 }
 

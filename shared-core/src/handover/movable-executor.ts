@@ -5,20 +5,20 @@ import { findRepository } from "../workspace/git/repository.ts";
 import { findCommit, readGit } from "../workspace/git/run-git.ts";
 import { readBranch } from "../workspace/git/state.ts";
 import { readStatus } from "../workspace/git/status.ts";
-import { exportChanges } from "../workspace/handover/export-changes.ts";
-import { openLedger } from "../workspace/handover/ledger.ts";
-import { type Start } from "../workspace/handover/survey.ts";
+import { exportChanges } from "./export-changes.ts";
+import { openLedger } from "./ledger.ts";
+import { type Start } from "./survey.ts";
 import { makePrivateFolder, sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 import { adoptChanges } from "./adopt-changes.ts";
 import { createQueue } from "../base/queue.ts";
-import type { Services } from "./services.ts";
+import type { Services } from "../executor/services.ts";
 
 /**
  * Lets a server's session move into and out of an executor. What was exchanged is kept under `services.sessionId`,
- * which must therefore be the same each time. Only a cloud body has a `start`.
+ * which must therefore be the same each time. Only the cloud's executor has a `start`.
  */
-export function createBody(services: Services, executor: Executor, start?: Start): MovableExecutor {
+export function makeMovable(services: Services, executor: Executor, start?: Start): MovableExecutor {
   const { paths, policy, redactor } = services;
   const folder = findFolder(services);
   const oneAtATime = createQueue();
@@ -55,20 +55,20 @@ export function createBody(services: Services, executor: Executor, start?: Start
   };
 }
 
-type Place = Pick<Services, "paths" | "redactor" | "sessionId">;
+type ExportContext = Pick<Services, "paths" | "redactor" | "sessionId">;
 
 /** What was exchanged lies with the journal, so that it is pruned and deleted with it. */
-function findFolder({ paths, sessionId }: Place): string {
+function findFolder({ paths, sessionId }: ExportContext): string {
   return join(sessionFolder(workspaceFolder(paths.home, paths.root), sessionId), "handover");
 }
 
 /** `exportChanges`, for which no executor has to run. */
 export async function readChanges(
-  place: Place,
+  context: ExportContext,
   start: Start | undefined,
   signal: AbortSignal,
 ): Promise<Handover> {
-  const { paths, redactor } = place;
+  const { paths, redactor } = context;
   function findSecrets(text: string, path: string): string[] {
     redactor.lookNear(path);
     const hidden = redactor.hide(text, true);
@@ -77,7 +77,7 @@ export async function readChanges(
   redactor.lookAround();
   await redactor.lookEverywhere();
   const handover = await exportChanges(
-    { paths, ledger: openLedger(findFolder(place)), start, findSecrets },
+    { paths, ledger: openLedger(findFolder(context)), start, findSecrets },
     signal,
   );
   return { ...handover, leftOut: redactor.redactAll(handover.leftOut) };
