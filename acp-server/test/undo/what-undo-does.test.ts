@@ -20,11 +20,11 @@ async function open(files: Record<string, string>, { git = false } = {}) {
   return {
     world,
     editor,
-    async turn(...steps) {
+    turn: async (...steps) => {
       world.provider.reply(...steps, say("Done."));
       return (await editor.prompt("go")).meta.turnId;
     },
-    async command(line: string, ...given: string[]) {
+    command: async (line: string, ...given: string[]) => {
       answers.push(...given);
       const { text } = await editor.prompt(line);
       assert.deepEqual(answers, []);

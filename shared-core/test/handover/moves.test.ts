@@ -190,6 +190,23 @@ describe("changes that arrive on a laptop", () => {
     assert.ok(JSON.stringify(laptop.asked).includes(String.raw`- \\[id].ts: it was changed`));
   });
 
+  it("pass the user's hooks like any edit, but start none when declined", async () => {
+    const rules = [
+      { event: "before_file_write", command: "echo Frozen; exit 2" },
+      { event: "on_permission_denied", command: "touch denied" },
+    ];
+    const settings = { Application: { Hooks: { rules } } };
+    const { cloud, laptop } = await createPair({ files: { "a.txt": "one\n" }, settings });
+    cloud.write("a.txt", "two\n");
+    const before = laptop.files();
+    const { status, message } = await move(cloud, laptop);
+    assert.equal(status, "failed");
+    assert.match(message, /Blocked by a hook[^]*Frozen/);
+    laptop.user.answer = () => "reject";
+    assert.equal((await move(cloud, laptop)).status, "declined");
+    assert.deepEqual(laptop.files(), before);
+  });
+
   it("spare a file that the user saves while being asked", async () => {
     const { cloud, laptop } = await createPair({ files });
     cloud.write("a.txt", lines({ 2: "cloud" }));
