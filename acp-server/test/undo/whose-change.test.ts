@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { basename } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Editor } from "../support/editor.ts";
 import { needSandbox } from "../support/programs.ts";
-import { calls, edit, say, shell } from "../support/scripted-provider.ts";
+import { call, calls, edit, say, shell } from "../support/scripted-provider.ts";
 import { createWorld, type World } from "../support/world.ts";
 
 const settings = { Application: { Git: { AutoCommitAfterAiChanges: false } } };
@@ -58,6 +59,37 @@ describe("whose change it is", () => {
     );
     assert.ok(reported.length >= 12);
     assert.deepEqual(world.read("a.txt").match(/^\w+:(?= done)/gm), reported);
+  });
+
+  it("keeps another process out between an edit's last check and its write", async () => {
+    const world = await createWorld({ files, settings });
+    const buffers = new Map([[world.path("b.txt"), "two\ntyped\n"]]);
+    const [first, second] = await Promise.all([world.connect({ buffers }), world.connect()]);
+    // A patch writes to the editor after its check and before the disk, so it can be frozen there.
+    const frozen = new Promise((resolve) => {
+      buffers.set = (path, text) => {
+        if (text.startsWith("2")) resolve(first.child.kill("SIGSTOP"));
+        return Map.prototype.set.call(buffers, path, text);
+      };
+    });
+    const patch =
+      "*** Begin Patch\n*** Update File: a.txt\n-one\n+1\n*** Update File: b.txt\n-two\n+2\n*** End Patch";
+    world.provider.reply(
+      call("apply_patch", { patch }),
+      edit("a.txt", "five", "5"),
+      say("Done."),
+      say("Done."),
+    );
+    const patching = first.prompt("go");
+    await frozen;
+    const editing = second.prompt("go");
+    await second.until(() => second.of("tool_call_update").some(({ status }) => status === "in_progress"));
+    // Waiting for the lock raises no event. Without the lock, the edit is done well within this time.
+    await Promise.race([editing, sleep(500)]);
+    first.child.kill("SIGCONT");
+    await Promise.all([patching, editing]);
+    assert.deepEqual([first.outcomes(), second.outcomes()], [["done"], ["failed"]]);
+    assert.equal(world.read("a.txt"), "1\ntwo\nthree\nfour\nfive\n");
   });
 
   it("lets another session edit, run and undo during a command, and claims none of that", async () => {
