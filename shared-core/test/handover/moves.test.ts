@@ -198,13 +198,13 @@ describe("changes that arrive on a laptop", () => {
     const settings = { Application: { Hooks: { rules } } };
     const { cloud, laptop } = await createPair({ files: { "a.txt": "one\n" }, settings });
     cloud.write("a.txt", "two\n");
-    const before = laptop.files();
-    const { status, message } = await move(cloud, laptop);
-    assert.equal(status, "failed");
-    assert.match(message, /Blocked by a hook[^]*Frozen/);
     laptop.user.answer = () => "reject";
     assert.equal((await move(cloud, laptop)).status, "declined");
-    assert.deepEqual(laptop.files(), before);
+    assert.deepEqual(Object.keys(laptop.files()), ["a.txt"]);
+    laptop.user.answer = () => "once";
+    const { status, message } = await move(cloud, laptop);
+    assert.match(message, /Blocked by a hook[^]*Frozen/);
+    assert.deepEqual([status, laptop.read("a.txt")], ["failed", "one\n"]);
   });
 
   it("spare a file that the user saves while being asked", async () => {
