@@ -185,6 +185,14 @@ describe("undo's cover", () => {
       assert.deepEqual(snapshot(world.root), before);
     });
 
+    it("does not tell the model the name of a hidden file", async () => {
+      const world = await create();
+      world.write(".stemcodeignore", "big.bin\n");
+      const command = "sh clean.sh 2>/dev/null || echo attempt to write a readonly database";
+      const result = await callTools(world, await world.connect())("shell_command", { command });
+      assert.match(result, /could not restore it: a hidden file \(2 MB/);
+    });
+
     it('asks every time, whatever the rules allow, with the path and "cannot be undone"', async () => {
       const rules = [{ mode: "Allow", tools: [], patterns: [] }];
       const world = await create({ auto_approve_all_tools: true, shell_default: "Allow", rules });

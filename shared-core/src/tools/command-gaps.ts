@@ -42,7 +42,9 @@ export async function protectGaps(plan: CommandPlan, { journal, paths }: Context
   if (!plan.canWrite) return plan;
   const readOnly = (await journal.findGaps())
     .filter((gap) => !plan.irreversible?.some(({ path }) => isWithin(path, gap.path)))
-    .map((gap) => nameGap(gap, paths));
+    .map((gap) => nameGap(gap, paths))
+    // These names go to the model.
+    .map((gap) => (paths.classify(gap.path).hidden ? { ...gap, name: "a hidden file" } : gap));
   if (readOnly.length === 0) return plan;
   if (!isUnconfined(plan)) return { ...plan, readOnly };
   throw new StemError(
