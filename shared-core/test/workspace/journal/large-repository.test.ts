@@ -16,7 +16,7 @@ describe("undoing commands in a large repository", () => {
   /** A tracked, sparse file takes it past the size up to which a repository is simply copied. */
   async function check(
     setUp: string,
-    { files = {}, command = "rm -r src", between = "", borrows = true } = {},
+    { files = {}, command = "rm -r src", between = "", borrows = true, conflicts = [] as string[] } = {},
   ) {
     const scratch = create({ "src/bulk": BULK, "src/a.txt": "one\ntwo\n", ...files });
     scratch.sh(`truncate -s 33M large.bin && ${setUp} && ${SETTLE}`);
@@ -28,7 +28,7 @@ describe("undoing commands in a large repository", () => {
     await scratch.run("t", command);
     // From here on, nothing may depend on git.
     scratch.sh("rm -rf .git");
-    assert.deepEqual((await scratch.undo("t")).conflicts, []);
+    assert.deepEqual((await scratch.undo("t")).conflicts, conflicts.map(scratch.path));
     assert.deepEqual(snapshot(scratch.path("src")), before);
   }
 
@@ -62,6 +62,8 @@ describe("undoing commands in a large repository", () => {
   it("restores a staged file whose blob the command itself collects", () =>
     check(`${COMMIT_ALL} && echo staged > src/a.txt && git add -A`, {
       command: "git reset -q --hard && git gc -q --prune=now",
+      // The command also changed the index, whose repository is gone by the time of the undo.
+      conflicts: [".git"],
     }));
 
   it("restores a file whose blob the user has since purged", () =>
