@@ -36,7 +36,8 @@ function save(world: World, from: string, name: string) {
     .replaceAll(world.root, "/workspace")
     .replaceAll(world.base, "/home");
   fs.mkdirSync(dirname(join(target, name)), { recursive: true });
-  fs.writeFileSync(join(target, name), text, "latin1");
+  // This file only reserves disk space.
+  fs.writeFileSync(join(target, name), name.endsWith("spare-room") ? "" : text, "latin1");
 }
 
 const onlyChild = (folder: string) =>
@@ -49,13 +50,15 @@ async function recordLocal() {
   const world = await createWorld();
   restoreSnapshot(world.root, START);
   for (const args of [
-    ["init", "-q"],
+    ["init", "-q", "--template="],
     ["add", "-A"],
     ["commit", "-qm", "Start"],
+    ["branch", "side"],
   ])
     world.git(...args);
   const approve = ({ toolCall }) => (toolCall.title.includes("refused") ? "reject" : "once");
-  const editor = await world.connect({ approve, answer: () => "yes" });
+  // The one question is whether to commit.
+  const editor = await world.connect({ approve, answer: () => "no" });
   const usage = {
     prompt_tokens: 900,
     completion_tokens: 9,
@@ -96,9 +99,9 @@ async function recordLocal() {
 
   const line =
     "mv old/gone.txt moved.txt; rmdir old; ln -s notes.txt link; chmod 700 run.sh; printf '\\0' >> logo.png";
-  // The large file is one of which the journal keeps no copy.
-  await turn("Run a command", shell(`${line}; truncate -s 100M large.bin`), say("Ran."));
-  fs.rmSync(world.path("large.bin"));
+  await turn("Run a command", shell(line), shell("git branch -D side && git tag v1"), say("Ran."));
+  world.provider.reply(say("Move a file"));
+  await editor.prompt("/autocommit now");
   for (const command of ["/undo yes", "/redo", "/profile plan", "/profile build"])
     await editor.prompt(command);
   await turn("An abandoned message", say("An abandoned answer."));
@@ -122,6 +125,8 @@ async function recordLocal() {
   save(world, onlyChild(onlyChild(join(world.home, "sessions"))), "session.jsonl");
   save(world, join(journal, "sessions", editor.sessionId), "journal/session");
   save(world, onlyChild(join(journal, "running")), "journal/running");
+  const repository = takeSnapshot(world.path(".git"));
+  fs.writeFileSync(join(target, "repository.json"), `${JSON.stringify(repository, null, 1)}\n`);
   fs.writeFileSync(join(target, "workspace-after-each-turn.json"), `${JSON.stringify(states, null, 1)}\n`);
 }
 

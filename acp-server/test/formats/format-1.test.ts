@@ -1,50 +1,11 @@
 // What version 0.1.0 wrote, which every later one must open whole. Never change the fixture to make this pass.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { join } from "node:path";
 import { contentOf, say } from "../support/scripted-provider.ts";
-import { createWorld, REPOSITORY, type World } from "../support/world.ts";
-import { restoreSnapshot, takeSnapshot } from "./snapshot.ts";
+import { createWorld } from "../support/world.ts";
+import { openFixture } from "./fixture.ts";
 
-const FIXTURE = join(REPOSITORY, "acp-server/test/fixtures/format-1");
-const read = (name: string) => fs.readFileSync(join(FIXTURE, name), "utf8");
-const parseLines = (text: string) => text.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));
-/** At the start, and after each turn that changed files. StemCode was killed during the last. */
-const STATES = JSON.parse(read("workspace-after-each-turn.json"));
-
-/** The folders are spelled out, since where things lie is part of the format. */
-const hashOf = (world: World) => createHash("sha256").update(world.root).digest("hex").slice(0, 16);
-const relocate = (world: World, text: string) => text.replaceAll("/workspace", world.root);
-
-function placeLog(world: World, name: string) {
-  const text = relocate(world, read(name));
-  const { id } = parseLines(text)[0];
-  const path = join(world.home, "sessions", hashOf(world), `${id}.jsonl`);
-  world.write(path, text, "");
-  return { id, path, text };
-}
-
-async function restore() {
-  const world = await createWorld({
-    settings: { Application: { Git: { AutoCommitAfterAiChanges: false } } },
-  });
-  restoreSnapshot(world.root, STATES.at(-1));
-  const log = placeLog(world, "session.jsonl");
-  const journal = join(world.home, "journal/v1", hashOf(world));
-  const running = join(journal, "running/1-00000000-00000000");
-  fs.cpSync(join(FIXTURE, "journal/session"), join(journal, "sessions", log.id), { recursive: true });
-  fs.cpSync(join(FIXTURE, "journal/running"), running, { recursive: true });
-  for (const name of fs
-    .readdirSync(journal, { recursive: true, encoding: "utf8" })
-    .filter((name) => /\.jsonl?$/.test(name)))
-    world.write(name, relocate(world, fs.readFileSync(join(journal, name), "utf8")), journal);
-  // Its process was on another machine, so only age shows that it has ended.
-  fs.utimesSync(running, 1e9, 1e9);
-  const editor = await world.connect();
-  await editor.load(log.id);
-  return { world, editor, log };
-}
+const { placeLog, restore, typesIn, undoAndRedo } = openFixture("format-1");
 
 /** A line for each thing that a client is shown. */
 function outline(updates: any[]): string[] {
@@ -72,8 +33,6 @@ user_message: Crash | unknown`;
 
 describe("format 1", () => {
   it("has a fixture of every kind of entry and record", () => {
-    const typesIn = (...names: string[]) =>
-      [...new Set(parseLines(names.map(read).join("")).map(({ type }): string => type))].sort().join(" ");
     assert.equal(
       typesIn("session.jsonl", "served-session.jsonl"),
       "approval assistant branch choices command compaction ended nested note notice prefix result session started title usage user",
@@ -101,15 +60,7 @@ describe("format 1", () => {
   });
 
   it("is undone to the start and redone to the end, from the turn that a crash cut short", async () => {
-    const { world, editor } = await restore();
-    const seen = [takeSnapshot(world.root)];
-    for (const command of ["/undo yes", "/redo"]) {
-      for (let turn = 1; turn < STATES.length; turn++) {
-        await editor.prompt(command);
-        seen.push(takeSnapshot(world.root));
-      }
-    }
-    assert.deepEqual(seen, [...STATES.toReversed(), ...STATES.slice(1)]);
+    await undoAndRedo(await restore());
   });
 
   it("is replayed as a server wrote it", async () => {

@@ -5,7 +5,8 @@ import { decodeText } from "../workspace/encoding.ts";
 import type { Repository } from "../workspace/git/repository.ts";
 import { runGit } from "../workspace/git/run-git.ts";
 import { type DirtyFile, hasOpaqueFilter, isStoredAs } from "../workspace/git/status.ts";
-import type { AgentFile, Authorship, Content } from "../workspace/journal/authorship.ts";
+import type { AgentFile, Authorship } from "../workspace/journal/authorship.ts";
+import { bytesOf, gitModeOf } from "../workspace/journal/git-versions.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 
 type ChangedFile = AgentFile & DirtyFile;
@@ -106,7 +107,7 @@ async function checkContent(
   if (addsSecret(before, after, redactFile(after, path))) return { name, cause: "secret" };
   return {
     ...file,
-    status: contents.now === "absent" ? "deleted" : head ? "modified" : "added",
+    status: !contents.now ? "deleted" : head ? "modified" : "added",
     readTexts: () => readRedacted(file, sources, signal),
   };
 }
@@ -119,30 +120,33 @@ async function readRedacted(
 ): Promise<[string, string]> {
   const contents = await readContents(file, sources, signal);
   if (typeof contents !== "object") return ["", ""];
-  const redacted = async (content: Content) => sources.redactFile(await textOf(content), file.path);
+  const redacted = async (content?: Buffer) => sources.redactFile(await textOf(content), file.path);
   return [await redacted(contents.committed), await redacted(contents.now)];
 }
 
-/** Undefined unless the agent's changes alone lead from what `HEAD` holds to what is there now. */
+/** Undefined unless the agent's changes alone lead from what `HEAD` holds to what is there now. A side without a file has no bytes. */
 async function readContents(
   { path, name, head, mode }: ChangedFile,
   { repository, journal }: Sources,
   signal: AbortSignal,
-): Promise<{ committed: Content; now: Content } | "large" | undefined> {
-  const { now, origins } = await journal.readOrigins(path);
-  if (!now) return "large";
+): Promise<{ committed?: Buffer; now?: Buffer } | "large" | undefined> {
+  const { now: version, origins, contents } = await journal.readOrigins(path);
+  const now = version && bytesOf(contents, version);
+  // A copy that cannot be read must not look like a deleted file.
+  if (!version || (!now && gitModeOf(version))) return "large";
   for (const origin of origins) {
-    if (!head && origin === "absent") return { committed: origin, now };
-    if (!head || origin === "absent") continue;
-    const modeIsUsers = now !== "absent" && mode !== head.mode && origin.mode !== head.mode;
-    if (!modeIsUsers && (await isStoredAs(repository, { name, id: head.id }, origin.bytes, signal)))
-      return { committed: origin, now };
+    if (!head && !gitModeOf(origin)) return { now };
+    const committed = head && bytesOf(contents, origin);
+    if (!head || !committed) continue;
+    const modeIsUsers = now !== undefined && mode !== head.mode && gitModeOf(origin) !== head.mode;
+    if (!modeIsUsers && (await isStoredAs(repository, { name, id: head.id }, committed, signal)))
+      return { committed, now };
   }
   return undefined;
 }
 
-async function textOf(content: Content): Promise<string> {
-  return content === "absent" ? "" : ((await decodeText(content.bytes)) ?? "");
+async function textOf(bytes: Buffer | undefined): Promise<string> {
+  return (bytes && (await decodeText(bytes))) ?? "";
 }
 
 /** A secret that was committed before is no reason to hold back other work in its file. */

@@ -2,21 +2,20 @@
 import { LIMITS } from "../../base/limits.ts";
 import type { TurnChanges } from "../../protocol/changes.ts";
 import { findRepository } from "../git/repository.ts";
+import type { Contents } from "./merge.ts";
 import { remainingOf, type Turn, type TurnFile } from "./session-log.ts";
 import { isFolderChange, isSame, readVersion, type Version } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
 
-/** A file's bytes and whether it is executable, as git would record it. `absent` where git would have no entry. */
-export type Content = { bytes: Buffer; mode: "100644" | "100755" | "120000" } | "absent";
-
 export interface Origins {
   /** Absent when it is too large to read. */
-  now?: Content;
+  now?: Version;
   /**
-   * The earlier contents from which the agent's changes alone lead to `now`, each read as it is reached. The oldest
-   * comes first, being the likeliest to be the committed one.
+   * The earlier versions from which the agent's changes alone lead to `now`. The oldest comes first, being the
+   * likeliest to be the committed one.
    */
-  origins: Iterable<Content>;
+  origins: Version[];
+  contents: Contents;
 }
 
 /** What the journal knows of one file that the session changed. Only work that is not yet committed counts. */
@@ -81,17 +80,10 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
     return changes;
   }
 
-  function contentOf(version: Version): Content[] {
-    if (version.kind === "absent" || version.kind === "folder") return ["absent"];
-    if (version.kind === "link") return [{ bytes: Buffer.from(version.target), mode: "120000" }];
-    if (version.kind !== "file" || log.store.sizeOf(version.hash) > LIMITS.editedFile) return [];
-    const bytes = log.store.get(version.hash);
-    return bytes ? [{ bytes, mode: version.mode & 0o100 ? "100755" : "100644" }] : [];
-  }
-
-  function* readEach(versions: Version[]): Generator<Content> {
-    for (const version of versions) yield* contentOf(version);
-  }
+  const isReadable = (version: Version) =>
+    version.kind === "file"
+      ? log.store.sizeOf(version.hash) <= LIMITS.editedFile
+      : version.kind !== "unsaved";
 
   function listAgentFiles(): AgentFile[] {
     const changes = listChanges();
@@ -151,7 +143,11 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
         origins.push(...(file.via ?? []).toReversed(), file.before);
         if (file.original) break;
       }
-      return { now: contentOf(now)[0], origins: readEach(origins.reverse()) };
+      return {
+        now: isReadable(now) ? now : undefined,
+        origins: origins.filter(isReadable).reverse(),
+        contents: log.store,
+      };
     },
     noteBranch: async (branch) => log.append({ type: "branch", branch }),
     notedBranch: async () => log.read().branch,

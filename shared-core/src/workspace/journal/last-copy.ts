@@ -5,8 +5,6 @@ import type { Move, Turn, TurnFile } from "./session-log.ts";
 import { inspect, type Version } from "./version.ts";
 
 const ARCHIVE = /\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|zip|7z|rar|cpio|bundle)$/i;
-/** File systems stamp files from a coarser clock than ours. */
-const CLOCK_MARGIN_MS = 100;
 
 /**
  * The planned moves that have to be dropped. `blocked` are the files that cannot come back; the turn's other files
@@ -37,7 +35,7 @@ export function findLastCopies(
     if (lost && (to.kind === "absent" || growth >= lostSize!))
       return { path, reason: "lastCopy", because: lost.path };
     if (gone[0] && ARCHIVE.test(path)) return { path, reason: "lastCopy", because: gone[0].path };
-    return wasMovedIn(turn, file) ? { path, reason: "movedIn" } : [];
+    return cameFromOutside(turn, file) ? { path, reason: "movedIn" } : [];
   });
 }
 
@@ -56,12 +54,10 @@ function sizeOf(store: ObjectStore, version: Version): number {
   return version.kind === "file" ? store.sizeOf(version.hash) : 0;
 }
 
-/** A file that is new at its path, yet older than the turn and unchanged since, came from outside the journal's cover. */
-function wasMovedIn(turn: Turn, { path, before, after, replaced, uncertain }: TurnFile): boolean {
-  const stat = !uncertain && (before.kind === "absent" || replaced) ? inspect(path) : undefined;
-  // Some file systems keep no time of birth.
-  if (typeof stat !== "object" || stat.nlink > 1 || stat.birthtimeMs <= 0) return false;
-  if (Math.max(stat.birthtimeMs, stat.mtimeMs) > turn.startedAt - CLOCK_MARGIN_MS) return false;
+/** A file that was moved here unchanged, and whose content the turn took from no covered file. */
+function cameFromOutside(turn: Turn, { path, after, movedIn, uncertain }: TurnFile): boolean {
+  const stat = movedIn && !uncertain ? inspect(path) : undefined;
+  if (typeof stat !== "object" || stat.nlink > 1 || stat.mtimeMs >= turn.startedAt) return false;
   const hashOf = (version: Version) => (version.kind === "file" ? version.hash : version);
   return ![...turn.files.values()].some((other) => hashOf(other.before) === hashOf(after));
 }

@@ -60,7 +60,8 @@ export async function recoverSteps(place: Place): Promise<void> {
     // Even the lock needs a little room.
     waiting.forEach(releaseRoom);
     await withLock(place.folder, async () => {
-      for (const running of listWaiting()) {
+      // Releasing the room made these look recent. One that another process has recovered meanwhile has no step.
+      for (const running of new Set([...waiting, ...listWaiting()])) {
         // A damaged one stays until it is pruned, and must not block everything else.
         await recoverStep(place, running).catch((error: unknown) => {
           if (isDiskFull(error)) throw error;
