@@ -54,6 +54,7 @@ await Promise.all([
     ...commonJs,
     entryPoints: {
       "index-process": "shared-core/src/code/index/index-process.ts",
+      "namespace-helper": "shared-core/src/shell/network/namespace-helper.ts",
       "html-worker": "shared-core/src/tools/web/html-worker.ts",
       "stamp-worker": "shared-core/src/workspace/journal/stamp-worker.ts",
       secretlint: "shared-core/src/executor/secrets/secretlint.ts",

@@ -63,7 +63,11 @@ async function manageTerminals(argument: string, { shell }: Context): Promise<Co
     );
     return { message: views.join("\n\n") };
   }
-  if (action !== "stop") return { message: fence(makeVisible(chosen.map(summarise).join("\n"))) };
+  if (action !== "stop") {
+    const ports = (await shell.network()?.listLinks()) ?? [];
+    const links = ports.map(({ port, link }) => `- Port ${port}: ${link}`);
+    return { message: [fence(makeVisible(chosen.map(summarise).join("\n"))), ...links].join("\n") };
+  }
   const running = chosen.filter((terminal) => !terminal.outcome);
   if (running.length === 0) return { message: "Nothing to stop: it has already ended." };
   await Promise.all(running.map((terminal) => terminal.stop()));

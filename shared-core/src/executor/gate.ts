@@ -173,12 +173,18 @@ export function createGate(
       started = true;
       onProgress({ type: "started" });
       await call.settle?.(signal);
-      const authorizeMore: RunContext["authorize"] = async (effect, { title, input, onlyIfAllowed }) => {
-        const asked = { title: titled(title), kind: tool.kind };
+      const authorizeMore: RunContext["authorize"] = async (effect, how) => {
+        const { input, onlyIfAllowed } = how;
+        const asked = {
+          title: titled(how.title),
+          kind: tool.kind,
+          content: how.preview && display(how.preview),
+        };
         await authorize(
           { callId, call: { ...proposed, effects: [effect] }, view: asked, onlyIfAllowed },
-          signal,
+          how.signal ?? signal,
         );
+        if (!input) return;
         await watchers.beforeCall(
           { tool, effects: [effect], request: { ...request, arguments: input } },
           signal,

@@ -91,6 +91,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     paths,
     configuration,
     env,
+    notify,
     description: options.shellDescription,
     isSecretAllowed: (path) => policy.isSecretAllowed(path),
   });
@@ -121,7 +122,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
   const exclusively = createQueue();
   const seen = new Map<string, SeenFiles>();
   const code = createCode({ paths, configuration, env });
-  const hosts = createHosts();
+  const hosts = createHosts(undefined, () => shell.network());
   const tools = [
     ...createFileTools({
       paths,

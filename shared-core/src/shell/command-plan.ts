@@ -50,6 +50,8 @@ export interface CommandPlan {
   canWrite: boolean;
   /** It asks for the whole network, which needs approval. `Layout.network` is what the sandbox then allows. */
   network: boolean;
+  /** It shares the session's loopback, and reaches the hosts that the user allows through the proxy. */
+  sessionNetwork?: boolean;
   /** It leaves a sandbox that the settings call for. */
   unsandboxed: boolean;
   background: boolean;
@@ -86,4 +88,10 @@ export function planAsGiven(line: string, cwd: string, rest: Partial<CommandPlan
     masks: [],
     ...rest,
   };
+}
+
+/** The workspace's root, and the folders in it where a command works. */
+export function listFolders({ cwd, parts }: CommandPlan, root: string): string[] {
+  const entered = parts.flatMap(({ words, uses }) => (words[0] === "cd" ? uses.map(({ path }) => path) : []));
+  return [...new Set([root, cwd, ...entered])];
 }

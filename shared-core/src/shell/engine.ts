@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Configuration } from "../config/settings-schema.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
+import type { Notice } from "../protocol/frontend.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import type { CommandPlan } from "./command-plan.ts";
 import { DIALECT } from "./invocation.ts";
+import type { DecideForCommand, SessionNetwork } from "./network/session-network.ts";
 import { checkLine, type CommandRequest, planCommand } from "./plan-command.ts";
 import { createRunner } from "./run-process.ts";
 import type { SandboxSupport } from "./sandbox/backend.ts";
@@ -24,12 +26,15 @@ export interface ShellOptions {
   /** Replaces what `describe` would say. */
   description?: string;
   isSecretAllowed(path: string): boolean;
+  notify?: (notice: Notice) => void;
 }
 
 export interface StartOptions {
   signal: AbortSignal;
   /** Without it there is no limit. */
   timeoutSeconds?: number;
+  /** Without it, the command does not join the session's network. */
+  decideHost?: DecideForCommand;
 }
 
 /** The part of a shell that is loaded with its first command. */
@@ -45,6 +50,8 @@ export interface Engine {
     plan: CommandPlan,
     options: StartOptions,
   ): Promise<{ terminal: Terminal; changes: PreviewedChange[] }>;
+  /** Set once a command has needed it. */
+  network(): SessionNetwork | undefined;
   close(): Promise<void>;
 }
 
@@ -64,18 +71,40 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
   }
   const confine = createSandbox({ paths, env, scratch, mode, support: checkSandbox, survey });
 
-  function start(
-    plan: CommandPlan,
-    { signal, timeoutSeconds }: StartOptions,
+  let network: SessionNetwork | undefined;
+  let opening: Promise<SessionNetwork | undefined> | undefined;
+  const openNetwork = () =>
+    (opening ??= Promise.all([checkSandbox(), import("./network/open-network.ts")]).then(
+      async ([{ backend }, module]) => (network = backend && (await module.openNetwork(backend, options))),
+    ));
+
+  async function start(
+    given: CommandPlan,
+    { signal, timeoutSeconds, decideHost }: StartOptions,
     divert?: (writable: string[]) => Overlay[],
   ): Promise<Terminal> {
-    checkLine(plan.line);
+    checkLine(given.line);
+    const joins = given.sessionNetwork && decideHost && !divert && (await openNetwork());
+    const plan = { ...given, sessionNetwork: Boolean(joins) };
     return terminals.start(
       plan,
       async (onOutput) => {
-        const confined = await confine(plan, signal, divert);
-        signal.throwIfAborted();
-        return { ...(await run(confined.launch, onOutput)), finish: () => confined.finish() };
+        const member = joins ? await joins.join(plan, decideHost, signal) : undefined;
+        try {
+          const confined = await confine(plan, signal, divert, member);
+          signal.throwIfAborted();
+          const running = await run(confined.launch, onOutput);
+          member?.started(running.pid);
+          void running.exited.then(() => member?.leave());
+          return {
+            ...running,
+            finish: () => confined.finish(),
+            takeNetworkNotes: async () => member?.takeNotes() ?? [],
+          };
+        } catch (error) {
+          member?.leave();
+          throw error;
+        }
       },
       timeoutSeconds,
     );
@@ -92,10 +121,15 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
     start,
     checkSandbox,
     canPreview: () => (overlaysWork ??= tryOverlays()),
-    close: () => scratch.remove(),
+    network: () => network,
+    async close() {
+      // Also keeps a later command from opening it.
+      await (await (opening ??= Promise.resolve(undefined)))?.close();
+      await scratch.remove();
+    },
     async plan(request, limits, signal) {
       const [found, parse] = await Promise.all([checkSandbox(), (parser ??= loadParser(DIALECT))]);
-      return planCommand(request, {
+      const plan = await planCommand(request, {
         ...options,
         dialect: DIALECT,
         parse,
@@ -105,6 +139,9 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
         temp: scratch.temp,
         survey: (others) => survey(signal, others),
       });
+      // It can get ready while the user reads the approval.
+      if (plan.sessionNetwork) openNetwork().catch(() => {});
+      return plan;
     },
     async preview(plan, startOptions) {
       const folder = join(scratch.path, randomUUID());

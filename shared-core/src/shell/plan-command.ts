@@ -152,6 +152,7 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
     cwd,
     canWrite: !inspects && confinement !== "read-only" && !looksOnly,
     network: request.network === true && !inspects,
+    sessionNetwork: !request.network && !limited && /^(workspace-write|read-only)$/.test(confinement),
     unsandboxed: leavesSandbox || confinement === "missing",
     background,
     parts,

@@ -18,6 +18,7 @@ export interface Launch {
 }
 
 export interface Running {
+  pid: number;
   /** Settles when the process has exited and its output has been read. */
   exited: Promise<Exit>;
   stop(): Promise<void>;
@@ -79,6 +80,7 @@ export function createRunner(
       return exit;
     });
     return {
+      pid: tree.child.pid!,
       exited,
       stop: () =>
         tree

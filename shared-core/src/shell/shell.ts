@@ -8,6 +8,8 @@ export interface Shell {
   terminals: Terminals;
   /** Loads the parser and the sandbox. */
   load(): Promise<Engine>;
+  /** The network that its commands share, once one has needed it. */
+  network: Engine["network"];
   /** A line for the model's environment. */
   describe(): string;
   /**
@@ -28,12 +30,14 @@ export function createShell(options: ShellOptions): Shell {
   const settings = () => options.configuration().settings.Application;
   const terminals = createTerminals(() => settings().Tools);
   let engine: Promise<Engine> | undefined;
+  let loaded: Engine | undefined;
   const load = () =>
-    (engine ??= import("./engine.ts").then((module) => module.createEngine(options, terminals)));
+    (engine ??= import("./engine.ts").then((module) => (loaded = module.createEngine(options, terminals))));
 
   return {
     terminals,
     load,
+    network: () => loaded?.network(),
     describe() {
       if (options.description) return options.description;
       const mode = settings().Permissions.sandboxMode;

@@ -22,6 +22,8 @@ export interface Terminal {
   ended: Promise<Outcome>;
   /** How many bytes of output the model has been given. */
   cursor: number;
+  /** What has happened on the network since the last call, for the model and the user. */
+  takeNetworkNotes: () => Promise<string[]>;
   stop(reason?: Outcome["stopped"]): Promise<Outcome>;
   /** Resolves at the next output, the end, an abort or the time limit, whichever is first. */
   waitForNews(milliseconds: number, signal: AbortSignal): Promise<void>;
@@ -29,7 +31,7 @@ export interface Terminal {
 
 export type StartRunning = (
   onOutput: (chunk: Buffer) => void,
-) => Promise<Running & { finish(): Promise<string[]> }>;
+) => Promise<Running & Pick<Terminal, "takeNetworkNotes"> & { finish(): Promise<string[]> }>;
 
 export interface Terminals {
   start(plan: CommandPlan, run: StartRunning, timeoutSeconds?: number): Promise<Terminal>;
@@ -99,6 +101,7 @@ export function createTerminals(settings: () => Settings["Application"]["Tools"]
       plan,
       log,
       cursor: 0,
+      takeNetworkNotes: running.takeNetworkNotes,
       ended: running.exited.then(async (exit) => {
         clearTimeout(timer);
         const reason = stopped;

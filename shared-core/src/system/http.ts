@@ -1,7 +1,7 @@
 // StemCode's one HTTP client outside browsers. It is Node's own, not `fetch`, which is slow to load, ignores proxy
 // variables, and gives up on a model that is silent for five minutes.
 import type { IncomingMessage } from "node:http";
-import type { LookupFunction } from "node:net";
+import type { LookupFunction, Socket } from "node:net";
 import { codeOf, StemError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { findProxy } from "./find-proxy.ts";
@@ -21,6 +21,8 @@ export interface HttpRequest {
   idleMs?: number;
   /** Resolves the host's name. Such a request opens its own connection, since a kept one may lead elsewhere. */
   lookup?: LookupFunction;
+  /** A connection to the host that is open already. */
+  socket?: Socket;
   /** Sends it again if a kept connection turns out to be closed, as llama-server's are after every stream. */
   repeatable?: boolean;
   /** Makes the error to throw. `problem` is a sentence that names the host and the cause. */
@@ -43,7 +45,7 @@ function explainPlainly(failure: HttpFailure, problem: string): Error {
 
 /** Sends a request through the user's proxy, if any, and returns its response, unread, whatever its status. */
 export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promise<IncomingMessage> {
-  const { url, body, connectMs, idleMs = 0, lookup, explain = explainPlainly } = sent;
+  const { url, body, connectMs, idleMs = 0, lookup, socket: open, explain = explainPlainly } = sent;
   const secure = url.protocol === "https:";
   const { request } = secure ? await import("node:https") : await import("node:http");
   const proxy = await findProxy(url);
@@ -59,6 +61,8 @@ export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promi
       headers: { "user-agent": `stemcode/${VERSION}`, ...sent.headers },
       agent: proxy ?? (lookup ? false : undefined),
       lookup,
+      // TLS goes on top of `socket`, and plain HTTP takes it in place of an agent.
+      ...(open && (secure ? { socket: open } : { agent: undefined, createConnection: () => open })),
     });
     // A request that still waits for its proxy has no socket, so destroying it alone would raise no error.
     const stop = (error: unknown, forReader?: Error) => {
@@ -97,7 +101,7 @@ export async function sendRequest(sent: HttpRequest, signal: AbortSignal): Promi
       });
     };
     outgoing.on("socket", (socket) => {
-      if (outgoing.reusedSocket || (proxy && !secure)) onConnect();
+      if (outgoing.reusedSocket || ((proxy || open) && !secure)) onConnect();
       else socket.once(secure ? "secureConnect" : "connect", onConnect);
     });
     outgoing.on("error", onError).on("response", (message) => {

@@ -8,7 +8,7 @@ import { fence, markdownContent } from "../protocol/markdown.ts";
 import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import { explainMissing, locate } from "./file-access.ts";
 import { defineTool, type Effect, type Tool } from "./tool.ts";
-import { parseUrl } from "./web/addresses.ts";
+import { parseUrl } from "../system/addresses.ts";
 import { findBrowser } from "./web/find-browser.ts";
 import type { Rendering } from "./web/render.ts";
 import type { WebAccess } from "./web/web-access.ts";

@@ -2,10 +2,11 @@ import * as z from "zod";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { CommandPlan } from "../shell/command-plan.ts";
-import { explainBlock } from "../shell/sandbox/explain.ts";
+import { explain } from "../shell/sandbox/explain.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import { noteWorkspace } from "../workspace/search-path.ts";
 import { askForGaps, protectGaps } from "./command-gaps.ts";
+import { decideHosts } from "./command-hosts.ts";
 import type { ShellToolOptions } from "./shell-tools.ts";
 import { defineTool, type RunContext, type Tool, type ToolOutput } from "./tool.ts";
 
@@ -16,7 +17,7 @@ const schema = z.object({
   workingDirectory: z.string().optional(),
   timeoutSeconds: z.number().optional(),
   background: z.boolean().optional(),
-  network: z.boolean().optional(),
+  network: z.boolean().optional().describe("Only if a result says so"),
   unsandboxed: z.boolean().optional().describe("Only if the sandbox blocked it"),
   allowWrite: z.array(z.string()).optional().describe("Only paths that a result called read-only"),
   justification: z.string().optional().describe("Why it needs network or unsandboxed"),
@@ -28,8 +29,8 @@ export function createShellCommand(options: ShellToolOptions): Tool {
     name: "shell_command",
     description:
       `Run a ${process.platform === "win32" ? "PowerShell" : "bash"} command in a fresh shell, without stdin. ` +
-      "The sandbox allows writes only in the workspace and no network unless `network` is set, as installs need. Child processes " +
-      "end with the command: a server needs `background` and `network`, and a command that reaches it needs `network`.",
+      "The sandbox allows writes only in the workspace. Installs work: the user is asked about each new host. " +
+      "Child processes end with the command, so a server needs `background`; later commands reach it.",
     tag: "bash",
     kind: "execute",
     schema,
@@ -67,6 +68,7 @@ export function createShellCommand(options: ShellToolOptions): Tool {
           const terminal = await engine.start(await protectGaps(plan, options), {
             signal: run.signal,
             timeoutSeconds,
+            decideHost: decideHosts(plan, run),
           });
           if (plan.background && plan.canWrite) await journal.watchJob(terminal.ended);
           await follow(terminal, run);
@@ -83,8 +85,8 @@ async function follow(terminal: Terminal, run: RunContext): Promise<void> {
   if (run.signal.aborted) await terminal.stop();
 }
 
-function report(terminal: Terminal, timeoutSeconds: number | undefined): ToolOutput {
-  const { outcome, plan, id } = terminal;
+async function report(terminal: Terminal, timeoutSeconds: number | undefined): Promise<ToolOutput> {
+  const { outcome, id } = terminal;
   const output = takeOutput(terminal);
   const failed = outcome !== undefined && (outcome.exitCode !== 0 || outcome.stopped !== undefined);
   const state = !outcome
@@ -92,7 +94,7 @@ function report(terminal: Terminal, timeoutSeconds: number | undefined): ToolOut
     : outcome.stopped === "timeout"
       ? `Timed out after ${timeoutSeconds} s. Raise \`timeoutSeconds\`, or use \`background\` for a server or watcher.`
       : describeState(terminal);
-  const notes = [state, ...(outcome?.notes ?? []), explainBlock(plan, output, failed)].filter(Boolean);
+  const notes = [state, ...(outcome?.notes ?? []), ...(await explain(terminal, output, failed))];
   const content = [output, ...notes.map((note) => `[${note}]`)].filter(Boolean).join("\n");
   return { content, failed, exitCode: outcome?.exitCode, display: [markdownContent(fence(content))] };
 }

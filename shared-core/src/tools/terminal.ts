@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
-import { explainBlock } from "../shell/sandbox/explain.ts";
+import { explain } from "../shell/sandbox/explain.ts";
 import type { Shell } from "../shell/shell.ts";
 import { describeState, type Terminal, takeOutput } from "../shell/terminals.ts";
 import { defineTool, type Tool } from "./tool.ts";
@@ -44,10 +44,8 @@ export function createTerminalTool({ terminals }: Shell): Tool {
           if (action === "stop") await terminal.stop();
           else if (terminal.cursor === terminal.log.settled) await terminal.waitForNews(WAIT_MS, signal);
           const output = takeOutput(terminal);
-          const hint = explainBlock(terminal.plan, output, Boolean(terminal.outcome?.exitCode));
-          const notes = [`${describeState(terminal)}${output ? "" : ", no new output"}`, hint].filter(
-            Boolean,
-          );
+          const hints = await explain(terminal, output, Boolean(terminal.outcome?.exitCode));
+          const notes = [`${describeState(terminal)}${output ? "" : ", no new output"}`, ...hints];
           return { content: [output, ...notes.map((note) => `[${note}]`)].filter(Boolean).join("\n") };
         },
       };

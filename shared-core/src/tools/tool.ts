@@ -1,7 +1,26 @@
 import type { ToolCallContent, ToolCallLocation, ToolKind } from "@agentclientprotocol/sdk";
 import type * as z from "zod";
 import type { AgentLimits, Part, ToolTag } from "../protocol/executor.ts";
-import type { CommandPlan } from "../shell/command-plan.ts";
+import type { CommandPart, CommandPlan } from "../shell/command-plan.ts";
+
+export interface NetworkEffect {
+  kind: "network";
+  host: string;
+  /** An address on this machine or its network that the user has not named. */
+  isPrivate?: boolean;
+  /** A server that one of the session's own commands runs. */
+  isOwnServer?: boolean;
+  /** Present when it is a running command that connects, which can send anything. */
+  command?: {
+    programs: CommandPart[];
+    /** The project's package registries, if the host is one. One answer covers them all. */
+    registries?: string[];
+    /** The user has allowed the registries for this command, so only a denial can still apply. */
+    isAnswered?: boolean;
+    /** The name that led to a private address. */
+    resolvedFrom?: string;
+  };
+}
 
 /** What a call would do. The policy, the journal and hooks act on these. Paths are absolute and resolved. */
 export type Effect =
@@ -9,8 +28,7 @@ export type Effect =
   | { kind: "write"; path: string }
   | { kind: "delete"; path: string }
   | { kind: "command"; plan: CommandPlan }
-  /** `isPrivate` marks an address on this machine or its network that the user has not named. */
-  | { kind: "network"; host: string; isPrivate?: boolean }
+  | NetworkEffect
   /** An MCP server, custom tool or hook, which no sandbox confines. */
   | { kind: "program"; canWrite: boolean };
 
@@ -34,9 +52,21 @@ export interface RunContext {
   showOutput(readTail: () => string): void;
   /**
    * Puts an effect that shows only while running, such as a redirect's host, to the policy, and throws if it is
-   * refused. Hooks see it as a call with `input`. With `onlyIfAllowed` it is refused rather than asked about.
+   * refused.
    */
-  authorize(effect: Effect, how: { title: string; input: object; onlyIfAllowed?: boolean }): Promise<void>;
+  authorize(
+    effect: Effect,
+    how: {
+      title: string;
+      preview?: ToolCallContent[];
+      /** With it, hooks see the effect as a call. They cannot run while a command holds the workspace's lock. */
+      input?: object;
+      /** Refuses where it would ask. */
+      onlyIfAllowed?: boolean;
+      /** Withdraws the question, in place of the call's own signal. */
+      signal?: AbortSignal;
+    },
+  ): Promise<void>;
 }
 
 export interface ToolOutput {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { formatSize } from "../base/limits.ts";
 import { defineTool, type RunContext, type Tool } from "./tool.ts";
-import { parseUrl } from "./web/addresses.ts";
+import { parseUrl } from "../system/addresses.ts";
 import type { Download } from "./web/download.ts";
 import type { WebAccess } from "./web/web-access.ts";
 

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { afterTest } from "../../../acp-server/test/support/cleanup.ts";
 import { startSite } from "../../../acp-server/test/support/site.ts";
-import { looksPrivate, parseUrl } from "../../src/tools/web/addresses.ts";
+import { looksPrivate, parseUrl } from "../../src/system/addresses.ts";
 import { download } from "../../src/tools/web/download.ts";
 import { createHosts } from "../../src/tools/web/hosts.ts";
 import { openTunnel } from "../../src/tools/web/tunnel.ts";

@@ -14,6 +14,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterTest } from "../../../acp-server/test/support/cleanup.ts";
 import { settingsSchema } from "../../src/config/settings-schema.ts";
+import { createAuthorizer } from "../../src/executor/approval.ts";
 import { createPolicy, findDeniedReads } from "../../src/executor/policy/policy.ts";
 import { createShell } from "../../src/shell/shell.ts";
 import { createShellTools } from "../../src/tools/shell-tools.ts";
@@ -47,7 +48,12 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
     denied: findDeniedReads(() => policy.listRules()),
   });
   const policy = createPolicy({ paths, configuration });
+  /** What the user is asked and told while a command runs. Without an `answer` of the test's, they reject. */
+  const user = { asked: [], notices: [], answer: async () => ({ answer: "reject" }) };
+  const approve = (request, signal) => (user.asked.push(request), user.answer(request, signal));
+  const authorizer = createAuthorizer({ frontend: { attended: true, approve } }, policy);
   const shell = createShell({
+    notify: (notice) => user.notices.push(notice),
     paths,
     configuration,
     env: fullEnv,
@@ -75,6 +81,7 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
     paths,
     policy,
     shell,
+    user,
     write,
     prepare,
     read: (name) => readFileSync(join(root, name), "utf8"),
@@ -92,7 +99,16 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
     },
     /** Runs a line as if it had been approved, and gives what the model reads. */
     async run(line, { signal = never, showOutput = () => {}, ...options } = {}) {
-      return (await (await prepare(line, options)).run({ signal, showOutput })).content;
+      const authorize = (effect, how) => {
+        const call = {
+          tool: "shell_command",
+          tag: "bash",
+          effects: [effect],
+          limits: options.limits ?? BUILD,
+        };
+        return authorizer({ ...how, callId: "call", call, view: { title: how.title } }, how.signal);
+      };
+      return (await (await prepare(line, options)).run({ signal, showOutput, authorize })).content;
     },
     async terminal(input) {
       return (await (await terminal.prepare(input, {})).run({ signal: never })).content;

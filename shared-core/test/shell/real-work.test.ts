@@ -29,7 +29,7 @@ describe("real work in the sandbox", () => {
     assert.match(await fixture.run(NPM_LINE), /\ninstalled\n\[exit code 0\]$/);
     assert.match(
       await fixture.run("npm install --registry http://127.0.0.1:9 other"),
-      /ask again with `network`/,
+      /only this session's servers/,
     );
     assert.deepEqual(readdirSync(join(fixture.home, ".npm")), ["mine"]);
   });

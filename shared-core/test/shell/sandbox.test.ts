@@ -96,7 +96,7 @@ describe("the sandbox", () => {
     it("has its own loopback until the network is approved, and no capabilities", async () => {
       const fixture = createFixture();
       const line = connect(`${(await listen(0, "127.0.0.1")).address().port}, "127.0.0.1"`);
-      assert.match(await fixture.run(line), /ECONNREFUSED[^]*ask again with `network`/);
+      assert.match(await fixture.run(line), /ECONNREFUSED[^]*only this session's servers/);
       assert.match(await fixture.run(line, { network: true }), /^reached/);
       assert.match(await fixture.run("node -v && grep CapEff /proc/self/status"), /CapEff:\s+0+\n/);
     });

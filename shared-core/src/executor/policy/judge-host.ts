@@ -1,27 +1,80 @@
+import { LOOPBACK_NAMES } from "../../system/addresses.ts";
+import type { NetworkEffect } from "../../tools/tool.ts";
 import { type PolicyContext, decide, findDenial, type Finding, type RuleSubject } from "./findings.ts";
-import { matchesHost } from "./patterns.ts";
+import { matchesCommand, matchesHost, resemblesCommand } from "./patterns.ts";
+
+const BOTH_WAYS = "which permits uploads as well as downloads";
+
+/** `localhost:5432` and `127.0.0.1:5432` are one service, so a rule for either covers both. */
+function listSpellings(host: string): string[] {
+  const [, name = "", port = ""] = /^(.*?)(:\d+)?$/.exec(host) ?? [];
+  return LOOPBACK_NAMES.includes(name) ? LOOPBACK_NAMES.map((other) => other + port) : [host];
+}
+
+const coversHost = (pattern: string, host: string) =>
+  listSpellings(host).some((name) => matchesHost(pattern, name));
 
 /** Allowing the network does not allow private addresses. Only a rule that names such a host does. */
-export function judgeHost(
-  { host, isPrivate }: { host: string; isPrivate?: boolean },
-  context: PolicyContext,
-): Finding[] {
+function decidePrivate(subject: RuleSubject, host: string, context: PolicyContext): Finding[] {
+  const rules = context.rules.filter(
+    ({ mode, patterns }) =>
+      mode !== "Allow" || patterns.some((pattern) => /\w/.test(pattern) && coversHost(pattern, host)),
+  );
+  return decide({ ...subject, fallback: "Ask", ignoresAutoApprove: true }, { ...context, rules });
+}
+
+export function judgeHost(effect: NetworkEffect, context: PolicyContext): Finding[] {
+  const { host, isPrivate, isOwnServer } = effect;
+  if (effect.command) return judgeCommandHost(effect, effect.command, context);
   const subject: RuleSubject = {
     action: `Connecting to ${host}`,
     names: [context.call.tool, context.call.tag, "network"],
-    matches: (pattern) => matchesHost(pattern, host),
+    matches: (pattern) => coversHost(pattern, host),
     shortcut: "network",
     grant: { key: `host ${host}`, label: `requests to ${host}` },
   };
+  // A request can make a server change files, so a read-only profile asks as for any private address.
+  if (isOwnServer && context.call.limits.editMode !== "readOnly") return findDenial(subject, context);
   const grant = { key: `private host ${host}`, label: `requests to ${host} (a private address)` };
   if (!isPrivate) return (context.isGranted(grant.key) ? findDenial : decide)(subject, context);
-  const rules = context.rules.filter(
-    ({ mode, patterns }) =>
-      mode !== "Allow" || patterns.some((pattern) => /\w/.test(pattern) && matchesHost(pattern, host)),
-  );
   const reason = `${host} is a private address, on this machine or its network.`;
-  return decide(
-    { ...subject, reason, grant, fallback: "Ask", ignoresAutoApprove: true },
-    { ...context, rules },
-  );
+  return decidePrivate({ ...subject, reason, grant }, host, context);
+}
+
+/** An answer about a web page does not cover this, since a command can upload. */
+function judgeCommandHost(
+  { host, isPrivate }: NetworkEffect,
+  { programs, registries, isAnswered, resolvedFrom }: NonNullable<NetworkEffect["command"]>,
+  context: PolicyContext,
+): Finding[] {
+  // A rule for `network` may also name the commands that can use it.
+  const coversCommand = (pattern: string, denying: boolean) => {
+    const outer = programs.filter(({ role }) => role === "command");
+    if (denying) return programs.some(({ words }) => resemblesCommand(pattern, words));
+    return outer.length > 0 && outer.every(({ words }) => matchesCommand(pattern, words));
+  };
+  const where = resolvedFrom
+    ? `${host}, a private address that ${resolvedFrom} leads to`
+    : `${host}${isPrivate ? ", on this machine or its network" : ""}`;
+  const subject: RuleSubject = {
+    action: `Connecting to ${host}`,
+    names: ["network"],
+    matches: (pattern, denying) => coversHost(pattern, host) || coversCommand(pattern, denying),
+    shortcut: "network",
+    ...(registries
+      ? {
+          reason: `The command is waiting for approval to use this project's package registries, ${BOTH_WAYS}: ${registries.join(", ")}.`,
+          grant: { key: `registries ${registries.join(" ")}`, label: "this project's package registries" },
+        }
+      : {
+          reason: `The command is waiting for approval to connect to ${where}, ${BOTH_WAYS}.`,
+          grant: { key: `command host ${listSpellings(host)[0]}`, label: `commands to connect to ${host}` },
+        }),
+  };
+  // A rule for every tool is about what may run, so it can deny a host, but not allow or ask about one.
+  const rules = context.rules.filter(({ mode, tools }) => tools.length > 0 || mode === "Deny");
+  if (isAnswered) return findDenial(subject, { ...context, rules });
+  return isPrivate
+    ? decidePrivate(subject, host, { ...context, rules })
+    : decide(subject, { ...context, rules });
 }

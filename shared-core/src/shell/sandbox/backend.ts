@@ -1,4 +1,5 @@
 // What a platform's sandbox has to provide. A new one implements `SandboxBackend`, and `detect.ts` finds it.
+import type { Loopback } from "../network/loopback.ts";
 import type { Launch } from "../run-process.ts";
 import type { Layout, Overlay } from "./layout.ts";
 
@@ -16,6 +17,8 @@ export interface SandboxBackend {
   };
   /** Turns a command into one that sees only what the layout gives it. */
   wrap(command: Launch, layout: Layout): Launch;
+  /** Makes the loopback of one session's network. Without it, a command has all of the network or none. */
+  openLoopback?(env: NodeJS.ProcessEnv, roots: readonly string[]): Promise<Loopback>;
   /** The state of the system that it depends on. The probe runs again when this changes. */
   describeSystem(): Promise<unknown>;
 }

@@ -36,17 +36,26 @@ export function findBubblewrap(program: string | undefined): SandboxSupport {
         privateTmp: true,
         overlays: {
           canMount: async (overlays) =>
-            !(await tryProgram({ program, args: buildOverlayArgs(overlays, ":") })),
-          view: (...rest) => viewOverlays(program, ...rest),
+            !(await tryProgram({ program, args: [...mountOnly(overlays), "/bin/sh", "-c", ":"] })),
+          view: (overlays, signal, read) =>
+            holdSandbox(program, mountOnly(overlays), signal, (pid) => read(`/proc/${pid}/root`)),
         },
       },
-      wrap: ({ cwd, env, ...command }, layout) => ({
-        program,
-        args: [...buildArgs(layout, env), "--chdir", cwd, "--", command.program, ...command.args],
-        cwd,
-        env: { ...env, PATH: mendPath(env) },
-        start: startBubblewrap,
-      }),
+      wrap({ cwd, env, ...command }, layout) {
+        const enter = layout.network.access === "session" ? layout.network.enter : [];
+        const options = [...buildArgs(layout, env), "--chdir", cwd, "--", command.program, ...command.args];
+        const [first = program, ...rest] = [...enter, program];
+        return {
+          program: first,
+          args: [...rest, ...options],
+          cwd,
+          env: { ...env, PATH: mendPath(env) },
+          start: (launch, output) =>
+            startBubblewrap({ ...launch, args: [...rest, "--info-fd", "3", ...options] }, output),
+        };
+      },
+      openLoopback: async (env, roots) =>
+        (await import("../network/namespace.ts")).openNamespace(program, env, roots),
       describeSystem: () =>
         Promise.all(
           [
@@ -65,9 +74,9 @@ const mountOverlay = ({ path, lower, keep }: Overlay): string[] => [
   ...(keep ? ["--overlay", keep.upper, keep.work, path] : ["--tmp-overlay", path]),
 ];
 
-/** The arguments that run a script of our own with only these overlays mounted. */
-function buildOverlayArgs(overlays: Overlay[], script: string): string[] {
-  return [...ISOLATION, "--ro-bind", "/", "/", ...overlays.flatMap(mountOverlay), "/bin/sh", "-c", script];
+/** The options for a script of our own, with only these overlays mounted. */
+function mountOnly(overlays: Overlay[]): string[] {
+  return [...ISOLATION, "--ro-bind", "/", "/", ...overlays.flatMap(mountOverlay)];
 }
 
 const LINKED_FOLDERS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -120,7 +129,10 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
   // A folder is mounted before anything in it, and its path is the shorter.
   const ordered = [...mounts].sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args);
   const sealed = [...emptied, ...(layout.wide ? [] : ["/"])].flatMap((path) => ["--remount-ro", path]);
-  return [...ISOLATION, ...(online ? ["--share-net"] : []), ...ordered, ...sealed];
+  // For a session's network, the one that it keeps is the one that `enter` has put it in.
+  const { network } = layout;
+  const keepsNetwork = online || (network.access === "session" && network.enter.length > 0);
+  return [...ISOLATION, ...(keepsNetwork ? ["--share-net"] : []), ...ordered, ...sealed];
 }
 
 /** PATH with its links resolved where they lie in an emptied folder, as fnm's do. */
@@ -136,7 +148,7 @@ export function findSandboxPid(info: string): number | undefined {
 }
 
 async function startBubblewrap({ program, args, env }: Launch, output?: number): Promise<ProcessTree> {
-  const child = spawn(program, ["--info-fd", "3", ...args], {
+  const child = spawn(program, args, {
     cwd: "/",
     env,
     stdio: ["ignore", output ?? "pipe", output ?? "pipe", "pipe"],
@@ -166,14 +178,14 @@ async function startBubblewrap({ program, args, env }: Launch, output?: number):
   };
 }
 
-async function viewOverlays(
+/** Keeps a process in a sandbox with these options while `use` looks at its mounts or namespaces through /proc. */
+export async function holdSandbox<T>(
   program: string,
-  overlays: Overlay[],
+  options: string[],
   signal: AbortSignal,
-  read: (root: string) => Promise<void>,
-): Promise<void> {
-  // This process keeps the overlays mounted, and we look in through /proc.
-  const args = ["--info-fd", "1", ...buildOverlayArgs(overlays, "echo >&2 ready; read _")];
+  use: (pid: number) => Promise<T>,
+): Promise<T> {
+  const args = ["--info-fd", "1", ...options, "/bin/sh", "-c", "echo >&2 ready; read _"];
   const holder = spawn(program, args, { cwd: "/", env: {} });
   const closed = once(holder, "close");
   try {
@@ -188,9 +200,8 @@ async function viewOverlays(
     };
     const [info, said] = await Promise.all([readUntil(holder.stdout, "}"), readUntil(holder.stderr, "\n")]);
     const pid = findSandboxPid(info);
-    if (!pid || said !== "ready\n")
-      throw new StemError("failed", `Could not read the preview: ${said.trim()}`);
-    await read(`/proc/${pid}/root`);
+    if (!pid || said !== "ready\n") throw new StemError("failed", `bubblewrap failed: ${said.trim()}`);
+    return await use(pid);
   } finally {
     holder.stdin.end();
     await closed;

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { describeGaps } from "../../workspace/journal/gaps.ts";
 import type { CommandPlan } from "../command-plan.ts";
+import type { Terminal } from "../terminals.ts";
 
 // Whole words and phrases: `FileNotFoundError` holds ENOTFOUND, and a bundler too "could not resolve".
 const NO_NETWORK =
@@ -11,8 +12,31 @@ const NO_CHANGE = /readonly database|cross-device link|\bEXDEV\b/i;
 const NO_KEYS =
   /permission denied \(publickey|host key verification failed|failed to sign|couldn't load public key|could not read (username|password)|docker daemon|docker\.sock|unable to locate credentials|no new privileges|gh auth login/i;
 
+const REFUSED = /ECONNREFUSED|connect EPERM|connection refused|(failed to|could not|couldn't) connect/i;
+
+/** What the proxy has recorded for a command, or else what its output suggests that the sandbox stopped. */
+export async function explain(terminal: Terminal, output: string, failed: boolean): Promise<string[]> {
+  const recorded = await terminal.takeNetworkNotes();
+  const guess = explainBlock(terminal.plan, output, failed, recorded.length > 0);
+  return guess ? [...recorded, guess] : recorded;
+}
+
+/** A connection that did not go through the proxy leaves no record. */
+function explainNoNetwork({ sessionNetwork }: CommandPlan, output: string): string {
+  if (!sessionNetwork)
+    return "The sandbox has no network, and no way to a server started by another command. If it needs either, ask again with `network`.";
+  return REFUSED.test(output) && /localhost|127\.0\.0\.1|::1/.test(output)
+    ? "In the sandbox, localhost has only this session's servers. For one of the user's, write `localhost:PORT` in the command; a comment will do."
+    : "The sandbox has no network for a program that ignores HTTPS_PROXY. If it needs one, ask again with `network`.";
+}
+
 /** Tells the model when the output suggests that the sandbox stopped something, and what it can do. */
-export function explainBlock(plan: CommandPlan, output: string, failed: boolean): string | undefined {
+function explainBlock(
+  plan: CommandPlan,
+  output: string,
+  failed: boolean,
+  hasRecord: boolean,
+): string | undefined {
   if (plan.confinement === "none" || plan.confinement === "missing") return undefined;
   if (plan.confinement === "inspect") {
     const names = (path: string) => output.includes(path.slice(path.lastIndexOf("/") + 1));
@@ -26,9 +50,7 @@ export function explainBlock(plan: CommandPlan, output: string, failed: boolean)
   if (failed && NO_KEYS.test(output)) {
     return "The sandbox hides credentials and system sockets. If the command needs them, ask again with `unsandboxed`.";
   }
-  if (failed && !plan.network && NO_NETWORK.test(output)) {
-    return "The sandbox has no network, and no way to a server started by another command. If it needs either, ask again with `network`.";
-  }
+  if (failed && !plan.network && !hasRecord && NO_NETWORK.test(output)) return explainNoNetwork(plan, output);
   if (
     failed &&
     process.platform === "linux" &&

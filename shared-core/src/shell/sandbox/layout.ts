@@ -10,7 +10,11 @@ import type { Scratch } from "../scratch.ts";
 import { type GitPlaces, listGitSettings } from "./git-places.ts";
 
 /** What a sandboxed command can connect to. `none` includes the services on this machine's loopback. */
-export type NetworkPolicy = { access: "none" } | { access: "full" };
+export type NetworkPolicy =
+  | { access: "none" }
+  | { access: "full" }
+  /** Only the session's loopback: `enter` joins a private one, and `ports` are what is open on the machine's. */
+  | { access: "session"; enter: string[]; ports: number[] };
 
 /** A folder that a command can change while the disk's copy stays as it is. */
 export interface Overlay {

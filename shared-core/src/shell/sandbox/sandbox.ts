@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { locateAsset } from "../../system/assets.ts";
 import type { SandboxMode } from "../../config/settings-schema.ts";
 import { StemError } from "../../base/errors.ts";
-import type { PathPolicy } from "../../workspace/path-policy.ts";
+import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { readPath, withPath } from "../../workspace/search-path.ts";
 import { commandEnv } from "../command-env.ts";
 import type { CommandPlan } from "../command-plan.ts";
 import { invokeShell } from "../invocation.ts";
+import type { Membership } from "../network/session-network.ts";
 import type { Launch } from "../run-process.ts";
 import type { Scratch } from "../scratch.ts";
 import { type OverlaySupport, sandboxEnv, type SandboxSupport } from "./backend.ts";
@@ -16,7 +17,7 @@ import { type Caches, findWorkFolder, overlayCaches, prepareCaches, pruneCaches 
 import { recordGit, restoreGit } from "./git-guard.ts";
 import { findGitPlaces } from "./git-places.ts";
 import { addGitSettings, concealFromGit, dropCredentials, showsFilesThroughGit } from "./inspection-env.ts";
-import { dropNested, layOut, type Overlay } from "./layout.ts";
+import { dropNested, keepExisting, layOut, type Overlay } from "./layout.ts";
 import type { Survey } from "./survey.ts";
 
 export interface SandboxOptions {
@@ -39,6 +40,7 @@ export type Confine = (
   plan: CommandPlan,
   signal: AbortSignal,
   divert?: (writable: string[]) => Overlay[],
+  network?: Pick<Membership, "policy" | "variables">,
 ) => Promise<Confined>;
 
 /** Without the network, npm alone would retry for over a minute before it said so. */
@@ -53,6 +55,17 @@ const NO_RETRIES = {
 function addRipgrep(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const path = readPath(env) || ["/usr/local/bin", "/usr/bin", "/bin"].join(delimiter);
   return withPath(env, path + delimiter + locateAsset(`bin/${process.platform}-${process.arch}`));
+}
+
+const CERTIFICATES =
+  `SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO
+  CARGO_HTTP_CAINFO npm_config_cafile`.split(/\s+/);
+
+/** The certificates that the user trusts, which may be kept in a folder that the sandbox replaces or hides. */
+function listCertificates(env: NodeJS.ProcessEnv, { roots }: PathPolicy): string[] {
+  return keepExisting([...new Set(CERTIFICATES.flatMap((name) => env[name] ?? []))]).filter(
+    (path) => statSync(path).isFile() && !roots.some((root) => isWithin(root, path)),
+  );
 }
 
 export function createSandbox(options: SandboxOptions): Confine {
@@ -81,7 +94,7 @@ export function createSandbox(options: SandboxOptions): Confine {
     return prepareCaches(paths, options.env, false);
   }
 
-  return async (plan, signal, divert) => {
+  return async (plan, signal, divert, network) => {
     const [program, ...args] = invokeShell(plan.line, options.env, paths.roots);
     let env = addRipgrep(commandEnv(options.env));
     const attributes = showsFilesThroughGit(plan) ? join(scratch.path, "git", "attributes") : undefined;
@@ -116,7 +129,9 @@ export function createSandbox(options: SandboxOptions): Confine {
     }
 
     const variables = sandboxEnv(backend, layout);
-    Object.assign(env, variables, plan.network ? {} : NO_RETRIES);
+    Object.assign(env, variables, plan.network ? {} : (network?.variables(env) ?? NO_RETRIES));
+    if (network) layout.network = network.policy;
+    if (network || plan.network) layout.readable.push(...listCertificates(env, paths));
     // Even for `git status`, LFS stores each changed file, which it cannot do in a read-only `.git`.
     if (plan.git === "read" && !plan.parts.some(({ words }) => words.includes("archive")))
       Object.assign(env, addGitSettings(env, { "lfs.storage": join(variables.TMPDIR, "git-lfs") }));

@@ -1,7 +1,7 @@
 // The macOS sandbox: a layout becomes a profile for `sandbox-exec`.
 import { tryProgram } from "../run-process.ts";
 import type { SandboxBackend } from "./backend.ts";
-import type { Layout } from "./layout.ts";
+import type { Layout, NetworkPolicy } from "./layout.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
@@ -24,8 +24,12 @@ const BASE = `(version 1)
 (allow file-read* (literal "/") (subpath "/dev") (subpath "/private/var/db") (subpath "/private/var/select"))
 (allow file-write* file-ioctl (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))`;
 
-// The loopback is shared with the user's databases and other programs, so a command may listen but not connect.
-const OFFLINE = `(allow network-bind network-inbound (local ip "localhost:*"))`;
+// The loopback is shared with the user's databases and other programs, so a command may listen on any port, but
+// connect only to those that the layout names.
+const LISTEN = `(allow network-bind network-inbound (local ip "localhost:*"))`;
+
+// A program that goes through the proxy still checks certificates itself, which Go and Swift ask this service to do.
+const CERTIFICATES = `(allow mach-lookup (global-name "com.apple.trustd.agent"))`;
 
 // Addresses only: a Unix socket could reach Docker or an agent that holds keys.
 const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
@@ -37,6 +41,13 @@ const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
   (global-name "com.apple.networkd")
   (global-name "com.apple.ocspd")
   (global-name "com.apple.trustd.agent"))`;
+
+function listNetworkRules(network: NetworkPolicy): string[] {
+  if (network.access === "full") return [NETWORK];
+  if (network.access === "none") return [LISTEN];
+  const ports = network.ports.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`);
+  return [LISTEN, CERTIFICATES, ...ports];
+}
 
 /** `sandbox-exec`'s options for a layout. Paths travel as parameters, so no name can change the profile. */
 export function buildSeatbeltArgs(layout: Layout): string[] {
@@ -50,7 +61,7 @@ export function buildSeatbeltArgs(layout: Layout): string[] {
   const own = `(subpath (param "P${rules.findIndex(({ path }) => path === layout.temp)}"))`;
   const profile = [
     BASE,
-    layout.network.access === "full" ? NETWORK : OFFLINE,
+    ...listNetworkRules(layout.network),
     `(allow system-socket (socket-domain AF_UNIX))`,
     `(allow network-bind (local unix-socket ${own}))`,
     `(allow network-outbound (remote unix-socket ${own}))`,
@@ -77,6 +88,7 @@ export const seatbelt: SandboxBackend = {
     program: SANDBOX_EXEC,
     args: [...buildSeatbeltArgs(layout), program, ...args],
   }),
+  openLoopback: async () => (await import("../network/shared-loopback.ts")).openSharedLoopback(),
   // It cannot start inside another sandbox, and only trying tells whether we are in one.
   describeSystem: () =>
     tryProgram({ program: SANDBOX_EXEC, args: ["-p", "(version 1)(allow default)", "/usr/bin/true"] }),

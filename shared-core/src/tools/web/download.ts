@@ -7,7 +7,7 @@ import { sendRequest } from "../../system/http.ts";
 import { VERSION } from "../../base/version.ts";
 import { codeOf, messageOf, StemError } from "../../base/errors.ts";
 import { formatSize } from "../../base/limits.ts";
-import { parseUrl } from "./addresses.ts";
+import { parseUrl } from "../../system/addresses.ts";
 import type { Admit } from "./hosts.ts";
 
 const MOST_REDIRECTS = 10;
@@ -35,15 +35,15 @@ export interface Download {
 }
 
 async function open(url: URL, request: DownloadRequest, signal: AbortSignal): Promise<IncomingMessage> {
-  const { lookup } = await untilAborted(request.admit(url), signal);
+  const { lookup, connect } = await untilAborted(request.admit(url), signal);
   const headers = {
     "user-agent": `Mozilla/5.0 (compatible; stemcode/${VERSION})`,
     accept: request.accept,
     "accept-encoding": "gzip, br",
     ...(url.origin === request.url.origin && request.credentials),
   };
-  const answer = await within(request.timeoutSeconds * 1000, signal, (inTime) =>
-    sendRequest({ url, headers, lookup }, inTime),
+  const answer = await within(request.timeoutSeconds * 1000, signal, async (inTime) =>
+    sendRequest({ url, headers, lookup, socket: await connect?.() }, inTime),
   );
   if (answer) return answer;
   throw new StemError(

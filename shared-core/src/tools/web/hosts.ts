@@ -1,20 +1,17 @@
-import type { LookupAddress } from "node:dns";
-import { isIP, type LookupFunction } from "node:net";
-import { findProxy } from "../../system/find-proxy.ts";
-import { codeOf, StemError } from "../../base/errors.ts";
+import type { LookupFunction, Socket } from "node:net";
+import { StemError } from "../../base/errors.ts";
+import type { SessionNetwork } from "../../shell/network/session-network.ts";
+import { findLoopbackPort, isPrivateAddress, looksPrivate } from "../../system/addresses.ts";
+import { findAddresses, pinLookup, type Resolve } from "../../system/route.ts";
 import type { Effect, RunContext } from "../tool.ts";
-import { bareHost, isLocalName, isPrivateAddress, looksPrivate } from "./addresses.ts";
-
-const LOOPBACK: LookupAddress[] = [
-  { address: "127.0.0.1", family: 4 },
-  { address: "::1", family: 6 },
-];
 
 /** The way to a host that has been allowed. */
 export interface Route {
   /** Gives the addresses that were judged, so that a second look-up cannot lead somewhere else. */
   lookup: LookupFunction;
   isPrivate: boolean;
+  /** For a server of the session's own, which no address leads to. */
+  connect?: () => Promise<Socket>;
 }
 
 /**
@@ -33,30 +30,28 @@ export interface Hosts {
   admitter(approved: URL[], context: RunContext): Admit;
 }
 
-async function lookUp(hostname: string): Promise<LookupAddress[]> {
-  return (await import("node:dns/promises")).lookup(hostname, { all: true });
-}
-
-export function createHosts(resolve = lookUp): Hosts {
+export function createHosts(
+  resolve?: Resolve,
+  findNetwork?: () => Pick<SessionNetwork, "listPorts" | "connect"> | undefined,
+): Hosts {
   const named = new Set<string>();
-  const isNamed = (url: URL) => named.has(url.host);
-  const describe = (url: URL, isPrivate = looksPrivate(url)): Effect => ({
+
+  function findOwnServer(url: URL): Route["connect"] {
+    const [port, network] = [findLoopbackPort(url), findNetwork?.()];
+    return port && network?.listPorts().includes(port) ? () => network.connect(port) : undefined;
+  }
+
+  const toEffect = (url: URL, isPrivate: boolean, isOwnServer: boolean): Effect => ({
     kind: "network",
     host: url.host,
-    ...(isPrivate && !isNamed(url) && { isPrivate }),
+    ...(isPrivate && !named.has(url.host) && { isPrivate }),
+    ...(isOwnServer && { isOwnServer }),
   });
+  const described = new WeakMap<URL, Effect>();
 
-  async function findAddresses(url: URL): Promise<LookupAddress[]> {
-    const host = bareHost(url);
-    if (isIP(host)) return [{ address: host, family: isIP(host) }];
-    if (isLocalName(host)) return LOOPBACK;
-    try {
-      return await resolve(host);
-    } catch (error) {
-      // Behind some proxies, only the proxy can look up public names.
-      if (await findProxy(url)) return [];
-      throw new StemError("failed", `Cannot find ${host} (${codeOf(error)}). Check the URL.`);
-    }
+  function describe(url: URL): Effect {
+    described.set(url, toEffect(url, looksPrivate(url), findOwnServer(url) !== undefined));
+    return described.get(url)!;
   }
 
   return {
@@ -66,11 +61,13 @@ export function createHosts(resolve = lookUp): Hosts {
         if (/[.:]|^localhost$/.test(word)) named.add(word);
     },
     admitter(approved, context) {
-      const passed = new Set(approved.map((url) => JSON.stringify(describe(url))));
+      // As they were judged: since then, the session's server may have left its port to a service of the user's.
+      const passed = new Set(approved.map((url) => JSON.stringify(described.get(url) ?? describe(url))));
       return async (url, { onlyIfAllowed, publicOnly } = {}) => {
+        const connect = findOwnServer(url);
         const pass = async (isPrivate: boolean) => {
           if (isPrivate && publicOnly) throw new StemError("refused", `${url.host} is a private address.`);
-          const effect = describe(url, isPrivate);
+          const effect = toEffect(url, isPrivate, connect !== undefined);
           if (!passed.has(JSON.stringify(effect)))
             await context.authorize(effect, {
               title: `Connect to ${url.href}`,
@@ -81,16 +78,10 @@ export function createHosts(resolve = lookUp): Hosts {
         };
         // Even a look-up tells the name's owner something, so the name is judged first.
         await pass(looksPrivate(url));
-        const addresses = await findAddresses(url);
+        const addresses = await findAddresses(url, resolve);
         const isPrivate = addresses.some(({ address }) => isPrivateAddress(address));
         await pass(isPrivate);
-        const [first] = addresses;
-        const lookup: LookupFunction = (name, { all }, done) =>
-          process.nextTick(() => {
-            if (!first) done(new Error(`${name} has no address`), []);
-            else done(null, all ? addresses : first.address, first.family);
-          });
-        return { lookup, isPrivate };
+        return { lookup: pinLookup(addresses), isPrivate, connect };
       };
     },
   };

@@ -1,8 +1,7 @@
 import { once, setMaxListeners } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { findProxyUrl } from "../../system/find-proxy.ts";
-import { connectThroughProxy } from "../../system/proxy-agent.ts";
-import { bareHost } from "./addresses.ts";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { bareHost, portOf } from "../../system/addresses.ts";
+import { connectTo } from "../../system/route.ts";
 import type { Route } from "./hosts.ts";
 
 const SOCKS_READY = Buffer.from([5, 0]);
@@ -19,14 +18,8 @@ export interface Tunnel {
   close(): void;
 }
 
-const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80));
-
-async function reach(url: URL, { lookup }: Route, signal: AbortSignal): Promise<Socket> {
-  const proxy = findProxyUrl(url);
-  if (proxy) return connectThroughProxy(proxy, bareHost(url), portOf(url), signal);
-  const socket = connect({ host: bareHost(url), port: portOf(url), lookup, signal });
-  await once(socket, "connect");
-  return socket;
+function reach(url: URL, { lookup, connect }: Route, signal: AbortSignal): Promise<Socket> {
+  return connect?.() ?? connectTo(url, { lookup, signal });
 }
 
 export async function openTunnel(): Promise<Tunnel> {

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from "node:net";
-import { StemError } from "../../base/errors.ts";
+import { StemError } from "../base/errors.ts";
 
 /** Loopback, private, link-local, shared, reserved and multicast ranges. IPv4 written as IPv6 counts as IPv4. */
 const PRIVATE_RANGES =
@@ -13,16 +13,35 @@ export function bareHost(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
 }
 
-/** Whether an IP address is off the public internet. False for anything that is not an address. */
-export function isPrivateAddress(address: string): boolean {
-  const familyOf = (text: string) => (isIP(text) === 6 ? "ipv6" : "ipv4");
+export function portOf(url: URL): number {
+  return Number(url.port || (url.protocol === "https:" ? 443 : 80));
+}
+
+const familyOf = (text: string) => (isIP(text) === 6 ? "ipv6" : "ipv4");
+
+let privateRanges: BlockList | undefined;
+
+function listPrivateRanges(): BlockList {
   const list = new BlockList();
   for (const [network = "", bits] of PRIVATE_RANGES.map((range) => range.split("/"))) {
     list.addSubnet(network, Number(bits), familyOf(network));
     // A NAT64 gateway passes these on to the IPv4 address in their last bits.
     if (isIP(network) === 4) list.addSubnet(`64:ff9b::${network}`, 96 + Number(bits), "ipv6");
   }
-  return isIP(address) !== 0 && list.check(address, familyOf(address));
+  return list;
+}
+
+/** Whether an IP address is off the public internet. False for anything that is not an address. */
+export function isPrivateAddress(address: string): boolean {
+  return isIP(address) !== 0 && (privateRanges ??= listPrivateRanges()).check(address, familyOf(address));
+}
+
+/** The usual ways to write this machine in a URL. */
+export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"];
+
+/** The port of a URL that names this machine. */
+export function findLoopbackPort(url: URL): number | undefined {
+  return LOOPBACK_NAMES.includes(url.hostname) || isLocalName(url.hostname) ? portOf(url) : undefined;
 }
 
 export function isLocalName(hostname: string): boolean {
