@@ -1,7 +1,7 @@
 // The variables that send a command's programs to the proxy.
 
 /** The session's own servers are reached directly, so that a project's tests see no proxy between them. */
-const DIRECT = "localhost,.localhost,127.0.0.1,::1,0.0.0.0";
+const DIRECT = "localhost,127.0.0.1,::1,0.0.0.0";
 
 /** The package managers' own variables override a proxy in their settings files, which is out of reach. */
 const PROXY_VARIABLES = `http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY npm_config_proxy

@@ -128,7 +128,10 @@ export async function openSessionNetwork(
   function updateWatch(): void {
     const isNeeded = loopback.isPrivate && [...commands.values()].some((plan) => plan.background);
     if (isNeeded) watch ??= setInterval(() => void listLinks().catch(() => {}), WATCH_MS).unref();
-    else watch = void clearInterval(watch);
+    else {
+      clearInterval(watch);
+      watch = undefined;
+    }
   }
 
   function forgetClosedPorts(): void {

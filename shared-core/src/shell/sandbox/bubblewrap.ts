@@ -44,7 +44,7 @@ export function findBubblewrap(program: string | undefined): SandboxSupport {
       wrap({ cwd, env, ...command }, layout) {
         const enter = layout.network.access === "session" ? layout.network.enter : [];
         const options = [...buildArgs(layout, env), "--chdir", cwd, "--", command.program, ...command.args];
-        const [first = program, ...rest] = [...enter, program];
+        const [first, ...rest] = [...enter, program];
         return {
           program: first,
           args: [...rest, ...options],
