@@ -224,6 +224,15 @@ describe("undo and git", () => {
     assert.deepEqual(subjects(), ["Fresh"]);
   });
 
+  it("brings back objects that a command deleted from under the branches", async () => {
+    const { run, command, state } = await open(`${SMALL_REPOSITORY}; git gc -q; git commit -q --allow-empty -m Two`);
+    const before = state();
+    await run("rm .git/objects/pack/*", "git switch -c other");
+    assert.notDeepEqual(state(), before);
+    assert.match(await command("/undo yes"), /Undid the turn/);
+    assert.deepEqual(state(), before);
+  });
+
   it("restores a repository that was deleted just before StemCode was killed", async () => {
     const { world, editor, state } = await open(SMALL_REPOSITORY);
     const before = state();

@@ -30,8 +30,7 @@ const LINES = `echo N > a; git add a; echo N > b; git add -N b
   git clone . clone-N
   rm -rf .git; git init
   rm -f .git/HEAD
-  echo N > .git/index
-  rm -rf .git/objects/[0-7]*`.split(/\n\s*/);
+  echo N > .git/index`.split(/\n\s*/);
 
 const START = `${COMMIT_ALL}; git tag -a v -m V; git switch -qc other; echo other > a; git commit -qam Other
   git switch -q main; for n in 1 2; do echo $n > a; git commit -qam $n; done; echo stashed > a; git stash -q`;
@@ -71,8 +70,6 @@ describe("any sequence of git commands", () => {
               assert.deepEqual(describeAll(scratch), state);
             }
             assert.equal(scratch.sh("git fsck --no-dangling 2>&1"), "");
-            // Redo never deletes an object.
-            if (turns.flat().some((line) => line.includes(".git/objects"))) return;
             while (await scratch.redo());
             assert.deepEqual(describeAll(scratch), end);
           } finally {

@@ -85,5 +85,7 @@ async function findPresent(git: GitOptions, ids: string[]): Promise<Set<string>>
 /** Whether the repository has these objects and everything that they reach. */
 export async function isComplete(git: GitOptions, ids: string[], safe: Iterable<string>): Promise<boolean> {
   const args = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin"];
-  return ids.length === 0 || (await runGit(args, { ...git, input: listRevisions(ids, safe) })).ok;
+  const reachable = new Set(safe);
+  const others = ids.filter((id) => !reachable.has(id));
+  return others.length === 0 || (await runGit(args, { ...git, input: listRevisions(others, reachable) })).ok;
 }
