@@ -225,7 +225,9 @@ describe("undo and git", () => {
   });
 
   it("brings back objects that a command deleted from under the branches", async () => {
-    const { run, command, state } = await open(`${SMALL_REPOSITORY}; git gc -q; git commit -q --allow-empty -m Two`);
+    const { run, command, state } = await open(
+      `${SMALL_REPOSITORY}; git gc -q; git commit -q --allow-empty -m Two`,
+    );
     const before = state();
     await run("rm .git/objects/pack/*", "git switch -c other");
     assert.notDeepEqual(state(), before);

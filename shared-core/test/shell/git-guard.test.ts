@@ -128,6 +128,18 @@ describe("git in the sandbox", () => {
     assert.doesNotMatch(fixture.read("../other/.git/config"), /changed/);
   });
 
+  it("lets .git be replaced, but not by one with hooks, and not while a background job could do it", async () => {
+    const fixture = createRepository();
+    const plant =
+      "cp -r .git other; echo true > other/hooks/pre-commit; rm -rf .git; echo gitdir: other > .git";
+    assert.match(await fixture.run(plant), /Reverted the change to other.hooks.pre-commit/);
+    assert.equal(await fixture.run("rm -rf .git"), "[exit code 0]");
+    await assert.rejects(fixture.run("mv other .git", { background: true }), /Run `git init` first/);
+    await fixture.run("git init -q");
+    await fixture.run("touch x; echo started; sleep 600", { background: true });
+    assert.match(await fixture.run("rm -rf .git"), /busy|not permitted/i);
+  });
+
   it("runs StemCode's own lines under the same guard", async () => {
     const fixture = createRepository();
     fixture.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../escaped; git config core.pager bad\n");

@@ -16,6 +16,7 @@ import { type OverlaySupport, sandboxEnv, type SandboxSupport } from "./backend.
 import { type Caches, findWorkFolder, overlayCaches, prepareCaches, pruneCaches } from "./caches.ts";
 import { recordGit, restoreGit } from "./git-guard.ts";
 import { findGitPlaces } from "./git-places.ts";
+import { createVacancyGuard } from "./git-vacancy.ts";
 import { addGitSettings, concealFromGit, dropCredentials, showsFilesThroughGit } from "./inspection-env.ts";
 import { dropNested, keepExisting, layOut, type Overlay } from "./layout.ts";
 import type { Survey } from "./survey.ts";
@@ -72,6 +73,7 @@ export function createSandbox(options: SandboxOptions): Confine {
   const { paths, scratch } = options;
   let caches: Promise<Caches> | undefined;
   const idleWork: string[] = [];
+  const guardVacancy = createVacancyGuard(paths.roots);
 
   function takeWorkFolder(of: Caches): string {
     const idle = idleWork.pop();
@@ -112,6 +114,7 @@ export function createSandbox(options: SandboxOptions): Confine {
     const nestedGit = writes ? (await options.survey(signal)).git : [];
     const wide = plan.confinement !== "inspect" || options.mode() === "danger-full-access";
     const layout = layOut(plan, { paths, env, scratch, git, nestedGit, wide });
+    const release = guardVacancy(plan, layout);
     const changeable = [...layout.writable];
     layout.overlays = divert ? [{ path: "/tmp", lower: [layout.temp] }, ...divert(layout.writable)] : [];
     // A writable path inside an overlay needs no mount of its own, and a plain one would reach the disk.
@@ -147,6 +150,7 @@ export function createSandbox(options: SandboxOptions): Confine {
       launch,
       async finish() {
         if (work) idleWork.push(work);
+        release();
         if (!before) return [];
         const found = writesGit ? (await options.survey(new AbortController().signal)).git : [];
         const reverted = await restoreGit(before, [...new Set([...places, ...found])], changeable);

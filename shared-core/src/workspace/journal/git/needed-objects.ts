@@ -45,7 +45,9 @@ export async function listEndangered(
     const blobs = listStagedBlobs(change, store);
     const { commit } = change.before;
     const uncommitted =
-      commit && blobs.length > 0 && (await listUncommitted(snapshot.git(change.worktree), commit).catch(() => undefined));
+      commit &&
+      blobs.length > 0 &&
+      (await listUncommitted(snapshot.git(change.worktree), commit).catch(() => undefined));
     const conflicted = [...(loadEntries(store, change.before.entries)?.values() ?? [])].filter((lines) =>
       /^M/i.test(lines),
     );
