@@ -71,7 +71,12 @@ export async function runOneShot(args: Arguments): Promise<number> {
   });
   const tellChanges = () => {
     const names = session && listNames(listChanged(session), 20);
-    if (names) progress.say(paint("dim", `Changed ${makeVisible(names)}. To take it back: stemcode /undo`));
+    const git = session?.changes.find(({ turnId }) => turnId === turn?.id)?.git ?? [];
+    const said = [names && `Changed ${names}.`, git.length > 0 && `In git: ${listNames(git)}.`].filter(
+      Boolean,
+    );
+    if (said.length > 0)
+      progress.say(paint("dim", `${makeVisible(said.join(" "))} To take it back: stemcode /undo`));
   };
 
   try {

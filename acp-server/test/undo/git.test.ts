@@ -147,7 +147,7 @@ describe("undo and git", () => {
     assert.match(await command("/undo"), /Left alone[^]*"Agent"[^]*\/undo force/);
     assert.match(
       editor.forms[0].message,
-      /will not be restored:\s+- Added the commit "Agent" to main.*changed since/,
+      /will not be restored:\s+- Added the commit "Agent" to main.*has moved since/,
     );
     assert.deepEqual(subjects(), ["Mine", "Agent", "One"]);
     await command("/undo force");
@@ -224,6 +224,15 @@ describe("undo and git", () => {
     assert.deepEqual(subjects(), ["Fresh"]);
   });
 
+  it("restores a large repository's files, whose only copies were in the .git that went with them", async () => {
+    const { world, run, command, user } = await open(
+      `truncate -s 33M large; echo 1 > c.txt; sleep 0.1; ${SMALL_REPOSITORY}; git update-index --refresh`,
+    );
+    await run("rm -rf .git c.txt && git init");
+    await command("/undo yes");
+    assert.deepEqual([world.read("c.txt"), user("git status --short; git log --format=%s")], ["1\n", "One"]);
+  });
+
   it("brings back objects that a command deleted from under the branches", async () => {
     const { run, command, state } = await open(
       `${SMALL_REPOSITORY}; git gc -q; git commit -q --allow-empty -m Two`,
@@ -282,6 +291,19 @@ describe("undo and git", () => {
       JSON.stringify(editor.approvals.at(-1)),
       /\.pack.*cannot be undone|cannot be undone.*\.pack/,
     );
+  });
+
+  it("tells a one-shot run what it did to git, and a later process takes that back", async () => {
+    const world = await createWorld({ git: true, settings });
+    world.provider.reply(shell("git tag v1"), say("Done."));
+    assert.match(
+      (await world.run(["-y", "-p", "go"])).stderr,
+      /In git: Created the tag v1\. To take it back/,
+    );
+    assert.equal((await world.run(["-p", "/undo"])).code, 1);
+    assert.equal(world.git("tag"), "v1");
+    await world.run(["-p", "/undo yes"]);
+    assert.equal(world.git("tag"), "");
   });
 
   it("offers to remove the commit that a turn was auto-committed in", async () => {

@@ -29,6 +29,8 @@ export function createVacancyGuard(
       );
     }
     jobs++;
-    return () => void jobs--;
+    return () => {
+      jobs--;
+    };
   };
 }

@@ -95,10 +95,10 @@ export function createUndo(journal: WorkspaceJournal): Undo {
     const results = await finishAll();
     const turns = findOpenTurns(turnIds);
     const request = { ...options, group: chooseGroup(turns), by: journal.sessionId, mayCopy: canCopy };
-    const removal = options.removeCommit ? await findRemoval(turns, paths.root) : undefined;
+    const removal = await findRemoval(turns, paths.root);
     for (const logged of turns) {
       const scope = options.scope ?? findEarlierTry(logged)?.scope;
-      const git = selectGitChanges(logged.turn, scope, removal);
+      const git = selectGitChanges(logged.turn, scope, options.removeCommit ? removal : undefined);
       results.push(
         await revertFiles(logged, listTargets(logged, scope), { ...request, scope, git, wholeTurn: true }),
       );
@@ -110,7 +110,13 @@ export function createUndo(journal: WorkspaceJournal): Undo {
     const outcome = reportMoves(paths, results, {
       headline: `Undid ${skipped.length + gitSkips.length > 0 ? "part of " : ""}${what}. \`/redo\` puts it back.`,
       deed: UNDID,
-      notes: [...(isOpen ? [adviseRetry(skipped, gitSkips)] : []), ...describeLimits(turns)],
+      notes: [
+        ...(isOpen ? [adviseRetry(skipped, gitSkips)] : []),
+        ...describeLimits(turns),
+        ...(removal && !options.removeCommit
+          ? ["To remove the commit too, run `/redo` and then `/undo commit`."]
+          : []),
+      ],
     });
     // The user has said what is to become of these.
     const settled = new Set(options.onConflict ? skipped.filter(isConflict).map(({ path }) => path) : []);

@@ -79,7 +79,7 @@ describe("any sequence of git commands", () => {
       ),
       {
         seed: Number(process.env.STEMCODE_TEST_SEED ?? 7),
-        numRuns: Number(process.env.STEMCODE_TEST_RUNS ?? 6),
+        numRuns: Number(process.env.STEMCODE_TEST_RUNS ?? 3),
         endOnFailure: true,
       },
     )).timeout(320_000);

@@ -119,7 +119,7 @@ export async function moveGit(
     const options = { store, direction, force, remaining: queue };
     const plan = await planRestore(model, batch, options);
     if (!dryRun) await applyRestore(model, plan, tips, options);
-    done.push(...plan.done.toReversed());
+    done.push(...plan.done);
     skipped.push(...plan.skipped);
   }
 
@@ -150,8 +150,12 @@ export async function moveGit(
     const isAlone = skip.change.kind === "index" && !mentioned.has(skip.change.batch);
     return isAlone ? { ...skip, change: { ...skip.change, summary: "Changed what is staged" } } : [];
   });
+  const places = new Map(changes.map(({ id }, at) => [id, at]));
+  const byAge = (a: GitChange, b: GitChange) => (places.get(a.id) ?? 0) - (places.get(b.id) ?? 0);
   return {
-    done: direction === "undo" ? done.reverse() : done.map(reverse),
-    skipped: shown.map((skip) => ({ ...skip, change: orient(skip.change) })),
+    done: done.map(orient).sort(byAge),
+    skipped: shown
+      .map((skip) => ({ ...skip, change: orient(skip.change) }))
+      .sort((a, b) => byAge(a.change, b.change)),
   };
 }

@@ -57,6 +57,8 @@ export interface PlanOptions {
 export const REASONS = {
   pushed: "it was pushed",
   changed: "it was changed since",
+  refMoved: "the branch or tag has moved since",
+  headMoved: "something else is checked out now",
   checkedOut: "that branch is checked out now",
   targetMoved: "the branch that it would go back to has moved since",
   otherCommit: "another commit is checked out now",
@@ -121,7 +123,7 @@ export async function planRestore(
       );
       if (current !== change.after.value && isBack) plan.done.push(change);
       else if (await isPushed(change, current)) skip(change, "pushed");
-      else if (current !== change.after.value && !force) skip(change, "changed", true);
+      else if (current !== change.after.value && !force) skip(change, "refMoved", true);
       else movable.push({ ...change, after: { ...change.after, value: current } });
     }
     const valueAfter = (name: string) => {
@@ -136,7 +138,7 @@ export async function planRestore(
       if (!head) skip(change, "gone");
       else if (before.ref ? current.ref === before.ref : isAt(before)) plan.done.push(change);
       else if (before.ref && valueAfter(before.ref) !== before.commit) skip(change, "targetMoved");
-      else if (!isAt(after) && !force) skip(change, "changed", true);
+      else if (!isAt(after) && !force) skip(change, "headMoved", true);
       else {
         plan.heads.push({ worktree, from: current, to: before });
         plan.done.push({ ...change, after: current });
