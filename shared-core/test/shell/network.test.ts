@@ -193,7 +193,9 @@ describe("a session's network", () => {
       files: { "package.json": "{}", "../dep/package/package.json": '{"name":"dep","version":"1.0.0"}' },
     });
     const [key, cert] = ["key", "cert"].map((name) => join(fixture.base, name));
-    const request = "req -x509 -newkey ed25519 -nodes -subj /CN=registry -addext subjectAltName=IP:127.0.0.2";
+    // Through any proxy, npm checks the certificate of an address against the name localhost.
+    const request =
+      "req -x509 -newkey ed25519 -nodes -subj /CN=registry -addext subjectAltName=IP:127.0.0.2,DNS:localhost";
     execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], { stdio: "ignore" });
     const tarball = execFileSync("tar", ["cz", "-C", join(fixture.base, "dep"), "package"]);
     const registry = createHttpsServer(
