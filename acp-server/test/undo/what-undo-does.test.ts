@@ -136,8 +136,8 @@ describe("undo asks first", () => {
     await turn();
     assert.equal(await command("/undo", "no"), "Nothing was undone.");
     assert.match(editor.forms[0].message, /past the latest turn[^]*`a.txt` modified/);
-    const { code, stdout, stderr } = await world.run(["-p", "/undo"]);
-    assert.match(stdout + stderr, /past the latest turn[^]*\/undo yes/);
+    const { code, stdout, stderr } = await world.run(["-p", "/undo edits"]);
+    assert.match(stdout + stderr, /past the latest turn[^]*`\/undo yes edits`/);
     assert.deepEqual([code, world.read("a.txt")], [1, "1\n"]);
   });
 
@@ -181,6 +181,24 @@ describe("undo asks first", () => {
     assert.match(editor.forms[1].message, /another program[^]*`mine.txt`/);
     assert.deepEqual(["a.txt", "mine.txt"].map(world.read), ["one\n", "mine\n"]);
     assert.match(await command("/terminals stop all"), /already ended/);
+  });
+
+  it("again, when a file is saved during the question while a job runs", async function () {
+    needSandbox(this);
+    const world = await createWorld({ settings });
+    const answers = ["continue", "yes", "certain"];
+    const editor = await world.connect({
+      answer() {
+        if (answers[0] === "yes") world.write("mine.txt", "mine\n");
+        return answers.shift();
+      },
+    });
+    const job = shell("while true; do sleep 0.05; done; touch never", { background: true });
+    world.provider.reply(shell("touch made.txt"), job, say("Done."));
+    await editor.prompt("go");
+    await editor.prompt("/undo");
+    assert.match(editor.forms[2].message, /another program[^]*`mine.txt`/);
+    assert.deepEqual(["made.txt", "mine.txt"].map(world.exists), [false, true]);
   });
 });
 

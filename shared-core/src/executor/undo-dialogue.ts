@@ -42,10 +42,10 @@ const DAMAGED = "Part of the record of changes is damaged, so the latest changes
 
 const paragraphs = (...texts: (string | false | undefined)[]) => texts.filter(Boolean).join("\n\n");
 
-/** `/undo`. */
+/** `/undo`. The answers come from `words`. */
 export async function undoLatest(
   context: Context,
-  given: UndoAnswers,
+  { words, ...given }: UndoAnswers & { words: string[] },
   signal: AbortSignal,
 ): Promise<RevertOutcome> {
   const { journal, exclusively } = context;
@@ -63,7 +63,7 @@ export async function undoLatest(
     isRetry: isAdvised,
     origin: describeOrigin(target.turn),
     verb: "undone",
-    howToConfirm: "Run `/undo yes` to go ahead.",
+    howToConfirm: `Run ${codeSpan(["/undo yes", ...words].join(" "))} to go ahead.`,
   };
   return confirmAndUndo(context, request, signal);
 }
@@ -111,7 +111,7 @@ async function confirmAndUndo(
   if (jobs.refusal) return decline(jobs.refusal);
   let options = given;
   if (!confirmed && !request.isRetry) {
-    const answer = await confirm(context, request, await journal.previewUndo(request.turnIds, given), signal);
+    const answer = await confirmLatest(context, request, signal);
     if (typeof answer === "string") return decline(answer);
     options = { ...given, ...answer };
   }
@@ -170,6 +170,23 @@ async function offerToStopJobs(
     message: `Stopped:\n\n${list}`,
     modelNote: `The user stopped these background terminals: ${running.map(({ id }) => id).join(", ")}.`,
   };
+}
+
+/** While a job runs, what is saved during the question joins the turn as uncertain, and has to be shown too. */
+async function confirmLatest(
+  context: Context,
+  request: Request,
+  signal: AbortSignal,
+): Promise<UndoOptions | string> {
+  const preview = () => context.journal.previewUndo(request.turnIds, request.answers);
+  const hasJobs = context.shell.terminals.list().some(({ outcome }) => !outcome);
+  for (let shown = await preview(); ;) {
+    const answer = await confirm(context, request, shown, signal);
+    if (typeof answer === "string" || answer.scope || !hasJobs) return answer;
+    const known = new Set(shown.files.filter((file) => file.uncertain).map(({ path }) => path));
+    shown = await preview();
+    if (shown.files.every(({ path, uncertain }) => !uncertain || known.has(path))) return answer;
+  }
 }
 
 /** The user's answers, or else what to tell them. It asks only when there is something to weigh. */

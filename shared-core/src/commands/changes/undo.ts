@@ -23,12 +23,13 @@ export async function undo(
   signal: AbortSignal,
 ): Promise<CommandResult> {
   const answers: UndoAnswers = {};
-  for (const word of argument.toLowerCase().split(/\s+/).filter(Boolean)) {
+  const words = argument.toLowerCase().split(/\s+/).filter(Boolean);
+  for (const word of words) {
     const answer = WORDS.get(word);
     if (!answer || Object.keys(answer).some((key) => key in answers)) throw new StemError("usage", USAGE);
     Object.assign(answers, answer);
   }
-  return toResult(await undoLatest(services, answers, signal), services);
+  return toResult(await undoLatest(services, { ...answers, words }, signal), services);
 }
 
 export async function redo(
