@@ -93,6 +93,12 @@ const TRIMS = {
 export const trimLibraries = {
   name: "trim-libraries",
   setup(build) {
+    // Of our own manifest, the code reads only the version.
+    build.onLoad({ filter: /package\.json$/ }, ({ path }) => {
+      if (path !== resolve("package.json")) return undefined;
+      const { version } = JSON.parse(readFileSync(path, "utf8"));
+      return { contents: JSON.stringify({ version }), loader: "json" };
+    });
     for (const [file, changes] of Object.entries(TRIMS)) {
       const filter = new RegExp(`node_modules/${file}$`.replaceAll("/", "[\\\\/]"));
       build.onLoad({ filter }, ({ path }) => {

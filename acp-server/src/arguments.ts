@@ -17,6 +17,7 @@ export const OPTIONS = {
   model: { type: "string" },
   thinking: { type: "string" },
   "sandbox-mode": { type: "string" },
+  "permission-mode": { type: "string" },
   acp: { type: "boolean" },
   connected: { type: "boolean" },
   doctor: { type: "boolean" },
@@ -63,7 +64,9 @@ export function parseCommandLine(args: string[]): Arguments {
     );
   if (values.connected && !values.acp)
     throw new StemError("usage", "--connected goes with --acp. In a terminal, use stemcode agent.");
-  const local = (["yes", "profile", "model", "thinking"] as const).find((name) => values[name] !== undefined);
+  const local = (["yes", "permission-mode", "profile", "model", "thinking"] as const).find(
+    (name) => values[name] !== undefined,
+  );
   if (values.connected && local)
     throw new StemError(
       "usage",

@@ -1,5 +1,6 @@
 import { SANDBOX_MODES } from "@stemcode/core/config/settings-schema";
 import { StemError } from "@stemcode/core/base/errors";
+import { PERMISSION_MODES } from "@stemcode/core/protocol/permission-modes";
 import { OPTIONS } from "./arguments.ts";
 
 const USAGE = `Usage: stemcode completions bash|zsh|fish
@@ -13,6 +14,7 @@ const VALUES: Record<string, readonly string[] | undefined> = {
   profile: ["build", "plan", "review"],
   thinking: ["on", "off"],
   "sandbox-mode": SANDBOX_MODES,
+  "permission-mode": PERMISSION_MODES,
 };
 const FOLDER = "cwd";
 

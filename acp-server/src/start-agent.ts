@@ -13,6 +13,13 @@ export function startAgent(
   const home = findHome(env);
   const store = createFileStore(home);
   const { profile, model, thinking, yes } = args;
-  const flags = { profile, model, thinking, yes, sandboxMode: args["sandbox-mode"] };
+  const flags = {
+    profile,
+    model,
+    thinking,
+    yes,
+    sandboxMode: args["sandbox-mode"],
+    permissionMode: args["permission-mode"],
+  };
   return { ...createAgent({ home, env, flags, store, inProcess }), store };
 }

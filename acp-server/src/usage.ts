@@ -18,7 +18,7 @@ export function describeUsage(subcommands: string[]): string {
   --no-old-reader             Resume without showing the conversation again
   --cwd DIR                   Work in this folder
   --profile NAME              build, plan, review or one of your own
-  --model ID, --thinking on|off
+  --model ID, --thinking on|off, --permission-mode ask|edits|auto
   --sandbox-mode read-only|workspace-write|danger-full-access
   --acp [--connected]         Serve an editor over ACP, alone or with a server
   --doctor                    Check the set-up, and say how to mend each fault

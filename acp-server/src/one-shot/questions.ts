@@ -47,6 +47,8 @@ const KEYS = [
   { key: "n", optionId: "reject", word: "no" },
   { key: "a", optionId: "always", word: "always" },
   { key: "p", optionId: "preview", word: "preview" },
+  { key: "s", optionId: "project", word: "save" },
+  { key: "t", optionId: "auto", word: "turn on auto" },
 ];
 
 /** Shows the diff or command and reads y, n or a. Words after n go to the model as the reason. */
@@ -56,15 +58,23 @@ async function askApproval(keyboard: Keyboard, request: PendingApproval, root: s
   say(`\n${paint("bold", makeVisible(call.title))}`);
   if (preview.length > 0 && preview.join("\n") !== call.title)
     say(preview.map((line) => `  ${line}`).join("\n"));
-  const always = options.find(({ optionId }) => optionId === "always");
+  const [always, project, auto] = ["always", "project", "auto"].map((id) =>
+    options.find(({ optionId }) => optionId === id),
+  );
   say(
     paint(
       "dim",
-      [warnOfLength(preview), request.reason, always && `a: ${always.name.replace("Always", "always")}.`]
+      [
+        warnOfLength(preview),
+        request.reason,
+        always && `a: ${always.name.replace("Always", "always")}.`,
+        project && "s: the same, saved for this project.",
+      ]
         .filter(Boolean)
         .join(" "),
     ),
   );
+  if (auto) say(paint("dim", `t: ${auto.name.replace("Allow", "allow")}.`));
   const keys = KEYS.filter((key) => options.some(({ optionId }) => optionId === key.optionId));
   for (;;) {
     const line = await keyboard.ask(

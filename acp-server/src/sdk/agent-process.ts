@@ -13,12 +13,15 @@ const KEPT_STDERR = 2000;
 
 /** Runs the package's own `stemcode --acp`, and connects a client to it. */
 export function spawnAgent(
-  { env, model, profile, sandboxMode, yes }: AgentOptions,
+  { env, model, profile, sandboxMode, permissionMode, yes }: AgentOptions,
   options: ClientOptions,
 ): { client: SessionClient; close(this: void): Promise<void> } {
-  const flags = Object.entries({ model, profile, "sandbox-mode": sandboxMode }).flatMap(([name, value]) =>
-    value === undefined ? [] : `--${name}=${value}`,
-  );
+  const flags = Object.entries({
+    model,
+    profile,
+    "sandbox-mode": sandboxMode,
+    "permission-mode": permissionMode,
+  }).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
   const child = spawn(process.execPath, [PROGRAM, "--acp", ...flags, ...(yes ? ["--yes"] : [])], {
     env: { ...process.env, ...env },
     windowsHide: true,

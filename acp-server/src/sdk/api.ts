@@ -16,6 +16,8 @@ export interface AgentOptions {
   /** `build`, `plan`, `review` or one of the user's own. */
   profile?: string;
   sandboxMode?: "read-only" | "workspace-write" | "danger-full-access";
+  /** What runs without an approval. `auto` covers edits and sandboxed commands. */
+  permissionMode?: "ask" | "edits" | "auto";
   /** As `--yes`: approves edits and commands. Denials and the sandbox still hold. */
   yes?: boolean;
   tools?: Tool[];

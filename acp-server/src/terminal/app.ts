@@ -1,6 +1,7 @@
 // The terminal UI: what is on the screen, and what each key does.
 import { messageOf } from "@stemcode/core/base/errors";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
+import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
 import { isActive, isSilent } from "@stemcode/core/protocol/transcript-items";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";
@@ -119,6 +120,7 @@ export class App implements FullScreenUi {
       return isKey(key, "ctrl+c") || isKey(key, "escape") ? this.#events.leave({ commit: false }) : undefined;
     // Also under an approval, whose answer may depend on what the last command said.
     if (isKey(key, "ctrl+o")) return this.#expandCall();
+    if (isKey(key, "f8")) return this.#chooseNext(PERMISSIONS_OPTION);
     // The Enter that ends a recording must not answer a question that came meanwhile.
     const dictation = this.#dictation;
     if ((!dictation?.isRecording && this.dialogs.handle(key)) || dictation?.handle(key)) return;
@@ -152,15 +154,19 @@ export class App implements FullScreenUi {
       this.#attempt(async () => (await import("./git/sidebar.ts")).openSidebar(this));
     else if (isKey(key, "ctrl+r")) this.#attempt(() => this.dictate({ setup: false }));
     else if (isKey(key, "ctrl+l")) this.screen.clear({ scrollback: false });
-    else if (isKey(key, "shift+tab")) {
-      const { currentValue = "", options = [] } = chat.session?.option("mode") ?? {};
-      const values = options
-        .flatMap((entry) => ("value" in entry ? entry : entry.options))
-        .map(({ value }) => value);
-      const next = values[(values.indexOf(currentValue) + 1) % values.length];
-      if (next) void chat.session?.configure("mode", next);
-    } else return false;
+    else if (isKey(key, "shift+tab")) this.#chooseNext("mode");
+    else return false;
     return true;
+  }
+
+  #chooseNext(id: string): void {
+    const { session } = this.chat;
+    const { currentValue = "", options = [] } = session?.option(id) ?? {};
+    const values = options
+      .flatMap((entry) => ("value" in entry ? entry : entry.options))
+      .map(({ value }) => value);
+    const next = values[(values.indexOf(currentValue) + 1) % values.length];
+    if (next) void session?.configure(id, next);
   }
 
   #dropQueued(): void {
@@ -204,6 +210,7 @@ export class App implements FullScreenUi {
     const answer = await askApproval(this.dialogs, request, {
       body: (width) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],
       hasDraft: () => this.composer.text !== "",
+      mode: () => this.chat.session?.option(PERMISSIONS_OPTION)?.currentValue,
       onBodyPrinted: () => void this.#feed?.shownDiffs.add(call.id),
     });
     if (answer) return request.choose(answer.optionId, answer.reason);

@@ -50,6 +50,7 @@ const KEYS = {
   "Ctrl+A": "Select the draft",
   "Ctrl+O": "Show all of the last tool call. Again shows the one before",
   "Ctrl+R": "Dictate",
+  F8: "Next permission mode: ask, edits, auto",
   F2: "Pick a model",
   F4: "Drop the newest queued message",
   F7: "Git sidebar",

@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import { formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
 import { VERSION } from "@stemcode/core/base/version";
+import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
 import type { Chat } from "./chat.ts";
 import { bold, cyan, dim, oneLine, widthOf, yellow } from "./text.ts";
 
@@ -39,7 +40,9 @@ export function renderFooter(chat: Chat, width: number): string {
   const { usage } = chat.transcript;
   const percent = usage?.size ? Math.round((100 * usage.used) / usage.size) : undefined;
   const profile = chat.session?.option("mode")?.currentValue;
+  const mode = chat.session?.option(PERMISSIONS_OPTION)?.currentValue;
   const facts = [
+    mode && (mode === "ask" ? dim : yellow)(`${oneLine(mode)} mode`),
     chat.session && dim(oneLine(chat.session.option("model")?.currentValue ?? "no model")),
     profile && (profile === "build" ? dim : yellow)(oneLine(profile)),
     chat.queued.length > 0 && dim(`${chat.queued.length} queued`),
@@ -49,7 +52,10 @@ export function renderFooter(chat: Chat, width: number): string {
     usage?.cost && dim(oneLine(formatCost(usage.cost))),
   ];
   const left = `  ${facts.filter(Boolean).join(dim(" · "))}`;
-  const hints = chat.queued.length > 0 ? ["F4 drops the last"] : ["/help · F2 model · F7 git", "/help"];
+  const hints =
+    chat.queued.length > 0
+      ? ["F4 drops the last"]
+      : [`/help${mode ? " · F8 mode" : ""} · F2 model · F7 git`, "/help · F2 model · F7 git", "/help"];
   const hint = hints.find((text) => widthOf(left) + text.length + 2 <= width);
   return hint ? left + " ".repeat(width - widthOf(left) - hint.length) + dim(hint) : left;
 }

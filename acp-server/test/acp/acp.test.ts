@@ -41,7 +41,7 @@ describe("the ACP agent", () => {
     );
     assert.deepEqual(
       options.map(({ kind }) => kind),
-      ["allow_once", "allow_always", "reject_once"],
+      ["allow_once", "allow_always", "reject_once", "allow_always", "allow_always"],
     );
     assert.ok(editor.of("usage_update").at(-1).used > 0);
     const { availableCommands } = await editor.until(() => editor.of("available_commands_update")[0]);
@@ -129,7 +129,7 @@ describe("the ACP agent", () => {
     });
     assert.deepEqual(
       configOptions.map(({ currentValue }) => currentValue),
-      ["review", "other", "default", "low"],
+      ["review", "other", "default", "low", "ask"],
     );
     await assert.rejects(editor.send("session/set_config_option", { configId: "reasoning", value: "huge" }), {
       code: -32602,

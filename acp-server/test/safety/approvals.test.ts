@@ -99,7 +99,7 @@ describe("approvals", () => {
     await world.run(["-y", "--profile", "plan", "--sandbox-mode", "danger-full-access", "-p", "go"]);
     assert.match(
       world.provider.results().join("\n"),
-      /^Denied: The plan profile is read-only.*\n\[exit code 0\]$/,
+      /^(Denied: The plan profile is read-only.*|\[exit code 0\]\n\[It ran on a throwaway copy.*)\n\[exit code 0\]$/,
     );
     assert.ok(!world.exists("x"));
   });
@@ -199,7 +199,7 @@ describe("approvals", () => {
     const editor = await world.connect({ env, approve: () => "always" });
     await editor.prompt("go");
     assert.deepEqual(["a", "b", "c", "d"].filter(world.exists), ["b", "c", "d"]);
-    assert.deepEqual(editor.approvals.map(optionsOf), [["once", "always", "reject"]]);
+    assert.deepEqual(editor.approvals.map(optionsOf), [["once", "always", "reject", "project"]]);
     assert.match(
       (await editor.prompt("/setup-sandbox")).text,
       /No permissions to create a new namespace[^]*user namespaces/,

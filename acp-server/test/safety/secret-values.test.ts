@@ -231,20 +231,22 @@ describe("git's output in a command that writes", () => {
     for (const [index, line] of lines.entries())
       assert.match(results[index], /shown (old|new)|\{\+new/, `${line}\n${results[index]}`);
     for (const result of results) assert.doesNotMatch(result, /CANARY/);
-    assert.equal(world.git("show", "HEAD:private/plan.txt"), "CANARY new");
+    assert.equal(world.git("show", "HEAD:.env"), "NAME=CANARY new");
+    assert.equal(world.git("show", "HEAD:private/plan.txt"), "CANARY old");
+    assert.equal(world.read("private/plan.txt"), "CANARY new\n");
   });
 
   it("still makes a patch that applies", async function () {
     needSandbox(this);
     const world = await createWorld({ files, git: true });
-    world.write("private/plan.txt", "CANARY new\n");
+    world.write(".env", "NAME=CANARY new\n");
     world.provider.reply(
       shell("git diff > a.patch && git apply -R a.patch"),
       call("file_read", { path: "a.patch" }),
       say("ok"),
     );
     await world.run(["-y", "go"]);
-    assert.equal(world.read("private/plan.txt"), "CANARY old\n");
+    assert.equal(world.read(".env"), "NAME=CANARY old\n");
     assert.doesNotMatch(world.provider.everything(), /CANARY/);
   });
 });

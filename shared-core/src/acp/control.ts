@@ -1,10 +1,12 @@
 // A session's settings and choices: what commands and requests can see and change, and how subscribers hear of it.
 import { listProfiles } from "../agent/profiles.ts";
 import type { AgentSession } from "../agent/session.ts";
+import { StemError } from "../base/errors.ts";
 import type { SessionControl } from "../commands/command.ts";
 import type { Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
 import { CHANGES_NOTIFICATION, type DisplayMeta, withMeta } from "../protocol/meta.ts";
+import { NO_MODES, parseMode, PERMISSIONS_OPTION } from "../protocol/permission-modes.ts";
 import {
   chooseProvider,
   chooseToolOutput,
@@ -44,6 +46,7 @@ export async function openControl(
     choices: conversation.choices,
     profiles: additions.profiles,
     modelFlag: flags.model,
+    permissionMode: workplace.permissions?.mode(),
   });
   const provider = () => chooseProvider(selections());
   const describe = () => describeSelections(selections());
@@ -52,6 +55,9 @@ export async function openControl(
   const session = wireSession(setup, workplace, provider, emit);
   let additions = await executor.listAdditions({});
   subscribers.editorTimeoutSeconds = () => settings().Tools.acpRequestTimeoutSeconds;
+  workplace.permissions?.onModeChange(() =>
+    emit({ sessionUpdate: "config_option_update", configOptions: describe().configOptions }),
+  );
 
   async function announceCommands(): Promise<void> {
     const { listAvailableCommands } = await import("../commands/catalogue.ts");
@@ -96,8 +102,12 @@ export async function openControl(
     redact: (text) => redactor.redact(text),
     redactAll: (value) => redactor.redactAll(value),
     choose: (choices) => announcing(() => conversation.append({ type: "choices", choices })),
-    setOption: async (id, value) =>
-      control.choose(toChoices(id, value, listProfiles(additions.profiles), provider())),
+    async setOption(id, value) {
+      if (id !== PERMISSIONS_OPTION)
+        return control.choose(toChoices(id, value, listProfiles(additions.profiles), provider()));
+      if (!workplace.permissions) throw new StemError("refused", NO_MODES);
+      return workplace.permissions.setMode(parseMode(String(value)));
+    },
     async reload() {
       const commands = JSON.stringify(additions.commands);
       await announcing(async () => {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { findProfile, listProfiles } from "../agent/profiles.ts";
 import { codeOf, StemError } from "../base/errors.ts";
 import { OWN_MACHINE } from "../commands/host.ts";
+import { deleteSessionAnswers } from "../config/answers-file.ts";
 import type { OpenRequest, SessionBackend } from "../protocol/agent/backend.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import { type ErrorData, metaOf } from "../protocol/meta.ts";
@@ -29,6 +30,12 @@ async function applyFlags(
     ...(thinking && earlier.thinking && toChoices("thinking", thinking, [], control.provider())),
   };
   if (Object.keys(choices).length > 0) await conversation.append({ type: "choices", choices });
+}
+
+/** `/new` keeps the mode, as it keeps the profile and the model. */
+async function carryMode({ session: from }: Control, { session: to }: Control): Promise<void> {
+  const mode = from.permissions?.mode();
+  if (mode && mode !== to.permissions?.mode()) await to.permissions?.setMode(mode);
 }
 
 /** Sessions that run in this process, and are stored in `options.store`. */
@@ -62,13 +69,22 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
       const setup = readOpenParams(params);
       const conversation = await openLog(request, setup.root);
       const openWorkplace = (frontend: Frontend) =>
-        openLocalWorkplace({ ...setup, home, env, flags, frontend, sessionId: conversation.id });
+        openLocalWorkplace({
+          ...setup,
+          home,
+          env,
+          flags,
+          frontend,
+          sessionId: conversation.id,
+          copiedFrom: conversation.header.forkedFrom,
+        });
       let live: LiveSession | undefined;
       try {
         live = await openLiveSession(
           { ...options, host: OWN_MACHINE, params, root: setup.root, conversation, openWorkplace },
           opener,
         );
+        if (previous && id === undefined) await carryMode(previous.control, live.control);
         if (previous) return live;
         await applyFlags(live.control, flags);
         // Editors show their sign-in buttons only on this error. Our own views run onboarding inside the session.
@@ -97,6 +113,7 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
     noteSaved: reportEditorSave,
     async delete(id) {
       await store.delete(id);
+      await deleteSessionAnswers(home, id);
       await (await import("../workspace/journal/journal.ts")).deleteJournal(home, id);
     },
   };

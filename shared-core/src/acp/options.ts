@@ -4,6 +4,12 @@ import { type ProviderSettings, REASONING_EFFORTS } from "../config/settings-sch
 import { StemError } from "../base/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
 import type { DisplayMeta } from "../protocol/meta.ts";
+import {
+  MODE_LABELS,
+  PERMISSION_MODES,
+  type PermissionMode,
+  PERMISSIONS_OPTION,
+} from "../protocol/permission-modes.ts";
 import { type ActiveProvider, completeSettings, listKnownModels } from "../providers/models/remembered.ts";
 import type { Choices } from "../session/entries.ts";
 
@@ -41,6 +47,8 @@ export interface Selections {
   /** The workspace's own. */
   profiles: Profile[];
   modelFlag?: string;
+  /** Absent on a team server. */
+  permissionMode?: PermissionMode;
 }
 
 /** A profile's model beats the settings, but not a model that the user asked for. */
@@ -69,7 +77,18 @@ export function describeSelections(selections: Selections): {
   const provider = chooseProvider(selections);
   const configured = provider.switched ? [] : (settings.model ?? []);
   const models = [configured, listKnownModels(home, provider)].flat();
-  return { modes, configOptions: describeOptions(modes, provider, models) };
+  const permissions = selections.permissionMode ? [describePermissions(selections.permissionMode)] : [];
+  return { modes, configOptions: [...describeOptions(modes, provider, models), ...permissions] };
+}
+
+function describePermissions(currentValue: PermissionMode): SessionConfigOption {
+  return {
+    type: "select",
+    id: PERMISSIONS_OPTION,
+    name: "Permissions",
+    currentValue,
+    options: PERMISSION_MODES.map((value) => ({ value, ...MODE_LABELS[value] })),
+  };
 }
 
 function describeModes(profiles: Profile[], current: string): SessionModeState {
@@ -139,7 +158,7 @@ export function toChoices(
   if (id !== "thinking" && id !== "reasoning")
     throw new StemError(
       "usage",
-      `Cannot set "${id}" to "${text}". The options are mode, model, thinking and reasoning.`,
+      `Cannot set "${id}" to "${text}". The options are mode, model, thinking, reasoning and permissions.`,
     );
   const allowed = [DEFAULT, ...LEVELS[id]];
   if (!allowed.includes(text.toLowerCase()))

@@ -46,6 +46,7 @@ export function wireSession(
     conversation,
     executor,
     hasMoved: workplace.hasMoved,
+    permissions: workplace.permissions,
     frontend: {
       ...frontend,
       // On a server, these follow the message that is being answered.

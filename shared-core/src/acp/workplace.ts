@@ -5,7 +5,7 @@ import type { Redactor } from "../executor/secrets/redactor.ts";
 import { openServices, type WorkspaceOptions } from "../executor/services.ts";
 
 /** What a session gets from where it runs: this machine, or a server whose executor is elsewhere. */
-export interface Workplace extends Pick<AgentSession, "executor" | "frontend" | "hasMoved"> {
+export interface Workplace extends Pick<AgentSession, "executor" | "frontend" | "hasMoved" | "permissions"> {
   root(): string;
   configuration(): Configuration;
   /** Reads the settings again. */
@@ -14,11 +14,12 @@ export interface Workplace extends Pick<AgentSession, "executor" | "frontend" | 
 }
 
 export async function openLocalWorkplace(options: WorkspaceOptions): Promise<Workplace> {
-  const services = await openServices(options);
+  const services = await openServices({ ...options, isLocal: true });
   const executor = createLocalExecutor(services, {
     runCommand: async (...request) =>
       (await import("../commands/catalogue.ts")).runExecutorCommand(...request),
   });
   const { frontend, configuration, reload, redactor } = services;
-  return { executor, frontend, configuration, reload, redactor, root: () => options.root };
+  const permissions = services.policy.answers;
+  return { executor, permissions, frontend, configuration, reload, redactor, root: () => options.root };
 }

@@ -10,14 +10,16 @@ export const DEFAULT_PROFILE = "build";
 const FULL = { editMode: "allowEdits", shellMode: "default" } as const;
 const READ_ONLY = { editMode: "readOnly", shellMode: "safeInspectionOnly" } as const;
 
+const TRIES_CODE = { ...READ_ONLY, runsOnOverlay: true } as const;
+
 const BUILT_IN: Omit<Profile, "prompt">[] = [
   { name: "build", description: "Edits files and runs commands", mode: "primary", ...FULL },
-  { name: "plan", description: "Investigates and plans, changing nothing", mode: "primary", ...READ_ONLY },
+  { name: "plan", description: "Investigates and plans, changing nothing", mode: "primary", ...TRIES_CODE },
   {
     name: "review",
     description: "Reports findings by severity, changing nothing",
     mode: "primary",
-    ...READ_ONLY,
+    ...TRIES_CODE,
   },
   {
     name: PR_REVIEWER,
@@ -70,6 +72,6 @@ export function hasTool(tools: string[] | undefined, { name, tag }: ToolSchema):
   );
 }
 
-export function limitsOf({ name, editMode, shellMode, tools }: Profile): AgentLimits {
-  return { profile: name, editMode, shellMode, tools };
+export function limitsOf({ name, editMode, shellMode, runsOnOverlay, tools }: Profile): AgentLimits {
+  return { profile: name, editMode, shellMode, runsOnOverlay, tools };
 }

@@ -1,6 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Executor } from "../protocol/executor-methods.ts";
 import type { Frontend } from "../protocol/frontend.ts";
+import type { ModeControl } from "../protocol/permission-modes.ts";
 import type { Model } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
 
@@ -11,6 +12,8 @@ export interface AgentSession {
   frontend: Frontend;
   /** Whether the executor has become another machine since this was last asked. */
   hasMoved?: () => boolean;
+  /** Absent on a team server. */
+  permissions?: ModeControl;
   emit: (update: SessionUpdate) => void;
   /** The model that the settings and the session's choices name now, or another of that provider's. */
   openModel: (id?: string) => Promise<Model>;

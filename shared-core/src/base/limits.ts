@@ -14,3 +14,6 @@ export function formatSize(bytes: number): string {
   if (bytes < MB) return `${Math.round(bytes / 1024)} KB`;
   return bytes < 1024 * MB ? `${+(bytes / MB).toFixed(1)} MB` : `${+(bytes / MB / 1024).toFixed(1)} GB`;
 }
+
+/** A file up to this size is read whole and shares the undo baseline's pack. A larger one gets a copy of its own. */
+export const SMALL_FILE_BYTES = 1024 * 1024;

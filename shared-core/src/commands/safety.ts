@@ -11,39 +11,10 @@ import { splitWord, unquote } from "../protocol/parse-command.ts";
 
 type Context = Pick<Services, "configuration" | "policy" | "tools" | "shell">;
 
-/** Columns in a code block, since patterns are full of Markdown's own characters. */
-function tabulate(rows: [string, string][]): string {
-  const width = Math.min(48, Math.max(...rows.map(([left]) => left.length)));
-  return fence(
-    makeVisible(rows.map(([left, right]) => `${left.padEnd(width)}  ${right}`.trimEnd()).join("\n")),
-  );
-}
-
-function showPermissions(argument: string, { configuration, policy }: Context): CommandResult {
-  if (!/^(reset|)$/i.test(argument)) throw new StemError("usage", "Use /permissions or /permissions reset.");
-  if (argument) {
-    policy.reset();
-    return { message: 'Forgot this session\'s overrides and "always" answers.' };
-  }
-  const { settings, withheld } = configuration();
-  const permissions = settings.Application.Permissions;
-  const rows = [...SHORTCUTS, "auto_approve_all_tools" as const, "sandboxMode" as const].map(
-    (key): [string, string] => [key, String(permissions[key])],
-  );
-  const session = [
-    ...policy.listOverrides().map((rule): [string, string] => ["override", describeRule(rule)]),
-    ...policy.listGrants().map((label): [string, string] => ["always", label]),
-  ];
-  const sections = [
-    `Permissions:\n${tabulate(rows)}`,
-    session.length > 0 && `In this session, until \`/permissions reset\`:\n${tabulate(session)}`,
-    withheld.length > 0 && "Some of this workspace's settings have no effect until you trust it; see /trust.",
-    "/rules lists every rule. /allow and /deny add one for this session.",
-  ];
-  return { message: sections.filter(Boolean).join("\n\n") };
-}
-
-function showRules({ configuration, policy }: Context): CommandResult {
+async function showRules({ configuration, policy }: Context): Promise<CommandResult> {
+  const { tabulate } = await import("./permissions.ts");
+  policy.answers.refresh();
+  const saved = policy.answers.read("project");
   const { settings, layers } = configuration();
   const permissions = settings.Application.Permissions;
   type Row = [rule: string, source: string];
@@ -73,7 +44,9 @@ function showRules({ configuration, policy }: Context): CommandResult {
   ]);
   const rows = [
     ...policy.listGrants().map((label): Row => [`Allow ${label}`, 'this session, by "always"']),
+    ...saved.grants.map(({ label }): Row => [`Allow ${label}`, "saved for this project"]),
     ...overrides,
+    ...saved.rules.toReversed().map((rule): Row => [describeRule(rule), "saved for this project"]),
     ...rules,
     ...commands("deny", "Deny"),
     ...commands("allow", permissions.shell_safe),
@@ -81,12 +54,20 @@ function showRules({ configuration, policy }: Context): CommandResult {
   ];
   const denies = ([rule]: Row) => rule.startsWith("Deny");
   const ordered = [...rows.filter(denies), ...rows.filter((row) => !denies(row))];
-  return {
-    message: `The first rule that applies decides. Destructive commands ask whatever allows them.\n${tabulate(ordered)}`,
-  };
+  const exception = {
+    ask: "Destructive commands ask whatever allows them.",
+    edits:
+      "Destructive commands ask whatever allows them. In Edits mode, an edit asks only if a rule says so.",
+    auto: "In Auto mode, an edit or a sandboxed command asks only if a rule says so.",
+  }[policy.answers.mode()];
+  return { message: `The first rule that applies decides. ${exception}\n${tabulate(ordered)}` };
 }
 
-function override(mode: PermissionRule["mode"], argument: string, { policy, tools }: Context): CommandResult {
+async function override(
+  mode: PermissionRule["mode"],
+  argument: string,
+  { policy, tools }: Context,
+): Promise<CommandResult> {
   const usage = `Use /${mode.toLowerCase()} TOOL-OR-TAG [pattern], with a tool's name or one of: ${TAGS.join(", ")}.`;
   const [name, rest] = splitWord(argument);
   if (!name) throw new StemError("usage", usage);
@@ -94,7 +75,7 @@ function override(mode: PermissionRule["mode"], argument: string, { policy, tool
   const rule = { mode, tools: [name.toLowerCase()], patterns: pattern ? [pattern] : [] };
   const fault = explainUnknownTool(name, tools());
   if (fault) throw new StemError("usage", `${fault} ${usage}`);
-  policy.override(rule);
+  await policy.override(rule);
   const denies = policy.listRules().some((other) => other.mode === "Deny" && namesTool(other, rule.tools));
   const caveat = mode === "Allow" && denies ? "\nA deny still wins where one applies; see /rules." : "";
   return { message: `For this session:\n${fence(makeVisible(describeRule(rule)))}${caveat}` };
@@ -129,11 +110,13 @@ async function checkSandbox({ shell, configuration }: Context): Promise<CommandR
 export const safetyCommands: Command[] = [
   {
     name: "permissions",
-    hint: "[reset]",
+    hint: "[ask|edits|auto|save|forget N|reset]",
     family: "Safety",
     side: "executor",
-    description: "Show what the agent may do, or forget this session's approvals",
-    run: async (argument, services) => showPermissions(argument, services),
+    description: "Choose what runs without asking; list, save or forget your answers",
+    run: async (argument, services) => ({
+      message: await (await import("./permissions.ts")).runPermissions(argument, services),
+    }),
   },
   {
     name: "rules",

@@ -14,6 +14,7 @@ export interface SettingFlags {
   model?: string;
   thinking?: string;
   sandboxMode?: string;
+  permissionMode?: string;
   /** The workspace is a copy of this one that holds someone else's code. Its trust and budget are this one's. */
   copyOf?: string;
 }
@@ -46,6 +47,7 @@ function overrideLayers({ env, flags }: SettingsSources): Layer[] {
     ["--model", "Provider.model", flags.model],
     ["--thinking", "Provider.thinking", flags.thinking],
     ["--sandbox-mode", "Permissions.sandboxMode", flags.sandboxMode],
+    ["--permission-mode", "Permissions.mode", flags.permissionMode],
   ];
   return overrides.flatMap(([source, key, value]) => {
     if (!value?.trim()) return [];

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PERMISSION_MODES } from "../protocol/permission-modes.ts";
 import { codeSettings } from "./code-settings.ts";
 import { customTool, hooks, mcpServer, memory, toolAudit } from "./extension-settings.ts";
 
@@ -10,13 +11,17 @@ const strings = z.array(z.string()).default([]);
 const seconds = z.number().min(0).max(2_000_000);
 const count = z.int().min(1);
 
-const rule = z.object({
+export const permissionRule = z.object({
   tools: strings.describe("Tool names or tags. Empty means every tool."),
   patterns: strings.describe("Paths, commands or hosts. Empty means all."),
   mode,
 });
 
 const permissions = z.object({
+  mode: z
+    .enum(PERMISSION_MODES)
+    .default("ask")
+    .describe("What runs without asking: edits, or with auto also sandboxed commands."),
   file_read: mode.default("Allow").describe("Reads in the workspace. A read outside it asks."),
   file_write: mode.default("Ask").describe("Creating and editing files."),
   file_delete: mode.default("Ask").describe("Deleting files."),
@@ -36,7 +41,7 @@ const permissions = z.object({
       deny: z.object({ commands: strings.describe("Commands that never run.") }).prefault({}),
     })
     .prefault({}),
-  rules: z.array(rule).default([]).describe("Exceptions to the shortcuts. A deny always wins."),
+  rules: z.array(permissionRule).default([]).describe("Exceptions to the shortcuts. A deny always wins."),
 });
 
 const provider = z.object({
@@ -128,7 +133,7 @@ export type Settings = z.infer<typeof settingsSchema>;
 export type ProviderSettings = z.infer<typeof provider>;
 export type Permissions = z.infer<typeof permissions>;
 export type PermissionMode = z.infer<typeof mode>;
-export type PermissionRule = z.infer<typeof rule>;
+export type PermissionRule = z.infer<typeof permissionRule>;
 export type SandboxMode = (typeof SANDBOX_MODES)[number];
 export type ReasoningEffort = (typeof REASONING_EFFORTS)[number];
 

@@ -1,8 +1,10 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { messageOf } from "../base/errors.ts";
 import type { CallView } from "../protocol/executor.ts";
+import type { Approval, ApprovalRequest } from "../protocol/frontend.ts";
 import { markdownContent } from "../protocol/markdown.ts";
 import { createQueue } from "../base/queue.ts";
+import type { Clearance } from "../tools/tool.ts";
 import type { Policy } from "./policy/policy.ts";
 import { needsScan, type Services } from "./services.ts";
 import type { ProposedCall, Verdict } from "./verdict.ts";
@@ -30,24 +32,25 @@ export interface Proposal {
 }
 
 /** Resolves once a proposal is allowed, and otherwise throws a `Denial`. */
-export type Authorize = (proposal: Proposal, signal: AbortSignal) => Promise<void>;
+export type Authorize = (proposal: Proposal, signal: AbortSignal) => Promise<Clearance>;
+
+type Question = Extract<Verdict, { mode: "ask" }>;
 
 export function createAuthorizer(
   { frontend, journal }: Pick<Services, "frontend" | "journal">,
-  policy: Pick<Policy, "judge">,
+  policy: Pick<Policy, "judge"> & Partial<Pick<Policy, "answers">>,
   approveAll = false,
 ): Authorize {
   const oneAtATime = createQueue();
 
-  function findQuestion({
-    call,
-    view,
-    onlyIfAllowed,
-  }: Proposal): Extract<Verdict, { mode: "ask" }> | undefined {
+  /** What the user has to be asked, or what makes that needless. */
+  function findQuestion({ call, view, onlyIfAllowed }: Proposal): Question | Clearance {
     const verdict = policy.judge(call);
     if (verdict.mode === "deny")
       throw new Denial(`Denied: ${verdict.reason} Do not try to get around this.`, { shown: verdict.reason });
-    if (verdict.mode === "allow" || (approveAll && !verdict.needsPerson)) return undefined;
+    // `--yes` stands for the user's answer to every command that the mode does not run by itself.
+    if (verdict.mode === "allow") return verdict.byMode ? "mode" : approveAll ? "user" : "rule";
+    if (approveAll && !verdict.needsPerson) return "user";
     if (onlyIfAllowed) throw new Denial(verdict.reason);
     if (frontend.attended) return verdict;
     frontend.notify({
@@ -61,28 +64,74 @@ export function createAuthorizer(
     );
   }
 
-  async function ask(proposal: Proposal, signal: AbortSignal): Promise<void> {
+  /** Gives nothing if the user, in place of answering, switched to a mode that does not ask this. */
+  async function approve(
+    request: ApprovalRequest,
+    call: ProposedCall,
+    signal: AbortSignal,
+  ): Promise<Approval | undefined> {
+    const needless = new AbortController();
+    const stopListening = policy.answers?.onModeChange(() => {
+      if (policy.judge(call).mode === "allow") needless.abort();
+    });
+    try {
+      const approval = await frontend.approve(request, AbortSignal.any([signal, needless.signal]));
+      return needless.signal.aborted && approval.answer === "cancelled" ? undefined : approval;
+    } catch (error) {
+      if (needless.signal.aborted) return undefined;
+      throw error;
+    } finally {
+      stopListening?.();
+    }
+  }
+
+  /** The call goes ahead even if the answer cannot be stored. */
+  async function remember(question: Question, approval: Approval): Promise<void> {
+    const { answer } = approval;
+    const also = answer === "reject" ? undefined : approval.also;
+    try {
+      if (answer === "always") await question.always?.grant(also === "project" ? also : "session");
+      if (answer !== "cancelled") await question.answerOffer?.(also === "auto");
+    } catch (error) {
+      if (also === "project") await question.always?.grant();
+      const title = "Your answer could not be saved for this project, so it holds only for this session.";
+      frontend.notify({ severity: "warning", title, description: messageOf(error) });
+    }
+  }
+
+  async function ask(proposal: Proposal, signal: AbortSignal): Promise<Clearance> {
     signal.throwIfAborted();
     // An "always" given while this one waited may cover it.
     const question = findQuestion(proposal);
-    if (!question) return;
+    if (typeof question === "string") return question;
     // The journal can get ready while the user reads.
     if (needsScan(proposal.call.effects)) journal.expectCommand();
-    const { callId, rehearse } = proposal;
-    const request = { callId, view: proposal.view, reason: question.reason, always: question.always?.label };
-    let approval = await frontend.approve({ ...request, canPreview: rehearse !== undefined }, signal);
-    if (approval.answer === "preview" && rehearse) {
+    const { callId, call, rehearse } = proposal;
+    const request = {
+      callId,
+      view: proposal.view,
+      reason: question.reason,
+      always: question.always?.label,
+      canSave: question.always?.canSave,
+      offersAuto: question.answerOffer !== undefined,
+    };
+    let approval = await approve({ ...request, canPreview: rehearse !== undefined }, call, signal);
+    if (approval?.answer === "preview" && rehearse) {
       const effect = await rehearse().catch((error: unknown) => [
         markdownContent(`The preview failed: ${messageOf(error)}`),
       ]);
       signal.throwIfAborted();
       const view = { ...request.view, content: [...(request.view.content ?? []), ...effect] };
-      const reason = "Run it for real?";
-      approval = await frontend.approve({ ...request, view, reason, canPreview: false }, signal);
+      approval = await approve(
+        { ...request, view, reason: "Run it for real?", canPreview: false },
+        call,
+        signal,
+      );
     }
     signal.throwIfAborted();
-    if (approval.answer === "always") question.always?.grant();
-    if (approval.answer === "once" || approval.answer === "always") return;
+    if (!approval) return ask(proposal, signal);
+    await remember(question, approval);
+    if (approval.answer === "once" || approval.answer === "always") return question.clearance ?? "user";
     const reason = approval.answer === "reject" ? approval.reason?.trim() : undefined;
     throw reason
       ? new Denial(`The user rejected this and said: ${reason}`, { shown: `You said: ${reason}` })
@@ -90,6 +139,7 @@ export function createAuthorizer(
   }
 
   return async (proposal, signal) => {
-    if (findQuestion(proposal)) await oneAtATime(() => ask(proposal, signal));
+    const question = findQuestion(proposal);
+    return typeof question === "string" ? question : oneAtATime(() => ask(proposal, signal));
   };
 }

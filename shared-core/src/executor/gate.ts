@@ -63,7 +63,7 @@ export function createGate(
     const { turnId, callId, agentId, limits, maxTokens } = request;
     const input = parseArguments(tool.name, tool.schema, request.arguments);
     if (tool.tag !== "edit" && tool.tag !== "read") redactor.refusePlaceholders(JSON.stringify(input));
-    const authorizeRead = (path: string) => {
+    const authorizeRead = async (path: string) => {
       redactor.lookNear(path);
       const call = { tool: tool.name, tag: tool.tag, effects: [{ kind: "read" as const, path }], limits };
       const view: CallView = {
@@ -71,7 +71,7 @@ export function createGate(
         kind: "read",
         locations: [{ path }],
       };
-      return authorize({ callId, call, view }, signal);
+      await authorize({ callId, call, view }, signal);
     };
     return tool.prepare(input, { turnId, agentId, limits, maxTokens, signal, authorizeRead });
   }
@@ -164,7 +164,7 @@ export function createGate(
       };
       onProgress({ type: "prepared", view });
       const proposed = { tool: name, tag: tool.tag, effects, limits, preapproved };
-      await authorize(
+      const clearance = await authorize(
         { callId, call: proposed, view, rehearse: rehearse && (() => rehearse(signal).then(display)) },
         signal,
       );
@@ -195,11 +195,12 @@ export function createGate(
         return withLiveOutput(
           redactor,
           (text) => onProgress({ type: "output", text }),
-          (showOutput) => call.run({ signal, showOutput, authorize: authorizeMore }),
+          (showOutput) => call.run({ signal, clearance, showOutput, authorize: authorizeMore }),
         );
       };
       const output = await services.record(turnId, effects, run, {
         limits,
+        clearance,
         signal,
         note: (text) => journalNotes.push(text),
       });

@@ -1,8 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { listNames } from "../base/list-names.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { CommandPlan } from "../shell/command-plan.ts";
+import type { Clearance } from "../tools/tool.ts";
+import { listGoverning } from "../workspace/guarded-paths.ts";
 import type { Bounds } from "../workspace/journal/stray-changes.ts";
 import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import { isWithinLimit } from "./policy/judge-files.ts";
@@ -10,21 +13,26 @@ import { isWithinLimit } from "./policy/judge-files.ts";
 /** The agent that makes a call, and the way to add a note to the call's result. */
 export interface Caller {
   limits: AgentLimits;
+  clearance?: Clearance;
   signal: AbortSignal;
   note(text: string): void;
 }
 
 const NAMES_SHOWN = 20;
 
-/** What a call that can write has to keep to, where its agent is limited to some paths. */
+/**
+ * What a call that can write has to keep to: its agent's paths, if it is limited to some. And a command that only the
+ * mode let run must not create what governs the agent, which a sandbox can protect only once it exists.
+ */
 export function findBounds(
   caller: Caller,
   plan: CommandPlan | undefined,
   { paths, notify }: { paths: PathPolicy; notify: Frontend["notify"] },
 ): Bounds | undefined {
   const limit = caller.limits.paths;
+  const barred = caller.clearance === "mode" ? listGoverning(paths).filter((path) => !existsSync(path)) : [];
   // The sandbox alone holds a background command, which gets only the paths without a glob.
-  if (!limit || plan?.background) return undefined;
+  if ((!limit && barred.length === 0) || plan?.background) return undefined;
   const names = (files: string[]) =>
     listNames(
       files.map((path) => (paths.classify(path).hidden ? "a hidden file" : paths.display(path))),
@@ -34,20 +42,25 @@ export function findBounds(
     strayTurnId: randomUUID(),
     // Where the sandbox let nothing be written, a change is someone else's.
     includes: (path) =>
-      isWithinLimit(limit, path, paths) || plan?.writable?.some((folder) => isWithin(folder, path)) === false,
+      (!barred.some((folder) => isWithin(folder, path)) && (!limit || isWithinLimit(limit, path, paths))) ||
+      plan?.writable?.some((folder) => isWithin(folder, path)) === false,
     onStray({ reverted, remaining }) {
-      const rule = `may change only ${limit.join(", ")}.`;
+      const rule = limit
+        ? `may change only ${limit.join(", ")}.`
+        : "has to ask before it creates agent settings, editor settings or git hooks.";
       const outcome = [
         reverted.length > 0 && `Reverted: ${names(reverted)}.`,
         remaining.length > 0 && `Could not be reverted: ${names(remaining)}.`,
       ]
         .filter(Boolean)
         .join(" ");
-      caller.note(`This agent ${rule} ${outcome}`);
+      caller.note(`This agent ${rule} ${outcome}${limit ? "" : " To ask, write them with the edit tools."}`);
       notify({
         severity: "warning",
-        title: "A subagent's command changed files outside its paths",
-        description: `It ${rule} ${outcome}${reverted.length > 0 ? " /redo brings those changes back." : ""}`,
+        title: limit
+          ? "A subagent's command changed files outside its paths"
+          : "A command created files that need your approval",
+        description: `${limit ? "It" : "The agent"} ${rule} ${outcome}${reverted.length > 0 ? " /redo brings those changes back." : ""}`,
       });
     },
   };

@@ -22,9 +22,11 @@ import { type AutoCommit, createAutoCommit, isInCi } from "../commit/auto-commit
 import type { WorkspaceContext } from "./context.ts";
 import { createEnvironment, type Environment } from "./describe.ts";
 import { createExtensions, type Extensions } from "./extensions.ts";
-import { type Caller, findBounds } from "./path-bounds.ts";
+import type { Caller } from "./path-bounds.ts";
+import { openAnswers } from "./policy/answers.ts";
 import { createPolicy, findDeniedReads, type Grants, type Policy } from "./policy/policy.ts";
 import { createQueue, type Queue } from "../base/queue.ts";
+import { findInSecretFile } from "./secrets/known-values.ts";
 import { createRedactor } from "./secrets/redactor.ts";
 
 export interface WorkspaceOptions extends SettingsSources {
@@ -39,6 +41,10 @@ export interface WorkspaceOptions extends SettingsSources {
   /** "Always" answers that are kept outside the policy. It lists those in place of its own, and resets both. */
   outerGrants?: Grants;
   sessionId: string;
+  /** The session runs on this machine, so the user's permission mode and saved answers apply. A server's does not. */
+  isLocal?: boolean;
+  /** The session that this one is a copy of, whose answers it starts with. */
+  copiedFrom?: string;
   frontend: Frontend;
   flags: SettingsSources["flags"] & { yes?: boolean; profile?: string };
 }
@@ -86,7 +92,19 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
   const configuration = () => current;
   const redactor = createRedactor({ paths, env });
   const notify: Frontend["notify"] = (notice) => frontend.notify(redactor.redactAll(notice));
-  const policy: Policy = createPolicy({ paths, configuration, outerGrants: options.outerGrants });
+  const answers = openAnswers({
+    home: paths.home,
+    root: paths.root,
+    sessionId,
+    copiedFrom: options.copiedFrom,
+    hasModes: options.isLocal === true,
+    configured: () => ({
+      mode: current.settings.Application.Permissions.mode,
+      byFlag: Boolean(options.flags.permissionMode),
+    }),
+    warn: (title) => notify({ severity: "warning", title }),
+  });
+  const policy: Policy = createPolicy({ paths, configuration, answers, outerGrants: options.outerGrants });
   const shell = createShell({
     paths,
     configuration,
@@ -94,6 +112,8 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     notify,
     description: options.shellDescription,
     isSecretAllowed: (path) => policy.isSecretAllowed(path),
+    isOpenToCommands: (path) => policy.isOpenToCommands(path),
+    findTokens: (text) => findInSecretFile(text, "named").map(({ value }) => value),
   });
   const redactFile = (text: string, path: string) => {
     redactor.lookNear(path);
@@ -177,7 +197,10 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       const record = async () => {
         if (!scans) return journal.recordEdit(turnId, edited, run);
         const { findNamedFiles } = await import("../shell/analysis/named-files.ts");
-        const bounds = caller && findBounds(caller, plan, { paths, notify });
+        const isBounded = caller && (caller.limits.paths !== undefined || caller.clearance === "mode");
+        const bounds = isBounded
+          ? (await import("./path-bounds.ts")).findBounds(caller, plan, { paths, notify })
+          : undefined;
         return journal.recordCommand(turnId, run, {
           plan,
           bounds,

@@ -102,7 +102,11 @@ export async function applyChanges(
   };
   const gate = createGate(
     { ...services, tools: () => [tool] },
-    (proposal, asking) => ask(proposal, asking).then(() => void (isApproved = true)),
+    async (proposal, asking) => {
+      await ask(proposal, asking);
+      isApproved = true;
+      return "user";
+    },
     watchers,
   );
   const request = { turnId, callId: `${turnId}-handover`, name: CALL.tool, arguments: {}, agentId: "main" };

@@ -25,11 +25,8 @@ export function makeMovable(services: Services, executor: Executor, start?: Star
   return {
     ...executor,
     ping: async () => null,
-    enter(_, signal) {
-      // What the user has forbidden stays forbidden.
-      const restrictions = policy.listOverrides().filter(({ mode }) => mode !== "Allow");
-      policy.reset();
-      for (const rule of restrictions) policy.override(rule);
+    async enter(_, signal) {
+      await policy.reset({ keepRestrictions: true });
       services.seen.clear();
       services.environment.forget();
       return locate(paths.root, signal);

@@ -26,6 +26,8 @@ export type ToolSchema = z.infer<typeof toolSchema>;
 const modes = {
   editMode: z.enum(["readOnly", "allowEdits"]),
   shellMode: z.enum(["safeInspectionOnly", "default"]),
+  /** Where there are overlays, other commands than inspections run too, offline and on one that is thrown away. */
+  runsOnOverlay: z.boolean().optional(),
   /** Tool names or tags; absent means all. */
   tools: strings.optional(),
 };

@@ -10,12 +10,20 @@ export const approvalRequest = z.object({
   reason: z.string(),
   /** What "always" would cover, such as `edits` or `npm test`. Absent when the action asks every time. */
   always: z.string().optional(),
+  /** "Always" can also be saved for the project. */
+  canSave: z.boolean().optional(),
+  /** It also offers to switch the project to Auto. */
+  offersAuto: z.boolean().optional(),
   canPreview: z.boolean(),
 });
 export type ApprovalRequest = z.infer<typeof approvalRequest>;
 
 export const approval = z.union([
-  z.object({ answer: z.enum(["once", "always", "preview", "cancelled"]) }),
+  z.object({
+    answer: z.enum(["once", "always", "preview", "cancelled"]),
+    /** The user saves their "always" for the project, or takes up the offer of Auto. */
+    also: z.enum(["project", "auto"]).optional(),
+  }),
   z.object({ answer: z.literal("reject"), reason: z.string().optional() }),
 ]);
 export type Approval = z.infer<typeof approval>;

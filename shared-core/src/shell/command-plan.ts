@@ -61,8 +61,22 @@ export interface CommandPlan {
   confinement: Confinement;
   /** `checkout` also lets git replace files that govern the agent. */
   git: "none" | "read" | "write" | "checkout";
-  /** Secret and hidden files and folders that an inspection must not see. */
+  /** The governing, hidden and secret files that its `checkout` would replace. */
+  replaces?: string[];
+  /** Secret and hidden files and folders that it must not see. Known only when it starts, unless it is an inspection. */
   masks: string[];
+  /** Settings in the home folder that it sees without their tokens. Known only when it starts. */
+  withoutTokens?: { path: string; text: string }[];
+  /** The `.git` entries that the look for masks came across, which spares a second look. */
+  gitEntries?: string[];
+  /** Secret files, or folders with some, that the model asks to read. */
+  allowRead?: string[];
+  /** It pushes or publishes, on the line or through code that it runs. */
+  publishes?: boolean;
+  /** Code that it runs, such as a package script, looks as if it deletes or overwrites files. */
+  mayDestroy?: boolean;
+  /** It is `read-only`, but can write to an overlay that is thrown away when it ends. */
+  throwaway?: boolean;
   /** The only paths that it may change; absent means the whole workspace. */
   writable?: string[];
   needsRoot?: NeededRoot;
@@ -71,6 +85,9 @@ export interface CommandPlan {
   /** What else undo could not restore, which the sandbox keeps it from changing. Known only when it starts. */
   readOnly?: NamedGap[];
 }
+
+export const isSandboxed = ({ confinement }: Pick<CommandPlan, "confinement">): boolean =>
+  confinement !== "none" && confinement !== "missing";
 
 /** The plan for a line that is not the model's, and so is neither analysed nor approved. */
 export function planAsGiven(line: string, cwd: string, rest: Partial<CommandPlan>): CommandPlan {

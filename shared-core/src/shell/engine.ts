@@ -3,14 +3,16 @@ import { join } from "node:path";
 import type { Configuration } from "../config/settings-schema.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
 import type { Notice } from "../protocol/frontend.ts";
-import type { PathPolicy } from "../workspace/path-policy.ts";
+import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import type { CommandPlan } from "./command-plan.ts";
 import { DIALECT } from "./invocation.ts";
 import type { DecideForCommand, SessionNetwork } from "./network/session-network.ts";
 import { checkLine, type CommandRequest, planCommand } from "./plan-command.ts";
 import { createRunner } from "./run-process.ts";
 import type { SandboxSupport } from "./sandbox/backend.ts";
+import { closeFiles } from "./sandbox/closed-files.ts";
 import { detectSandbox } from "./sandbox/detect.ts";
+import { explain } from "./sandbox/explain.ts";
 import type { Overlay } from "./sandbox/layout.ts";
 import { createOverlays, type PreviewedChange, readChanges } from "./sandbox/preview.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";
@@ -27,6 +29,10 @@ export interface ShellOptions {
   description?: string;
   isSecretAllowed(path: string): boolean;
   notify?: (notice: Notice) => void;
+  /** Whether a command that runs without a question may read this secret file, or the tokens in this settings file. */
+  isOpenToCommands?(path: string): boolean;
+  /** The credentials in the text of a tool's settings. */
+  findTokens?(this: void, settings: string): string[];
 }
 
 export interface StartOptions {
@@ -40,7 +46,11 @@ export interface StartOptions {
 /** The part of a shell that is loaded with its first command. */
 export interface Engine {
   plan(request: CommandRequest, limits: AgentLimits, signal: AbortSignal): Promise<CommandPlan>;
+  /** Closes hidden files to a command, and the secret ones that neither `opened` nor the user's answers cover. */
+  closeFiles(plan: CommandPlan, opened: string[] | "all", signal: AbortSignal): Promise<CommandPlan>;
   start(plan: CommandPlan, options: StartOptions): Promise<Terminal>;
+  /** Says what the sandbox stopped, and what the model can do about it. */
+  explain: typeof explain;
   /** With `again`, it runs the probe even if that passed before. */
   checkSandbox(again?: boolean): Promise<SandboxSupport>;
   /** Whether overlays work on this workspace. */
@@ -117,10 +127,30 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
     return support?.canMount(createOverlays(paths.roots, join(scratch.path, randomUUID()))) ?? false;
   }
 
+  const canPreview = () => (overlaysWork ??= tryOverlays());
+
+  async function startThrowaway(plan: CommandPlan, startOptions: StartOptions): Promise<Terminal> {
+    const folder = join(scratch.path, randomUUID());
+    const terminal = await start(plan, startOptions, (writable) => createOverlays(writable, folder));
+    void terminal.ended.then(() => removeFolder(folder));
+    return terminal;
+  }
+
   return {
-    start,
+    start: (plan, startOptions) => (plan.throwaway ? startThrowaway : start)(plan, startOptions),
+    closeFiles: (plan, opened, signal) =>
+      closeFiles(plan, () => survey(signal), {
+        paths,
+        env,
+        findTokens: options.findTokens ?? (() => []),
+        isOpen: (path) =>
+          opened === "all" ||
+          opened.some((folder) => isWithin(folder, path)) ||
+          options.isOpenToCommands?.(path) === true,
+      }),
+    explain,
     checkSandbox,
-    canPreview: () => (overlaysWork ??= tryOverlays()),
+    canPreview,
     network: () => network,
     async close() {
       // Also keeps a later command from opening it.
@@ -137,6 +167,7 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
         backend: found.backend,
         limits,
         temp: scratch.temp,
+        canOverlay: canPreview,
         survey: (others) => survey(signal, others),
       });
       // It can get ready while the user reads the approval.

@@ -8,6 +8,7 @@ import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
 import { isSecretFile } from "../workspace/secret-files.ts";
 import { analyseLine } from "./analysis/analyse-line.ts";
 import { findNeededRoot } from "./analysis/outer-writes.ts";
+import { findReplacedFiles } from "./analysis/replaced-files.ts";
 import type { CommandPart, CommandPlan, Confinement, PathUse } from "./command-plan.ts";
 import type { SandboxBackend } from "./sandbox/backend.ts";
 import { findUserHome, listToolchains, MAX_MOUNTS } from "./sandbox/layout.ts";
@@ -36,6 +37,7 @@ export interface PlanContext {
   temp: string;
   survey(others: string[]): Promise<Survey>;
   isSecretAllowed(path: string): boolean;
+  canOverlay(): Promise<boolean>;
 }
 
 /** Linux takes no longer argument. Windows allows 32,767 characters for the whole command line, escapes included. */
@@ -147,7 +149,23 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   const needed = mayWiden ? await findNeededRoot(analysis.outerWrites, paths.roots) : undefined;
   const holdsHome = needed && isWithin(needed.path, findUserHome(context.env));
 
+  const throwaway =
+    confinement === "read-only" &&
+    limits.editMode === "readOnly" &&
+    (limits.shellMode === "default" || limits.runsOnOverlay === true) &&
+    !request.network &&
+    !background &&
+    (await context.canOverlay());
+  const checksOut = git === "checkout" && confinement === "workspace-write";
+
   return {
+    ...(!inspects &&
+      (await import("./analysis/indirect-code.ts")).findIndirectEffects(
+        { line, cwd, parts, understood },
+        context.env,
+      )),
+    throwaway,
+    replaces: checksOut ? await findReplacedFiles(parts, cwd, paths) : undefined,
     line,
     cwd,
     canWrite: !inspects && confinement !== "read-only" && !looksOnly,

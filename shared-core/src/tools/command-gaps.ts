@@ -3,7 +3,7 @@ import { lstatSync } from "node:fs";
 import { StemError } from "../base/errors.ts";
 import type { CommandPlan, PathUse } from "../shell/command-plan.ts";
 import { describeGaps, type Gap, nameGap } from "../workspace/journal/gaps.ts";
-import { SMALL_FILE_BYTES } from "../workspace/journal/scan-limits.ts";
+import { SMALL_FILE_BYTES } from "../base/limits.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 import type { ShellToolOptions } from "./shell-tools.ts";
 

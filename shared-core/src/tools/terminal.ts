@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
-import { explain } from "../shell/sandbox/explain.ts";
 import type { Shell } from "../shell/shell.ts";
 import { describeState, type Terminal, takeOutput } from "../shell/terminals.ts";
 import { defineTool, type Tool } from "./tool.ts";
@@ -14,7 +13,8 @@ const schema = z.object({
   page: z.number().optional(),
 });
 
-export function createTerminalTool({ terminals }: Shell): Tool {
+export function createTerminalTool(shell: Shell): Tool {
+  const { terminals } = shell;
   return defineTool({
     name: "terminal",
     description:
@@ -44,7 +44,9 @@ export function createTerminalTool({ terminals }: Shell): Tool {
           if (action === "stop") await terminal.stop();
           else if (terminal.cursor === terminal.log.settled) await terminal.waitForNews(WAIT_MS, signal);
           const output = takeOutput(terminal);
-          const hints = await explain(terminal, output, Boolean(terminal.outcome?.exitCode));
+          const hints = await (
+            await shell.load()
+          ).explain(terminal, output, Boolean(terminal.outcome?.exitCode));
           const notes = [`${describeState(terminal)}${output ? "" : ", no new output"}`, ...hints];
           return { content: [output, ...notes.map((note) => `[${note}]`)].filter(Boolean).join("\n") };
         },

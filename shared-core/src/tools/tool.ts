@@ -46,8 +46,12 @@ export interface PrepareContext {
   authorizeRead(path: string): Promise<void>;
 }
 
+/** What let a call run: the user's answer to this very call, an earlier answer or a setting, or the permission mode. */
+export type Clearance = "user" | "rule" | "mode";
+
 export interface RunContext {
   signal: AbortSignal;
+  clearance?: Clearance;
   /** Shows the latest output, bounded and starting on a whole line. The gate throttles it. */
   showOutput(readTail: () => string): void;
   /**

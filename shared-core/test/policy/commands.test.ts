@@ -202,7 +202,7 @@ describe("the policy on commands", () => {
       ]),
       ...all("deny", ["cat private/p", "ls private", "echo x > .git/config"]),
       "cat ../outside.txt": `always reads in ${fixture.base}`,
-      "base64 .env": "always commands that name .env, base64",
+      "base64 .env": "always commands to read .env, base64",
       "echo x > .stemcode/agent-profile.json": "every time",
       // Beside another command it has no masks, so it is not an inspection.
       "grep -r K . && npm test": "always grep, npm test",
@@ -246,7 +246,7 @@ describe("the policy on commands", () => {
         rules: [{ mode: "Allow" }, { tools: ["edit"], patterns: ["a.txt"], mode: "Deny" }],
       },
     });
-    fixture.policy.override({ tools: ["bash"], patterns: ["git push"], mode: "Allow" });
+    void fixture.policy.override({ tools: ["bash"], patterns: ["git push"], mode: "Allow" });
     await assertVerdicts(fixture, {
       ...all("deny", [
         "git push",

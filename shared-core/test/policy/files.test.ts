@@ -49,7 +49,7 @@ describe("the policy on files", () => {
     const automatic = createFixture({ permissions: { auto_approve_all_tools: true } });
     for (const fixture of [granted, ruled, automatic])
       assertFiles(fixture, { ...EVERY_TIME, "write src/b.ts": "allow" });
-    granted.policy.reset();
+    void granted.policy.reset();
     assertFiles(granted, { "write src/b.ts": "always edits" });
   });
 
@@ -78,7 +78,7 @@ describe("the policy on files", () => {
     const fixture = createFixture({ files: Object.fromEntries(names.map((name) => [name, "needle"])) });
     const { base, paths, policy } = fixture;
     const patterns = [`${base}/**/taxes.txt`, `${base}/w*/notes/`, `${base}/docs/bank/**`, "*.csv"];
-    policy.override({ tools: ["read"], patterns, mode: "Deny" });
+    void policy.override({ tools: ["read"], patterns, mode: "Deny" });
     const readable = names.filter((name) => fixture.judgeFile("read", name).mode !== "deny");
     assert.deepEqual(readable, ["a.txt", "../docs/b.txt"]);
     const query = { path: base, isFile: false, query: "needle" };
@@ -94,7 +94,10 @@ describe("the policy on files", () => {
   it("knows a hidden folder in a command's arguments and in git's status", async () => {
     const fixture = createFixture({ files: { ".stemcodeignore": "private/\n", "private/p": "" } });
     fixture.sh("git init -q");
-    assert.match((await fixture.judge("tar cf - private")).reason, /hidden from the agent/);
+    assert.match(
+      (await fixture.judge("tar cf - private", { unsandboxed: true })).reason,
+      /hidden from the agent/,
+    );
     const facts = { shell: "bash", withGit: true };
     // The status is left out when git is slow.
     const text = await eventually(async () => {
@@ -133,7 +136,7 @@ describe("the policy on files", () => {
       "read app/notes/a": "allow",
     });
     assert.ok(fixture.paths.classify(join(fixture.root, "notes/a")).hidden, "searches must skip it too");
-    fixture.policy.override({ tools: ["edit"], patterns: [], mode: "Allow" });
+    void fixture.policy.override({ tools: ["edit"], patterns: [], mode: "Allow" });
     assertFiles(fixture, { "write db/x.sql": "allow", "write app/yarn.lock": "deny" });
     assertFiles(createFixture({ permissions: { rules, file_write: "Deny", file_delete: "Allow" } }), {
       "write a": "deny",
@@ -143,8 +146,12 @@ describe("the policy on files", () => {
 
   it("opens a secret or an outside folder only by naming it", () => {
     const fixture = createFixture();
-    fixture.policy.override({ tools: ["read"], patterns: [".env.test"], mode: "Allow" });
-    fixture.policy.override({ tools: ["edit"], patterns: [join(fixture.base, "shared")], mode: "Allow" });
+    void fixture.policy.override({ tools: ["read"], patterns: [".env.test"], mode: "Allow" });
+    void fixture.policy.override({
+      tools: ["edit"],
+      patterns: [join(fixture.base, "shared")],
+      mode: "Allow",
+    });
     fixture.judgeFile("read", "a.pem").always.grant();
     assertFiles(fixture, {
       "read .env.test": "allow",

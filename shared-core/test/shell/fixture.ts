@@ -108,7 +108,8 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
         };
         return authorizer({ ...how, callId: "call", call, view: { title: how.title } }, how.signal);
       };
-      return (await (await prepare(line, options)).run({ signal, showOutput, authorize })).content;
+      return (await (await prepare(line, options)).run({ signal, showOutput, authorize, clearance: "user" }))
+        .content;
     },
     async terminal(input) {
       return (await (await terminal.prepare(input, {})).run({ signal: never })).content;

@@ -94,9 +94,13 @@ export function guardCalls(
         // An edit that would change nothing still tells what the file holds.
         judged = call.effects.length > 0 ? call : { ...call, effects: opened };
         const content = view.content ?? (lacksPreview(call) ? showArguments(request) : []);
-        await authorizeStrictly({ ...proposal, call: judged, view: { ...view, content } }, signal);
+        const clearance = await authorizeStrictly(
+          { ...proposal, call: judged, view: { ...view, content } },
+          signal,
+        );
         if (!state.authorized) onProgress(prepared);
         state.authorized = true;
+        return clearance;
       };
       const gate = createGate(services, authorize, watch(state));
       const result = await gate(
@@ -128,8 +132,9 @@ export function guardCalls(
       // Under another tool's name, an "always" here would cover that tool.
       if (!DELEGATION_TOOLS.includes(request.name)) throw new Denial("That tool starts no subagent.");
       const authorize: Authorize = async (proposal, signal) => {
-        await authorizeStrictly(proposal, signal);
+        const clearance = await authorizeStrictly(proposal, signal);
         state.authorized = true;
+        return clearance;
       };
       const gate = createDelegationGate({ authorize, watchers: watch(state), redactor });
       const view = { title: "Start a subagent", kind: "think" as const, content: showArguments(request) };

@@ -2,6 +2,8 @@ import type { Configuration } from "@stemcode/core/config/settings-schema";
 import { createPolicy, type Grants, type Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
 
+const CURE = "A server's calls are approved in a terminal or an editor, or with `stemcode attach`.";
+
 function askAboutEverything(configuration: Configuration): Configuration {
   const { Application } = configuration.settings;
   const { rules, network } = Application.Permissions;
@@ -32,7 +34,7 @@ export function createStrictPolicy({
   const withoutGrants = createPolicy(options);
   return {
     listGrants: () => strict.listGrants(),
-    reset: () => strict.reset(),
+    reset: () => void strict.reset(),
     judge(given) {
       const call = { ...given, preapproved: false };
       const usual = policy.judge(call);
@@ -40,17 +42,28 @@ export function createStrictPolicy({
       // No rule applies to a line that runs no program, such as `A=1`.
       if (withoutGrants.judge(call).mode === "allow")
         return { mode: "ask", reason: "This needs approval.", cure: "", needsPerson: true };
+      // An "always" for `npm run clean` or `python -c` was not for whatever those are later made to delete.
+      if (call.effects.some((effect) => effect.kind === "command" && effect.plan.mayDestroy)) {
+        const first = withoutGrants.judge(call);
+        if (first.mode === "ask")
+          return {
+            ...first,
+            reason: `The code that this runs can destroy files. ${first.reason}`,
+            cure: CURE,
+            always: undefined,
+          };
+      }
       const verdict = strict.judge(call);
       if (verdict.mode !== "ask") return verdict;
       const { always } = verdict;
-      const grant = () => {
-        always?.grant();
+      const grant = async () => {
+        await always?.grant();
         // The sandbox hides a secret file until the user's own policy has opened it.
-        if (usual.mode === "ask") usual.always?.grant();
+        if (usual.mode === "ask") await usual.always?.grant();
       };
       return {
         ...verdict,
-        cure: "A server's calls are approved in a terminal or an editor, or with `stemcode attach`.",
+        cure: CURE,
         always: always && { label: always.label, grant },
       };
     },

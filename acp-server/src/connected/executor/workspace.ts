@@ -3,6 +3,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { findCommand, runExecutorCommand } from "@stemcode/core/commands/catalogue";
 import { expandCommand } from "@stemcode/core/commands/custom";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
+import { deleteSessionAnswers } from "@stemcode/core/config/answers-file";
 import { findHome, hashName } from "@stemcode/core/config/home";
 import { resolvePrompt } from "@stemcode/core/executor/attachments";
 import { makeMovable } from "@stemcode/core/handover/movable-executor";
@@ -40,8 +41,9 @@ const nameJournal = (login: Login, key: string) =>
   `remote-${hashName(JSON.stringify([login.url, login.workspace, key]))}`;
 
 /** Deletes this machine's copies of the files that a server's session changed. */
-export function deleteLocalJournal(login: Login, key: string): Promise<void> {
-  return deleteJournal(findHome(process.env), nameJournal(login, key));
+export async function deleteLocalJournal(login: Login, key: string): Promise<void> {
+  const [home, id] = [findHome(process.env), nameJournal(login, key)];
+  await Promise.all([deleteJournal(home, id), deleteSessionAnswers(home, id)]);
 }
 
 export async function openWorkspace(login: Login, key: string, setup: WorkspaceSetup): Promise<Workspace> {

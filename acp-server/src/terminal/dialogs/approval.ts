@@ -1,4 +1,5 @@
 import type { PendingApproval } from "@stemcode/core/client/user-requests";
+import { AUTO_MEANS } from "@stemcode/core/protocol/permission-modes";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import { isKey, typedBy } from "../keys.ts";
 import { moveSelection } from "../list.ts";
@@ -11,9 +12,11 @@ const EXPLAIN = "r";
 const CHOICES = [
   { letter: "y", optionId: "once", label: "Yes" },
   { letter: "a", optionId: "always", label: undefined },
+  { letter: "s", optionId: "project", label: "The same, saved for this project" },
   { letter: "p", optionId: "preview", label: "Preview it on a throwaway copy" },
   { letter: "n", optionId: "reject", label: "No, and stop" },
   { letter: EXPLAIN, optionId: "reject", label: "No, and reply with what to do" },
+  { letter: "t", optionId: "auto", label: `Yes, and turn on Auto in this project: ${AUTO_MEANS}` },
 ];
 
 type Choice = { optionId: string; reason?: string };
@@ -22,7 +25,10 @@ type Choice = { optionId: string; reason?: string };
 export function askApproval(
   dialogs: Dialogs,
   { call, options, reason, signal }: PendingApproval,
-  proposal: Required<Pick<Dialog, "body" | "onBodyPrinted">> & { hasDraft(): boolean },
+  proposal: Required<Pick<Dialog, "body" | "onBodyPrinted">> & {
+    hasDraft(): boolean;
+    mode(): string | undefined;
+  },
 ): Promise<Choice | undefined> {
   const choices = CHOICES.flatMap((choice) => {
     const offered = options.find(({ optionId }) => optionId === choice.optionId);
@@ -77,7 +83,9 @@ export function askApproval(
         const how = proposal.hasDraft()
           ? ["↑↓ and Enter answer", "letters go to your draft"]
           : ["Press a letter"];
-        return [...why, ...rows, "", ...listHints([...how, "Esc interrupts"], width)];
+        const mode = proposal.mode();
+        const hints = [...how, "Esc interrupts", ...(mode ? [`F8: ${oneLine(mode)} mode`] : [])];
+        return [...why, ...rows, "", ...listHints(hints, width)];
       },
       answers: (key) => isKey(key, "enter") || byLetter(key) !== undefined,
       handle(key) {

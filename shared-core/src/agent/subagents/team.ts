@@ -77,7 +77,10 @@ export function narrowLimits(parent: AgentLimits, profile: Profile, paths?: stri
   return {
     ...limitsOf(profile),
     ...(parent.editMode === "readOnly" && { editMode: parent.editMode }),
-    ...(parent.shellMode === "safeInspectionOnly" && { shellMode: parent.shellMode }),
+    ...(parent.shellMode === "safeInspectionOnly" && {
+      shellMode: parent.shellMode,
+      runsOnOverlay: parent.runsOnOverlay && (profile.shellMode === "default" || profile.runsOnOverlay),
+    }),
     paths,
     parent,
   };

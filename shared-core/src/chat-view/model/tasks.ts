@@ -22,7 +22,7 @@ export function runTask(chat: Chat, { task, excerpt, detail }: HostMessage & { t
     // After a plan the agent asks which of these two profiles to go on in.
     if (
       request.type === "question" &&
-      request.options?.map(({ value }) => value).join() === "plan,build" &&
+      /^plan,build(,auto)?$/.test(request.options?.map(({ value }) => value).join() ?? "") &&
       !request.allowOther
     )
       request.answer({ chosen: ["build"] });

@@ -2,6 +2,7 @@ import type { PermissionOption } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { PendingApproval } from "../../client/user-requests.ts";
+import { AUTO_MEANS } from "../../protocol/permission-modes.ts";
 import { CallContent, iconOf, Title } from "./call.tsx";
 import { useChat } from "./chat-context.ts";
 import { isSubmitKey } from "./controls.tsx";
@@ -11,6 +12,8 @@ import { useKeptState } from "./kept-state.ts";
 const LABELS: Record<string, string> = {
   once: "Allow once",
   always: "Always",
+  project: "Always in project",
+  auto: "Switch to Auto",
   preview: "Preview",
   reject: "Reject",
 };
@@ -20,9 +23,10 @@ export function ApprovalCard({ request }: { request: PendingApproval }): VNode {
   const [reason, setReason] = useKeptState(request, "reason", "");
   const { call, options } = request;
   const reject = options.find((option) => option.kind === "reject_once");
-  const always = options.find((option) => option.optionId === "always");
+  const find = (id: string) => options.find((option) => option.optionId === id);
+  const [always, project, auto] = ["always", "project", "auto"].map(find);
   // Once a reason is typed, Enter rejects, and the buttons say so.
-  const primary = reason.trim() ? reject : options.find((option) => option.optionId === "once");
+  const primary = reason.trim() ? reject : find("once");
   const choose = (option: PermissionOption): void => {
     request.choose(option.optionId, option === reject ? reason.trim() : undefined);
     chat.focusComposer();
@@ -56,11 +60,26 @@ export function ApprovalCard({ request }: { request: PendingApproval }): VNode {
           <CallContent content={call.content} proposed />
         </div>
       )}
-      <div class="actions">{options.filter((option) => option !== reject).map(button)}</div>
+      <div class="actions">
+        {["once", "always", "project", "preview"].flatMap((id) => find(id) ?? []).map(button)}
+      </div>
       {always && (
         <p class="note scope">
-          {makeVisible(always.name.replace(/^Always allow (.*)/s, "Always covers $1 in this session."))}
+          {makeVisible(
+            always.name.replace(
+              /^Always allow (.*)/s,
+              project
+                ? "Always covers $1, in this session or in this project."
+                : "Always covers $1 in this session.",
+            ),
+          )}
         </p>
+      )}
+      {auto && (
+        <div class="offer">
+          <p class="note">Allow this, and switch this project to Auto: {AUTO_MEANS}.</p>
+          {button(auto)}
+        </div>
       )}
       {reject && (
         <div class="rejection">

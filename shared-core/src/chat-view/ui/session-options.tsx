@@ -1,18 +1,23 @@
 import type { UsageUpdate } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import type { SelectOption, ClientSession } from "../../client/session.ts";
+import { PERMISSIONS_OPTION } from "../../protocol/permission-modes.ts";
 import { formatCost, formatTokens } from "../text/format.ts";
 import { useChat } from "./chat-context.ts";
 import { Icon } from "./icon.tsx";
 import type { Entry } from "./listbox.tsx";
 import { Picker } from "./picker.tsx";
 
-/** The pickers for profile, model and reasoning. */
+/** The pickers for profile, permission mode, model and reasoning. */
 export function SessionOptions({ session }: { session: ClientSession }): VNode {
   const { outbox } = useChat();
-  const [mode, model, thinking, reasoning] = ["mode", "model", "thinking", "reasoning"].map((id) =>
-    session.option(id),
-  );
+  const [mode, permissions, model, thinking, reasoning] = [
+    "mode",
+    PERMISSIONS_OPTION,
+    "model",
+    "thinking",
+    "reasoning",
+  ].map((id) => session.option(id));
   const entriesOf = (option: SelectOption | undefined, group?: string): Entry[] =>
     (option?.options ?? [])
       .flatMap((choice) => ("group" in choice ? choice.options : [choice]))
@@ -27,12 +32,24 @@ export function SessionOptions({ session }: { session: ClientSession }): VNode {
     const entries = [...entriesOf(option), ...extra];
     const name = entries.find((entry) => entry.current)?.label ?? option.currentValue;
     const face = [<span class="summary">{name}</span>, <Icon name="caret" />];
-    return <Picker class={option.id} label={`${label}: ${name}`} face={face} entries={entries} />;
+    return (
+      <Picker
+        class={option === permissions ? `permissions ${option.currentValue}` : option.id}
+        label={`${label}: ${name}`}
+        face={face}
+        entries={entries}
+      />
+    );
   };
   const effort = thinking?.currentValue === "off" ? "off" : (reasoning ?? thinking)?.currentValue;
   return (
     <>
       {mode && named("Profile", mode)}
+      {permissions &&
+        named("Permissions", permissions, {
+          label: "Saved answers…",
+          choose: () => outbox.send("/permissions"),
+        })}
       {model && named("Model", model, { label: "More models…", choose: () => outbox.send("/models") })}
       {effort && (
         <Picker

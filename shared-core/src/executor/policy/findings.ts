@@ -1,9 +1,10 @@
 import type { Permissions, PermissionRule } from "../../config/settings-schema.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
+import type { PermissionMode } from "../../protocol/permission-modes.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import type { ProposedCall } from "../verdict.ts";
 
-/** What the answer "always" allows for the rest of the session. */
+/** What the answer "always" allows. Keys are stored, so they have to stay as they are. */
 export interface Grant {
   key: string;
   label: string;
@@ -20,6 +21,10 @@ export type Finding =
       /** Undo could not take it back, which the user must not overlook. */
       irreversible?: boolean;
       grant?: Grant;
+      /** The first mode that does not ask this, since undo covers it. Without it, every mode asks. */
+      coveredBy?: PermissionMode;
+      /** It is about one secret file, and not about the command as a whole. */
+      opensFile?: boolean;
       /** What the reason is about. Findings of one kind share a sentence. */
       about?: Topic;
     };
@@ -31,6 +36,9 @@ export interface PolicyContext {
   call: ProposedCall;
   paths: PathPolicy;
   permissions: Permissions;
+  mode: PermissionMode;
+  /** What is being checked is part of a command that runs in a sandbox. */
+  sandboxed?: boolean;
   /** The settings' rules, then the session's overrides. Of those that match, the last decides. */
   rules: PermissionRule[];
   isGranted(key: string): boolean;
@@ -105,6 +113,8 @@ export interface RuleSubject {
   fallback?: "Allow" | "Ask";
   reason?: string;
   grant?: Grant;
+  /** The first mode that does not ask about it. A rule that asks holds in every mode. */
+  coveredBy?: PermissionMode;
   /** `auto_approve_all_tools` does not answer it. */
   ignoresAutoApprove?: boolean;
 }
@@ -129,6 +139,10 @@ function listMatching(subject: RuleSubject, context: PolicyContext): PermissionR
         rule.patterns.some((pattern) => subject.matches(pattern, rule.mode !== "Allow"))),
   );
 }
+
+/** Whether the user's own rule asks about a subject, which no mode overrides. */
+export const asksByRule = (subject: RuleSubject, context: PolicyContext): boolean =>
+  listMatching(subject, context).at(-1)?.mode === "Ask";
 
 /** The deny rule or setting that applies to a subject, if there is one. */
 export function findDenial(subject: RuleSubject, context: PolicyContext): Finding[] {
@@ -160,11 +174,16 @@ export function decide(subject: RuleSubject, context: PolicyContext): Finding[] 
     {
       reason: subject.reason ?? `${subject.action} needs approval.`,
       grant,
+      coveredBy: rule ? undefined : subject.coveredBy,
       about: subject.reason ? undefined : subject.about,
     },
     context,
   );
 }
+
+/** `auto` for a part of a sandboxed command, which that mode runs without asking. */
+export const coverInSandbox = ({ sandboxed }: PolicyContext): PermissionMode | undefined =>
+  sandboxed ? "auto" : undefined;
 
 /** Asks, unless "always" has covered it. */
 export function ask(question: Omit<Question, "mode">, context: PolicyContext): Finding[] {

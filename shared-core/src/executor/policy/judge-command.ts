@@ -1,8 +1,11 @@
-import type { CommandPart, CommandPlan, PathUse } from "../../shell/command-plan.ts";
+import { existsSync } from "node:fs";
+import { type CommandPart, type CommandPlan, isSandboxed, type PathUse } from "../../shell/command-plan.ts";
 import { findGuard } from "../../workspace/guarded-paths.ts";
 import { describeGaps } from "../../workspace/journal/gaps.ts";
 import {
   ask,
+  asksByRule,
+  coverInSandbox,
   type PolicyContext,
   decide,
   findDenial,
@@ -10,6 +13,7 @@ import {
   type Grant,
   type RuleSubject,
 } from "./findings.ts";
+import { askToOpen, judgeClosedFiles } from "./judge-closed-files.ts";
 import { describeAccess, isFolder, judgeChange, judgeRead, refuseChange } from "./judge-files.ts";
 import { judgeNeededRoot } from "./judge-root.ts";
 import { matchesCommand, resemblesCommand, spansCommands } from "./patterns.ts";
@@ -17,7 +21,8 @@ import { matchesCommand, resemblesCommand, spansCommands } from "./patterns.ts";
 const FULL_ACCESS = "Run with --sandbox-mode danger-full-access";
 
 /** Judges every part of a line by itself, so that a line is never treated more leniently than any of them. */
-export function judgeCommand(plan: CommandPlan, context: PolicyContext): Finding[] {
+export function judgeCommand(plan: CommandPlan, outer: PolicyContext): Finding[] {
+  const context = { ...outer, sandboxed: isSandboxed(plan) };
   const whole: RuleSubject = {
     action: "This command line",
     names: [context.call.tool, context.call.tag],
@@ -29,17 +34,30 @@ export function judgeCommand(plan: CommandPlan, context: PolicyContext): Finding
     ...findDenial(whole, context),
     ...judgeNeededRoot(plan),
     ...judgeIrreversible(plan),
+    ...judgePublishing(plan, context),
+    ...judgeClosedFiles(plan, context),
     ...judgeSandbox(plan, context),
     ...plan.parts.flatMap((part) => judgePart(part, plan, context)),
   ];
   if (!plan.understood) {
     const reason = "StemCode cannot tell what this command line would run.";
-    const inspectsOnly = context.call.limits.shellMode === "safeInspectionOnly";
+    const inspectsOnly = context.call.limits.shellMode === "safeInspectionOnly" && !plan.throwaway;
+    // The sandbox and undo hold whatever it runs, but an answer about the network was for the commands that show.
+    const coveredBy = plan.network ? undefined : coverInSandbox(context);
     findings.push(
-      inspectsOnly ? { mode: "deny", reason: `${reason} Write it more simply.` } : { mode: "ask", reason },
+      inspectsOnly
+        ? { mode: "deny", reason: `${reason} Write it more simply.` }
+        : { mode: "ask", reason, coveredBy },
     );
   }
   return findings;
+}
+
+/** In the other modes, a push is asked about or allowed like any command. */
+function judgePublishing({ publishes }: CommandPlan, { mode }: PolicyContext): Finding[] {
+  return publishes && mode === "auto"
+    ? [{ mode: "ask", reason: "This pushes or publishes, which undo cannot take back." }]
+    : [];
 }
 
 /** The variable that a part sets, if that is all it does. */
@@ -86,20 +104,25 @@ function judgePart(part: CommandPart, plan: CommandPlan, context: PolicyContext)
     ...refuseByPattern(subject, context),
     ...part.uses.flatMap((use) => judgeUse(use, part, plan, context)),
   ];
-  if (part.destroys)
+  if (part.destroys && !plan.throwaway)
     findings.unshift({
       mode: "ask",
       reason: `${quote(part)} ${part.destroys}.`,
       about: { kind: "destroy", name: quote(part) },
+      // Undo moves refs back, but does not bring back reflogs, or commits that no ref reached.
+      coveredBy: /^git .*\b(reflog|gc|prune|filter-repo)\b/.test(part.prefix ?? part.words.join(" "))
+        ? undefined
+        : coverInSandbox(context),
     });
   if (part.role === "wrapped")
     return [...findings, ...findDenial({ ...subject, shortcut: undefined }, context)];
-  if (limits.shellMode === "safeInspectionOnly" && subject.shortcut !== "shell_safe") {
+  if (limits.shellMode === "safeInspectionOnly" && !plan.throwaway && subject.shortcut !== "shell_safe") {
     const reason = `The ${limits.profile} profile is read-only and runs only inspection commands, such as ls, grep and git diff. ${subject.action} is not one.`;
     findings.push({ mode: "deny", reason });
   }
   // A redirect is approved as the edit that it is.
-  return [...findings, ...(part.role === "redirect" ? findDenial : decide)(subject, context)];
+  const check = part.role === "redirect" && !plan.throwaway ? findDenial : decide;
+  return [...findings, ...check({ ...subject, coveredBy: coverInSandbox(context) }, context)];
 }
 
 function judgeUse(
@@ -114,30 +137,39 @@ function judgeUse(
   if (access === "mention") {
     const { hidden } = context.paths.classify(path, isFolder(path));
     const denial = findDenial({ ...describeAccess("read", path, context), shortcut: undefined }, context);
-    if (denial.length > 0 || !(hidden || (secret && !context.isSecretAllowed(path)))) return denial;
-    const grant = { key: `mention ${path}`, label: `commands that name ${shown}` };
-    return ask(
-      {
-        reason: `The command names ${shown}, which ${secret ? "may hold secrets" : "is hidden from the agent"}.`,
-        grant,
-      },
-      context,
-    );
+    if (denial.length > 0) return denial;
+    if (secret && !hidden)
+      return askToOpen(path, `The command names ${shown}, which may hold secrets.`, context);
+    // A sandbox closes it, whatever the user would answer.
+    if (!hidden || context.sandboxed) return [];
+    const grant = { key: `mention ${shown}`, label: `commands that name ${shown}` };
+    return ask({ reason: `The command names ${shown}, which is hidden from the agent.`, grant }, context);
   }
+  const opening =
+    secret && context.sandboxed && existsSync(path)
+      ? askToOpen(path, `The command changes ${shown}, which may hold secrets.`, context)
+      : [];
+  if (plan.throwaway) return opening;
   if (part.role !== "redirect") {
     const governs = findGuard(context.paths, path) !== undefined;
+    const subject = describeAccess(access, path, context);
     const question: Finding[] = governs
       ? [{ mode: "ask", reason: `${shown} controls the agent, or holds code that runs automatically.` }]
-      : [];
-    return [...refuseChange(access, path, context), ...question];
+      : context.mode === "auto" && asksByRule(subject, context)
+        ? [{ mode: "ask", reason: `${subject.action} needs approval.` }]
+        : [];
+    return [...refuseChange(access, path, context), ...question, ...opening];
   }
-  if (inside) return judgeChange(access, path, context);
+  // Once the file is open to commands, writing it is an edit like any other.
+  const isSecretAllowed = context.sandboxed ? () => true : (file: string) => context.isSecretAllowed(file);
+  if (inside) return [...judgeChange(access, path, { ...context, isSecretAllowed }), ...opening];
   // The sandbox will stop it, and say so; without one, the user has chosen to let commands write anywhere.
   return [
     ...refuseChange(access, path, context),
     {
       mode: "ask",
       reason: `${shown} is outside the workspace${plan.confinement === "workspace-write" ? ", where the sandbox blocks writes" : ""}.`,
+      coveredBy: coverInSandbox(context),
     },
   ];
 }

@@ -4,6 +4,8 @@ import { findGuard } from "../../workspace/guarded-paths.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import {
   ask,
+  asksByRule,
+  coverInSandbox,
   type PolicyContext,
   decide,
   findDenial,
@@ -57,7 +59,7 @@ export function judgeRead(path: string, context: PolicyContext, namesOnly = fals
   if (secret && !namesOnly) {
     if (context.isSecretAllowed(path)) return [];
     const cure = `Add a rule that allows "read" for the pattern "${shown}" to Application.Permissions.rules.`;
-    const grant = { key: `secret ${path}`, label: `reading ${shown}` };
+    const grant = { key: `secret ${shown}`, label: `reading ${shown}` };
     return ask({ reason: `${shown} may hold secrets.`, cure, needsPerson: true, grant }, context);
   }
   if (inside) return decide({ ...subject, grant: { key: "reads", label: "reads" } }, context);
@@ -68,7 +70,13 @@ export function judgeRead(path: string, context: PolicyContext, namesOnly = fals
   const grant =
     folder === dirname(folder) ? undefined : { key: `reads in ${folder}`, label: `reads in ${folder}` };
   return decide(
-    { ...subject, fallback: "Ask", reason: `${shown} is outside the workspace.`, grant },
+    {
+      ...subject,
+      fallback: "Ask",
+      reason: `${shown} is outside the workspace.`,
+      grant,
+      coveredBy: coverInSandbox(context),
+    },
     context,
   );
 }
@@ -104,7 +112,7 @@ export function refuseChange(kind: "write" | "delete", path: string, context: Po
 export function judgeChange(kind: "write" | "delete", path: string, context: PolicyContext): Finding[] {
   const { paths } = context;
   const shown = paths.display(path);
-  const { inside, git } = paths.classify(path);
+  const { inside, git, secret } = paths.classify(path);
   const refusals = [...refuseChange(kind, path, context), ...refuseHidden(path, context)];
   if (git) refusals.push({ mode: "deny", reason: `${shown} belongs to git. Use a git command instead.` });
   if (refusals.length > 0) return refusals;
@@ -154,13 +162,21 @@ export function judgeChange(kind: "write" | "delete", path: string, context: Pol
       context,
     );
   }
+  // A new secret file holds only what the model wrote.
+  const coveredBy =
+    inside && !(secret && existsSync(path) && !context.isSecretAllowed(path)) ? "edits" : undefined;
   if (kind === "delete")
     return decide(
-      { ...subject, names: ["file_delete"], ignoresAutoApprove: true },
+      {
+        ...subject,
+        names: ["file_delete"],
+        ignoresAutoApprove: true,
+        coveredBy: asksByRule(subject, context) ? undefined : coveredBy,
+      },
       {
         ...context,
         rules: context.rules.filter((rule) => rule.mode !== "Allow" || rule.tools.includes("file_delete")),
       },
     );
-  return decide({ ...subject, grant: { key: "edits", label: "edits" } }, context);
+  return decide({ ...subject, coveredBy, grant: { key: "edits", label: "edits" } }, context);
 }

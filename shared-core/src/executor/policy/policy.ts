@@ -1,9 +1,11 @@
 import type { Configuration, PermissionRule } from "../../config/settings-schema.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
+import { PERMISSION_MODES } from "../../protocol/permission-modes.ts";
 import type { Effect } from "../../tools/tool.ts";
 import type { DeniedReads, PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
 import type { ProposedCall, Verdict } from "../verdict.ts";
+import { addAnswers, type Answers, keepRestrictions, openAnswers, type Scope } from "./answers.ts";
 import {
   type PolicyContext,
   decide,
@@ -14,6 +16,7 @@ import {
   type RuleSubject,
   namesTool,
 } from "./findings.ts";
+import { isOpenToCommands } from "./judge-closed-files.ts";
 import { judgeCommand } from "./judge-command.ts";
 import { judgeChange, judgeRead } from "./judge-files.ts";
 import { judgeHost } from "./judge-host.ts";
@@ -22,19 +25,23 @@ import { listWorkspacePatterns, matchesPath } from "./patterns.ts";
 /** The "always" answers of a session. */
 export interface Grants {
   listGrants(): string[];
-  /** Forgets them, and a policy's overrides too. */
   reset(): void;
 }
 
 /** Decides what a session's tool calls may do. */
-export interface Policy extends Grants {
+export interface Policy extends Pick<Grants, "listGrants"> {
+  readonly answers: Answers;
   judge(call: ProposedCall): Verdict;
+  /** Whether a command that runs without a question may read this secret file. */
+  isOpenToCommands(path: string): boolean;
   /** Whether the user has opened this secret file to the agent, by "always" or by a rule that names it. */
   isSecretAllowed(path: string): boolean;
   /** Adds a rule for this session. It replaces an earlier override of the same tools and patterns. */
-  override(rule: PermissionRule): void;
+  override(rule: PermissionRule): Promise<void>;
+  /** Forgets the session's "always" answers and overrides. */
+  reset(options?: { keepRestrictions?: boolean }): Promise<void>;
   listOverrides(): readonly PermissionRule[];
-  /** The rules of the settings, then the overrides. */
+  /** The rules of the settings, then those saved for the project, then the overrides. */
   listRules(): PermissionRule[];
 }
 
@@ -63,15 +70,17 @@ export function createPolicy(options: {
   paths: PathPolicy;
   configuration: () => Configuration;
   outerGrants?: Grants;
+  answers?: Answers;
 }): Policy {
-  const { paths, outerGrants } = options;
+  const { paths, outerGrants, answers = openAnswers() } = options;
   const permissions = () => options.configuration().settings.Application.Permissions;
-  const grants = new Map<string, string>();
-  let overrides: PermissionRule[] = [];
-  const listRules = () => [...permissions().rules, ...overrides];
+  const listAnswers = () => [answers.read("project"), answers.read("session")];
+  const isGranted = (wanted: string) =>
+    listAnswers().some(({ grants }) => grants.some(({ key }) => key === wanted));
+  const listRules = () => [permissions(), ...listAnswers()].flatMap(({ rules }) => rules);
 
   function isSecretAllowed(path: string): boolean {
-    if (grants.has(`secret ${path}`)) return true;
+    if (isGranted(`secret ${paths.display(path)}`)) return true;
     // `src/**` was not written with secrets in mind; `.env.test` or `*.pem` was.
     const names = (pattern: string) =>
       isSecretFile(`/${pattern}`) || isSecretFile(pattern.replace(/\*$/, ""));
@@ -83,8 +92,11 @@ export function createPolicy(options: {
   function conclude(findings: Finding[]): Verdict {
     const denial = findings.find((finding) => finding.mode === "deny");
     if (denial) return denial;
-    const asks = findings.filter((finding) => finding.mode === "ask");
-    if (asks.length === 0) return { mode: "allow" };
+    const all = findings.filter((finding) => finding.mode === "ask");
+    const reach = PERMISSION_MODES.indexOf(answers.mode());
+    const asks = all.filter(({ coveredBy }) => !coveredBy || PERMISSION_MODES.indexOf(coveredBy) > reach);
+    const byMode = asks.length < all.length;
+    if (asks.length === 0) return { mode: "allow", ...(byMode && { byMode }) };
     const personal = asks.filter((finding) => finding.needsPerson);
     const irreversible = asks.filter((finding) => finding.irreversible);
     const offered = asks.map((finding) => finding.grant).filter((grant) => grant !== undefined);
@@ -98,10 +110,21 @@ export function createPolicy(options: {
       ...(offered.length === asks.length && {
         always: {
           label: describeGrants(offered).join(", "),
-          grant: () => offered.forEach(({ key, label }) => grants.set(key, label)),
+          canSave: answers.hasModes,
+          grant: (scope: Scope = "session") =>
+            answers.update(scope, (old) => addAnswers(old, { grants: offered })),
         },
       }),
+      ...(asks.every(({ opensFile }) => opensFile) && { clearance: byMode ? "mode" : "rule" }),
+      // A question that needs the user's whole attention is no place for the offer.
+      ...(answers.offersAuto() && personal.length + irreversible.length === 0 && { answerOffer }),
     };
+  }
+
+  function answerOffer(accepted: boolean): Promise<void> {
+    return accepted
+      ? answers.setMode("auto", "project")
+      : answers.update("project", (old) => ({ ...old, offeredAuto: true }));
   }
 
   function judge(call: ProposedCall): Verdict {
@@ -114,7 +137,8 @@ export function createPolicy(options: {
       paths,
       permissions: permissions(),
       rules: listRules(),
-      isGranted: (key) => grants.has(key),
+      mode: answers.mode(),
+      isGranted,
       isSecretAllowed,
     };
     return conclude([
@@ -124,26 +148,28 @@ export function createPolicy(options: {
   }
 
   return {
+    answers,
     isSecretAllowed,
+    isOpenToCommands: (path) => isOpenToCommands(path, { paths, isGranted, isSecretAllowed }),
     listRules,
-    judge,
-    override(rule) {
-      const identify = ({ tools, patterns }: PermissionRule) => JSON.stringify([tools, patterns]);
-      overrides = [...overrides.filter((other) => identify(other) !== identify(rule)), rule];
+    judge(call) {
+      answers.refresh();
+      return judge(call);
     },
-    listOverrides: () => overrides,
-    listGrants: () =>
-      outerGrants?.listGrants() ?? describeGrants([...grants].map(([key, label]) => ({ key, label }))),
-    reset() {
-      overrides = [];
-      grants.clear();
+    override: (rule) => answers.update("session", (old) => addAnswers(old, { rules: [rule] })),
+    listOverrides: () => answers.read("session").rules,
+    listGrants: () => outerGrants?.listGrants() ?? describeGrants(answers.read("session").grants),
+    reset(options) {
       outerGrants?.reset();
+      return answers.update("session", (old) =>
+        options?.keepRestrictions ? keepRestrictions(old) : { ...old, grants: [], rules: [] },
+      );
     },
   };
 }
 
 /** `npm install with network` implies `npm install`, which is therefore left out. */
-function describeGrants(grants: Grant[]): string[] {
+export function describeGrants(grants: Grant[]): string[] {
   const labels = [...new Set(grants.map((grant) => grant.label))];
   return labels.filter((label) => !labels.some((other) => other.startsWith(`${label} with`)));
 }

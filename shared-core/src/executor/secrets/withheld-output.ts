@@ -98,7 +98,12 @@ export function withholdMatches(
       ends.flatMap((end) => (end > start ? line.slice(start, end) : [])),
     );
     const locate = (name: string) => folders.map((folder) => resolve(folder, unquote(name)));
-    const found = names.find((name) => locate(name).some((path) => existsSync(path) && isWithheld(path)));
+    // A file that git searched in a commit may be gone from the disk.
+    const isInCommit = (name: string) =>
+      plan.git !== "none" && line.startsWith(`:${name}:`, line.indexOf(":"));
+    const found = names.find((name) =>
+      locate(name).some((path) => (isInCommit(name) || existsSync(path)) && isWithheld(path)),
+    );
     // A line can also be just a name, such as `.env-prod`.
     return found !== undefined && !locate(line).some(existsSync) ? found : undefined;
   }

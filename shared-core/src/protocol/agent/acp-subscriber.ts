@@ -19,6 +19,7 @@ import {
   withMeta,
 } from "../meta.ts";
 import { textOf } from "../transcript-items.ts";
+import { AUTO_MEANS } from "../permission-modes.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { Subscriber } from "./subscribers.ts";
 import type { ChildSessions } from "./child-sessions.ts";
@@ -74,8 +75,20 @@ export function toPermissionRequest(sessionId: string, request: ApprovalRequest)
       kind: "allow_always",
     });
   options.push({ optionId: "reject", name: "Reject", kind: "reject_once" });
-  // Last, so that a client which picks the first option of a kind never picks this one.
+  // These come last, so that a client which picks the first option of a kind never picks one of them.
   if (request.canPreview) options.push({ optionId: "preview", name: "Preview", kind: "allow_once" });
+  if (request.always && request.canSave)
+    options.push({
+      optionId: "project",
+      name: `Always allow ${makeVisible(request.always)} in this project`,
+      kind: "allow_always",
+    });
+  if (request.offersAuto)
+    options.push({
+      optionId: "auto",
+      name: `Allow, and switch to Auto in this project: ${AUTO_MEANS}`,
+      kind: request.always ? "allow_always" : "allow_once",
+    });
   const toolCall = { toolCallId: request.callId, ...request.view };
   return {
     sessionId,
@@ -92,6 +105,8 @@ export function readApproval(
   const { outcome } = reply;
   if (outcome.outcome !== "selected") return { answer: "cancelled" };
   const answer = options.find(({ optionId }) => optionId === outcome.optionId)?.optionId;
+  if (answer === "project") return { answer: "always", also: answer };
+  if (answer === "auto") return { answer: "once", also: answer };
   if (answer === "once" || answer === "always" || answer === "preview") return { answer };
   const reason: unknown =
     metaOf<PermissionReplyMeta>(reply)?.reason ?? reply._meta?.reason ?? outcome._meta?.reason;

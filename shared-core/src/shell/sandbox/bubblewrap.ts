@@ -119,6 +119,7 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
   }
   // A mount point cannot be renamed.
   for (const path of [...layout.writable, ...(layout.pinned ?? [])]) mounts.set(path, ["--bind", path, path]);
+  for (const { path, source } of layout.standIns ?? []) mounts.set(path, ["--ro-bind", source, path]);
   const emptied = layout.hidden.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
   for (const path of layout.hidden) {
     // Devices do not open on such a mount, so a masked file fails to read instead of reading as empty.

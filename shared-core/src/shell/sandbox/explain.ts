@@ -39,10 +39,9 @@ function explainBlock(
 ): string | undefined {
   if (plan.confinement === "none" || plan.confinement === "missing") return undefined;
   if (plan.confinement === "inspect") {
-    const names = (path: string) => output.includes(path.slice(path.lastIndexOf("/") + 1));
-    if (plan.masks.some(names) && (plan.git !== "none" || /permission denied|not permitted/i.test(output))) {
-      return `The sandbox masks secret and hidden files${plan.git === "none" ? "" : ", which git may therefore list as changed"}.`;
-    }
+    const names = (path: string) => output.includes(basename(path));
+    if (plan.masks.some(names) && /permission denied|not permitted/i.test(output))
+      return "The sandbox masks secret and hidden files.";
     return failed && /no such file/i.test(output) && /\$|\.\./.test(plan.line)
       ? "The sandbox shows an inspection only the workspace. To read elsewhere, write out the full path."
       : undefined;
@@ -61,7 +60,7 @@ function explainBlock(
   }
   const gap = explainGaps(plan, output);
   if (gap || !NO_WRITE.test(output)) return gap;
-  if (plan.confinement === "read-only")
+  if (plan.confinement === "read-only" && !plan.throwaway)
     return "The sandbox is read-only: a command can write only to its temporary folder.";
   if (plan.writable) return `The sandbox lets this agent write only to: ${plan.writable.join(", ")}.`;
   if (/\.(stemcode|vscode|husky|githooks)\b/.test(output)) {

@@ -25,6 +25,14 @@ export interface Overlay {
   keep?: { upper: string; work: string };
 }
 
+/** A file that a command sees, read-only, in place of another. */
+export interface StandIn {
+  path: string;
+  source: string;
+  /** The real file must not be read, so a backend that cannot put another in its place hides it. */
+  conceals?: boolean;
+}
+
 /** What a sandboxed command sees, on any platform. Paths are real and exist. A deeper path overrides its folder. */
 export interface Layout {
   /** Whether all that is not named here is readable, or only `readable` and `writable` are there at all. */
@@ -32,6 +40,7 @@ export interface Layout {
   readable: string[];
   writable: string[];
   hidden: string[];
+  standIns?: StandIn[];
   /** Folders that stay writable but cannot be renamed, which would take a read-only path in them away. */
   pinned?: string[];
   network: NetworkPolicy;
@@ -106,7 +115,11 @@ export function layOut(
 
   const gaps = keepExisting(plan.readOnly?.map(({ path }) => path) ?? []);
   const writable = keepExisting(
-    plan.confinement === "workspace-write" ? (plan.writable ?? paths.roots) : [],
+    plan.throwaway
+      ? paths.roots
+      : plan.confinement === "workspace-write"
+        ? (plan.writable ?? paths.roots)
+        : [],
   ).filter((path) => !gaps.some((gap) => isWithin(gap, path)));
   const writesGit =
     writable.length > 0 && !plan.writable && (plan.git === "write" || plan.git === "checkout");

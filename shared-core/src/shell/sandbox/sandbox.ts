@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, statSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { locateAsset } from "../../system/assets.ts";
 import type { SandboxMode } from "../../config/settings-schema.ts";
 import { StemError } from "../../base/errors.ts";
+import { hashName } from "../../config/home.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { readPath, withPath } from "../../workspace/search-path.ts";
 import { commandEnv } from "../command-env.ts";
@@ -18,7 +19,8 @@ import { recordGit, restoreGit } from "./git-guard.ts";
 import { findGitPlaces } from "./git-places.ts";
 import { createVacancyGuard } from "./git-vacancy.ts";
 import { addGitSettings, concealFromGit, dropCredentials, showsFilesThroughGit } from "./inspection-env.ts";
-import { dropNested, keepExisting, layOut, type Overlay } from "./layout.ts";
+import { dropNested, keepExisting, layOut, type Overlay, type StandIn } from "./layout.ts";
+import { createGitMasking } from "./mask-git.ts";
 import type { Survey } from "./survey.ts";
 
 export interface SandboxOptions {
@@ -75,6 +77,14 @@ export function createSandbox(options: SandboxOptions): Confine {
   const idleWork: string[] = [];
   const guardVacancy = createVacancyGuard(paths.roots);
 
+  const maskForGit = createGitMasking(paths, options.env, scratch.path);
+
+  function writeStandIn({ path, text }: { path: string; text: string }): StandIn {
+    const source = join(scratch.path, `settings-${hashName(text)}`);
+    if (!existsSync(source)) writeFileSync(source, text);
+    return { path, source, conceals: true };
+  }
+
   function takeWorkFolder(of: Caches): string {
     const idle = idleWork.pop();
     if (idle) return idle;
@@ -109,9 +119,9 @@ export function createSandbox(options: SandboxOptions): Confine {
       throw new StemError("refused", `There is no sandbox: ${support.reason}. ${support.cure}`);
     const { backend } = support;
 
-    const writes = plan.confinement === "workspace-write";
+    const writes = plan.confinement === "workspace-write" || plan.throwaway === true;
     const git = findGitPlaces(paths.roots);
-    const nestedGit = writes ? (await options.survey(signal)).git : [];
+    const nestedGit = writes ? (plan.gitEntries ?? (await options.survey(signal)).git) : [];
     const wide = plan.confinement !== "inspect" || options.mode() === "danger-full-access";
     const layout = layOut(plan, { paths, env, scratch, git, nestedGit, wide });
     const release = guardVacancy(plan, layout);
@@ -138,10 +148,18 @@ export function createSandbox(options: SandboxOptions): Confine {
     // Even for `git status`, LFS stores each changed file, which it cannot do in a read-only `.git`.
     if (plan.git === "read" && !plan.parts.some(({ words }) => words.includes("archive")))
       Object.assign(env, addGitSettings(env, { "lfs.storage": join(variables.TMPDIR, "git-lfs") }));
+    const writesGit = plan.git === "write" || plan.git === "checkout";
+    const masking = await maskForGit(plan.masks, writes && writesGit && !plan.writable);
+    Object.assign(env, addGitSettings(env, masking.settings));
+    layout.readable.push(...masking.readable);
+    layout.standIns = [...masking.standIns, ...(plan.withoutTokens ?? []).map(writeStandIn)].filter(
+      ({ path }) =>
+        (layout.wide || layout.readable.some((folder) => isWithin(folder, path))) &&
+        !layout.hidden.some((folder) => isWithin(folder, path)),
+    );
     const launch = backend.wrap({ program, args, cwd: plan.cwd, env }, layout);
 
     // Any command can make a `.git` where there was none. In the background, the user may have made it meanwhile.
-    const writesGit = plan.git === "write" || plan.git === "checkout";
     const absent = paths.roots.map((root) => join(root, ".git")).filter((path) => !existsSync(path));
     const guards = writes && !divert && !plan.background;
     const places = [...(writesGit ? [...git.writable, ...nestedGit] : []), ...absent];
@@ -151,6 +169,7 @@ export function createSandbox(options: SandboxOptions): Confine {
       async finish() {
         if (work) idleWork.push(work);
         release();
+        await masking.release();
         if (!before) return [];
         const found = writesGit ? (await options.survey(new AbortController().signal)).git : [];
         const reverted = await restoreGit(before, [...new Set([...places, ...found])], changeable);

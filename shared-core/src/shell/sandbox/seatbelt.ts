@@ -51,10 +51,11 @@ function listNetworkRules(network: NetworkPolicy): string[] {
 
 /** `sandbox-exec`'s options for a layout. Paths travel as parameters, so no name can change the profile. */
 export function buildSeatbeltArgs(layout: Layout): string[] {
+  const concealed = (layout.standIns ?? []).flatMap(({ path, conceals }) => (conceals ? path : []));
   const rules = [
     ...layout.readable.map((path) => ({ path, actions: ["allow file-read*", "deny file-write*"] })),
     ...[...layout.writable, layout.temp].map((path) => ({ path, actions: ["allow file-read* file-write*"] })),
-    ...layout.hidden.map((path) => ({ path, actions: ["deny file-read* file-write*"] })),
+    ...[...layout.hidden, ...concealed].map((path) => ({ path, actions: ["deny file-read* file-write*"] })),
     // The last rule that matches decides, so a folder comes before what is in it.
   ].sort((a, b) => a.path.length - b.path.length);
   const pinned = layout.pinned ?? [];

@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs";
-import { SMALL_FILE_BYTES } from "./scan-limits.ts";
+import { SMALL_FILE_BYTES } from "../../base/limits.ts";
 import type { SessionLog } from "./session-log.ts";
 import type { Change, Version } from "./version.ts";
 

@@ -10,7 +10,7 @@ import { renamePatientlySync } from "../../system/rename.ts";
 import { cloneOrCopy, isDiskFull, readChunks } from "./file-bytes.ts";
 import type { GapReason } from "./gaps.ts";
 import { createPacer } from "./pacer.ts";
-import { SMALL_FILE_BYTES } from "./scan-limits.ts";
+import { SMALL_FILE_BYTES } from "../../base/limits.ts";
 import { childrenOf, digest, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
 import { inspect, type Stamp } from "./version.ts";
 

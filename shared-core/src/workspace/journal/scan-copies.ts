@@ -2,6 +2,7 @@
 import { constants } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SMALL_FILE_BYTES } from "../../base/limits.ts";
 import { canReproduce } from "../git/blobs.ts";
 import { blobIdAt } from "../git/index-file.ts";
 import type { Baseline, KnownFile } from "./baseline.ts";
@@ -10,14 +11,7 @@ import type { GapReason } from "./gaps.ts";
 import { hashPatiently, type KeptCopies } from "./kept-copies.ts";
 import { createPacer } from "./pacer.ts";
 import type { FileDifference, Suspect } from "./scan-files.ts";
-import {
-  isRacy,
-  isUnchanged,
-  MAX_LENT_BYTES,
-  type ScanLimits,
-  SMALL_FILE_BYTES,
-  tickOf,
-} from "./scan-limits.ts";
+import { isRacy, isUnchanged, MAX_LENT_BYTES, type ScanLimits, tickOf } from "./scan-limits.ts";
 import { createTrackedTest } from "./tracked-files.ts";
 import { readContent, type Stamp } from "./version.ts";
 

@@ -2,9 +2,6 @@ import type { Stamp } from "./version.ts";
 
 const MB = 1024 * 1024;
 
-/** A file up to this size is read whole and shares the baseline's pack. A larger one gets a copy of its own. */
-export const SMALL_FILE_BYTES = MB;
-
 /** Git gives a blob whole, so a larger tracked file is copied rather than borrowed from it. */
 export const MAX_LENT_BYTES = 16 * MB;
 
