@@ -4,6 +4,7 @@ import { suggestSubagents } from "@stemcode/core/agent/subagents/team";
 import { VERSION } from "@stemcode/core/base/version";
 import { messageOf } from "@stemcode/core/base/errors";
 import { METHODS } from "@stemcode/core/protocol/executor-methods";
+import { leadingText } from "@stemcode/core/protocol/parse-command";
 import type { HandlerOptions, StemCodeAgent } from "@stemcode/core/protocol/agent/handlers";
 import { createRemoteAgent } from "@stemcode/core/remote/remote-backend";
 import { followSession } from "@stemcode/core/remote/event-stream";
@@ -129,6 +130,11 @@ async function openLocalSide(
           }
           const { modelNote: _, ...outcome } = await body.decideChange(choice);
           return outcome;
+        }
+        case "_stemcode/command": {
+          const owner = crypto.randomUUID();
+          const sent = await workspace.notePrompt(owner, [{ type: "text", text: String(given.text) }]);
+          return relay({ text: leadingText(sent) }).finally(() => typed.forget(owner));
         }
         case "_stemcode/commit":
           if (isHere) await workspace.commitThrough(METHODS.planCommit.params.parse(given), relay);

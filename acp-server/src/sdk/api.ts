@@ -50,6 +50,11 @@ export interface Session {
   readonly id: string;
   /** Sends a message or a slash command. It waits for the session's earlier prompts. */
   prompt(prompt: string | ContentBlock[], options?: { signal?: AbortSignal }): Turn;
+  /**
+   * Sends a message to the running turn, which gets it with its next tool results. The result is then that turn's,
+   * and there are no events. If that turn ends first, or none runs, this is a turn of its own, as from `prompt`.
+   */
+  steer(prompt: string | ContentBlock[]): Turn;
   /** What each turn did to the files, oldest first. */
   changes(): Promise<TurnChanges[]>;
   /** Takes back the file changes of that turn, or of the latest one that still has any. Later edits are kept. */

@@ -47,6 +47,7 @@ export async function startAgent(options: AgentOptions = {}): Promise<Agent> {
     handlers: { [TOOL_CALL_REQUEST]: (params: ToolCallParams, signal) => runTool(tools, params, signal) },
     // While a session is not ready, its updates are the replay of earlier turns.
     updated: (session, update) => session.ready && sessions.get(session)?.turn?.showUpdate(update),
+    turnEnded: (session, result) => sessions.get(session)?.turnEnded(result),
     requested(request) {
       const session = client.find(request.sessionId);
       const turn = session && sessions.get(session)?.turn;

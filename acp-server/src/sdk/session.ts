@@ -1,12 +1,23 @@
+import { untilAborted } from "@stemcode/core/base/abort";
 import { StemError } from "@stemcode/core/base/errors";
-import type { ClientSession } from "@stemcode/core/client/session";
+import { fromPrompt, newMessageId } from "@stemcode/core/client/draft";
+import type { ClientSession, TurnResult as ClientResult } from "@stemcode/core/client/session";
 import type { SessionClient } from "@stemcode/core/client/session-client";
+import { parseCommand } from "@stemcode/core/protocol/parse-command";
+import type { Item } from "@stemcode/core/protocol/transcript-items";
 import type { ContentBlock, Session, Turn, TurnChanges, TurnResult, UndoOptions, UndoResult } from "./api.ts";
 import { SdkTurn } from "./turn.ts";
 
+function toBlocks(prompt: string | ContentBlock[]): ContentBlock[] {
+  if (typeof prompt === "string") return [{ type: "text", text: prompt }];
+  if (Array.isArray(prompt)) return prompt;
+  throw new StemError("usage", "A prompt is a string, or an array of content blocks.");
+}
+
 export class SdkSession implements Session {
-  /** The turn that gets the session's updates now. */
-  turn?: SdkTurn;
+  #prompted?: SdkTurn;
+  /** The steers that have no result yet. */
+  readonly #steers = new Map<string, { turn: SdkTurn; end(result: ClientResult): void }>();
   readonly #client: SessionClient;
   readonly #session: ClientSession;
   /** Settles when every prompt and undo so far has ended. */
@@ -21,18 +32,50 @@ export class SdkSession implements Session {
     return this.#session.id;
   }
 
+  /** The turn that gets the session's updates now. */
+  get turn(): SdkTurn | undefined {
+    return this.#steers.get(this.#session.watched?.id ?? "")?.turn ?? this.#prompted;
+  }
+
   prompt(prompt: string | ContentBlock[], { signal }: { signal?: AbortSignal } = {}): Turn {
-    if (typeof prompt !== "string" && !Array.isArray(prompt))
-      throw new StemError("usage", "A prompt is a string, or an array of content blocks.");
-    const blocks: ContentBlock[] = typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt;
+    const blocks = toBlocks(prompt);
     const turn: SdkTurn = new SdkTurn((stopped) =>
       this.#inOrder(() => {
-        this.turn = turn;
+        this.#prompted = turn;
         const stop = signal ? AbortSignal.any([signal, stopped]) : stopped;
-        return this.#run(blocks, stop).finally(() => (this.turn = undefined));
+        return this.#run(blocks, stop).finally(() => (this.#prompted = undefined));
       }),
     );
     return turn;
+  }
+
+  steer(prompt: string | ContentBlock[]): Turn {
+    const session = this.#session;
+    const draft = fromPrompt(toBlocks(prompt));
+    if (parseCommand(draft.text)) return this.prompt(prompt);
+    const id = newMessageId();
+    let end!: (result: ClientResult) => void;
+    const ended = new Promise<ClientResult>((resolve) => (end = resolve));
+    const turn = new SdkTurn(async (stopped) => {
+      stopped.addEventListener("abort", () => session.watched?.id === id && session.stop());
+      try {
+        // After a prompt that was sent in the same tick.
+        await Promise.resolve().then(() => session.steers.send(id, draft));
+        return this.#describe(await untilAborted(ended, this.#client.rpc.closed), session.transcript.items);
+      } finally {
+        this.#steers.delete(id);
+      }
+    });
+    this.#steers.set(id, { turn, end });
+    return turn;
+  }
+
+  /** Gives their result to the steers that the turn took, or that it came from. */
+  turnEnded(result: ClientResult): void {
+    const { items } = this.#session.transcript;
+    for (const [id, steer] of this.#steers)
+      if (id === result.turn.id || items.some((item) => item.type === "steer" && item.id === id))
+        steer.end(result);
   }
 
   async changes(): Promise<TurnChanges[]> {
@@ -69,8 +112,13 @@ export class SdkSession implements Session {
   async #run(prompt: ContentBlock[], signal: AbortSignal): Promise<TurnResult> {
     // A command such as `/new` leaves the session with another transcript.
     const { items } = this.#session.transcript;
-    const { turn, finished, stopReason, meta, error } = await this.#session.prompt(prompt, signal);
+    return this.#describe(await this.#session.prompt(prompt, signal), items);
+  }
+
+  #describe({ turn, finished, stopReason, meta, error }: ClientResult, items: Item[]): TurnResult {
     if (error) throw error;
+    const stopped = items.findLast(({ type, turnId }) => type === "stopped" && turnId === turn.id);
+    const reason = meta?.failure ?? (stopped?.type === "stopped" ? stopped.reason : undefined);
     const last = items.findLast(({ type, turnId }) => type === "message" && turnId === turn.id);
     const status = meta?.rejected
       ? "rejected"
@@ -83,7 +131,7 @@ export class SdkSession implements Session {
       turnId: turn.id,
       status,
       response: last?.type === "message" ? last.text.trim() : "",
-      failure: status === "failed" ? (meta?.failure ?? `The model stopped (${stopReason}).`) : undefined,
+      failure: status === "failed" ? (reason ?? `The model stopped (${stopReason}).`) : undefined,
       changedFiles: this.#session.changes.find(({ turnId }) => turnId === turn.id)?.files ?? [],
       metrics: turn.metrics,
     };

@@ -9,6 +9,8 @@ export function toTranscript(path: readonly Entry[]): TranscriptItem[] {
     switch (entry.type) {
       case "user":
         return [{ role: "user", text: promptText(entry) }];
+      case "note":
+        return entry.steer ? [{ role: "user", text: promptText(entry.steer) }] : [];
       case "command":
         return [
           { role: "user", text: entry.text },

@@ -13,6 +13,10 @@ export interface QueuedMessage {
   interactive?: boolean;
   started?: boolean;
   cancelled?: boolean;
+  /** The start of its text, if it is a steer, which the running turn may take. */
+  steer?: string;
+  /** The running turn is logging this steer, so it cannot be taken back. */
+  claimed?: boolean;
 }
 
 export interface LocalExecutor {
@@ -81,6 +85,11 @@ export interface SessionState {
 export function newState(execution: Execution, repository?: string): SessionState {
   const lists = { queue: [], recent: [], relays: [], waits: [], handovers: [] };
   return { title: "", execution, repository, ...lists, settled: { entry: null, event: 0 } };
+}
+
+/** The steers behind the running turn. */
+export function listSteers({ queue }: SessionState): QueuedMessage[] {
+  return queue.slice(1).filter(({ steer, cancelled }) => steer !== undefined && !cancelled);
 }
 
 /** The requests that have gone out to this executor, and that it has yet to answer. */

@@ -4,6 +4,9 @@ import type { Draft, SessionRecord } from "./store/store.ts";
 
 export function summarize({ key, user, createdAt, updatedAt, state }: SessionRecord): SessionSummary {
   const { title, execution, repository, local } = state;
+  const steers = state.queue.flatMap(({ turnId: id, steer: text, started, cancelled }) =>
+    text === undefined || started || cancelled ? [] : { id, text },
+  );
   return {
     key,
     title,
@@ -12,6 +15,7 @@ export function summarize({ key, user, createdAt, updatedAt, state }: SessionRec
     repository,
     status: state.queue.length > 0 ? "running" : "idle",
     executor: local && { user: local.user, root: local.root, connected: local.connection !== undefined },
+    ...(steers.length > 0 && { steers }),
     hasPatch: state.hasClone === true,
     createdAt,
     updatedAt,

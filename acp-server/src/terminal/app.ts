@@ -1,8 +1,9 @@
 // The terminal UI: what is on the screen, and what each key does.
 import { messageOf } from "@stemcode/core/base/errors";
+import type { CommandAnswer } from "@stemcode/core/client/prompt-queue";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
-import { isActive, isSilent } from "@stemcode/core/protocol/transcript-items";
+import { isActive, isSilent, type ItemContent } from "@stemcode/core/protocol/transcript-items";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";
 import { askApproval } from "./dialogs/approval.ts";
@@ -13,7 +14,16 @@ import { findLocalCommand, LOCAL_COMMANDS, withKeys } from "./local-commands.ts"
 import type { Layout } from "./render/call.ts";
 import type * as Render from "./render/index.ts";
 import { type Output, Screen } from "./screen.ts";
-import { greet, renderActivity, renderFooter, renderQueue, SPINNER_MS, spin } from "./status.ts";
+import {
+  describeDraft,
+  greet,
+  renderActivity,
+  renderFooter,
+  renderQueue,
+  renderSteers,
+  SPINNER_MS,
+  spin,
+} from "./status.ts";
 import { clean, cyan, dim, red, wrap } from "./text.ts";
 import type { FullScreenUi } from "./ui-types.ts";
 import type { Dictation } from "./voice/dictation.ts";
@@ -52,6 +62,7 @@ export class App implements FullScreenUi {
       offerDraft: (text) => this.composer.prepend(text),
       opened: (turnId) => this.#startFeed(turnId),
       answered: (text) => withKeys(text, chat),
+      commandAnswered: (answer) => this.#printAnswer(answer),
       disconnected: (reason) => events.fail(reason),
     }));
     this.composer = new Composer(screen, {
@@ -81,7 +92,7 @@ export class App implements FullScreenUi {
   submit(text: string): void {
     const local = findLocalCommand(text);
     if (local) this.#attempt(() => local(this));
-    else this.chat.queue.send(text);
+    else this.chat.queue.submit({ text, attachments: [] });
   }
 
   /** Prints rows of the terminal's own, after whatever the conversation has finished. */
@@ -149,7 +160,8 @@ export class App implements FullScreenUi {
   #handleShortcut(key: string): boolean {
     const { chat } = this;
     if (isKey(key, "f2")) chat.queue.send("/models");
-    else if (isKey(key, "f4")) this.#dropQueued();
+    else if (isKey(key, "f4")) this.#attempt(() => this.#takeBack());
+    else if (isKey(key, "ctrl+t")) this.#sendAfterTurn();
     else if (isKey(key, "f7"))
       this.#attempt(async () => (await import("./git/sidebar.ts")).openSidebar(this));
     else if (isKey(key, "ctrl+r")) this.#attempt(() => this.dictate({ setup: false }));
@@ -169,7 +181,31 @@ export class App implements FullScreenUi {
     if (next) void session?.configure(id, next);
   }
 
-  #dropQueued(): void {
+  /** The draft, or without one the newest steer. */
+  #sendAfterTurn(): void {
+    const { chat, composer } = this;
+    const text = composer.text.trim();
+    const steer = chat.steers.at(-1);
+    if (!text) return void (steer && chat.queue.postpone(steer.id));
+    composer.clear();
+    if (findLocalCommand(text)) this.submit(text);
+    else chat.queue.send(text);
+  }
+
+  #printAnswer({ text, message }: CommandAnswer): void {
+    const { layout } = this;
+    const rows = (item: ItemContent) => this.#render?.renderItem({ ...item, index: 0 }, layout) ?? [];
+    this.print([
+      ...rows({ type: "user", content: [{ type: "text", text }] }),
+      "",
+      ...rows({ type: "message", text: message }),
+    ]);
+  }
+
+  /** The newest steer returns to the draft. With none, the newest queued message is dropped. */
+  async #takeBack(): Promise<void> {
+    const steer = this.chat.steers.at(-1);
+    if (steer) return this.composer.prepend((await this.chat.queue.takeBack(steer.id))?.text ?? "");
     const newest = this.chat.queue.items.at(-1);
     if (newest) this.chat.queue.remove(newest);
     this.composer.remember(newest?.text ?? "");
@@ -236,11 +272,12 @@ export class App implements FullScreenUi {
       return ["", ...dialogs.render(width, height - 1 - shown.length), ...shown];
     }
 
-    const draft = composer.render(
-      width,
-      chat.turn ? "Queue a message" : "Ask for a change, or / for commands",
-    );
-    const status = [...activity, ...(chat.session?.ready ? renderQueue(chat.queued) : [])];
+    const draft = composer.render(width, describeDraft(chat));
+    const status = [
+      ...activity,
+      ...renderSteers(chat),
+      ...(chat.session?.ready ? renderQueue(chat.queued) : []),
+    ];
     const under = this.#askedToLeave
       ? [dim("  Press it again to leave. Only /exit commits.")]
       : (composer.renderHelp(width, height - draft.length - status.length - 1) ?? [

@@ -2,10 +2,11 @@
 import type { AgentApp, Stream } from "@agentclientprotocol/sdk";
 import { untilAborted } from "@stemcode/core/base/abort";
 import { fromPrompt } from "@stemcode/core/client/draft";
-import { PromptQueue } from "@stemcode/core/client/prompt-queue";
+import { type CommandAnswer, PromptQueue } from "@stemcode/core/client/prompt-queue";
 import type { ClientSession, Turn, TurnResult } from "@stemcode/core/client/session";
 import type { SessionClient } from "@stemcode/core/client/session-client";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
+import type { WaitingSteer } from "@stemcode/core/protocol/meta";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { Transcript } from "@stemcode/core/protocol/transcript";
 import { describeChanges } from "./turn-changes.ts";
@@ -33,6 +34,7 @@ export interface ChatView {
   opened(turnId?: string): void;
   /** The prompt with this text has had its answer. */
   answered(text: string): void;
+  commandAnswered?(this: void, answer: CommandAnswer): void;
   disconnected(reason: unknown): void;
 }
 
@@ -60,6 +62,7 @@ export class Chat {
     this.#view = view;
     this.queue = new PromptQueue({
       changed: view.changed,
+      commandAnswered: view.commandAnswered,
       draftReturned: ({ text }) => view.offerDraft(text),
       // What was queued assumed that the turn before it would do its job.
       queuePaused: () => {
@@ -79,6 +82,10 @@ export class Chat {
 
   get queued(): string[] {
     return this.queue.items.map(({ text }) => text);
+  }
+
+  get steers(): WaitingSteer[] {
+    return this.session?.steers.waiting ?? [];
   }
 
   get turn(): Turn | undefined {
@@ -151,8 +158,8 @@ export class Chat {
   }
 
   #turnStarted({ transcript }: ClientSession, { id, prompt, user }: Turn): void {
-    if (user !== undefined)
-      return void transcript.add({ type: "notice", notice: { severity: "info", title: `Sent by ${user}` } });
+    if (user) transcript.add({ type: "notice", notice: { severity: "info", title: `Sent by ${user}` } });
+    if (user !== undefined) return;
     this.ownTurns.add(id);
     this.#commandChunks = parseCommand(fromPrompt(prompt).text) && 0;
   }

@@ -43,7 +43,8 @@ export const LOCAL_COMMANDS: LocalCommand[] = [
 ];
 
 const KEYS = {
-  Enter: "Send, or queue while busy. `Shift+Enter` or `Ctrl+J` starts a new line",
+  Enter: "Send, or steer the running turn. `Shift+Enter` or `Ctrl+J` starts a new line",
+  "Ctrl+T": "Send after the running turn",
   Esc: "Interrupt. Again abandons a turn that will not stop",
   Tab: "Complete a path. `Up` and `Down` go through history",
   "Shift+Tab": "Next profile",
@@ -52,7 +53,7 @@ const KEYS = {
   "Ctrl+R": "Dictate",
   F8: "Next permission mode: ask, edits, auto",
   F2: "Pick a model",
-  F4: "Drop the newest queued message",
+  F4: "Take back the newest message that waits",
   F7: "Git sidebar",
   "Ctrl+D": "Leave without committing",
 };

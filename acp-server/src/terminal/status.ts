@@ -1,6 +1,6 @@
 // The rows around the draft: what is going on, what is queued, and the footer.
 import { homedir } from "node:os";
-import { formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
+import { countOf, formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
 import { VERSION } from "@stemcode/core/base/version";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
 import type { Chat } from "./chat.ts";
@@ -24,10 +24,21 @@ export function formatElapsed(since: number): string {
   return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
 }
 
-export function renderActivity({ turn }: Chat): string[] {
+export function renderActivity({ turn, steers }: Chat): string[] {
   if (!turn) return [];
-  const [state, hint] = turn.stopping ? ["Stopping", "Esc again abandons it"] : ["Working", "Esc interrupts"];
+  const [state, hint] = turn.stopping
+    ? ["Stopping", "Esc again abandons it"]
+    : ["Working", steers.length > 0 ? "Esc interrupts and sends it now" : "Esc interrupts"];
   return [`${spin()} ${state} ${dim(`${formatElapsed(turn.startedAt)} · ${hint}`)}`];
+}
+
+export function renderSteers({ steers }: Chat): string[] {
+  return steers.slice(-QUEUED_ROWS).map(({ text }) => `  ${cyan("after this step:")} ${oneLine(text)}`);
+}
+
+export function describeDraft({ turn, session }: Chat): string {
+  if (session?.canSteer) return "Steer this turn · Ctrl+T sends after it";
+  return turn ? "Queue a message" : "Ask for a change, or / for commands";
 }
 
 export function renderQueue(queue: string[]): string[] {
@@ -41,11 +52,13 @@ export function renderFooter(chat: Chat, width: number): string {
   const percent = usage?.size ? Math.round((100 * usage.used) / usage.size) : undefined;
   const profile = chat.session?.option("mode")?.currentValue;
   const mode = chat.session?.option(PERMISSIONS_OPTION)?.currentValue;
+  const jobs = chat.session?.jobs ?? [];
   const facts = [
     mode && (mode === "ask" ? dim : yellow)(`${oneLine(mode)} mode`),
     chat.session && dim(oneLine(chat.session.option("model")?.currentValue ?? "no model")),
     profile && (profile === "build" ? dim : yellow)(oneLine(profile)),
     chat.queued.length > 0 && dim(`${chat.queued.length} queued`),
+    jobs.length > 0 && cyan(countOf(jobs.length, "background job")),
     usage &&
       percent !== undefined &&
       (percent >= 80 ? yellow : dim)(`${percent}% of ${formatTokens(usage.size)}`),
@@ -53,9 +66,11 @@ export function renderFooter(chat: Chat, width: number): string {
   ];
   const left = `  ${facts.filter(Boolean).join(dim(" · "))}`;
   const hints =
-    chat.queued.length > 0
-      ? ["F4 drops the last"]
-      : [`/help${mode ? " · F8 mode" : ""} · F2 model · F7 git`, "/help · F2 model · F7 git", "/help"];
+    chat.steers.length > 0
+      ? ["F4 takes it back · Ctrl+T after this turn", "F4 takes it back"]
+      : chat.queued.length > 0
+        ? ["F4 drops the last"]
+        : [`/help${mode ? " · F8 mode" : ""} · F2 model · F7 git`, "/help · F2 model · F7 git", "/help"];
   const hint = hints.find((text) => widthOf(left) + text.length + 2 <= width);
   return hint ? left + " ".repeat(width - widthOf(left) - hint.length) + dim(hint) : left;
 }

@@ -56,7 +56,7 @@ describe("a connected terminal", () => {
     await (await server.signIn("colleague")).send(key, "Asked in the browser");
     await ui.answer(/Asked in the browser[^]*Sent by colleague[^]*List/, "y");
     await ui.shows(/Working/);
-    await ui.send("Mine");
+    await ui.queue("Mine");
     await ui.shows(/queued 1: Mine/);
     slow.release();
     await ui.shows(new RegExp(`for the browser[^]*Mine[^]*for the terminal[^]*${IDLE.source}`));

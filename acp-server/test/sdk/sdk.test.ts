@@ -23,6 +23,31 @@ const tool = (name: string, run: Sdk.Tool["run"], rest: Partial<Sdk.Tool> = {}):
 });
 
 describe("the SDK", () => {
+  it("steers a running turn, and gives a steer that came too late a turn of its own", async () => {
+    const world = await createWorld({ files: { "a.txt": "one\n" } });
+    const session = await (await start(world)).openSession();
+    let late!: Sdk.Turn;
+    let joined!: Sdk.Turn;
+    world.provider.reply(
+      edit("a.txt", "one", "two"),
+      say("Left."),
+      edit("a.txt", "one", "three"),
+      say("Edited."),
+    );
+    const turn = session.prompt("Edit");
+    for await (const event of turn) {
+      if (event.type === "approval") {
+        joined = session.steer("Leave it");
+        await joined.result();
+        late = session.steer("Now three");
+      }
+    }
+    assert.deepEqual(await joined.result(), await turn.result());
+    for await (const event of late) if (event.type === "approval") event.allow();
+    const { response, changedFiles } = await late.result();
+    assert.deepEqual([response, changedFiles.length, world.read("a.txt")], ["Edited.", 1, "three\n"]);
+  });
+
   it("runs sessions side by side, each with its own approvals, order of prompts and changes", async () => {
     const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
     const agent = await start(world);

@@ -161,6 +161,8 @@ export async function startProvider() {
     routes,
     /** Adds replies to the script. Each must be used by the end of the test. */
     reply: (...steps: Scripted[]) => void script.push(...steps),
+    /** Drops the replies that are left. */
+    forget: () => void script.splice(0),
     /** The tool results in the latest request. */
     results: (): string[] =>
       requests

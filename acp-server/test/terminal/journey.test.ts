@@ -65,8 +65,8 @@ describe("a new user in the terminal", () => {
       fault: "hang",
     });
     await ui.send("fix the failing test");
-    await ui.shows(/Working[^]*Queue a message/);
-    await ui.send("then tidy up");
+    await ui.shows(/Working[^]*Steer this turn/);
+    await ui.queue("then tidy up");
     await ui.shows(/queued 1: then tidy up[^]*1 queued/);
     proposal.release();
     await ui.answer(/15 - .*slot\.end\)\)\n +15 \+ .*max\(last\.end/, "y");

@@ -111,8 +111,8 @@ describe("the terminal UI", () => {
     await ui.send("first");
     await ui.shows(/Thinking hard/);
     for (const [index, word] of ["second", "third"].entries()) {
-      await ui.shows(/Queue a message/);
-      await ui.send(word);
+      await ui.shows(/Steer this turn/);
+      await ui.queue(word);
       await ui.shows(new RegExp(`${index + 1} queued`));
     }
     ui.keys("F4");

@@ -49,8 +49,8 @@ describe("the git sidebar", () => {
     const proposal = held({ text: "Proposing.", ...edit("a.txt", "one", "two") });
     world.provider.reply(proposal.step, say("Done."), say("Also done."));
     await ui.send("go");
-    await ui.shows(/Queue a message/);
-    await ui.send("then this");
+    await ui.shows(/Steer this turn/);
+    await ui.queue("then this");
     await ui.shows(/1 queued/);
     ui.keys("F7");
     await ui.shows(after(/Queued work.*\n.*running: go.*\n.*1\. then this/));

@@ -36,6 +36,11 @@ export function openUi(
       await ui.write(text);
       keys("Enter");
     },
+    /** Sends it for after the running turn. */
+    async queue(text: string) {
+      await ui.write(text);
+      keys("C-t");
+    },
     /** Answers the question whose title matches. */
     async answer(title: RegExp, ...pressed: string[]) {
       await shows(new RegExp(`${title.source}[^]*(${ARMED.source})`));

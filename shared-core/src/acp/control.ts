@@ -1,7 +1,7 @@
 // A session's settings and choices: what commands and requests can see and change, and how subscribers hear of it.
 import { listProfiles } from "../agent/profiles.ts";
-import type { AgentSession } from "../agent/session.ts";
 import { StemError } from "../base/errors.ts";
+import { type AgentSession, logPendingNotes } from "../agent/session.ts";
 import type { SessionControl } from "../commands/command.ts";
 import type { Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
@@ -23,6 +23,8 @@ export interface Control extends SessionControl {
   redactAll<T>(value: T): T;
   describe(): ReturnType<typeof describeSelections>;
   setOption(id: string, value: string | boolean): Promise<void>;
+  /** Tells the model what the user did. During a turn, that waits for the next step. */
+  tellModel(note: string | undefined): Promise<void>;
   /** Waits its turn in the queue. */
   commit(request: CommitRequest, signal: AbortSignal): Promise<void>;
   /** Tells StemCode's own clients what there is to review. */
@@ -32,7 +34,7 @@ export interface Control extends SessionControl {
 }
 
 export async function openControl(
-  setup: SessionSetup,
+  setup: SessionSetup & Pick<AgentSession, "steers">,
   subscribers: Subscribers,
   emit: AgentSession["emit"],
 ): Promise<Control> {
@@ -115,6 +117,10 @@ export async function openControl(
         additions = await executor.listAdditions({});
       });
       if (JSON.stringify(additions.commands) !== commands) await announceCommands();
+    },
+    async tellModel(note) {
+      if (note) session.pendingNotes.push(note);
+      if (!control.queue.has()) await logPendingNotes(session);
     },
     async commit(request, signal) {
       const commit = async (stop: AbortSignal) =>

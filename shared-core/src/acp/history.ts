@@ -9,7 +9,8 @@ export async function readHistory(store: SessionStore, cwd: string): Promise<str
   for (const { id } of await store.list({ cwd, limit: MOST.sessions })) {
     if (prompts.size >= MOST.prompts) break;
     for (const entry of (await store.read(id)).entries.toReversed()) {
-      if (entry.type === "user") prompts.add(promptText(entry));
+      if (entry.type === "note" && entry.steer) prompts.add(promptText(entry.steer));
+      else if (entry.type === "user") prompts.add(promptText(entry));
       if (entry.type === "command") prompts.add(entry.text);
     }
   }

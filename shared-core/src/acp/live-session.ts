@@ -1,9 +1,25 @@
-import { usageUpdates } from "../agent/updates.ts";
-import type { BackendSession } from "../protocol/agent/backend.ts";
+import type { ContentBlock, PromptResponse } from "@agentclientprotocol/sdk";
+import { logPendingNotes } from "../agent/session.ts";
+import { chunkUpdate, usageUpdates } from "../agent/updates.ts";
+import type { BackendSession, Prompt } from "../protocol/agent/backend.ts";
+import { acceptSteer } from "../protocol/agent/steer.ts";
 import { type Subscriber, Subscribers } from "../protocol/agent/subscribers.ts";
-import { type ClientMeta, metaOf, type SessionMeta, withMeta } from "../protocol/meta.ts";
+import { isImmediate } from "../protocol/immediate-commands.ts";
+import {
+  type ClientMeta,
+  metaOf,
+  type PromptMeta,
+  type SessionMeta,
+  STEERS_NOTIFICATION,
+  type WaitingSteer,
+  withMeta,
+} from "../protocol/meta.ts";
+import { leadingText } from "../protocol/parse-command.ts";
+import { previewOf } from "../protocol/transcript-items.ts";
+import { findSteer } from "../session/messages.ts";
 import { type Control, openControl } from "./control.ts";
-import { answerPrompt } from "./prompt.ts";
+import { LocalSteers } from "./local-steers.ts";
+import { answerAtOnce, answerPrompt } from "./prompt.ts";
 import { Replay } from "./replay.ts";
 import { REQUESTS } from "./requests.ts";
 import type { SessionSetup } from "./wiring.ts";
@@ -17,13 +33,49 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
   const { conversation, params } = setup;
   const subscribers = new Subscribers(opener);
   const replay = new Replay();
-  const control = await openControl(setup, subscribers, (update) => {
+  const steers = new LocalSteers();
+  const control = await openControl({ steers, ...setup }, subscribers, (update) => {
     replay.note(update);
     subscribers.send(update);
   });
   const { queue } = control;
+  steers.watch(() => {
+    const waiting = [...steers.waiting].map(([id, { prompt }]): WaitingSteer => ({
+      id,
+      text: previewOf(control.redactAll(prompt)),
+    }));
+    subscribers.state(STEERS_NOTIFICATION, { waiting });
+  });
 
-  return {
+  async function enqueue(
+    prompt: Omit<Prompt, "sender"> & Partial<Prompt>,
+    signal: AbortSignal,
+  ): Promise<PromptResponse> {
+    const run = async (stop: AbortSignal) => {
+      subscribers.beginTurn(prompt, () => control.redactAll(prompt.prompt));
+      steers.forget(prompt.turnId);
+      const ending = await answerPrompt(control, prompt, stop).then(
+        (response) => ({ response }),
+        (error: unknown) => ({ error }),
+      );
+      await control.announceChanges().catch(() => {});
+      await logPendingNotes(control.session).catch(() => {});
+      replay.endTurn();
+      subscribers.endTurn(ending);
+      if ("error" in ending) throw ending.error;
+      return ending.response;
+    };
+    return (await queue.run(run, signal, prompt.turnId)) ?? { stopReason: "cancelled" };
+  }
+
+  function enqueueSteer(turnId: string, prompt: ContentBlock[]): void {
+    // If it becomes a turn, subscribers are told how that ends.
+    void enqueue({ turnId, prompt }, steers.add(turnId, prompt))
+      .catch(() => {})
+      .then(() => steers.forget(turnId));
+  }
+
+  const live: LiveSession = {
     id: conversation.id,
     params,
     subscribers,
@@ -44,26 +96,25 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
     hasTurn(turnId) {
       if (queue.has(turnId)) return true;
       if (turnId === undefined) return conversation.last("user") !== undefined;
+      if (findSteer(conversation.entries, turnId)) return true;
       return conversation.entries.some((entry) => "turnId" in entry && entry.turnId === turnId);
     },
     // A prompt with the id of an unfinished turn continues that turn, which is how a server's replica takes over.
     async prompt(prompt, signal) {
-      const run = async (stop: AbortSignal) => {
-        subscribers.beginTurn(prompt, () => control.redactAll(prompt.prompt));
-        const ending = await answerPrompt(control, prompt, stop).then(
-          (response) => ({ response }),
-          (error: unknown) => ({ error }),
-        );
-        await control.announceChanges().catch(() => {});
-        replay.endTurn();
-        subscribers.endTurn(ending);
-        if ("error" in ending) throw ending.error;
-        return ending.response;
-      };
-      return (await queue.run(run, signal, prompt.turnId)) ?? { stopReason: "cancelled" };
+      const { turnId, sender } = prompt;
+      const text = leadingText(prompt.prompt);
+      if (!queue.has() || !isImmediate(text)) return enqueue(prompt, signal);
+      const { message, failed } = await answerAtOnce(control, text, signal);
+      await sender.send(chunkUpdate(turnId, { type: "text", text: message }));
+      const meta: PromptMeta = { type: "command", turnId, failure: failed ? message : undefined };
+      return { stopReason: "end_turn", ...withMeta(meta) };
     },
     cancel: () => queue.stopRunning(),
-    request: (method, given, signal) => REQUESTS[method](control, given, signal),
+    request: (method, given, signal) =>
+      REQUESTS[method](control, given, signal, {
+        add: (steer, stop) => acceptSteer(live, steer, stop, enqueueSteer),
+        withdraw: (id) => steers.withdraw(id),
+      }),
     async recordCommand({ turnId, ...typed }) {
       // In the middle of a turn it would come between a call and its result.
       if (!queue.has()) await conversation.append({ type: "command", turnId, ...control.redactAll(typed) });
@@ -74,4 +125,5 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
       await control.session.executor.close().finally(() => conversation.close());
     },
   };
+  return live;
 }

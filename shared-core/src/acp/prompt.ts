@@ -2,7 +2,8 @@ import type { ContentBlock, PromptResponse } from "@agentclientprotocol/sdk";
 import { runTurn } from "../agent/turn.ts";
 import { chunkUpdate, progressUpdate } from "../agent/updates.ts";
 import type { AgentCommandResult, SessionControl } from "../commands/command.ts";
-import { parseCommand } from "../protocol/parse-command.ts";
+import { isImmediate } from "../protocol/immediate-commands.ts";
+import { leadingText, parseCommand } from "../protocol/parse-command.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../protocol/executor.ts";
 import { type PromptMeta, withMeta } from "../protocol/meta.ts";
@@ -10,6 +11,7 @@ import { USER_COMMAND } from "../protocol/transcript-items.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { newEntryId } from "../session/conversation.ts";
 import type { Prompt } from "../protocol/agent/backend.ts";
+import type { Control } from "./control.ts";
 
 /** A `!command` that takes a while shows as a call with its latest output, until the answer has all of it. */
 async function runInWorkspace(
@@ -90,6 +92,21 @@ async function answerCommand(
   return { stopReason: "end_turn", ...withMeta(meta) };
 }
 
+/** Runs a command beside the running turn. It is not logged, since it would come between a call and its result. */
+export async function answerAtOnce(
+  control: Control,
+  text: string,
+  signal: AbortSignal,
+): Promise<{ message: string; failed?: boolean }> {
+  const command = parseCommand(text);
+  if (!command || !isImmediate(text))
+    throw new StemError("usage", "Only a command that shows or changes settings can run during a turn.");
+  const { message, failed, modelNote } = await runCommand(control, command, signal);
+  await control.tellModel(modelNote);
+  await control.reload();
+  return { message: makeVisible(control.redact(message)), failed };
+}
+
 async function answerTurn(
   live: SessionControl,
   turnId: string,
@@ -122,11 +139,11 @@ function hasInlineMention(text: string, rest: ContentBlock[]): boolean {
 /** Answers a prompt: a slash command, a `!command`, or a turn of the agent. */
 export async function answerPrompt(
   live: SessionControl,
-  { turnId, prompt }: Prompt,
+  { turnId, prompt }: Omit<Prompt, "sender">,
   signal: AbortSignal,
 ): Promise<PromptResponse> {
-  const [first, ...attached] = prompt;
-  const text = first?.type === "text" ? first.text : "";
+  const attached = prompt.slice(1);
+  const text = leadingText(prompt);
   const command = parseCommand(text);
   try {
     // Edits to the settings, and a provider set up elsewhere, take hold without a restart.

@@ -1,6 +1,17 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { suggestSubagents } from "../agent/subagents/team.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import type { Control } from "./control.ts";
+import { answerAtOnce } from "./prompt.ts";
+
+interface SteerRequests {
+  add(
+    this: void,
+    params: SessionParams<"_stemcode/steer">,
+    signal: AbortSignal,
+  ): Promise<SessionResults["_stemcode/steer"]>;
+  withdraw(this: void, id: string): ContentBlock[] | undefined;
+}
 
 /** The answers to every request but a prompt. They come at once, also while a turn runs. */
 export const REQUESTS: {
@@ -8,6 +19,7 @@ export const REQUESTS: {
     control: Control,
     params: SessionParams<Method>,
     signal: AbortSignal,
+    steering: SteerRequests,
   ) => Promise<SessionResults[Method]>;
 } = {
   "session/set_mode": (control, { modeId }) => control.setOption("mode", modeId).then(() => ({})),
@@ -17,10 +29,13 @@ export const REQUESTS: {
   "_stemcode/changes/read": ({ session }, params) => session.executor.readChange(params),
   async "_stemcode/changes/decide"(control, decision) {
     const { modelNote, ...outcome } = await control.session.executor.decideChange(decision);
-    if (modelNote) await control.session.conversation.append({ type: "note", text: modelNote });
+    await control.tellModel(modelNote);
     await control.announceChanges();
     return outcome;
   },
+  "_stemcode/steer": (_control, params, signal, { add }) => add(params, signal),
+  "_stemcode/steer/withdraw": async (_control, { id }, _signal, { withdraw }) => ({ prompt: withdraw(id) }),
+  "_stemcode/command": (control, { text }, signal) => answerAtOnce(control, text, signal),
   "_stemcode/mentions": async (control, params, signal) => ({
     files: await control.session.executor.findFiles(params, signal),
     agents: suggestSubagents(control.additions().profiles, params.query),

@@ -1,4 +1,5 @@
 import type { AgentSession } from "../agent/session.ts";
+import type { SteerInbox } from "../agent/steering.ts";
 import type { HostRules } from "../commands/host.ts";
 import type { SettingFlags } from "../config/load-settings.ts";
 import type { Frontend } from "../protocol/frontend.ts";
@@ -24,13 +25,15 @@ export interface SessionSetup extends AgentOptions {
   /** The folder, on this machine, whose budget applies. */
   root: string;
   conversation: Conversation;
+  /** A server keeps them in its store. Without this, they wait in memory. */
+  steers?: SteerInbox;
   /** `frontend` reaches the session's subscribers. */
   openWorkplace(frontend: Frontend): Workplace | Promise<Workplace>;
 }
 
 /** Joins a conversation to its workplace and its models, as the loop takes them. */
 export function wireSession(
-  { home, env, flags, root, conversation }: SessionSetup,
+  { home, env, flags, root, conversation, steers }: SessionSetup & { steers: SteerInbox },
   workplace: Workplace,
   chooseProvider: () => ActiveProvider,
   emit: AgentSession["emit"],
@@ -45,6 +48,8 @@ export function wireSession(
   return {
     conversation,
     executor,
+    steers,
+    pendingNotes: [],
     hasMoved: workplace.hasMoved,
     permissions: workplace.permissions,
     frontend: {

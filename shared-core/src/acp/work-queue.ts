@@ -29,7 +29,7 @@ export class WorkQueue {
       isFirst
         ? task(signal)
         : untilAborted(earlier, signal).then(
-            () => task(signal),
+            () => (signal.aborted ? undefined : task(signal)),
             () => undefined,
           )
     ).finally(() => this.#works.splice(this.#works.indexOf(work), 1));

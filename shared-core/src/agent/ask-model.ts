@@ -19,6 +19,7 @@ export interface Step {
 const MOST_REFUSALS = 3;
 const CUT_OFF =
   "Not run: this call was cut off by your output limit. Send it again in smaller parts, such as a short file_write and then insert_content.";
+const REFUSED = "Not run: the reply that held this call ended in a refusal.";
 
 function readCall(call: ToolCall, cutOff: boolean): ReadCall {
   // Strict servers reject a history that holds broken JSON, so a faulty call is stored without its arguments.
@@ -98,7 +99,11 @@ export async function askModel(run: Run): Promise<Step> {
   const { conversation } = run;
   const { id, reply } = await streamWithinWindow(run);
   const cutAt = reply.finish === "stop" ? -1 : reply.calls.length - 1;
-  const calls = makeIdsUnique(run, reply.calls).map((call, index) => readCall(call, index === cutAt));
+  const calls = makeIdsUnique(run, reply.calls).map((call, index) =>
+    reply.finish === "refusal"
+      ? { ...call, arguments: "{}", fault: REFUSED }
+      : readCall(call, index === cutAt),
+  );
   const stored = calls.map((call) => ({ id: call.id, name: call.name, arguments: call.arguments }));
   await conversation.append({ type: "assistant", ...reply, calls: stored }, id);
   usageUpdates(conversation).forEach(run.emit);

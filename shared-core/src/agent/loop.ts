@@ -1,13 +1,13 @@
 import type { StopReason } from "@agentclientprotocol/sdk";
 import type { Reply } from "../session/entries.ts";
 import { askModel, type Step } from "./ask-model.ts";
+import { describeCycle, Repetition } from "./repetition.ts";
 import type { Run } from "./run.ts";
 import { runCalls } from "./run-calls.ts";
 
-const WARN_AT_REPEATS = 3;
-const STOP_AT_REPEATS = 10;
-const REPEAT_WARNING =
-  "You have made the same call three times with the same result. Try something else, or stop and say what blocks you.";
+const WARN_AT_ROUNDS = 3;
+const STOP_AT_STEPS = 10;
+const NO_STEER = "The user has no message for you after all. Make the calls that were held back again.";
 
 export interface Outcome {
   stopReason: StopReason;
@@ -39,27 +39,33 @@ function conclude({ finish, text }: Reply): Outcome {
 
 /** Asks the model and runs its calls until it has answered. It can start from a step that another process began. */
 export async function runLoop(run: Run, unfinished?: Step): Promise<Outcome> {
-  let previous = "";
-  let repeats = 0;
+  let repetition = new Repetition();
+  let held = false;
   while (!run.signal.aborted) {
-    if (!unfinished) await run.catchUp?.();
+    if (!unfinished) {
+      await run.catchUp?.();
+      if (await run.steering.deliver(run)) repetition = new Repetition();
+      else if (held) await run.conversation.append({ type: "note", text: NO_STEER });
+      if (run.signal.aborted) break;
+    }
     const { reply, calls } = unfinished ?? (await askModel(run));
     unfinished = undefined;
     if (reply.calls.length === 0) return conclude(reply);
+    const step = await runCalls(run, calls);
+    if (reply.finish === "refusal") return conclude(reply);
 
     run.metrics.toolRoundCount++;
-    const { results, rejected } = await runCalls(run, calls);
-    if (rejected && !run.signal.aborted) return { stopReason: "end_turn", rejected };
-
-    const step = JSON.stringify([
+    if (step.rejected && !run.signal.aborted) return { stopReason: "end_turn", rejected: true };
+    held = step.held;
+    const cycle = repetition.add([
       calls.map((call) => [call.name, call.arguments]),
-      results.map(({ content }) => content),
+      step.results.map(({ content }) => content),
     ]);
-    repeats = step === previous ? repeats + 1 : 1;
-    previous = step;
-    if (repeats === WARN_AT_REPEATS) await run.conversation.append({ type: "note", text: REPEAT_WARNING });
-    if (repeats === STOP_AT_REPEATS) {
-      const failure = `Stopped: the model made the same call ${repeats} times with the same result. Give it a hint, or use another model.`;
+    if (cycle?.rounds === WARN_AT_ROUNDS) {
+      const text = `You have ${describeCycle(cycle)}. Try something else, or stop and say what blocks you.`;
+      await run.conversation.append({ type: "note", text });
+    } else if (cycle && cycle.rounds > WARN_AT_ROUNDS && cycle.rounds * cycle.length >= STOP_AT_STEPS) {
+      const failure = `Stopped: the model ${describeCycle(cycle)}. Give it a hint, or use another model.`;
       return { stopReason: "max_turn_requests", failure };
     }
   }

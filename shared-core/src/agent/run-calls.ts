@@ -1,12 +1,12 @@
 import { excerptDiff } from "../protocol/diff-excerpt.ts";
 import { messageOf } from "../base/errors.ts";
-import type { CallStatus, Instructions } from "../protocol/executor.ts";
+import type { CallRequest, CallStatus, CallView, Instructions } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { boundTokens, estimateParts } from "../protocol/tokens.ts";
 import { parseArguments } from "../protocol/tool-schema.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { ResultBody } from "../session/entries.ts";
-import { textOf, textPart } from "../session/messages.ts";
+import { textOf, textPart, viewOfCall } from "../session/messages.ts";
 import type { ReadCall } from "./ask-model.ts";
 import { tellInstructions } from "./briefing.ts";
 import { budgetResults } from "./compaction/measure.ts";
@@ -16,16 +16,52 @@ import { callUpdate, progressUpdate, resultUpdates } from "./updates.ts";
 
 /** Enough for an error, or for how to ask for a smaller part. */
 const LEAST_RESULT_TOKENS = 120;
+const HELD =
+  "Not run: the user sent a message first. Read it, and make this call again only if it is still right.";
+const HELD_SHOWN = "Held back, so that the agent reads your message first.";
+
+/** With `held`, a steer kept the call from starting. */
+type CallOutcome = LoopResult & { held?: boolean };
+
+function holdBack(view: CallView): CallOutcome {
+  const shown = { ...view, content: [markdownContent(HELD_SHOWN)] };
+  return { status: "not_started", content: textPart(HELD), view: shown, held: true };
+}
+
+/** Only the executor knows whether a call has started, so it is asked to drop one that still waits for approval. */
+async function callExecutor(run: Run, request: CallRequest): Promise<CallOutcome> {
+  const { executor, steering, agentId, signal } = run;
+  const holds: Promise<unknown>[] = [];
+  const watch = () => steering.onUnread(() => holds.push(executor.holdCalls({ agentId })));
+  let stopWatching = () => {};
+  const calling = executor.call(request, signal, (progress) => {
+    run.emit(progressUpdate(request.callId, progress));
+    stopWatching();
+    // An earlier hold may have reached a remote executor before the call did.
+    if (progress.type === "prepared") stopWatching = watch();
+  });
+  stopWatching = watch();
+  const result = await calling.finally(() => stopWatching());
+  // None may arrive late, and hit a call of the next step.
+  await Promise.all(holds);
+  const isHeld = holds.length > 0 && result.status === "not_started" && !signal.aborted;
+  return isHeld
+    ? holdBack(result.view ?? viewOfCall(request.name, JSON.stringify(request.arguments)))
+    : result;
+}
 
 function explain(call: ReadCall, status: CallStatus, text: string): LoopResult {
   const content = [markdownContent(fence(makeVisible(text)))];
   return { status, content: textPart(text), view: { title: makeVisible(call.name), kind: "other", content } };
 }
 
-async function execute(run: Run, call: ReadCall, reads: boolean, maxTokens: number): Promise<LoopResult> {
+async function execute(run: Run, call: ReadCall, reads: boolean, maxTokens: number): Promise<CallOutcome> {
   const { turnId, agentId, signal } = run;
   if (signal.aborted) return explain(call, "not_started", "Not run: the user interrupted the turn.");
   if (call.fault !== undefined) return explain(call, "failed", call.fault);
+  // After a server's takeover, a call may be running already.
+  if (run.steering.hasUnread() && run.conversation.last("started")?.callId !== call.id)
+    return holdBack(viewOfCall(call.name, call.arguments));
   const own = run.loopTools.find(({ name }) => name === call.name);
   if (!reads && (!own || own.tag)) await run.conversation.append({ type: "started", callId: call.id });
   if (!own) {
@@ -38,7 +74,7 @@ async function execute(run: Run, call: ReadCall, reads: boolean, maxTokens: numb
       limits: run.limits(),
       maxTokens,
     };
-    return run.executor.call(request, signal, (progress) => run.emit(progressUpdate(call.id, progress)));
+    return callExecutor(run, request);
   }
   try {
     const result = await own.run(parseArguments(own.name, own.schema, call.input), call.id, signal);
@@ -73,7 +109,7 @@ async function settle(
 export async function runCalls(
   run: Run,
   calls: ReadCall[],
-): Promise<{ results: ResultBody[]; rejected: boolean }> {
+): Promise<{ results: ResultBody[]; rejected: boolean; held: boolean }> {
   const tools = run.conversation.last("prefix")?.tools ?? [];
   const reads = (call: ReadCall) =>
     tools.some(({ name, tag }) => name === call.name && tag === "read") ||
@@ -87,19 +123,21 @@ export async function runCalls(
   const results: ResultBody[] = [];
   const instructions: Instructions[] = [];
   let rejected = false;
+  let held = false;
   let room = budgetResults(run.model, run.conversation.path);
   for (const batch of batches) {
     const skip = rejected;
     const share = Math.max(LEAST_RESULT_TOKENS, Math.floor(room / (calls.length - results.length)));
     const running = batch.map(async (call) => {
       run.emit(callUpdate(call));
-      const outcome = skip
+      const outcome: CallOutcome = skip
         ? explain(call, "not_started", "Not run: the user rejected an earlier call.")
         : await execute(run, call, reads(call), share);
       // What a result leaves of its share goes to the later ones.
       if (batch !== batches.at(-1)) room -= estimateParts(outcome.content);
       instructions.push(...(outcome.instructions ?? []));
       rejected ||= outcome.endsTurn === true;
+      held ||= outcome.held === true;
       return settle(run, call, outcome);
     });
     // If the log fails, let the others finish first, so that none gets a second result.
@@ -107,5 +145,5 @@ export async function runCalls(
     results.push(...(await Promise.all(running)));
   }
   await tellInstructions(run, instructions);
-  return { results, rejected };
+  return { results, rejected, held };
 }

@@ -2,6 +2,7 @@ import type { AgentLimits } from "../protocol/executor.ts";
 import type { TurnMetrics } from "../protocol/meta.ts";
 import type { Model } from "../providers/model.ts";
 import type { AgentSession } from "./session.ts";
+import type { Steering } from "./steering.ts";
 import type { LoopTool } from "./tools/loop-tool.ts";
 
 /** One agent's work on one turn. */
@@ -12,7 +13,8 @@ export interface Run extends Omit<AgentSession, "openModel"> {
   /** Read at each call, so that a switch to a read-only profile takes hold in the middle of a turn. */
   limits: () => AgentLimits;
   loopTools: LoopTool[];
-  /** Before each request: tells the model of a workspace that is new since the last. */
+  steering: Steering;
+  /** Before each request: tells the model what has happened since the last, such as a move to another workspace. */
   catchUp?: () => Promise<void>;
   /** Added to as the run goes. */
   metrics: Pick<TurnMetrics, "toolRoundCount" | "providerRetryCount">;

@@ -4,12 +4,16 @@ import type { Frontend } from "../protocol/frontend.ts";
 import type { ModeControl } from "../protocol/permission-modes.ts";
 import type { Model } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
+import type { SteerInbox } from "./steering.ts";
 
 /** What a turn works with. Nothing here says where the workspace or the user is. */
 export interface AgentSession {
   conversation: Conversation;
   executor: Executor;
   frontend: Frontend;
+  steers: SteerInbox;
+  /** For the model, from what the user did during a turn. They are logged between steps, so no request changes. */
+  pendingNotes: string[];
   /** Whether the executor has become another machine since this was last asked. */
   hasMoved?: () => boolean;
   /** Absent on a team server. */
@@ -17,4 +21,8 @@ export interface AgentSession {
   emit: (update: SessionUpdate) => void;
   /** The model that the settings and the session's choices name now, or another of that provider's. */
   openModel: (id?: string) => Promise<Model>;
+}
+
+export async function logPendingNotes({ conversation, pendingNotes }: AgentSession): Promise<void> {
+  for (const text of pendingNotes.splice(0)) await conversation.append({ type: "note", text });
 }

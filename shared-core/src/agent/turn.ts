@@ -9,8 +9,9 @@ import { type Outcome, runLoop } from "./loop.ts";
 import { offerBuild } from "./offer-build.ts";
 import { DEFAULT_PROFILE, findProfile, limitsOf, listProfiles } from "./profiles.ts";
 import type { Run } from "./run.ts";
-import type { AgentSession } from "./session.ts";
+import { type AgentSession, logPendingNotes } from "./session.ts";
 import { warnOfTinyWindow } from "./small-window.ts";
+import { createSteering, unlessSteered } from "./steering.ts";
 import { findAddressee, type Team } from "./subagents/team.ts";
 import { createAskQuestion } from "./tools/ask-question.ts";
 import { createDelegationTools } from "./tools/delegate.ts";
@@ -53,7 +54,12 @@ export async function runTurn(
   try {
     let profiles = listProfiles(description.profiles);
     const profile = () => findProfile(profiles, conversation.choices.profile ?? DEFAULT_PROFILE);
-    const loopTools = [updatePlan, createAskQuestion(frontend), ...createDelegationTools(() => team)];
+    const steering = createSteering({ ...session, model, signal });
+    const loopTools = [
+      updatePlan,
+      createAskQuestion(frontend, steering),
+      ...createDelegationTools(() => team),
+    ];
     const run: Run = {
       ...session,
       turnId,
@@ -61,9 +67,11 @@ export async function runTurn(
       model,
       limits: () => limitsOf(profile()),
       loopTools,
+      steering,
       metrics,
       signal,
       async catchUp() {
+        await logPendingNotes(session);
         if (!session.hasMoved?.()) return;
         team.description = description = await executor.describe({}, signal);
         // The turn keeps its profile, even if the new workspace has none of that name.
@@ -98,7 +106,7 @@ export async function runTurn(
     }
     const answered = outcome.stopReason === "end_turn" && !outcome.failure && !outcome.rejected;
     const planned = answered && !addressee && profile().name === "plan";
-    if (planned && (await offerBuild(run))) {
+    if (planned && (await unlessSteered(run, (open) => offerBuild({ ...run, signal: open })))) {
       // Still the same turn, which has not succeeded until the building has.
       outcome = undefined;
       await switchProfile(DEFAULT_PROFILE);

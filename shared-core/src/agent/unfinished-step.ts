@@ -20,7 +20,8 @@ async function findUnfinishedStep({ conversation, loopTools }: Run): Promise<Ste
   for (const result of findUnanswered(conversation.path)) {
     const call = reply.calls.find(({ id }) => id === result.callId);
     const isLost = result.status === "unknown" && loopTools.some(({ name }) => name === call?.name);
-    if (call && !isLost) calls.push({ ...call, input: JSON.parse(call.arguments) });
+    if (call && !isLost && reply.finish !== "refusal")
+      calls.push({ ...call, input: JSON.parse(call.arguments) });
     else await conversation.append(result);
   }
   return { reply, calls };

@@ -1,16 +1,21 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { CallProgress } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
-import { type CallMeta, metaOf, type UsageTotals, withMeta } from "../protocol/meta.ts";
+import { type CallMeta, metaOf, type SteerMeta, type UsageTotals, withMeta } from "../protocol/meta.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Delta } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
-import type { CompactionBody, Entry, NestedStep, ResultBody, ToolCall } from "../session/entries.ts";
+import type { CompactionBody, Entry, NestedStep, ResultBody, Steer, ToolCall } from "../session/entries.ts";
 import { measureContext } from "./compaction/measure.ts";
 
 export function chunkUpdate(messageId: string, { type, text }: Delta): SessionUpdate {
   const sessionUpdate = type === "text" ? "agent_message_chunk" : "agent_thought_chunk";
   return { sessionUpdate, messageId, content: { type: "text", text } };
+}
+
+export function steerUpdates({ id, prompt }: Steer): SessionUpdate[] {
+  const meta = withMeta<SteerMeta>({ steer: true });
+  return prompt.map((content) => ({ sessionUpdate: "user_message_chunk", messageId: id, content, ...meta }));
 }
 
 export function callUpdate({ id, name }: Pick<ToolCall, "id" | "name">): SessionUpdate {
@@ -89,6 +94,8 @@ export function replayUpdates(entry: Entry): SessionUpdate[] {
         messageId: entry.turnId,
         content,
       }));
+    case "note":
+      return entry.steer ? steerUpdates(entry.steer) : [];
     case "command":
       return [
         {

@@ -34,3 +34,8 @@ export function fromPrompt(prompt: ContentBlock[]): Draft {
     attachments: prompt.filter((block) => block.type !== "text"),
   };
 }
+
+/** For a turn or a steer. `randomUUID` is missing on pages served over plain HTTP. */
+export function newMessageId(): string {
+  return crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");
+}

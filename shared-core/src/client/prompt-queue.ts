@@ -1,11 +1,27 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { PromptMeta } from "../protocol/meta.ts";
-import { type Draft, isEmpty, toPrompt } from "./draft.ts";
+import { isImmediate } from "../protocol/immediate-commands.ts";
+import { parseCommand } from "../protocol/parse-command.ts";
+import { type Draft, isEmpty, newMessageId, toPrompt } from "./draft.ts";
+import type { Steers } from "./steers.ts";
+
+/** A command that ran beside the turn. */
+export interface CommandAnswer {
+  text: string;
+  message: string;
+  failed?: boolean;
+}
 
 /** What a queue needs of the session that it sends to. */
 interface QueueTarget {
   queue: PromptQueue;
   readonly busy: boolean;
+  readonly canSteer: boolean;
+  readonly connected: boolean;
+  readonly remote?: object;
+  readonly steers: Steers;
+  call(method: "_stemcode/command", params: { text: string }): Promise<Omit<CommandAnswer, "text">>;
+  attempt<Result>(action: () => Promise<Result>): Promise<Result | undefined>;
   configure(configId: string, value: string): Promise<void>;
   prompt(prompt: ContentBlock[]): Promise<{ finished: boolean; meta?: PromptMeta }>;
   stop(): void;
@@ -16,6 +32,7 @@ export interface QueueObserver {
   changed?(this: void): void;
   /** A message, or a part of one, goes back to the user to edit or to send again. */
   draftReturned?(this: void, draft: Draft): void;
+  commandAnswered?(this: void, answer: CommandAnswer): void;
   /** A turn failed or was stopped, so the messages behind it now wait for the user. */
   queuePaused?(this: void): void;
 }
@@ -50,6 +67,41 @@ export class PromptQueue {
     this.drain();
   }
 
+  /** What Enter does. During a turn, a message steers it, and a command runs at once if it can. The rest is queued. */
+  submit(draft: Draft): void {
+    const session = this.#session;
+    if (!session?.canSteer || draft.mode) this.send(draft);
+    else if (isImmediate(draft.text)) {
+      void this.runAtOnce(draft.text);
+      if (draft.attachments.length > 0) this.#observer.draftReturned?.({ ...draft, text: "" });
+    } else if (parseCommand(draft.text)) this.send(draft);
+    else void this.#steer(session, draft);
+  }
+
+  /** Runs a command that only shows or changes settings, whatever else is running. */
+  async runAtOnce(text: string): Promise<void> {
+    const session = this.#session;
+    const answer = await session?.attempt(() => session.call("_stemcode/command", { text }));
+    if (answer) this.#observer.commandAnswered?.({ text: text.trim(), ...answer });
+  }
+
+  /** Takes a steer back from the agent. Undefined if the model has it already. */
+  async takeBack(id: string): Promise<Draft | undefined> {
+    const session = this.#session;
+    const draft = await session?.attempt(() => session.steers.withdraw(id));
+    this.drain();
+    return draft;
+  }
+
+  /** Turns a steer into a message for after the turn. */
+  async postpone(id: string): Promise<void> {
+    const draft = await this.takeBack(id);
+    if (!draft) return;
+    this.items = [...this.items, draft];
+    this.drain();
+  }
+
+  /** Sends a message once the session is free. */
   send(message: Draft | string): void {
     const draft = typeof message === "string" ? { text: message, attachments: [] } : message;
     if (this.paused && (!this.busy || this.#stopping)) return this.sendNow(draft);
@@ -71,8 +123,14 @@ export class PromptQueue {
     this.#observer.changed?.();
   }
 
-  /** Stops the running turn. What is queued behind it waits for the user. */
+  /** Stops the running turn. A steer that waits becomes the next turn, and what is queued waits for the user. */
   stop(): void {
+    const session = this.#session;
+    if (session && !session.connected && !session.remote) {
+      const lost = session.steers.abandon();
+      this.items = [...lost, ...this.items];
+      this.paused ||= lost.length > 0;
+    }
     if (this.busy && !this.#stopping) {
       this.#stopping = true;
       this.paused = this.items.length > 0;
@@ -80,11 +138,20 @@ export class PromptQueue {
     this.#session?.stop();
   }
 
-  /** Holds what is queued, stops this queue's own turn and waits for its end. Another user's turn goes on. */
+  /** Holds its steers and what is queued, stops this queue's own turn and waits for its end. Another user's turn goes on. */
   async pause(): Promise<void> {
+    const session = this.#session;
     this.#urgent = undefined;
+    for (const id of session?.steers.ownIds.toReversed() ?? []) {
+      const draft = await session?.attempt(() => session.steers.withdraw(id));
+      if (draft) this.items = [draft, ...this.items];
+    }
     this.paused = this.items.length > 0;
-    if (this.#running) this.stop();
+    if (this.#running) {
+      this.#stopping = true;
+      session?.stop();
+    }
+    this.#observer.changed?.();
     await this.#running;
   }
 
@@ -97,7 +164,7 @@ export class PromptQueue {
   drain(): void {
     const session = this.#session;
     const [next, ...rest] = this.items;
-    if (!this.busy) this.#stopping = false;
+    if (!this.busy || session?.canSteer) this.#stopping = false;
     if (next && session && !this.busy) {
       if (this.paused && next !== this.#urgent) {
         this.#observer.queuePaused?.();
@@ -111,6 +178,14 @@ export class PromptQueue {
       }
     }
     this.#observer.changed?.();
+  }
+
+  async #steer(session: QueueTarget, draft: Draft): Promise<void> {
+    const sent = session.attempt(() => session.steers.send(newMessageId(), draft).then(() => true));
+    this.#observer.changed?.();
+    if (await sent) return;
+    if (!this.items.includes(draft)) this.#observer.draftReturned?.(draft);
+    this.drain();
   }
 
   async #run(session: QueueTarget, draft: Draft): Promise<void> {

@@ -13,11 +13,15 @@ import {
   type ChangesNotification,
   type ClientMeta,
   type CloseMeta,
+  type Job,
+  JOBS_NOTIFICATION,
   type LoadMeta,
   metaOf,
   type SessionMeta,
+  STEERS_NOTIFICATION,
   TURN_NOTIFICATION,
   type TurnNotification,
+  type WaitingSteer,
   withMeta,
 } from "../protocol/meta.ts";
 import { JsonRpc, RPC, RpcError, type RpcMessage } from "./json-rpc.ts";
@@ -151,8 +155,9 @@ export class SessionClient {
     // A session's first updates come before the response that tells its id.
     const session = sessionId && this.#opening > 0 ? this.#findOrAdd(sessionId) : this.find(sessionId);
     if (!session) return;
-    if (method === "session/update") {
-      const { update } = params as SessionNotification;
+    const { update } = params as Partial<SessionNotification>;
+    if (session.holdIfEarly(update, () => this.#receive(method, params))) return;
+    if (method === "session/update" && update) {
       session.receiveUpdate(update);
       this.options.updated?.(session, update);
     } else if (method === CHANGES_NOTIFICATION) {
@@ -160,6 +165,11 @@ export class SessionClient {
       this.options.changesUpdated?.(session);
     } else if (method === TURN_NOTIFICATION) {
       session.receiveTurn(params as TurnNotification);
+    } else if (method === STEERS_NOTIFICATION) {
+      session.steers.receiveList((params as { waiting: WaitingSteer[] }).waiting);
+      session.queue.drain();
+    } else if (method === JOBS_NOTIFICATION) {
+      session.jobs = (params as { jobs: Job[] }).jobs;
     }
     this.options.changed?.();
   }

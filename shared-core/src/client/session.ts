@@ -11,6 +11,7 @@ import type { TurnChanges } from "../protocol/changes.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import {
   type FailedTurnMeta,
+  type Job,
   metaOf,
   type PromptMeta,
   type PromptRequestMeta,
@@ -20,15 +21,19 @@ import {
   withMeta,
 } from "../protocol/meta.ts";
 import { Transcript } from "../protocol/transcript.ts";
+import { leadingText, parseCommand } from "../protocol/parse-command.ts";
+import { USER_COMMAND } from "../protocol/transcript-items.ts";
+import { newMessageId } from "./draft.ts";
 import { failureOf, type JsonRpc } from "./json-rpc.ts";
 import { PromptQueue, type QueueObserver } from "./prompt-queue.ts";
+import { Steers } from "./steers.ts";
 import type { UserRequest, UserRequests } from "./user-requests.ts";
 
 export type SelectOption = SessionConfigOption & { type: "select" };
 
 export interface Turn {
   id: string;
-  /** Empty if somebody else started the turn. */
+  /** Empty if the turn did not start from a prompt of this client's. */
   prompt: ContentBlock[];
   /** Who started the turn, if this client did not. */
   user?: string;
@@ -83,11 +88,14 @@ export class ClientSession {
   folders: SessionFolders = { cwd: "" };
   transcript = new Transcript();
   queue: PromptQueue;
+  readonly steers: Steers = new Steers(this);
+  /** The background jobs that are running. */
+  jobs: Job[] = [];
   /** What each turn did to the files, oldest first. */
   changes: TurnChanges[] = [];
   /** The turn that this client started. */
   turn?: Turn;
-  /** A turn that was started elsewhere, or before this client connected. */
+  /** A turn that was started elsewhere, before this client connected, or from a steer that came too late. */
   watched?: Turn;
   /** The latest prompt from this client. */
   lastPrompt?: ContentBlock[];
@@ -102,6 +110,10 @@ export class ClientSession {
   readonly #context: SessionContext;
   /** Takes the updates during a reload, while `transcript` is still on show. */
   #replay?: Transcript;
+  /** The steers that were sent before this client's turn. */
+  #earlierSteers = new Set<string>();
+  /** What has come of the next turn before the end of this client's own was handled. */
+  #early?: (() => void)[];
   #abandon = new AbortController();
   /** The request of an abandoned turn, until the agent ends it. */
   #abandoned?: Promise<unknown>;
@@ -113,7 +125,18 @@ export class ClientSession {
   }
 
   get busy(): boolean {
-    return !this.ready || this.turn !== undefined || this.watched !== undefined;
+    return (
+      !this.ready || this.turn !== undefined || this.watched !== undefined || this.steers.waiting.length > 0
+    );
+  }
+
+  /** Whether the model is at work. A command such as `/compact` or `/resume` cannot be steered. */
+  get canSteer(): boolean {
+    const running = this.watched ?? this.turn;
+    if (!running || running.stopping || this.#abandoned) return false;
+    if (!parseCommand(leadingText(running.prompt))) return true;
+    const item = this.transcript.items.findLast(({ type }) => type === "call" || type === "user");
+    return item?.type === "call" && item.call.name !== USER_COMMAND;
   }
 
   get connected(): boolean {
@@ -167,8 +190,8 @@ export class ClientSession {
 
   /** Runs one turn or command now, and never throws. Use `queue` while another may be running. */
   async prompt(prompt: ContentBlock[], signal?: AbortSignal): Promise<TurnResult> {
-    // `randomUUID` is missing on pages served over plain HTTP.
-    const turnId = crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");
+    const turnId = newMessageId();
+    this.#earlierSteers = new Set(this.steers.sent);
     const turn: Turn = (this.turn = { id: turnId, prompt, startedAt: Date.now() });
     const abandoned = (this.#abandon = new AbortController()).signal;
     const result: TurnResult = { turn, finished: false };
@@ -225,7 +248,7 @@ export class ClientSession {
     this.ready = false;
     this.id = id;
     // The agent announces them again if the other conversation has any.
-    if (id !== previousId) this.changes = [];
+    if (id !== previousId) Object.assign(this, { changes: [], jobs: [] });
     try {
       const method = this.#context.options.oneShot ? "session/resume" : "session/load";
       const response = await this.#request<LoadSessionResponse>(method, { ...this.folders, mcpServers: [] });
@@ -242,7 +265,14 @@ export class ClientSession {
     this.queue.drain();
   }
 
-  // `SessionClient` calls the next three with what the agent says.
+  // `SessionClient` calls the rest with what the agent says.
+
+  /** A steer's own turn can overtake the response to the prompt before it. If so, `receive` is kept for later. */
+  holdIfEarly(update: SessionUpdate | undefined, receive: () => void): boolean {
+    const id = (update?.sessionUpdate === "user_message_chunk" && !metaOf(update) && update.messageId) || "";
+    if (this.turn && this.steers.sent.has(id) && !this.#earlierSteers.has(id)) this.#early ??= [];
+    return this.#early?.push(receive) !== undefined;
+  }
 
   opened(response: LoadSessionResponse): void {
     const { transcript } = this;
@@ -258,6 +288,7 @@ export class ClientSession {
     if (this.#abandoned && /^(agent_|tool_call)/.test(update.sessionUpdate)) return;
     if (this.turn && update.sessionUpdate === "session_info_update")
       this.turn.metrics = metaOf<FailedTurnMeta>(update)?.metrics ?? this.turn.metrics;
+    this.steers.receiveUpdate(update);
     (this.#replay ?? this.transcript).apply(update);
   }
 
@@ -266,7 +297,9 @@ export class ClientSession {
     this.hasHistory = true;
     if (this.turn) this.turn.overtaken = true;
     if (news.state === "started") {
-      this.watched = { id: news.turnId, prompt: [], user: news.user, startedAt: Date.now() };
+      const user = this.steers.sent.has(news.turnId) ? undefined : news.user;
+      if (user === undefined) this.lastPrompt = undefined;
+      this.watched = { id: news.turnId, prompt: [], user, startedAt: Date.now() };
       this.#context.options.turnStarted?.(this, this.watched);
     } else if (turn) {
       const { stopReason, failure, reload } = news;
@@ -283,6 +316,9 @@ export class ClientSession {
     if (error) this.#showError(error);
     if (reason || stopReason === "cancelled") this.transcript.add({ type: "stopped", reason });
     this.#context.options.turnEnded?.(this, result);
+    const early = this.#early ?? [];
+    this.#early = undefined;
+    for (const receive of early) receive();
     // `/resume` can name a session that this client holds already. Then both stay as they are.
     if (loadId && (this.#context.find(loadId) ?? this) === this) await this.reload(turn.id, loadId);
     else this.queue.drain();

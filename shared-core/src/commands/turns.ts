@@ -8,7 +8,7 @@ import type { EntryOf } from "../session/entries.ts";
 export const FILES_MAY_DIFFER =
   "Files may have changed since this point in the conversation. Read them again before editing.";
 
-export function promptText(turn: EntryOf<"user">): string {
+export function promptText(turn: Pick<EntryOf<"user">, "prompt">): string {
   return turn.prompt.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 

@@ -15,6 +15,7 @@ import { textOfParts } from "./bound.ts";
 import { createDelegationGate } from "./delegation.ts";
 import { readRootInstructions, readSystemPrompt } from "./describe.ts";
 import { createGate } from "./gate.ts";
+import { UnstartedCalls } from "./hold-calls.ts";
 import { type ShowOutput, withLiveOutput } from "./live-output.ts";
 import { checkRules } from "./policy/tool-names.ts";
 import type { Services } from "./services.ts";
@@ -50,6 +51,7 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
   const call = createGate(services, authorize, watchers);
   const redacted = async <T>(result: Promise<T>) => redactor.redactAll(await result);
   const parameters = new WeakMap<Tool, Record<string, unknown>>();
+  const unstarted = new UnstartedCalls();
   const told = new Set<string>();
   /** Read once, since a change would cost the provider's cache. */
   let fixed: Pick<Description, "systemPrompt"> | undefined;
@@ -103,11 +105,11 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
           services.configuration().settings.Application.Tools.agentOrchestrationTimeoutSeconds,
       };
     },
-    async beginTurn({ turnId, prompt, maxTokens = Infinity }, signal) {
+    async beginTurn({ turnId, prompt, maxTokens = Infinity, isSteer }, signal) {
       const words = prompt.flatMap((block) => (block.type === "text" ? block.text : []));
       if (!options.promptsAreRemote) services.hosts.noteUserText(words.join("\n"));
       // Only `/undo` reads this, and a full disk must not stop a turn.
-      journal.beginTurn(turnId).catch(() => {});
+      if (!isSteer) journal.beginTurn(turnId).catch(() => {});
       await watchers.beforeTurn(turnId, words.join("\n"), signal);
       const instructions: Instructions[] = [];
       let count = 0;
@@ -134,7 +136,9 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       if (/\S{16}|[a-z]\d|\d[a-z]|=/i.test(text)) await redactor.prepareFor(text);
       return { ...redactor.redactAll(start), instructions };
     },
-    call: (request, signal, onProgress = () => {}) => call(request, onProgress, signal),
+    call: (request, signal, onProgress) =>
+      unstarted.run(request.agentId, signal, onProgress, (stop, report) => call(request, report, stop)),
+    holdCalls: ({ agentId }) => unstarted.hold(agentId),
     ...createDelegationGate({ authorize, watchers, redactor }),
     async endTurn({ turnId, outcome }, signal) {
       await watchers.afterTurn(turnId, outcome, signal);

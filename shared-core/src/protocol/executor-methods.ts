@@ -16,11 +16,17 @@ const EXECUTOR_METHODS = {
       turnId: values.id,
       prompt: z.array(values.contentBlock),
       maxTokens: z.number().optional(),
+      isSteer: z
+        .boolean()
+        .optional()
+        .describe("The message joins the running turn, and `turnId` is its own id"),
     }),
     result: values.turnStart,
   },
   /** Never rejects: every failure is a result. */
   call: { params: values.callRequest, result: values.callResult },
+  /** The user has sent a steer: the agent's calls that have not started, such as one that waits for approval, end. */
+  holdCalls: { params: z.object({ agentId: z.string() }), result: z.null().optional(), immediate: true },
   /** The gate for a subagent's task, which the loop runs itself. It has a result only if the task must not start. */
   beginDelegation: {
     params: z.object({ request: values.callRequest, view: values.callView }),

@@ -10,6 +10,8 @@ import * as values from "./server/values.ts";
 const nothing = z.object({});
 const described = { name: z.string(), description: z.string().nullish() };
 
+const commandAnswer = z.object({ message: z.string(), failed: z.boolean().optional() });
+
 export const configOptions: z.ZodType<SessionConfigOption[]> = z.array(
   z.object({
     type: z.literal("select"),
@@ -33,6 +35,22 @@ export const SESSION_REQUESTS = {
     params: values.changeDecision,
     result: values.revertOutcome.omit({ modelNote: true }),
   },
+  /**
+   * A message for the running turn, which gets it with the next tool results. If that turn ends first, or none runs,
+   * it becomes the next turn. The reply comes at once. An `id` of the client's own makes a repeat harmless. A command
+   * that `_stemcode/command` takes has its `answer` in the reply, and any other is refused.
+   */
+  "_stemcode/steer": {
+    params: z.object({ prompt: z.array(values.contentBlock), id: values.id.optional() }),
+    result: z.object({ id: z.string(), answer: commandAnswer.optional() }),
+  },
+  /** Takes a steer back. Without `prompt` it was too late. */
+  "_stemcode/steer/withdraw": {
+    params: z.object({ id: values.id }),
+    result: z.object({ prompt: z.array(values.contentBlock).optional() }),
+  },
+  /** Runs a command that only shows or changes settings, beside the running turn. The log does not keep it. */
+  "_stemcode/command": { params: z.object({ text: z.string() }), result: commandAnswer },
   /** Suggestions after `@`: workspace-relative files, and subagents. */
   "_stemcode/mentions": {
     params: METHODS.findFiles.params,

@@ -1,7 +1,7 @@
 // What the core asks and tells the user, as schemas and their types. Use `import type`: see `executor.ts`.
 import * as z from "zod";
 import { callView } from "./executor.ts";
-import type { ClientTool, ToolCallResult } from "./meta.ts";
+import type { ClientTool, Job, ToolCallResult } from "./meta.ts";
 
 export const approvalRequest = z.object({
   callId: z.string(),
@@ -73,4 +73,6 @@ export interface Frontend {
   /** The chosen values or typed text. Undefined when it was dismissed or cannot be shown. */
   ask(question: Question, signal: AbortSignal): Promise<string[] | undefined>;
   notify(notice: Notice): void;
+  /** The background jobs that are running now. */
+  showJobs?(jobs: Job[]): void;
 }

@@ -48,6 +48,30 @@ export type TurnNotification = { sessionId: string; turnId: string } &
     | { state: "ended"; stopReason?: string; failure?: string; reload?: boolean }
   );
 
+/** The steers that have been neither delivered nor started as a turn, oldest first. Sent whenever they change. */
+export const STEERS_NOTIFICATION = "_stemcode/steers";
+
+export interface WaitingSteer {
+  id: string;
+  /** The start of it, on one line. */
+  text: string;
+}
+
+/** On the `user_message_chunk`s of a steer, where the model got it. They belong to the running turn. */
+export interface SteerMeta {
+  steer: true;
+}
+
+/** With `{ jobs }`: the background jobs that are running. Sent whenever they change. */
+export const JOBS_NOTIFICATION = "_stemcode/jobs";
+
+export interface Job {
+  /** As `/terminals` takes it. */
+  id: string;
+  command: string;
+  startedAt: number;
+}
+
 /** On a prompt request. */
 export interface PromptRequestMeta {
   /** The client's own id for the turn, such as a UUID. A replay gives it as the user message's `messageId`. */

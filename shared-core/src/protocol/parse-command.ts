@@ -1,3 +1,5 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { StemError } from "../base/errors.ts";
 import type { CommandRequest } from "./executor.ts";
 
 /** The command in a prompt's text, if it is one. `/usr/bin/env fails` and `![image](…)` are ordinary prompts. */
@@ -15,4 +17,14 @@ export function splitWord(argument: string): [word: string, rest: string] {
 
 export function unquote(text: string): string {
   return text.replace(/^(["'])([^]*)\1$/, "$2");
+}
+
+/** The part of a prompt that can hold a command. */
+export function leadingText([first]: ContentBlock[]): string {
+  return first?.type === "text" ? first.text : "";
+}
+
+export function refuseEmpty(prompt: ContentBlock[]): void {
+  if (prompt.every((block) => block.type === "text" && !block.text.trim()))
+    throw new StemError("usage", "The prompt is empty. Say what you want done.");
 }

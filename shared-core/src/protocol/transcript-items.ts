@@ -30,6 +30,8 @@ export interface Call {
 
 export type ItemContent =
   | { type: "user"; content: ContentBlock[] }
+  /** What the user sent during the turn, at the point where the model got it. */
+  | { type: "steer"; id?: string; content: ContentBlock[] }
   | { type: "message" | "thought"; text: string; messageId?: string }
   | { type: "call"; call: Call }
   | { type: "plan"; entries: PlanEntry[] }
@@ -93,4 +95,9 @@ export function textOf(block: ContentBlock): string {
     default:
       return `[${block.type}]`;
   }
+}
+
+/** The start of a message, on one line. */
+export function previewOf(prompt: ContentBlock[]): string {
+  return prompt.map(textOf).join(" ").slice(0, 200).replace(/\s+/g, " ").trim();
 }

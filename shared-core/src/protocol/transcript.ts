@@ -8,7 +8,7 @@ import type {
   ToolCallUpdate,
   UsageUpdate,
 } from "@agentclientprotocol/sdk";
-import { metaOf, type CallMeta, type DisplayMeta } from "./meta.ts";
+import { metaOf, type CallMeta, type DisplayMeta, type SteerMeta } from "./meta.ts";
 import {
   interruptCall,
   mergeCall,
@@ -77,7 +77,7 @@ export class Transcript {
   apply(update: SessionUpdate): void {
     switch (update.sessionUpdate) {
       case "user_message_chunk":
-        return this.#addUserChunk(update);
+        return metaOf<SteerMeta>(update)?.steer ? this.#addSteerChunk(update) : this.#addUserChunk(update);
       case "agent_message_chunk":
         return this.#addText("message", update);
       case "agent_thought_chunk":
@@ -148,6 +148,13 @@ export class Transcript {
     } else {
       this.beginTurn(turnId, [content]);
     }
+  }
+
+  #addSteerChunk({ content, messageId }: ContentChunk): void {
+    const last = this.items.at(-1);
+    const id = messageId ?? undefined;
+    const begun = last?.type === "steer" && last.id === id ? last : undefined;
+    this.#put(begun?.index, { type: "steer", id, content: [...(begun?.content ?? []), content] });
   }
 
   #addText(type: "message" | "thought", chunk: ContentChunk): void {

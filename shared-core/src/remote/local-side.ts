@@ -31,7 +31,11 @@ export interface LocalSide {
    * Answers a request of the client, or lets `relay` ask the server. A `changes` event is only a cue to ask this for
    * the list, since an editor marks and saves the files in it.
    */
-  request?(method: Relayed, params: Record<string, unknown>, relay: () => Promise<unknown>): Promise<unknown>;
+  request?(
+    method: Relayed,
+    params: Record<string, unknown>,
+    relay: (sent?: Record<string, unknown>) => Promise<unknown>,
+  ): Promise<unknown>;
   /** The stream has ended for good, as after a revoked token. `close` still follows. */
   failed?(error: unknown): void;
   close(): Promise<void>;

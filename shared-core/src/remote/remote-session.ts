@@ -1,10 +1,13 @@
 import type {
+  ContentBlock,
   LoadSessionResponse,
   PromptResponse,
   SessionConfigOption,
   SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import type { BackendSession, OpenParams, Prompt } from "../protocol/agent/backend.ts";
+import { acceptSteer } from "../protocol/agent/steer.ts";
+import { createQueue } from "../base/queue.ts";
 import { type Subscriber, Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
 import {
@@ -19,7 +22,11 @@ import type { Frontend } from "../protocol/frontend.ts";
 import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
+  metaOf,
   type SessionMeta,
+  type SteerMeta,
+  STEERS_NOTIFICATION,
+  type WaitingSteer,
   withMeta,
 } from "../protocol/meta.ts";
 import type { ServerEvent } from "../protocol/server/events.ts";
@@ -67,6 +74,8 @@ export class RemoteSession implements BackendSession {
   readonly #options: SessionOptions;
   readonly #guard: CallGuard;
   readonly #asks: ServerAsks;
+  /** Steers reach the server in the order that they were typed. */
+  readonly #inOrder = createQueue();
   readonly #closed = new AbortController();
   #following = new AbortController();
   #local?: LocalSide;
@@ -74,6 +83,7 @@ export class RemoteSession implements BackendSession {
   #failure?: unknown;
   #prompted = false;
   #greeted = false;
+  #hasSteers = false;
   #outage?: ReturnType<typeof setTimeout> | "reported";
 
   constructor(options: SessionOptions, { key, params, opener, typedPrompts }: RemoteSetup) {
@@ -148,11 +158,7 @@ export class RemoteSession implements BackendSession {
 
   async prompt({ turnId, prompt, sender }: Prompt, signal: AbortSignal): Promise<PromptResponse> {
     if (this.#failure) throw this.#failure;
-    this.#prompted = true;
-    const typed = this.#typedPrompts;
-    if (prompt[0]?.type === "text")
-      typed.splice(0, Infinity, ...[...new Set([prompt[0].text, ...typed])].slice(0, REMEMBERED_PROMPTS));
-    const prepared = this.#local?.prompt?.(turnId, prompt) ?? Promise.resolve(prompt);
+    const prepared = this.#prepare(turnId, prompt);
     return onAbortDuring(this.#turns.prompt(turnId, prepared, sender, signal), signal, () =>
       this.#local?.cancel?.(),
     );
@@ -170,9 +176,21 @@ export class RemoteSession implements BackendSession {
   ): Promise<SessionResults[Method]> {
     const name: SessionMethod = method;
     if (name === "_stemcode/history") return { prompts: this.#typedPrompts } as SessionResults[Method];
+    if (name === "_stemcode/steer")
+      return (await acceptSteer(this, params as SessionParams<typeof name>, signal, (id, prompt) =>
+        this.#inOrder(async () => this.#turns.steer(id, await this.#prepare(id, prompt))),
+      )) as SessionResults[Method];
+    if (name === "_stemcode/steer/withdraw") {
+      const { id } = params as SessionParams<typeof name>;
+      return { prompt: await this.#inOrder(() => this.#turns.withdraw(id)) } as SessionResults[Method];
+    }
     const { server } = this.#options;
-    const relay = async () => {
-      const { result } = await server.call("relay", { key: this.id, body: { method: name, params }, signal });
+    const relay = async (sent: Record<string, unknown> = params) => {
+      const { result } = await server.call("relay", {
+        key: this.id,
+        body: { method: name, params: sent },
+        signal,
+      });
       const checked = SESSION_REQUESTS[name].result.safeParse(result);
       if (!checked.success) throw unreadable(server.url, "a reply");
       return showAll(checked.data);
@@ -194,6 +212,15 @@ export class RemoteSession implements BackendSession {
     await this.#local?.close();
   }
 
+  /** Remembers what the user typed, and gives what to send. */
+  async #prepare(turnId: string, prompt: ContentBlock[]): Promise<ContentBlock[]> {
+    this.#prompted = true;
+    const typed = this.#typedPrompts;
+    if (prompt[0]?.type === "text")
+      typed.splice(0, Infinity, ...[...new Set([prompt[0].text, ...typed])].slice(0, REMEMBERED_PROMPTS));
+    return this.#local?.prompt?.(turnId, prompt) ?? prompt;
+  }
+
   async #readReplay() {
     const { server } = this.#options;
     const found = await server.call("getReplay", { key: this.id, signal: this.#closed.signal });
@@ -211,6 +238,7 @@ export class RemoteSession implements BackendSession {
     this.#following.abort();
     this.#asks.withdrawAll();
     this.#turns.abandon(error);
+    this.#showSteers([]);
     if (this.#outage !== "reported") clearTimeout(this.#outage);
   }
 
@@ -274,8 +302,16 @@ export class RemoteSession implements BackendSession {
         });
       }
       case "session_update":
-        // Clients offer to send the last user message again, so only `turn_started` may add one.
-        return data.update.sessionUpdate === "user_message_chunk" ? undefined : this.#pass(data.update);
+        // Clients offer to send the last prompt again, so only `turn_started` may add one.
+        if (
+          data.update.sessionUpdate === "user_message_chunk" &&
+          metaOf<SteerMeta>(data.update)?.steer !== true
+        )
+          return;
+        return this.#pass(data.update);
+      case "hello":
+      case "session_changed":
+        return this.#showSteers(data.session.steers ?? []);
       case "changes":
         return void this.#announceChanges(data).catch(() => {});
       case "ask":
@@ -285,6 +321,12 @@ export class RemoteSession implements BackendSession {
       default:
       // The rest are for an executor, or for the page around the chat.
     }
+  }
+
+  #showSteers(waiting: WaitingSteer[]): void {
+    if (waiting.length > 0 || this.#hasSteers)
+      this.subscribers.state(STEERS_NOTIFICATION, { waiting: showAll(waiting) });
+    this.#hasSteers = waiting.length > 0;
   }
 
   #pass(given: SessionUpdate): void {

@@ -65,6 +65,7 @@ const update = z.discriminatedUnion("sessionUpdate", [
   kind("user_message_chunk", "agent_message_chunk", "agent_thought_chunk").extend({
     content: values.contentBlock,
     messageId: words,
+    _meta: ours({ steer: z.literal(true) }),
   }),
   kind("tool_call").extend(call.shape).extend({ title: z.string() }),
   kind("tool_call_update").extend(call.shape),

@@ -3,6 +3,7 @@ import { onAbortDuring } from "../base/abort.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import type { Subscriber, Subscribers, TurnEnding } from "../protocol/agent/subscribers.ts";
 import { type PromptMeta, withMeta } from "../protocol/meta.ts";
+import { parseCommand } from "../protocol/parse-command.ts";
 import type { EventData } from "../protocol/server/events.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { toErrorCode } from "./failures.ts";
@@ -29,6 +30,8 @@ export class Turns {
   readonly #own = new Map<string, OwnTurn>();
   /** The server takes a used id for a repeat, and would never answer it. */
   readonly #used = new Set<string>();
+  /** Those that were sent from here. */
+  readonly #steers = new Set<string>();
   #running?: string;
 
   constructor(server: ServerClient, key: string, subscribers: Subscribers, closed: AbortSignal) {
@@ -47,7 +50,7 @@ export class Turns {
   }
 
   get isOwnRunning(): boolean {
-    return this.#own.has(this.#running ?? "");
+    return this.#own.has(this.#running ?? "") || this.#steers.has(this.#running ?? "");
   }
 
   has(turnId?: string): boolean {
@@ -80,10 +83,7 @@ export class Turns {
     const sent = prepared
       .then(async (prompt) => {
         if (signal.aborted) return end({ response: CANCELLED });
-        const [first, ...rest] = prompt;
-        const [text, attachments] = first?.type === "text" ? [first.text, rest] : ["", prompt];
-        const body = { text, attachments, turnId, interactive: sender.frontend.attended };
-        await this.#server.call("sendMessage", { key: this.#key, body, signal: this.#closed });
+        await this.#post(prompt, { turnId, interactive: sender.frontend.attended });
       })
       .catch((error: unknown) => end({ error }));
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -100,6 +100,27 @@ export class Turns {
     if ("response" in ending) return ending.response;
     if (signal.aborted) return CANCELLED;
     throw ending.error;
+  }
+
+  /** Resolves once the server has stored it. */
+  async steer(turnId: string, prompt: ContentBlock[]): Promise<void> {
+    this.#steers.add(turnId);
+    await this.#post(prompt, { turnId, interactive: this.#subscribers.frontend.attended, steer: true });
+    this.#used.add(turnId);
+  }
+
+  /** Undefined if it is too late. */
+  async withdraw(turnId: string): Promise<ContentBlock[] | undefined> {
+    const { prompt } = await this.#server.call("withdrawSteer", {
+      key: this.#key,
+      body: { turnId },
+      signal: this.#closed,
+    });
+    // No steer is a command, and a server must not leave one in the composer.
+    return prompt &&
+      !parseCommand(prompt.map((block) => (block.type === "text" ? block.text : "")).join("\n"))
+      ? showAll(prompt)
+      : undefined;
   }
 
   cancelRunning(): void {
@@ -146,6 +167,19 @@ export class Turns {
       this.#subscribers.endTurn(ending);
     }
     this.#own.get(turnId)?.end(ending);
+  }
+
+  async #post(
+    prompt: ContentBlock[],
+    options: { turnId: string; interactive: boolean; steer?: boolean },
+  ): Promise<void> {
+    const [first, ...rest] = prompt;
+    const [text, attachments] = first?.type === "text" ? [first.text, rest] : ["", prompt];
+    await this.#server.call("sendMessage", {
+      key: this.#key,
+      body: { text, attachments, ...options },
+      signal: this.#closed,
+    });
   }
 
   async #postCancel(turnId: string): Promise<void> {

@@ -89,14 +89,21 @@ export type NestedStep =
   | { type: "call"; callId: string; name: string; title?: string }
   | Pick<ResultBody, "type" | "callId" | "status" | "view">;
 
+/** A message that the user sent during a turn. Its note has the text for the model, with any mentioned files. */
+export interface Steer {
+  id: string;
+  prompt: ContentBlock[];
+  images: Part[];
+}
+
 export type EntryBody =
   /** What every request begins with, until the next entry of this type. */
   | { type: "prefix"; system: string; tools: ToolSchema[] }
   | { type: "title"; title: string }
   | { type: "choices"; choices: Choices }
   | { type: "user"; turnId: string; prompt: ContentBlock[]; content: Part[] }
-  /** For the model only. A later note on the same topic replaces this one's meaning. */
-  | { type: "note"; topic?: string; text: string }
+  /** For the model only, unless it carries a steer. A later note on the same topic replaces this one's meaning. */
+  | { type: "note"; topic?: string; text: string; steer?: Steer }
   | ({ type: "assistant" } & Reply)
   /** Written before a call that can change things, so that a crash leaves "unknown", not "not started". */
   | { type: "started"; callId: string }

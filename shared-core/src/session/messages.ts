@@ -1,8 +1,8 @@
-import type { Part } from "../protocol/executor.ts";
+import type { CallView, Part } from "../protocol/executor.ts";
 import { markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { selectContext } from "./context.ts";
-import type { Entry, Reply, ResultBody, ToolCall } from "./entries.ts";
+import type { Entry, Reply, ResultBody, Steer, ToolCall } from "./entries.ts";
 
 /** The conversation as an adapter puts it on the wire. */
 export type Message =
@@ -19,19 +19,29 @@ export function textOf(content: readonly Part[]): string {
   return content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
 }
 
+/** Names a call to which no executor has given a title, by its arguments as JSON. */
+export function viewOfCall(name: string, json: string): CallView {
+  const [, subject] = /"(?:command|path|url)"\s*:\s*"((?:[^"\\]|\\.){1,200})/.exec(json) ?? [];
+  const title = makeVisible([name, subject?.replace(/\\(["\\])/g, "$1")].filter(Boolean).join(" "));
+  return { title, kind: "other" };
+}
+
+/** The steer with this id, if a turn has taken it. */
+export function findSteer(entries: readonly Entry[], id: string): Steer | undefined {
+  const note = entries.findLast((entry) => entry.type === "note" && entry.steer?.id === id);
+  return note?.type === "note" ? note.steer : undefined;
+}
+
 function explainUnanswered(call: ToolCall, started: boolean): ResultBody {
   const text = started
     ? "StemCode stopped while this call was running, so its outcome is unknown. Check before you repeat it."
     : "Not run: StemCode stopped before this call changed anything.";
-  // The executor's own title was never logged, and the user needs to know which call to check.
-  const [, subject] = /"(?:command|path|url)"\s*:\s*"((?:[^"\\]|\\.){1,200})/.exec(call.arguments) ?? [];
-  const title = makeVisible([call.name, subject?.replace(/\\(["\\])/g, "$1")].filter(Boolean).join(" "));
   return {
     type: "result",
     callId: call.id,
     status: started ? "unknown" : "not_started",
     content: textPart(text),
-    view: { title, kind: "other", content: [markdownContent(text)] },
+    view: { ...viewOfCall(call.name, call.arguments), content: [markdownContent(text)] },
   };
 }
 
@@ -68,7 +78,7 @@ export function toMessages(path: readonly Entry[]): Message[] {
 
   path.forEach((entry, index) => {
     if (entry.type === "user") addUser(entry.content);
-    if (entry.type === "note") addUser(textPart(entry.text));
+    if (entry.type === "note") addUser([...textPart(entry.text), ...(entry.steer?.images ?? [])]);
     if (entry.type !== "assistant" || (!entry.text.trim() && entry.calls.length === 0)) return;
     const { text, thought, calls, finish, provider, model } = entry;
     // Signed thinking is bound to the prefix that it was written under.

@@ -14,7 +14,7 @@ describe("chat view: sessions and failures", () => {
     await view.send("Count");
     await view.button("Allow once").click();
     await view.see("three");
-    await view.send("queued");
+    await view.send("queued", "Alt+Enter");
     await view.composer.fill("half typed");
     await view.until(() => view.state!.includes("half typed"));
     await view.page.reload();

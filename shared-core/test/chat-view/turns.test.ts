@@ -164,7 +164,7 @@ describe("chat view: a turn", () => {
     world.provider.reply({ text: "Working on it", fault: "hang" });
     await view.send("first");
     await view.see("Working on it");
-    for (const text of ["second", "third", "fourth"]) await view.send(text);
+    for (const text of ["second", "third", "fourth"]) await view.send(text, "Alt+Enter");
     await view.button("Stop").click();
     await view.untilState("idle");
     assert.equal(world.provider.requests.length, 1);

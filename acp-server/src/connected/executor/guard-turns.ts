@@ -58,10 +58,10 @@ export function guardTurns(
   return {
     async beginTurn(given, state) {
       const own = typed.take("beginTurn", given)?.params;
-      const { turnId, prompt, maxTokens } = own ?? given;
+      const { turnId, prompt, maxTokens, isSteer } = own ?? given;
       const begin = (blocks: ContentBlock[]) => {
-        begun.add(turnId);
-        return executor.beginTurn({ turnId, prompt: blocks, maxTokens }, state.signal);
+        if (!isSteer) begun.add(turnId);
+        return executor.beginTurn({ turnId, prompt: blocks, maxTokens, isSteer }, state.signal);
       };
       state.authorized = own !== undefined;
       if (own) {

@@ -1,5 +1,6 @@
 // Checks each request of the server. Some are harmless; the rest run only if the user typed them here, or approves.
 import { Denial } from "@stemcode/core/executor/approval";
+import { UnstartedCalls } from "@stemcode/core/executor/hold-calls";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
 import type { Services } from "@stemcode/core/executor/services";
 import {
@@ -103,20 +104,25 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     });
   }
 
+  const unstarted = new UnstartedCalls();
   const guards: { [Name in Method]: Guard<Name> } = {
     ping: run("ping"),
     // Attaching shares the description, and the names of the files that approved calls changed.
     listAdditions: () => services.reload().then(() => body.listAdditions({})),
     describe: (_, { signal }) => services.reload().then(() => body.describe({}, signal)),
     listChanges: run("listChanges"),
-    // These two can only remove permissions, so they need no approval.
+    // These can only remove permissions or keep a call from starting, so they need no approval.
+    holdCalls: ({ agentId }) => unstarted.hold(agentId),
     forgetReads: run("forgetReads"),
     enter: run("enter"),
 
     beginTurn: (params, state) => turns.beginTurn(params, state),
     endTurn: ({ turnId, outcome }, state) =>
       turns.endTurn({ turnId, outcome: turnId === importId ? "cancelled" : outcome }, state),
-    call: (request, state, onProgress) => calls.call(request, state, onProgress),
+    call: (request, state, onProgress) =>
+      unstarted.run(request.agentId, state.signal, onProgress, (signal, report) =>
+        calls.call(request, Object.assign(state, { signal }), report),
+      ),
     beginDelegation: ({ request }, state) => calls.beginDelegation(request, state),
     endDelegation: ({ request, result }, state) => calls.endDelegation(request, result, state),
 

@@ -1,10 +1,12 @@
 // The routes by which people steer a session.
 import { randomUUID } from "node:crypto";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
+import { previewOf } from "@stemcode/core/protocol/transcript-items";
 import { StemError } from "@stemcode/core/base/errors";
 import type { Owners } from "../owner/owners.ts";
+import { readEvent } from "../read-events.ts";
 import type { Replica } from "../replica.ts";
-import { hasWork } from "../session-state.ts";
+import { hasWork, listSteers } from "../session-state.ts";
 import { announce, summarize } from "../summary.ts";
 import { type Handlers, Refusal } from "./handler.ts";
 import { checkCloud } from "./session-routes.ts";
@@ -15,7 +17,7 @@ const REMEMBERED_TURNS = 100;
 export function createWatcherRoutes(
   replica: Replica,
   owners: Owners,
-): Handlers<"sendMessage" | "cancel" | "answer" | "relay" | "setExecution"> {
+): Handlers<"sendMessage" | "withdrawSteer" | "cancel" | "answer" | "relay" | "setExecution"> {
   const { store, redactor } = replica;
   return {
     async sendMessage({ token, session: { key }, body }) {
@@ -38,17 +40,34 @@ export function createWatcherRoutes(
           );
         const event = draft.emit({ type: "message_queued", data: { turnId, user: token.user, prompt } });
         const typed = isMaskedCommand ? draft.emit({ type: "typed", data: { text } }) : undefined;
-        state.queue.push({ turnId, event, typed, interactive });
+        const steer = body.steer && !parseCommand(text) ? previewOf(prompt) : undefined;
+        state.queue.push({ turnId, event, typed, interactive, steer });
         state.recent = [...state.recent, turnId].slice(-REMEMBERED_TURNS);
         announce(draft);
       });
       owners.wake(key);
       return { turnId };
     },
+    async withdrawSteer({ session: { key }, body: { turnId } }) {
+      const event = await store.change(key, (draft) => {
+        const { state } = draft.record;
+        const message = listSteers(state).find((queued) => queued.turnId === turnId && !queued.claimed);
+        if (!message) return undefined;
+        state.queue = state.queue.filter((queued) => queued !== message);
+        announce(draft);
+        return message.event;
+      });
+      return event ? { prompt: (await readEvent(store, key, event, "message_queued")).prompt } : {};
+    },
     async cancel({ session: { key, state: before }, body: { turnId } }) {
-      await store.change(key, ({ record: { state }, emit }) => {
+      await store.change(key, (draft) => {
+        const {
+          record: { state },
+          emit,
+        } = draft;
         const message = state.queue.find((queued) => queued.turnId === (turnId ?? queued.turnId));
         if (message) message.cancelled = true;
+        if (message?.steer !== undefined) announce(draft);
         if (message || !turnId) emit({ type: "cancel", data: {} });
       });
       if (hasWork(before)) owners.wake(key);

@@ -6,10 +6,12 @@ import { metaOf, type PromptMeta } from "@stemcode/core/protocol/meta";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import type { EntryOf } from "@stemcode/core/session/entries";
+import { findSteer } from "@stemcode/core/session/messages";
 import type { QueuedMessage } from "../session-state.ts";
 import { announce } from "../summary.ts";
 import type { HostedAgent } from "./hosted-agent.ts";
 import type { OwnerParts } from "./parts.ts";
+import { openSteers } from "./stored-steers.ts";
 import { publishNotice } from "./watchers.ts";
 
 type Ending = Extract<ServerEvent, { type: "turn_complete" | "turn_error" }>;
@@ -55,18 +57,23 @@ async function prompt(
 /** Takes the first message in the queue to its end, from wherever an earlier owner left it. */
 export async function answerMessage(
   parts: OwnerParts,
-  { turnId, event, typed, started }: QueuedMessage,
+  { turnId, event, typed, started, steer }: QueuedMessage,
   openAgent: (signal: AbortSignal) => Promise<HostedAgent>,
   signal: AbortSignal,
 ): Promise<void> {
   const { replica, session, conversation, pending } = parts;
   const { metrics, log } = replica;
+  // An earlier owner gave it to the turn before, and stopped before it could remove it.
+  if (steer !== undefined && findSteer(conversation.entries, turnId))
+    return openSteers(session).remove(turnId);
   const message = await session.read(event, "message_queued");
   const findLogged = () =>
     conversation.entries.findLast((entry) => "turnId" in entry && entry.turnId === turnId);
-  await session.change(({ record: { state }, emit }) => {
-    if (!started) emit({ type: "turn_started", data: message });
-    if (state.queue[0]) state.queue[0].started = true;
+  await session.change((draft) => {
+    const [first] = draft.record.state.queue;
+    if (!started) draft.emit({ type: "turn_started", data: message });
+    if (first) first.started = true;
+    if (steer !== undefined) announce(draft);
   });
   log("info", started ? "turn_taken_over" : "turn_started", {
     session: session.key,

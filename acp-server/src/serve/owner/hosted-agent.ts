@@ -9,6 +9,7 @@ import type { SessionStore } from "@stemcode/core/session/store";
 import type { Executors } from "./executors.ts";
 import type { OwnerParts } from "./parts.ts";
 import { createRemoteExecutor } from "./remote-executor.ts";
+import { openSteers } from "./stored-steers.ts";
 
 const refuse = () =>
   Promise.reject(new StemError("refused", "A server's session cannot reach other sessions."));
@@ -75,7 +76,10 @@ export async function hostAgent(
     host: TEAM_SERVER,
     params: { cwd: folder },
   };
-  const live = await openLiveSession({ ...setup, conversation, openWorkplace }, sender);
+  const live = await openLiveSession(
+    { ...setup, conversation, steers: openSteers(session), openWorkplace },
+    sender,
+  );
   live.subscribers.add(sender);
   return { live, sender };
 }

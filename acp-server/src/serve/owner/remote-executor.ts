@@ -117,12 +117,13 @@ export function createRemoteExecutor(parts: OwnerParts, executors: Executors): E
     // A fresh id, since an answer from before a takeover may describe another executor.
     describe: async (_, signal) =>
       (await perform("describe", {}, { signal, repeats: true, subject: randomUUID() })) ?? describePlainly(),
-    async beginTurn({ turnId, prompt, maxTokens }, signal) {
-      const started = await perform(
-        "beginTurn",
-        { turnId, prompt, maxTokens },
-        { signal, repeats: true, subject: "" },
-      );
+    async beginTurn(params, signal) {
+      const { turnId, prompt, isSteer } = params;
+      const started = await perform("beginTurn", params, {
+        signal,
+        repeats: true,
+        subject: isSteer ? turnId : "",
+      });
       const content = prompt.flatMap((block): Part[] => {
         if (block.type === "text") return [{ type: "text", text: block.text }];
         if (block.type === "image") return [{ type: "image", mimeType: block.mimeType, data: block.data }];
@@ -178,6 +179,7 @@ export function createRemoteExecutor(parts: OwnerParts, executors: Executors): E
         return undefined;
       }
     },
+    holdCalls: (params) => query("holdCalls", params).catch(() => undefined),
     forgetReads: (params) => query("forgetReads", params).catch(() => undefined),
     runCommand: (request, signal, onProgress) =>
       perform("runCommand", request, { signal, onProgress }).then(need),

@@ -56,6 +56,11 @@ export function renderItem(item: Item, layout: Layout, mark = dim("•")): strin
   switch (item.type) {
     case "user":
       return renderPrompt(item.content.map(textOf).join("\n"), width);
+    case "steer":
+      return [
+        ...renderPrompt(item.content.map(textOf).join("\n"), width),
+        dim("  Delivered during this turn"),
+      ];
     case "message":
       return renderMarkdown(item.text, width - 2).map((row) => `  ${row}`);
     case "thought": {

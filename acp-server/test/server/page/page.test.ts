@@ -106,7 +106,7 @@ describe("the server's web page", function () {
     await author.hear("Working for author");
     world.provider.reply(say("Queued, then answered."));
     await author.send("And then?");
-    await author.page.getByRole("list", { name: "Queued messages" }).waitFor();
+    await author.page.getByRole("list", { name: "Messages for this turn" }).waitFor();
     await watcher.button("Stop").click();
     for (const tab of [author, watcher]) {
       await tab.hear("Queued, then answered.");

@@ -1,6 +1,9 @@
 // What a compaction carries over word for word, so that it never depends on a summariser.
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { isAbsolute, relative } from "node:path";
 import type { TurnChanges } from "../../protocol/changes.ts";
+import { readPrompt } from "../../system/assets.ts";
+import type { Part } from "../../protocol/executor.ts";
 import { boundTokens, estimateTokens } from "../../protocol/tokens.ts";
 import type { Entry, EntryOf } from "../../session/entries.ts";
 import { textOf } from "../../session/messages.ts";
@@ -9,7 +12,7 @@ const PLAN_MARKS = { pending: "[ ]", in_progress: "[ ] (in progress)", completed
 const SHORTEST_QUOTE = 40;
 
 /** What the user typed. Attachments are only named, since files can be read again. */
-export function wordsOf({ prompt, content }: EntryOf<"user">): string {
+export function wordsOf({ prompt, content = [] }: { prompt: ContentBlock[]; content?: Part[] }): string {
   const words = prompt.map((block) => {
     if (block.type === "text") return block.text;
     const name =
@@ -28,6 +31,7 @@ function listWords(entries: readonly Entry[]): string[] {
   const questions = new Set<string>();
   return entries.flatMap((entry) => {
     if (entry.type === "user") return wordsOf(entry);
+    if (entry.type === "note" && entry.steer) return wordsOf(entry.steer);
     if (entry.type === "assistant")
       for (const { id, name } of entry.calls) if (name === "ask_question") questions.add(id);
     if (entry.type !== "result" || !questions.has(entry.callId)) return [];
@@ -61,6 +65,19 @@ export function quoteUser(
     text: quotes.map(([, quote]) => `<user_message>\n${quote}\n</user_message>`).join("\n"),
     shortened: all.length - sized.length + quotes.filter(([words, quote]) => words !== quote).length,
   };
+}
+
+/** The plan that the user last approved with "Build it", unless it is among the `recent` entries, which stay. */
+export function quoteApprovedPlan(
+  path: readonly Entry[],
+  recent: readonly Entry[],
+  room: number,
+): string | undefined {
+  const approval = readPrompt("plan-approved");
+  const at = path.findLastIndex((entry) => entry.type === "note" && entry.text === approval);
+  const plan = path.slice(0, Math.max(at, 0)).findLast((entry) => entry.type === "assistant");
+  if (!plan || recent.some(({ id }) => id === plan.id)) return undefined;
+  return `The plan that the user approved:\n${boundTokens(plan.text, room, "")}`;
 }
 
 export function describePlan(path: readonly Entry[], room: number): string | undefined {

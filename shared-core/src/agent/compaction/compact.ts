@@ -3,14 +3,14 @@ import { boundTokens, estimateTokens } from "../../protocol/tokens.ts";
 import { newEntryId } from "../../session/conversation.ts";
 import type { CompactionBody, Entry } from "../../session/entries.ts";
 import { compactionUpdate, usageUpdates } from "../updates.ts";
-import { describeChanges, describePlan, quoteUser } from "./carry.ts";
+import { describeChanges, describePlan, quoteApprovedPlan, quoteUser } from "./carry.ts";
 import { writeDigest } from "./digest.ts";
 import { estimateContext, estimateEntries, findThresholds, measureContext } from "./measure.ts";
 import { type Split, splitConversation } from "./split.ts";
 import { type Compactor, summarize, type SummaryJob } from "./summarize.ts";
 
 /** Shares of the room that is left once the recent steps have theirs. */
-const SHARES = { user: 0.3, lastMessage: 0.6, summary: 0.2, plan: 0.15, files: 0.1 };
+const SHARES = { user: 0.3, lastMessage: 0.6, summary: 0.2, approvedPlan: 0.4, plan: 0.15, files: 0.1 };
 const MOST = { user: 20_000, summary: 4_000 };
 
 /** The turn's next request would fail the same way, so a digest would lose detail for nothing. */
@@ -72,6 +72,7 @@ export async function draftCompaction(
     working ? room * SHARES.lastMessage : 0,
   );
   const facts = [
+    quoteApprovedPlan(path, recent, room * SHARES.approvedPlan),
     describePlan(path, room * SHARES.plan),
     describeChanges(await executor.listChanges({}), conversation.header.cwd, room * SHARES.files),
     said.shortened > 0 &&

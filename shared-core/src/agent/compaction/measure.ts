@@ -41,7 +41,7 @@ export function estimateEntry(entry: Entry): number {
     case "result":
       return FRAME + estimateParts(entry.content);
     case "note":
-      return FRAME + estimateTokens(entry.text);
+      return FRAME + estimateTokens(entry.text) + estimateParts(entry.steer?.images ?? []);
     case "assistant":
       return estimateReply(entry);
     default:

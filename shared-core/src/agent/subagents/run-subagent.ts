@@ -51,6 +51,7 @@ async function createRun(
     model: profile.model ? await team.openModel(profile.model) : parent.model,
     limits: () => narrowLimits(parent.limits(), profile, paths),
     loopTools: [],
+    steering: parent.steering.forSubagent(),
     catchUp: undefined,
     signal,
     emit(update) {

@@ -3,9 +3,10 @@ import type { Frontend } from "../../protocol/frontend.ts";
 import { fence, markdownContent } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { textPart } from "../../session/messages.ts";
+import { type Steering, unlessSteered } from "../steering.ts";
 import { defineLoopTool, type LoopTool } from "./loop-tool.ts";
 
-export function createAskQuestion(frontend: Frontend): LoopTool {
+export function createAskQuestion(frontend: Frontend, steering: Steering): LoopTool {
   return defineLoopTool({
     name: "ask_question",
     description: "Ask the user for a decision that only they can make.",
@@ -17,18 +18,22 @@ export function createAskQuestion(frontend: Frontend): LoopTool {
     async run({ question, options = [], multiSelect }, _callId, signal) {
       const message = makeVisible(question);
       const choices = [...new Set(options)].map((value) => ({ value, label: makeVisible(value) }));
-      const answer = await frontend.ask(
-        {
-          message,
-          options: choices.length > 0 ? choices : undefined,
-          multiple: multiSelect,
-          allowOther: true,
-        },
-        signal,
+      const answer = await unlessSteered({ steering, signal }, (open) =>
+        frontend.ask(
+          {
+            message,
+            options: choices.length > 0 ? choices : undefined,
+            multiple: multiSelect,
+            allowOther: true,
+          },
+          open,
+        ),
       );
-      const unanswered = frontend.attended
-        ? "No answer came. If you need one, put the question in your reply and stop; otherwise use your judgement."
-        : "Nobody is here to answer. Use your judgement, and say what you assumed.";
+      const unanswered = steering.hasUnread()
+        ? "The user sent a message instead of an answer."
+        : frontend.attended
+          ? "No answer came. If you need one, put the question in your reply and stop; otherwise use your judgement."
+          : "Nobody is here to answer. Use your judgement, and say what you assumed.";
       const said = answer?.join(", ");
       return {
         status: "done",

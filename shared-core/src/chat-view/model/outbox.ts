@@ -1,11 +1,13 @@
 import { formatSize, LIMITS } from "../../base/limits.ts";
 import { type Draft, EMPTY_DRAFT, isEmpty, joinDrafts } from "../../client/draft.ts";
-import { PromptQueue } from "../../client/prompt-queue.ts";
+import { type CommandAnswer, PromptQueue } from "../../client/prompt-queue.ts";
+import type { ClientSession } from "../../client/session.ts";
 
 /** Room for the envelope around a prompt. */
 const LARGEST_PROMPT = LIMITS.message - 4096;
 
 interface OutboxView {
+  readonly session?: ClientSession;
   changed(): void;
   /** Starts the agent, or opens its session, unless that is done or under way. */
   wake(): void;
@@ -18,15 +20,24 @@ export class Outbox extends PromptQueue {
   draft = EMPTY_DRAFT;
   /** Why the composer refused a message or an attachment. */
   problem?: string;
+  /** The latest command that ran beside a turn, until it is closed or the next message is sent. */
+  answer?: CommandAnswer;
   readonly #view: OutboxView;
 
   constructor(view: OutboxView) {
-    super({ changed: () => view.changed(), draftReturned: (draft) => this.addToDraft(draft) });
+    super({
+      changed: () => view.changed(),
+      draftReturned: (draft) => this.addToDraft(draft),
+      commandAnswered: (answer) => this.showAnswer(answer),
+    });
     this.#view = view;
   }
 
   get unsent(): string {
-    return [...this.items, this.draft].reduce(joinDrafts).text;
+    const { session } = this.#view;
+    // A server keeps its steers. A local agent ends with the page.
+    const steers = session && !session.remote ? session.steers.ownDrafts : [];
+    return [...steers, ...this.items, this.draft].reduce(joinDrafts).text;
   }
 
   edit(draft: Draft, problem?: string): void {
@@ -45,7 +56,12 @@ export class Outbox extends PromptQueue {
     this.#view.focusComposer();
   }
 
-  sendDraft(): void {
+  showAnswer(answer: CommandAnswer | undefined): void {
+    this.answer = answer;
+    this.#view.changed();
+  }
+
+  sendDraft({ afterTurn = false } = {}): void {
     const { draft } = this;
     if (isEmpty(draft)) return;
     const size = new Blob([JSON.stringify(draft)]).size;
@@ -54,8 +70,11 @@ export class Outbox extends PromptQueue {
       return this.edit(draft, `The message is ${formatSize(size)} and the limit is ${limit}. Attach less.`);
     }
     this.draft = EMPTY_DRAFT;
-    this.problem = undefined;
-    this.send(draft);
+    this.problem = this.answer = undefined;
+    this.#view.showConversation();
+    if (afterTurn) this.send(draft);
+    else this.submit(draft);
+    this.#view.changed();
   }
 
   override send(message: Draft | string): void {

@@ -1,16 +1,15 @@
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
-import { textOf } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { Chat } from "../model/chat.ts";
-import { toPrompt } from "../../client/draft.ts";
 import { useChat } from "./chat-context.ts";
 import { Composer } from "./composer.tsx";
 import { IconButton } from "./controls.tsx";
 import { Conversation } from "./conversation.tsx";
 import { History } from "./history.tsx";
-import { Icon } from "./icon.tsx";
+import { Jobs } from "./jobs.tsx";
 import { Plan } from "./plan.tsx";
+import { CommandPanel, Queue, Steers } from "./waiting.tsx";
 import { NoWorkspace } from "./welcome.tsx";
 
 export function App(): VNode | null {
@@ -43,39 +42,16 @@ export function App(): VNode | null {
           <Conversation key={sessionKey} />
           <footer class="dock">
             {planRuns && <Plan entries={plan} docked />}
-            {outbox.items.length > 0 && <Queue />}
+            <Jobs />
+            <CommandPanel />
+            <Steers />
+            <Queue />
             <Composer />
           </footer>
         </>
       )}
       <Announcer chat={chat} />
     </main>
-  );
-}
-
-function Queue(): VNode {
-  const { outbox } = useChat();
-  return (
-    <ul class="queue" aria-label="Queued messages">
-      {outbox.items.map((draft) => (
-        <li key={draft} class="line">
-          <span class="face">
-            <Icon name="history" />
-            <span class="summary">{makeVisible(toPrompt(draft).map(textOf).join(" ").slice(0, 200))}</span>
-          </span>
-          <IconButton icon="up" label="Send now" onClick={() => outbox.sendNow(draft)} />
-          <IconButton
-            icon="pencil"
-            label="Edit"
-            onClick={() => {
-              outbox.remove(draft);
-              outbox.addToDraft(draft);
-            }}
-          />
-          <IconButton icon="close" label="Remove" onClick={() => outbox.remove(draft)} />
-        </li>
-      ))}
-    </ul>
   );
 }
 

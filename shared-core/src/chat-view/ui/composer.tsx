@@ -30,8 +30,9 @@ export function Composer(): VNode {
     input.current?.setSelectionRange(at, at);
     redraw();
   };
-  const send = (): void => {
-    outbox.sendDraft();
+  const canSteer = session?.canSteer === true;
+  const send = (afterTurn = false): void => {
+    outbox.sendDraft({ afterTurn });
     if (input.current) input.current.value = outbox.draft.text;
     input.current?.focus();
     redraw();
@@ -57,7 +58,7 @@ export function Composer(): VNode {
       return false;
     }
     const sent = (session?.transcript.items ?? []).flatMap((item) =>
-      item.type === "user" ? [item.content] : [],
+      item.type === "user" || item.type === "steer" ? [item.content] : [],
     );
     const index = (draft.text ? recalled.current.index : sent.length) + step;
     if (index < 0 || index > sent.length) return false;
@@ -78,7 +79,7 @@ export function Composer(): VNode {
     else if (event.key === "ArrowUp" || event.key === "ArrowDown")
       return recall(event.key === "ArrowUp" ? -1 : 1);
     else if (!isSubmitKey(event)) return false;
-    else if (!isEmpty(outbox.draft)) send();
+    else if (!isEmpty(outbox.draft)) send(event.altKey);
     else if ((event.ctrlKey || event.metaKey) && !event.repeat && request?.type === "approval")
       request.choose("once");
     return true;
@@ -121,7 +122,9 @@ export function Composer(): VNode {
           rows={1}
           aria-label="Message"
           aria-autocomplete="list"
-          placeholder={outbox.busy ? "Queue a follow-up" : "Ask, or describe a change"}
+          placeholder={
+            canSteer ? "Steer this turn" : outbox.busy ? "Queue a follow-up" : "Ask, or describe a change"
+          }
           value={draft.text}
           {...list.aria}
           onInput={(event) => {
@@ -146,13 +149,16 @@ export function Composer(): VNode {
         <span class="spacer" />
         {session?.transcript.usage && <Usage usage={session.transcript.usage} />}
         {outbox.busy && <IconButton icon="stop" label="Stop" class="stop" onClick={() => outbox.stop()} />}
+        {canSteer && !isEmpty(draft) && (
+          <IconButton icon="history" label="Send after this turn (Alt+Enter)" onClick={() => send(true)} />
+        )}
         {(!outbox.busy || !isEmpty(draft)) && (
           <IconButton
             icon="up"
-            label={outbox.busy ? "Queue" : "Send"}
+            label={canSteer ? "Steer" : outbox.busy ? "Queue" : "Send"}
             class="send"
             disabled={isEmpty(draft)}
-            onClick={send}
+            onClick={() => send()}
           />
         )}
       </div>

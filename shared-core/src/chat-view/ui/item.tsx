@@ -36,6 +36,8 @@ export function ItemView({
   switch (item.type) {
     case "user":
       return <UserMessage content={item.content} turnId={item.turnId} />;
+    case "steer":
+      return <UserMessage content={item.content} caption="Delivered during this turn" />;
     case "message":
       return (
         <article class="message" aria-label="StemCode" aria-busy={streaming}>
@@ -118,20 +120,29 @@ const REWINDS = [
 ];
 const SHOWN_LENGTH = 1_200;
 
-function UserMessage({ content, turnId }: { content: ContentBlock[]; turnId?: string }): VNode {
+function UserMessage({
+  content,
+  turnId,
+  caption,
+}: {
+  content: ContentBlock[];
+  turnId?: string;
+  caption?: string;
+}): VNode {
   const chat = useChat();
   const [whole, setWhole] = useState(false);
   const { text, attachments } = fromPrompt(content);
   const isCommand = /^\/[\w:-]+(?:\s|$)/.test(text);
   const cut = !whole && text.length > SHOWN_LENGTH;
   const rewind = async (id: string, scope: string): Promise<void> => {
-    chat.outbox.stop();
     await chat.outbox.pause();
+    chat.outbox.stop();
     if (scope !== "conversation") await chat.review?.saveFiles(id, true);
     chat.outbox.send(`/rewind ${id} ${scope}`);
   };
   return (
     <article class={isCommand ? "user command" : "user"} aria-label="You">
+      {caption && <p class="caption">{caption}</p>}
       {text && <p class="verbatim">{makeVisible(cut ? `${text.slice(0, SHOWN_LENGTH)}…` : text)}</p>}
       {cut && (
         <button type="button" class="text-button" aria-expanded={false} onClick={() => setWhole(true)}>

@@ -33,7 +33,11 @@ const BODIES = {
   title: { title: text },
   choices: { choices: z.object({}) },
   user: { turnId: text, prompt: z.array(block), content: parts },
-  note: { topic: text.optional(), text },
+  note: {
+    topic: text.optional(),
+    text,
+    steer: z.object({ id: text, prompt: z.array(block), images: parts }).optional(),
+  },
   assistant: {
     text,
     thought: text,

@@ -49,6 +49,7 @@ function describeCall(call: Call, root: string): Section[] {
 function describeItem(item: Item, root: string): Section[] {
   switch (item.type) {
     case "user":
+    case "steer":
       return [{ role: "user", text: item.content.map(textOf).join("\n") }];
     case "message":
       return [{ role: "agent", text: item.text }];

@@ -7,7 +7,7 @@ import type {
 import { untilAborted } from "../../base/abort.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
 import type { EditorBuffers, Frontend, Notice } from "../frontend.ts";
-import { metaOf, type PromptMeta, TURN_NOTIFICATION } from "../meta.ts";
+import { JOBS_NOTIFICATION, metaOf, type PromptMeta, TURN_NOTIFICATION } from "../meta.ts";
 
 const EDITOR_TIMEOUT_SECONDS = 30;
 
@@ -42,6 +42,8 @@ export class Subscribers {
   /** Withdraws the questions of a subscriber that has gone. */
   readonly #removed = new Map<Subscriber, AbortController>();
   readonly #unseen: Notice[] = [];
+  /** The latest of each notification that states a fact, for those who subscribe later. */
+  readonly #facts = new Map<string, object>();
   #newest: Subscriber;
   #turn?: RunningTurn;
 
@@ -62,6 +64,7 @@ export class Subscribers {
       buffers: opener.frontend.buffers && this.#limitBuffers(opener.frontend.buffers),
       approve: (request, signal) => this.#askAll((user, open) => user.approve(request, open), signal),
       ask: (question, signal) => this.#askAll((user, open) => user.ask(question, open), signal),
+      showJobs: (jobs) => this.state(JOBS_NOTIFICATION, { jobs }),
       notify: (notice) => {
         if (this.#all.size === 0) this.#unseen.push(notice);
         for (const { frontend } of this.#all) frontend.notify(notice);
@@ -85,9 +88,10 @@ export class Subscribers {
     for (const notice of this.#unseen.splice(0)) subscriber.frontend.notify(notice);
     // After the reply: a client drops what comes for a session that it does not know yet.
     const [turn, questions] = [this.#turn, [...this.#questions]];
-    if (!turn && questions.length === 0) return;
+    if (!turn && questions.length + this.#facts.size === 0) return;
     setTimeout(() => {
       if (turn && turn === this.#turn) this.#tellStart(subscriber, turn);
+      for (const [method, params] of this.#facts) subscriber.notify(method, params);
       for (const put of questions) if (this.#questions.has(put)) put(subscriber);
     });
   }
@@ -105,6 +109,12 @@ export class Subscribers {
 
   notify(method: string, params: object): void {
     for (const subscriber of this.#all) subscriber.notify(method, params);
+  }
+
+  /** As `notify`, for what holds until it is stated otherwise. */
+  state(method: string, params: object): void {
+    this.#facts.set(method, params);
+    this.notify(method, params);
   }
 
   /** Shows a turn's prompt to everyone but its sender. */

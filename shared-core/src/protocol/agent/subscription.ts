@@ -1,8 +1,7 @@
 import type { LoadSessionResponse, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
-import { StemError } from "../../base/errors.ts";
 import type { CommandRequest } from "../executor.ts";
 import { type CloseMeta, metaOf, type PromptMeta, type PromptRequestMeta } from "../meta.ts";
-import { parseCommand } from "../parse-command.ts";
+import { leadingText, parseCommand, refuseEmpty } from "../parse-command.ts";
 import type { Channel } from "./acp-subscriber.ts";
 import type { BackendSession } from "./backend.ts";
 import type { OpenSessions } from "./open-sessions.ts";
@@ -37,12 +36,11 @@ export class Subscription {
   ): Promise<PromptResponse> {
     const { session, sessions, subscriber: sender } = this;
     const { prompt } = request;
-    if (prompt.every((block) => block.type === "text" && !block.text.trim()))
-      throw new StemError("usage", "The prompt is empty. Say what you want done.");
+    refuseEmpty(prompt);
     const wanted: unknown = metaOf<PromptRequestMeta>(request)?.turnId;
     const isUsable = typeof wanted === "string" && /^[\w-]{1,64}$/.test(wanted) && !session.hasTurn(wanted);
     const turnId = isUsable ? wanted : crypto.randomUUID();
-    const text = prompt[0]?.type === "text" ? prompt[0].text : "";
+    const text = leadingText(prompt);
     const command = parseCommand(text);
     if (command?.name === "new" || command?.name === "resume")
       return switchSession({ ...command, turnId, text }).finally(this.#track(stop));

@@ -22,6 +22,10 @@ export const sessionSummary = z.object({
     .object({ user: z.string(), root: z.string().optional(), connected: z.boolean() })
     .optional()
     .describe("The attached local executor"),
+  steers: z
+    .array(z.object({ id: values.id, text: z.string() }))
+    .optional()
+    .describe("The steers that wait, each with its `turnId` and the start of its text"),
   hasPatch: z.boolean().describe("Whether it has a cloud workspace, whose changes can be downloaded"),
   createdAt: z.string(),
   updatedAt: z.string(),

@@ -66,7 +66,9 @@ const transcriptItem = z.discriminatedUnion("role", [
 export type TranscriptItem = z.infer<typeof transcriptItem>;
 
 /** What `requests` relays to the agent. The parameters are ACP's, without `sessionId`. A client keeps its own history. */
-const relayed = z.enum(Object.keys(SESSION_REQUESTS) as SessionMethod[]).exclude(["_stemcode/history"]);
+const relayed = z
+  .enum(Object.keys(SESSION_REQUESTS) as SessionMethod[])
+  .exclude(["_stemcode/history", "_stemcode/steer", "_stemcode/steer/withdraw"]);
 export type Relayed = z.infer<typeof relayed>;
 
 export const ROUTES = {
@@ -137,8 +139,18 @@ export const ROUTES = {
       attachments: z.array(values.contentBlock).optional(),
       turnId: values.id.optional().describe("Makes a repeat harmless"),
       interactive: z.boolean().optional().describe("Somebody will answer `ask` events"),
+      steer: z
+        .boolean()
+        .optional()
+        .describe("The running turn gets it with its next tool results, if it has any more"),
     }),
     reply: z.object({ turnId: values.id }),
+  },
+  withdrawSteer: {
+    route: "POST /sessions/:key/withdraw",
+    summary: "Takes back a message that was sent with `steer`. Without `prompt` it was too late",
+    body: z.object({ turnId: values.id }),
+    reply: z.object({ prompt: z.array(values.contentBlock).optional() }),
   },
   cancel: {
     route: "POST /sessions/:key/cancel",

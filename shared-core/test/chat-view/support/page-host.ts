@@ -111,9 +111,9 @@ export async function openView(browser: Browser, world: World, options: HostOpti
     last: (type: string) => view.messages.findLast((message) => message.type === type),
     until: <T>(check: () => T) => activity.until(check),
     untilState: (state: string) => view.until(() => view.last("status")?.status.state === state),
-    async send(text: string) {
+    async send(text: string, key = "Enter") {
       await view.composer.fill(text);
-      await view.composer.press("Enter");
+      await view.composer.press(key);
     },
     /** Sends a message, and waits for the end of its turn. */
     async ask(text: string) {

@@ -1,0 +1,33 @@
+import type { VNode } from "preact";
+import { makeVisible } from "../../base/visible-text.ts";
+import { useChat } from "./chat-context.ts";
+import { IconButton } from "./controls.tsx";
+import { Icon } from "./icon.tsx";
+
+/** The background jobs that are running. */
+export function Jobs(): VNode | null {
+  const { outbox, session } = useChat();
+  if (!session?.connected || session.jobs.length === 0) return null;
+  return (
+    <ul class="queue" aria-label="Background jobs">
+      {session.jobs.map(({ id, command }) => (
+        <li key={id} class="line">
+          <span class="face" title="Running in the background">
+            <Icon name="terminal" />
+            <span class="summary">{makeVisible(command)}</span>
+          </span>
+          <IconButton
+            icon="info"
+            label="Show output"
+            onClick={() => void outbox.runAtOnce(`/terminals view ${id}`)}
+          />
+          <IconButton
+            icon="stop"
+            label="End this job"
+            onClick={() => void outbox.runAtOnce(`/terminals stop ${id}`)}
+          />
+        </li>
+      ))}
+    </ul>
+  );
+}

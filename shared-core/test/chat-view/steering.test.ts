@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { contentOf, edit, say } from "../../../acp-server/test/support/scripted-provider.ts";
+import { createWorld } from "../../../acp-server/test/support/world.ts";
+import { useBrowser } from "./support/page-host.ts";
+
+describe("chat view: steering", () => {
+  const open = useBrowser();
+
+  it("replaces an approval with a steer, takes one back, postpones one, and loses none at a reload", async () => {
+    const world = await createWorld({ files: { "a.txt": "one\n" } });
+    const view = await open(world);
+    const list = (name: string) => view.page.getByRole("list", { name });
+    world.provider.reply(edit("a.txt", "one", "two"), { text: "Thinking again", fault: "hang" });
+    await view.send("Count");
+    await view.button("Allow once").waitFor();
+    await view.send("Leave that file");
+    await view.see("Thinking again");
+    await view.see("Delivered during this turn");
+    assert.match(contentOf(world.provider.requests[1].messages.at(-1)), /Leave that file$/);
+
+    await view.send("Later");
+    await view.button("Send after this turn").first().click();
+    await list("Queued messages").getByText("Later").waitFor();
+    await view.send("Typo");
+    await view.button("Take back").click();
+    await list("Messages for this turn").waitFor({ state: "detached" });
+    assert.equal(await view.composer.inputValue(), "Typo");
+    await view.send("Waiting");
+    await view.send("/terminals");
+    await view.see(/No background terminals/);
+    await view.page.reload();
+    await view.see("Delivered during this turn");
+    assert.equal(await view.composer.inputValue(), "Waiting\n\nLater");
+    assert.equal(world.read("a.txt"), "one\n");
+  });
+
+  it("starts a steer that came too late before what was queued, and shows the turns in order", async () => {
+    const world = await createWorld();
+    const view = await open(world);
+    let release;
+    world.provider.reply(() => new Promise((resolve) => (release = resolve)), say("Two."), say("Three."));
+    await view.send("first");
+    await world.provider.untilRequests(1);
+    await view.send("third", "Alt+Enter");
+    await view.send("second");
+    await view.page.getByRole("list", { name: "Messages for this turn" }).waitFor();
+    release(say("One."));
+    await view.see("Three.");
+    const shown = await view.page.getByRole("log").innerText();
+    assert.match(shown, /first\s+One\.\s+second\s+Two\.\s+third\s+Three\./);
+  });
+});
