@@ -89,10 +89,10 @@ export default {
         {
           group: [
             "@stemcode/core/**",
-            "!@stemcode/core/{base,protocol}",
-            "!@stemcode/core/{base,protocol}/**",
+            "!@stemcode/core/{base,protocol,system}",
+            "!@stemcode/core/{base,protocol,system}/**",
           ],
-          message: "A host imports only the protocol and base.",
+          message: "A host imports only the protocol, base and system.",
         },
       ],
     ),

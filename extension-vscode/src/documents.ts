@@ -1,21 +1,12 @@
 import { countShared } from "@stemcode/core/base/count-shared";
-import { realpathSync } from "node:fs";
 import { basename } from "node:path";
+import { resolveLinks } from "@stemcode/core/system/look-up";
 import * as vscode from "vscode";
-
-/** The agent names files by their real paths, and an editor by the path that was opened. */
-export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
-}
 
 /** The file's address as the workspace knows it, so that it does not open a second time under another. */
 export function toUri(path: string): vscode.Uri {
   for (const { uri } of vscode.workspace.workspaceFolders ?? []) {
-    const root = realPath(uri.fsPath);
+    const root = resolveLinks(uri.fsPath);
     if (path.startsWith(root) && /[/\\]/.test(path.charAt(root.length))) {
       return vscode.Uri.file(uri.fsPath + path.slice(root.length));
     }
@@ -24,9 +15,9 @@ export function toUri(path: string): vscode.Uri {
 }
 
 function findUnsaved(path: string): vscode.TextDocument | undefined {
-  const wanted = realPath(path);
+  const wanted = resolveLinks(path);
   return vscode.workspace.textDocuments.find(
-    ({ isDirty, uri }) => isDirty && uri.scheme === "file" && realPath(uri.fsPath) === wanted,
+    ({ isDirty, uri }) => isDirty && uri.scheme === "file" && resolveLinks(uri.fsPath) === wanted,
   );
 }
 
@@ -55,7 +46,7 @@ export async function writeBuffer(path: string, text: string): Promise<void> {
 /** Calls back with the real path of each text file or notebook that is saved to the disk. */
 export function onFileSaved(listener: (path: string) => void): vscode.Disposable {
   const report = ({ uri }: { uri: vscode.Uri }): void => {
-    if (uri.scheme === "file") listener(realPath(uri.fsPath));
+    if (uri.scheme === "file") listener(resolveLinks(uri.fsPath));
   };
   return vscode.Disposable.from(
     vscode.workspace.onDidSaveTextDocument(report),

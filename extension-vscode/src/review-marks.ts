@@ -1,7 +1,8 @@
 import type { FileReview } from "@stemcode/core/protocol/host";
 import { fence } from "@stemcode/core/protocol/markdown";
+import { resolveLinks } from "@stemcode/core/system/look-up";
 import * as vscode from "vscode";
-import { openFile, realPath } from "./documents.ts";
+import { openFile } from "./documents.ts";
 import { locateHunk, type HunkPlace } from "./locate-hunk.ts";
 
 /** Names a hunk to the chat view. */
@@ -52,7 +53,7 @@ export class ReviewMarks implements vscode.CodeLensProvider, vscode.Disposable {
   update(reviews: FileReview[]): void {
     this.#files = new Map();
     for (const review of reviews.filter(({ hunks }) => hunks.length > 0)) {
-      const path = realPath(review.path);
+      const path = resolveLinks(review.path);
       this.#files.set(path, [...(this.#files.get(path) ?? []), review]);
     }
     void vscode.commands.executeCommand("setContext", "stemcode.hasChanges", this.#files.size > 0);
@@ -83,7 +84,7 @@ export class ReviewMarks implements vscode.CodeLensProvider, vscode.Disposable {
       editor && this.#marksOf(editor.document).find(({ line }) => line > editor.selection.active.line);
     if (below) return openFile(below.ref.path, below.line + 1);
     const paths = [...this.#files.keys()];
-    const path = paths[(paths.indexOf(realPath(editor?.document.uri.fsPath ?? "")) + 1) % paths.length];
+    const path = paths[(paths.indexOf(resolveLinks(editor?.document.uri.fsPath ?? "")) + 1) % paths.length];
     if (path === undefined) return;
     await openFile(path);
     const opened = vscode.window.activeTextEditor;
@@ -95,7 +96,7 @@ export class ReviewMarks implements vscode.CodeLensProvider, vscode.Disposable {
   }
 
   #reviewsOf({ uri }: vscode.TextDocument): FileReview[] {
-    return (this.#files.size > 0 && uri.scheme === "file" && this.#files.get(realPath(uri.fsPath))) || [];
+    return (this.#files.size > 0 && uri.scheme === "file" && this.#files.get(resolveLinks(uri.fsPath))) || [];
   }
 
   #marksOf(document: vscode.TextDocument): Mark[] {

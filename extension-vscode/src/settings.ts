@@ -2,8 +2,8 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import type { Workspace } from "@stemcode/core/protocol/host";
+import { resolveLinks } from "@stemcode/core/system/look-up";
 import * as vscode from "vscode";
-import { realPath } from "./documents.ts";
 
 /** The manifest gives the first four the scope `machine`, so VS Code ignores them in a repository's settings. */
 interface Settings {
@@ -40,7 +40,7 @@ export function describeWorkspace(): Workspace {
   const cwd = folders.find(({ name }) => name === wanted)?.uri.fsPath ?? resolve(first, wanted);
   // Choosing a folder inside the only root narrows the agent's reach; it must not be widened again here.
   const others = paths.length > 1 ? paths.filter((path) => path !== cwd) : [];
-  return { type: "open", cwd: realPath(cwd), additionalDirectories: others };
+  return { type: "open", cwd: resolveLinks(cwd), additionalDirectories: others };
 }
 
 /** How to start the agent, or one of its subcommands. Throws, with the cure, when it must not or cannot start. */

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { parseJson } from "@stemcode/core/base/fallible";
 import { writeAtomic } from "@stemcode/core/system/atomic-write";
 import { hashName } from "@stemcode/core/config/home";
 import { createQueue } from "@stemcode/core/base/queue";
@@ -69,12 +70,8 @@ export class Workspaces {
 }
 
 async function read(file: string): Promise<Stored | undefined> {
-  try {
-    const entry = JSON.parse(await readFile(file, "utf8")) as Stored;
-    return entry.version === 1 && typeof entry.folder === "string" ? entry : undefined;
-  } catch {
-    return undefined;
-  }
+  const entry = parseJson<Stored>(await readFile(file, "utf8").catch(() => ""));
+  return entry?.version === 1 && typeof entry.folder === "string" ? entry : undefined;
 }
 
 /** A path as the user types it in the picker. */

@@ -1,5 +1,6 @@
 import { unwatchFile, watch, watchFile } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { orUndefined } from "@stemcode/core/base/fallible";
 import { VERSION } from "@stemcode/core/base/version";
 import { findReplacement, type Severity } from "@stemcode/core/protocol/findings";
 import { makeVisible } from "@stemcode/core/base/visible-text";
@@ -37,11 +38,7 @@ const splitLines = (text: string) => text.replace(/^\ufeff/, "").split(/\r\n?|\n
 
 /** Findings are stored by real paths, and an editor may have come through a link. */
 function toRealPath(uri: string): string | undefined {
-  try {
-    return followLinks(fileURLToPath(uri));
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => followLinks(fileURLToPath(uri)));
 }
 
 function toDiagnostic({ finding, line }: PlacedFinding, lines: string[]): Diagnostic {

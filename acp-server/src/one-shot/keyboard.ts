@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Writable } from "node:stream";
 import { ReadStream } from "node:tty";
 import { untilAborted } from "@stemcode/core/base/abort";
+import { orUndefined } from "@stemcode/core/base/fallible";
 
 const TYPE_AHEAD_MS = 120;
 
@@ -13,12 +14,9 @@ export interface Keyboard {
 
 function openInput(): ReadStream | undefined {
   if (process.stdin.isTTY) return process.stdin;
-  try {
-    // With something piped in, the user is still at the terminal.
-    return new ReadStream(openSync(process.platform === "win32" ? "\\\\.\\CONIN$" : "/dev/tty", "r+"));
-  } catch {
-    return undefined;
-  }
+  // With something piped in, the user is still at the terminal.
+  const device = process.platform === "win32" ? "\\\\.\\CONIN$" : "/dev/tty";
+  return orUndefined(() => new ReadStream(openSync(device, "r+")));
 }
 
 /** The user's terminal, if there is one to show a question on and read the answer from. */

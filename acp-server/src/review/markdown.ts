@@ -1,3 +1,4 @@
+import { capitalize } from "@stemcode/core/base/words";
 import { findReplacement, SEVERITIES } from "@stemcode/core/protocol/findings";
 import { fence } from "@stemcode/core/protocol/markdown";
 import { countOf } from "@stemcode/core/tools/file-access";
@@ -8,8 +9,6 @@ import type { Report, ReportedFinding } from "./report.ts";
 const RESERVE = 300;
 
 export const shorten = (commit: string): string => commit.slice(0, 10);
-
-const capitalize = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
 function writeHeadline({ status, findings, reviewed, notReviewed }: Report): string {
   const counts = SEVERITIES.toReversed().flatMap((severity) => {

@@ -1,9 +1,10 @@
 // What can complete the text before the caret.
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
-import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { SessionResults } from "@stemcode/core/protocol/extensions";
+import { readEntries } from "@stemcode/core/system/list-entries";
+import { isFolder } from "@stemcode/core/system/look-up";
 import type { Row } from "./list.ts";
 import { oneLine } from "./text.ts";
 
@@ -55,26 +56,13 @@ export function suggestMentions(word: string, found: SessionResults["_stemcode/m
   return { word, items: [...agents, ...files] };
 }
 
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
-
 /** The entries of a folder that continue the last word, as a shell would offer them. */
 export function suggestPaths(before: string, root: string): Suggestions {
   const [word = "", path = ""] = /(?:^!!?|(?<=^|\s))((?:\\ |\S)*)$/.exec(before) ?? [];
   const folder = path.slice(0, path.lastIndexOf("/") + 1);
   const start = path.slice(folder.length).replace(ESCAPED, "$1");
   const directory = resolve(root, folder.replace(ESCAPED, "$1").replace(/^~(?=\/)/, homedir));
-  let names: string[];
-  try {
-    names = readdirSync(directory);
-  } catch {
-    return { word, items: [] };
-  }
+  const names = readEntries(directory).map(({ name }) => name);
   const lead = word.slice(0, word.length - path.length) + folder;
   const items = names
     .filter((name) => name.startsWith(start) && (start || !name.startsWith(".")))

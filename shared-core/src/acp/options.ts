@@ -1,5 +1,6 @@
 import type { SessionConfigOption, SessionModeState } from "@agentclientprotocol/sdk";
 import { DEFAULT_PROFILE, findProfile, listProfiles } from "../agent/profiles.ts";
+import { capitalize } from "../base/words.ts";
 import { type ProviderSettings, REASONING_EFFORTS } from "../config/settings-schema.ts";
 import { StemError } from "../base/errors.ts";
 import type { Profile } from "../protocol/executor.ts";
@@ -16,8 +17,6 @@ import type { Choices } from "../session/entries.ts";
 /** Leaves the matter to the settings and the provider. */
 const DEFAULT = "default";
 const LEVELS = { thinking: ["on", "off"], reasoning: REASONING_EFFORTS } as const;
-
-const capitalize = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
 /** The provider's settings as this session's choices change them. */
 function applyChoices(home: string, settings: ProviderSettings, choices: Choices): ActiveProvider {

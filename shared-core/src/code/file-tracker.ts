@@ -1,6 +1,8 @@
-import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { lstatSync, type Stats } from "node:fs";
 import { join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { orUndefined } from "../base/fallible.ts";
+import { readEntries } from "../system/list-entries.ts";
 import { findRepository, openRepository, readGitFile } from "../workspace/git/repository.ts";
 import {
   extendRules,
@@ -42,25 +44,13 @@ interface Folder {
   children: Set<string>;
 }
 
-function tryStat(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-function tryList(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+function tryLstat(path: string): Stats | undefined {
+  return orUndefined(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 /** Differs whenever the file may have changed. Undefined for anything but a plain file. */
 export function stampFile(path: string): string | undefined {
-  const stat = tryStat(path);
+  const stat = tryLstat(path);
   if (!stat?.isFile()) return undefined;
   // A second write within one tick of the disk's clock would leave the time as it is.
   const tick = stat.ctimeMs % 1000 === 0 ? 2000 : 20;
@@ -99,10 +89,10 @@ export function createFileTracker(paths: PathPolicy): FileTracker {
   ): Promise<void> {
     if (performance.now() - pausedAt > 20) pausedAt = await setImmediate().then(() => performance.now());
     if (closed) return;
-    const stat = tryStat(path);
+    const stat = tryLstat(path);
     if (!stat?.isDirectory()) return forget(path);
     watch.add(path);
-    const entries = tryList(path);
+    const entries = readEntries(path);
     const has = (name: string) => entries.some((entry) => entry.name === name);
     const repository = has(".git") ? openRepository(path) : undefined;
     const ignores = [

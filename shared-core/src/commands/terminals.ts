@@ -1,3 +1,4 @@
+import { capitalize } from "../base/words.ts";
 import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
@@ -39,8 +40,7 @@ async function runForUser(
     terminal.log.summarise(0, () => ""),
   );
   return {
-    message:
-      outcome && !failed ? shown : `${shown}\n${state.replace(/^./, (letter) => letter.toUpperCase())}.`,
+    message: outcome && !failed ? shown : `${shown}\n${capitalize(state)}.`,
     failed,
     modelNote: `The user ran a command (${state}):\n${fence(`$ ${line}\n${output}`)}`,
   };

@@ -1,16 +1,13 @@
 import { realpathSync } from "node:fs";
 import { join, relative, sep } from "node:path";
+import { orUndefined } from "../base/fallible.ts";
 import { parseDocument } from "./front-matter.ts";
 import { listMarkdownFiles } from "../system/list-entries.ts";
 import { readUserFile } from "../system/read-text.ts";
 
 function readModel(path: string): string | undefined {
-  try {
-    return parseDocument(readUserFile(path) ?? "").text("model");
-  } catch {
-    // A broken file is skipped, and reported, when the profiles are loaded.
-    return undefined;
-  }
+  // A broken file is skipped, and reported, when the profiles are loaded.
+  return orUndefined(() => parseDocument(readUserFile(path) ?? "").text("model"));
 }
 
 /** A line to trust for each model that a workspace's agent files choose. Its `.stemcode/agents` has to exist. */

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { orUndefined } from "../base/fallible.ts";
 import { childEnv } from "../system/child-env.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
@@ -120,12 +121,8 @@ export async function readCredential(home: string, name: string): Promise<string
 }
 
 export async function deleteCredential(home: string, name: string): Promise<void> {
-  let vault: Vault = VAULTS.file;
-  try {
-    vault = VAULTS[readRecord(home, name)?.store ?? "file"];
-  } catch {
-    // A damaged file may still hold the secret, so it goes all the same.
-  }
+  // A damaged file may still hold the secret, so it is removed too.
+  const vault: Vault = VAULTS[orUndefined(() => readRecord(home, name))?.store ?? "file"];
   await rm(recordPath(home, name), { force: true });
   const account = accountOf(home, name);
   await vault.remove?.(account).catch((error: unknown) => {

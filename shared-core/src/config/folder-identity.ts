@@ -1,6 +1,7 @@
 // Recognises a folder by what the file system knows of it, which survives a rename and is not copied with it.
 import { type BigIntStats, realpathSync, statfsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
+import { orUndefined } from "../base/fallible.ts";
 
 export interface FolderIdentity {
   inode: string;
@@ -15,11 +16,7 @@ export interface FolderIdentity {
 const UNSTABLE = new Set([0x4d44, 0x2011bab0, 0x65735546, 0xff534d42, 0xfe534d42, 0x01021997, 0x794c7630]);
 
 function statOf(path: string): BigIntStats | undefined {
-  try {
-    return statSync(path, { bigint: true });
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => statSync(path, { bigint: true }));
 }
 
 /** Undefined when no folder is there. */

@@ -1,9 +1,10 @@
 // Trusting `bash check.sh` means nothing if `check.sh` can then change, so trust covers the scripts that a
 // workspace's settings name. What those scripts run in turn is out of sight.
 import { createHash } from "node:crypto";
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
 import { StemError } from "../base/errors.ts";
+import { tryStat } from "../system/look-up.ts";
 import type { Configuration, Settings } from "./settings-schema.ts";
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|lua|(ba|z|fi)?sh|ps1|cmd|bat|exe|jar)$/i;
@@ -17,16 +18,6 @@ export interface Program {
   command?: string;
   args?: string[];
   cwd?: string;
-}
-
-function statFile(path: string): Stats | undefined {
-  try {
-    const stat = statSync(path);
-    return stat.isFile() ? stat : undefined;
-  } catch {
-    // Most words are not paths.
-    return undefined;
-  }
 }
 
 function takeFingerprint(path: string): string {
@@ -52,9 +43,11 @@ function listNamed(root: string, { command = "", args = [], cwd = "." }: Program
 
 /** A log or a database that a program names changes all the time, and is no code. */
 function isScript(root: string, name: string): boolean {
-  const stat = statFile(resolve(root, name));
+  const stat = tryStat(resolve(root, name));
   // Some file systems mark every file as executable.
-  return stat !== undefined && (SCRIPT.test(name) || ((stat.mode & 0o111) !== 0 && !/.\.\w+$/.test(name)));
+  return (
+    stat?.isFile() === true && (SCRIPT.test(name) || ((stat.mode & 0o111) !== 0 && !/.\.\w+$/.test(name)))
+  );
 }
 
 function fingerprintAll(root: string, programs: Program[]): Record<string, string> {

@@ -1,5 +1,6 @@
 // Weaker models get the form of a call wrong in a few ways that leave no doubt about its meaning. Only the form is
 // mended: a string that the schema takes as a string is never changed, unless it is a path.
+import { parseJson } from "../base/fallible.ts";
 
 interface Shape {
   type?: unknown;
@@ -24,14 +25,6 @@ const fold = (name: string) => name.toLowerCase().replace(/[-_ ]/g, "");
 
 function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** `[id](group)` is a real folder name in some web frameworks, so a link must point at its own label. */

@@ -1,6 +1,7 @@
 // JSON requests to a provider, whose failures become `ProviderError`s.
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
+import { parseJson } from "../base/fallible.ts";
 import { type HttpFailure, sendRequest } from "../system/http.ts";
 import { classifyFailure, type Subject } from "./classify-failure.ts";
 import { ProviderError } from "./provider-error.ts";
@@ -92,11 +93,7 @@ export async function send(request: JsonRequest, signal: AbortSignal): Promise<I
 /** A whole body: its JSON value, or its text if it is not JSON. */
 export async function readBody(response: IncomingMessage): Promise<unknown> {
   const body = await text(response).catch(() => "");
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
+  return parseJson(body) ?? body;
 }
 
 export async function requestJson(request: JsonRequest, signal: AbortSignal): Promise<unknown> {

@@ -1,4 +1,5 @@
 import { StemError } from "../base/errors.ts";
+import { parseJson } from "../base/fallible.ts";
 import {
   type RouteBody,
   type RouteName,
@@ -63,11 +64,7 @@ async function readJson(url: string, response: Response): Promise<unknown> {
     await reader?.cancel();
     throw new StemError("too_large", `${url} sent a reply of more than 256 MB. Start a new session.`);
   }
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return parseJson(text);
 }
 
 export function createServerClient(login: Login, send: typeof fetch = fetch): ServerClient {

@@ -1,5 +1,6 @@
 import { readSync } from "node:fs";
 import { StemError } from "../base/errors.ts";
+import { parseJson } from "../base/fallible.ts";
 import { type Entry, LOG_VERSION, type SessionHeader } from "./entries.ts";
 import { createShelf, type Recall } from "./shelve.ts";
 
@@ -14,11 +15,7 @@ export function encodeLine(record: SessionHeader | Entry): string {
 }
 
 function decodeLine(line: string): Partial<Entry> | SessionHeader | undefined {
-  try {
-    return JSON.parse(line) ?? undefined;
-  } catch {
-    return undefined;
-  }
+  return parseJson<Partial<Entry> | SessionHeader>(line) ?? undefined;
 }
 
 export interface ParsedLog {

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
+import { capitalize } from "../base/words.ts";
 import type { Code } from "../code/code.ts";
 import type { OpenFile } from "../code/lsp/ask.ts";
 import { StemError } from "../base/errors.ts";
@@ -59,7 +60,7 @@ export function createCodeIntelligence(paths: PathPolicy, store: FileStore, code
       const path = locate(paths, input.path || ".");
       const isWhole = path === paths.root;
       const place = isWhole ? "" : `${paths.display(path)}${input.line ? `:${input.line}` : ""}`;
-      const action = input.action.replace("_", " ").replace(/^./, (letter) => letter.toUpperCase());
+      const action = capitalize(input.action.replace("_", " "));
       return {
         title: [`${action}:`, shortenLine(input.query ?? "", 80), place]
           .filter(Boolean)

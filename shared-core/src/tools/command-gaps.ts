@@ -1,6 +1,7 @@
 // Keeps a command from changing what undo could not restore, unless the user accepts that for this one command.
 import { lstatSync } from "node:fs";
 import { StemError } from "../base/errors.ts";
+import { orUndefined } from "../base/fallible.ts";
 import type { CommandPlan, PathUse } from "../shell/command-plan.ts";
 import { describeGaps, type Gap, nameGap } from "../workspace/journal/gaps.ts";
 import { SMALL_FILE_BYTES } from "../base/limits.ts";
@@ -54,10 +55,6 @@ export async function protectGaps(plan: CommandPlan, { journal, paths }: Context
 }
 
 function mayBeLarge({ path, access }: PathUse): boolean {
-  try {
-    const stat = lstatSync(path);
-    return stat.isDirectory() ? access === "delete" : stat.size > SMALL_FILE_BYTES;
-  } catch {
-    return false;
-  }
+  const stat = orUndefined(() => lstatSync(path));
+  return stat?.isDirectory() ? access === "delete" : (stat?.size ?? 0) > SMALL_FILE_BYTES;
 }

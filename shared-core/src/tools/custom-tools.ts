@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import * as z from "zod";
+import { parseJson } from "../base/fallible.ts";
 import type { CustomToolSettings } from "../config/extension-settings.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf } from "../base/errors.ts";
@@ -36,16 +37,8 @@ const reply = z.looseObject({
   renderText: z.string().nullish(),
 });
 
-function parseReply(stdout: string): z.infer<typeof reply> | undefined {
-  try {
-    return reply.parse(JSON.parse(stdout.trim()));
-  } catch {
-    return undefined;
-  }
-}
-
 function report(name: string, { stdout, stderr, failure }: ProgramOutcome): ToolOutput {
-  const parsed = parseReply(stdout);
+  const parsed = parseJson(stdout.trim(), reply);
   const { status = "success", message, data, renderText, ...others } = parsed ?? {};
   // Many programs and services print a `status` of their own, beside what the model needs.
   const isReply = parsed !== undefined && Object.keys(others).length === 0;

@@ -1,4 +1,5 @@
 import { join, relative, resolve } from "node:path";
+import { orUndefined } from "../base/fallible.ts";
 import { findRepository, readGitFile } from "./git/repository.ts";
 import { followLinks, IGNORE_FILES, isWithin, type PathPolicy } from "./path-policy.ts";
 
@@ -19,13 +20,8 @@ export function listGoverning(paths: PathPolicy): string[] {
     );
     return hooks?.[1] ? [...own, resolve(repository.top, hooks[1])] : own;
   });
-  const resolved = found.flatMap((path) => {
-    try {
-      return [followLinks(path)];
-    } catch {
-      return []; // A file stands where its folder would be.
-    }
-  });
+  // It fails where a file stands in place of one of its folders.
+  const resolved = found.flatMap((path) => orUndefined(() => followLinks(path)) ?? []);
   return [...new Set(resolved)].filter((path) =>
     paths.roots.some((root) => root !== path && isWithin(root, path)),
   );

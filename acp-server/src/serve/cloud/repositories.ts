@@ -3,6 +3,7 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { StemError } from "@stemcode/core/base/errors";
+import { orUndefined } from "@stemcode/core/base/fallible";
 import { followLinks, isWithin } from "@stemcode/core/workspace/path-policy";
 
 export type Source =
@@ -84,12 +85,8 @@ export function createRepositoryCheck(allowed: string[], hidden: string[]): (rep
     );
 
   function checkFolder(given: string): Source {
-    let path: string;
-    try {
-      path = realpathSync.native(given);
-    } catch {
-      throw refuse();
-    }
+    const path = orUndefined(() => realpathSync.native(given));
+    if (!path) throw refuse();
     const within = folders.find((folder) => isWithin(folder, path));
     if (!within || hidden.some((folder) => isWithin(folder, path))) throw refuse();
     return { kind: "folder", path, within };

@@ -2,6 +2,7 @@
 // ids only grow, so nothing needs the whole file or an index of it.
 import type { FileHandle } from "node:fs/promises";
 import { StemError } from "@stemcode/core/base/errors";
+import { parseJson } from "@stemcode/core/base/fallible";
 import type { SessionEvent } from "../session-events.ts";
 import { withFile, writeLine } from "./durable-files.ts";
 import { numberEvents, READ_BYTES } from "./shared.ts";
@@ -66,16 +67,8 @@ async function* readLines(file: FileHandle, start: number, end: number): AsyncGe
   }
 }
 
-function decode(line: Buffer): Commit | undefined {
-  try {
-    return JSON.parse(line.toString());
-  } catch {
-    return undefined;
-  }
-}
-
 async function readCommit(file: FileHandle, start: number, end: number): Promise<Commit | undefined> {
-  for await (const line of readLines(file, start, end)) return decode(line);
+  for await (const line of readLines(file, start, end)) return parseJson<Commit>(line.toString());
   return undefined;
 }
 
@@ -133,7 +126,7 @@ export async function readEvents(
     let position = await seek(file, head.length, after);
     let bytes = 0;
     for await (const line of readLines(file, position, head.length)) {
-      const commit = decode(line);
+      const commit = parseJson<Commit>(line.toString());
       for (const event of commit ? numberEvents(commit.events, commit.last) : []) {
         if (event.id <= after) continue;
         if (event.id !== Math.max(after, 0) + found.length + 1) throw damaged(path, position);

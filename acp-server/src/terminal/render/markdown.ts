@@ -1,5 +1,6 @@
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/components/markdown.js";
 import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
+import { orUndefined } from "@stemcode/core/base/fallible";
 import { Lexer, type Token } from "marked";
 import { bold, clean, cyan, dim, italic, struck, underline, wrap } from "../text.ts";
 import { createHighlighter } from "./highlight.ts";
@@ -30,19 +31,11 @@ const THEME: MarkdownTheme = {
   highlightCode: (code, language = "") => createHighlighter(language)(code.split("\n")),
 };
 
-/** Does something that recurses on a document's nesting, which can exhaust the stack. */
-function unlessTooDeep<Result>(work: () => Result): Result | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
 function renderProse(source: string, width: number): string[] {
   const text = source.replace(/^\n+/, "").trimEnd();
   const parses = text.split("\n").every((line) => line.length <= LONGEST_PARSED_LINE);
-  const rows = parses ? unlessTooDeep(() => new Markdown(text, 0, 0, THEME).render(width)) : undefined;
+  // The parser recurses on nesting, which can exhaust the stack.
+  const rows = parses ? orUndefined(() => new Markdown(text, 0, 0, THEME).render(width)) : undefined;
   // A link definition renders as nothing, and its address would be lost.
   return rows?.some((row) => row.trim()) ? rows.map((row) => row.trimEnd()) : text ? wrap(text, width) : [];
 }
@@ -122,7 +115,8 @@ export class MarkdownStream {
 
   #takeProse(width: number, last: boolean): string[] {
     const source = this.#open;
-    const lexed = unlessTooDeep(() => new Lexer({ gfm: true }).blockTokens(source, []));
+    // Deep nesting can exhaust the stack here too.
+    const lexed = orUndefined(() => new Lexer({ gfm: true }).blockTokens(source, []));
     const blocks = (lexed ?? [{ type: "text", raw: source }]).filter(({ type }) => type !== "space");
     const parts: string[][] = [];
     let at = 0;

@@ -1,9 +1,8 @@
 import { diffArrays } from "diff";
+import { findAnchors, type Match } from "../../base/find-anchors.ts";
 
 /** An exact comparison costs the square of its edits, so each is given up past this many. */
 const MOST_EDITS = { whole: 600, gap: 40 };
-
-type Anchor = { before: number; after: number; previous?: Anchor };
 
 /** Every line of both texts in order, each behind a space, `-` or `+`. */
 export function alignLines(oldText: string, newText: string): string[] {
@@ -11,12 +10,13 @@ export function alignLines(oldText: string, newText: string): string[] {
   const [before, after] = [split(oldText), split(newText)];
   const exact = alignExactly(before, after, MOST_EDITS.whole);
   if (exact) return exact;
-  let from: Anchor = { before: 0, after: 0 };
-  return [...findAnchors(before, after), { before: before.length, after: after.length }].flatMap((to) => {
-    const [removed, added] = [before.slice(from.before, to.before), after.slice(from.after, to.after)];
-    from = { before: to.before + 1, after: to.after + 1 };
+  const anchors: Match[] = [...findAnchors(before, after), [before.length, after.length]];
+  let [oldFrom, newFrom] = [0, 0];
+  return anchors.flatMap(([oldAt, newAt]) => {
+    const [removed, added] = [before.slice(oldFrom, oldAt), after.slice(newFrom, newAt)];
+    [oldFrom, newFrom] = [oldAt + 1, newAt + 1];
     const gap = alignExactly(removed, added, MOST_EDITS.gap) ?? [...sign("-", removed), ...sign("+", added)];
-    return [...gap, ...sign(" ", before.slice(to.before, from.before))];
+    return [...gap, ...sign(" ", before.slice(oldAt, oldAt + 1))];
   });
 }
 
@@ -28,29 +28,4 @@ function alignExactly(before: string[], after: string[], maxEditLength: number):
   return diffArrays(before, after, { maxEditLength })?.flatMap(({ added, removed, value }) =>
     sign(added ? "+" : removed ? "-" : " ", value),
   );
-}
-
-/** The longest chain of lines that each text has exactly once and in the same order, as in a patience diff. */
-function findAnchors(before: string[], after: string[]): Anchor[] {
-  const index = (lines: string[]): Map<string, number> =>
-    lines.reduce(
-      (places, line, at) => places.set(line, places.has(line) ? -1 : at),
-      new Map<string, number>(),
-    );
-  const inAfter = index(after);
-  const tops: Anchor[] = [];
-  for (const [line, at] of index(before)) {
-    const there = inAfter.get(line) ?? -1;
-    if (at < 0 || there < 0) continue;
-    let [low, high] = [0, tops.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((tops[middle]?.after ?? 0) < there) low = middle + 1;
-      else high = middle;
-    }
-    tops[low] = { before: at, after: there, previous: tops[low - 1] };
-  }
-  const chain: Anchor[] = [];
-  for (let anchor = tops.at(-1); anchor; anchor = anchor.previous) chain.push(anchor);
-  return chain.reverse();
 }

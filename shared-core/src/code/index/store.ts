@@ -1,8 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parseJson } from "../../base/fallible.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 import { sizeOf } from "../../workspace/file-store.ts";
-import { readGitFile } from "../../workspace/git/repository.ts";
 import { followLinks } from "../../workspace/path-policy.ts";
 import type { Entry } from "./entry.ts";
 import { hashTerm } from "./words.ts";
@@ -104,11 +105,7 @@ export function createStore(root: string): Store {
   }
 
   function hasManifest(): boolean {
-    try {
-      return Object(JSON.parse(readGitFile(join(folder, MANIFEST)))).version === VERSION;
-    } catch {
-      return false;
-    }
+    return Object(parseJson(readSmallFile(join(folder, MANIFEST)))).version === VERSION;
   }
 
   return {

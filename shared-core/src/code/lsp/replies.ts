@@ -1,6 +1,7 @@
 // The parts of a server's replies that are used. A server is another program, so its replies are checked.
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
+import { orUndefined } from "../../base/fallible.ts";
 
 const position = z.object({ line: z.int().min(0), character: z.int().min(0) });
 const range = z.object({ start: position, end: position });
@@ -68,9 +69,5 @@ export type Outline = z.infer<typeof outline>;
 
 /** Undefined for what is not a file, such as a class inside an archive. */
 export function pathOfUri(uri: string): string | undefined {
-  try {
-    return fileURLToPath(uri).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => fileURLToPath(uri))?.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
 }

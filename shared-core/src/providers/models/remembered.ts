@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { orUndefined, parseJson } from "../../base/fallible.ts";
 import type { ProviderSettings } from "../../config/settings-schema.ts";
 import { lookUpProvider, type Provider } from "../table.ts";
 import { listCatalogue } from "./catalogue.ts";
@@ -24,13 +25,9 @@ export type SetUp = z.infer<typeof setUpSchema>;
 export type ActiveProvider = ProviderSettings & { switched?: boolean };
 
 function read<T>(path: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    const stored: unknown = JSON.parse(readFileSync(path, "utf8"));
-    return Object(stored).version === 1 ? schema.parse(stored) : undefined;
-  } catch {
-    // All of it can be asked for again.
-    return undefined;
-  }
+  // A damaged file counts as missing, since the provider can be asked again.
+  const stored = parseJson(orUndefined(() => readFileSync(path, "utf8")));
+  return Object(stored).version === 1 ? schema.safeParse(stored).data : undefined;
 }
 
 async function write(home: string, path: string, value: object): Promise<void> {

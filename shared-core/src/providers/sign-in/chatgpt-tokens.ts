@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
+import { parseJson } from "../../base/fallible.ts";
 import { readCredential, saveCredential } from "../../config/credentials.ts";
 import { whileLocked } from "../../system/lock.ts";
 import type { Key } from "../connection.ts";
@@ -51,12 +52,7 @@ export async function saveTokens(home: string, tokens: Tokens): Promise<void> {
 }
 
 async function readTokens(home: string): Promise<Tokens | undefined> {
-  const saved = await readCredential(home, "chatgpt");
-  try {
-    return tokensSchema.parse(JSON.parse(saved ?? ""));
-  } catch {
-    return undefined;
-  }
+  return parseJson(await readCredential(home, "chatgpt"), tokensSchema);
 }
 
 /** A refresh token works once. So one process at a time uses it, and the others take what that one saved. */

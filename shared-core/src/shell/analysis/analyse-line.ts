@@ -1,6 +1,6 @@
-import { type Stats, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { StemError } from "../../base/errors.ts";
+import { tryStat } from "../../system/look-up.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { isSecretFile } from "../../workspace/secret-files.ts";
 import { commandEnv } from "../command-env.ts";
@@ -73,12 +73,12 @@ export function analyseLine(
     words
       .flatMap((word) => locate(word, bases))
       .flatMap((path) =>
-        statOf(path) || (access === "read" && isSecretFile(path) && inHistory) ? [{ path, access }] : [],
+        tryStat(path) || (access === "read" && isSecretFile(path) && inHistory) ? [{ path, access }] : [],
       );
   const findTargets = (words: Word[], access: PathUse["access"]): PathUse[] =>
     words.flatMap((word) => locate(word)).map((path) => ({ path, access }));
   const describeReplacing = (words: Word[], uses: PathUse[]) => {
-    const existing = uses.find((use) => statOf(use.path));
+    const existing = uses.find((use) => tryStat(use.path));
     if (existing) return `replaces ${paths.display(existing.path)}`;
     return lost || words.some((word) => !word.literal) ? "may replace a file" : undefined;
   };
@@ -136,7 +136,7 @@ export function analyseLine(
       target.literal &&
       args.length === 1 &&
       reached.length > 0 &&
-      reached.every((path) => statOf(path)?.isDirectory());
+      reached.every((path) => tryStat(path)?.isDirectory());
     const next = [...new Set([...(succeeds ? [] : folders), ...reached])];
     lost ||= !target.literal || args.length === 0 || target.text === "-" || next.length > MAX_FOLDERS;
     folders = next.slice(0, MAX_FOLDERS);
@@ -184,12 +184,12 @@ export function analyseLine(
       const files = [...inspection.files, ...(readsHere ? [{ text: ".", literal: true }] : [])];
       const roams = inspection.roams || widened || git?.folders.some((word) => !word.literal) === true;
       addInspection(texts, { ...inspection, files, roams }, prefix, bases);
-      parts.at(-1)?.uses.push(...shown.filter(({ path }) => !statOf(path) && !isSecretFile(path)));
+      parts.at(-1)?.uses.push(...shown.filter(({ path }) => !tryStat(path) && !isSecretFile(path)));
     } else {
       runsOthers ||= !git?.predictable;
       const change = findFileChanges(name, args);
       const writes = findTargets(change.writes ?? [], "write").flatMap((use) =>
-        change.sources && statOf(use.path)?.isDirectory()
+        change.sources && tryStat(use.path)?.isDirectory()
           ? change.sources.map((source) => ({ ...use, path: join(use.path, basename(source.text)) }))
           : [use],
       );
@@ -240,12 +240,4 @@ export function analyseLine(
           ? "read"
           : "none";
   return { parts, understood, outerWrites, git };
-}
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }

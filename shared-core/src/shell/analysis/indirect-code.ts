@@ -1,6 +1,8 @@
 // Finds what a command runs without showing it on the line: a package script, a git alias, a script file, a make
 // target or inline code. That text is only searched, never parsed, so it can lead to a question but never spare one.
 import { join, resolve } from "node:path";
+import { parseJson } from "../../base/fallible.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 import { findRepository, readGitFile } from "../../workspace/git/repository.ts";
 import type { CommandPart, CommandPlan } from "../command-plan.ts";
 import { listGitSettings } from "../sandbox/git-places.ts";
@@ -19,13 +21,9 @@ const DESTRUCTIVE_COMMAND =
 const escapePattern = (text: string) => text.replace(/[^\w-]/g, "\\$&");
 
 function readPackageScripts(args: string[], folder: string): string[] {
-  try {
-    const scripts: object = JSON.parse(readGitFile(join(folder, "package.json"))).scripts ?? {};
-    const isRun = (name: string) => args.includes(name) || args.includes(name.replace(/^(pre|post)/, ""));
-    return Object.entries(scripts).flatMap(([name, text]) => (isRun(name) ? String(text) : []));
-  } catch {
-    return [];
-  }
+  const scripts = parseJson<{ scripts?: object }>(readSmallFile(join(folder, "package.json")))?.scripts ?? {};
+  const isRun = (name: string) => args.includes(name) || args.includes(name.replace(/^(pre|post)/, ""));
+  return Object.entries(scripts).flatMap(([name, text]) => (isRun(name) ? String(text) : []));
 }
 
 /** A target's recipe, and a call of make for the targets that it depends on. */

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { closeSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import type { Server, Socket } from "node:net";
 import { StemError } from "../../base/errors.ts";
+import { orUndefined } from "../../base/fallible.ts";
 import { locateAsset } from "../../system/assets.ts";
 import { nodeEnv } from "../../system/child-env.ts";
 import { findProgram } from "../find-program.ts";
@@ -20,12 +21,8 @@ const HELPER_ANSWER_MS = 20_000;
 const LISTENER = /^ *\d+: (?:0+|(?:0{16}FFFF0000)?0100007F|0{24}01000000):([\dA-F]{4}) \S+ 0A /gm;
 
 function readOrEmpty(read: () => string): string {
-  try {
-    return read();
-  } catch {
-    // The process has ended, or the machine has no IPv6.
-    return "";
-  }
+  // The process may have ended, or the machine may have no IPv6.
+  return orUndefined(read) ?? "";
 }
 
 function readPorts(pid: number | "self"): number[] {

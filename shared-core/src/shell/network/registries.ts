@@ -1,7 +1,8 @@
 // Finds the package registries that a project uses, so that one answer can cover them.
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { findLoopbackPort } from "../../system/addresses.ts";
+import { readEntries } from "../../system/list-entries.ts";
 import { findUserHome } from "../sandbox/layout.ts";
 import { nameHost } from "./proxy.ts";
 
@@ -102,14 +103,6 @@ export function listLocalMirrors(folders: string[], env: NodeJS.ProcessEnv): URL
   return ECOSYSTEMS.flatMap((ecosystem) => listMirrors(ecosystem, folders, env)).filter(findLoopbackPort);
 }
 
-function listEntries(folder: string): { name: string; isDirectory(): boolean }[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
-
 /** The project's registries if `host` is one of them. A package manager's first use in a project counts too. */
 export function findRegistries(
   host: string,
@@ -117,12 +110,12 @@ export function findRegistries(
   env: NodeJS.ProcessEnv,
 ): string[] | undefined {
   const [root = ""] = folders;
-  const subfolders = listEntries(root)
+  const subfolders = readEntries(root)
     .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
     .slice(0, MAX_SUBFOLDERS)
     .map(({ name }) => join(root, name));
   const all = [...new Set([...folders, ...subfolders])];
-  const names = all.flatMap(listEntries).map(({ name }) => name);
+  const names = all.flatMap(readEntries).map(({ name }) => name);
   const found = ECOSYSTEMS.map((ecosystem) => ({
     isUsed: names.some((name) => ecosystem.markers.test(name)),
     hosts: [...words(ecosystem.hosts), ...listMirrors(ecosystem, all, env).map(nameHost)],

@@ -3,38 +3,29 @@ import { readFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
+import { orUndefined } from "../../base/fallible.ts";
 import { writeAtomic } from "../../system/atomic-write.ts";
 import type { McpServerSettings } from "../../config/extension-settings.ts";
 import { ensureHome, hashName } from "../../config/home.ts";
 
 const KEPT_MS = 90 * 24 * 60 * 60 * 1000;
 
-export interface ListedTool {
-  name: string;
-  description: string;
-  parameters: Record<string, unknown>;
+const listedTool = z.object({
+  name: z.string(),
+  description: z.string(),
+  parameters: z.record(z.string(), z.unknown()),
   /** The server says that it changes nothing. */
-  readOnly: boolean;
-}
-
-export interface Listing {
-  /** The server's advice on using it. */
-  instructions: string;
-  tools: ListedTool[];
-}
-
+  readOnly: z.boolean(),
+});
 const cached = z.object({
   version: z.literal(1),
+  /** The server's advice on using it. */
   instructions: z.string(),
-  tools: z.array(
-    z.object({
-      name: z.string(),
-      description: z.string(),
-      parameters: z.record(z.string(), z.unknown()),
-      readOnly: z.boolean(),
-    }),
-  ),
+  tools: z.array(listedTool),
 });
+
+export type ListedTool = z.infer<typeof listedTool>;
+export type Listing = Omit<z.infer<typeof cached>, "version">;
 
 export interface ListingCache {
   read(): Listing | undefined;
@@ -60,13 +51,7 @@ export function openListingCache(home: string, root: string, server: McpServerSe
   }
 
   return {
-    read() {
-      try {
-        return cached.parse(JSON.parse(readFileSync(path, "utf8")));
-      } catch {
-        return undefined;
-      }
-    },
+    read: () => orUndefined(() => cached.parse(JSON.parse(readFileSync(path, "utf8")))),
     write: (listing) => save(listing).catch(() => {}),
   };
 }

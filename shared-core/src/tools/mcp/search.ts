@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { untilAborted } from "../../base/abort.ts";
 import { StemError } from "../../base/errors.ts";
+import { parseJson } from "../../base/fallible.ts";
 import { rankByWords } from "../../workspace/rank-by-words.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import type { McpServer } from "./server.ts";
@@ -111,9 +112,6 @@ export function createSearchTools(listServers: () => McpServer[], listTools: () 
 export function unwrapCall(input: unknown): { name: string; arguments: unknown } | undefined {
   const { name, arguments: given } = Object(input) as Record<string, unknown>;
   if (typeof name !== "string" || !name.startsWith("mcp__")) return undefined;
-  try {
-    return { name, arguments: typeof given === "string" ? JSON.parse(given.trim() || "{}") : (given ?? {}) };
-  } catch {
-    return undefined;
-  }
+  const parsed = typeof given === "string" ? parseJson(given.trim() || "{}") : (given ?? {});
+  return parsed === undefined ? undefined : { name, arguments: parsed };
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { within } from "../../base/deadline.ts";
+import { orUndefined } from "../../base/fallible.ts";
 import { locateAsset } from "../../system/assets.ts";
 import { estimateTokens } from "../../protocol/tokens.ts";
 import { decodeText } from "../../workspace/encoding.ts";
@@ -48,11 +49,8 @@ async function decode({ body, contentType, cut }: Download): Promise<string | un
   // A cut inside a character would make UTF-8 look like something else.
   const whole = cut ? body.subarray(0, body.findLastIndex((byte) => byte < 0x80) + 1 || undefined) : body;
   const guessed = head.startsWith("%PDF-") ? undefined : await decodeText(whole);
-  try {
-    return guessed !== undefined && label ? new TextDecoder(label).decode(whole) : guessed;
-  } catch {
-    return guessed;
-  }
+  if (guessed === undefined || !label) return guessed;
+  return orUndefined(() => new TextDecoder(label).decode(whole)) ?? guessed;
 }
 
 /** HTML as Markdown, other text as it is. Undefined for a binary body. */

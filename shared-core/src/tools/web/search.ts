@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseJson } from "../../base/fallible.ts";
 import type { WebSettings } from "../../config/code-settings.ts";
 import { StemError } from "../../base/errors.ts";
 import { shortenLine } from "../../workspace/shorten-line.ts";
@@ -44,19 +45,11 @@ export function planSearch(query: string, settings: WebSettings["search"], env: 
   const extra = provider === "brave" ? { count: String(MOST_RESULTS) } : { format: "json" };
   for (const [name, value] of Object.entries({ q: query, ...extra })) url.searchParams.set(name, value);
 
-  function parse(body: Buffer): z.infer<typeof results> | undefined {
-    try {
-      return provider && REPLIES[provider].parse(JSON.parse(body.toString()));
-    } catch {
-      return undefined;
-    }
-  }
-
   return {
     url,
     credentials: provider === "brave" ? { "x-subscription-token": key } : undefined,
     read({ status, body }) {
-      const found = status === 200 ? parse(body) : undefined;
+      const found = status === 200 ? parseJson(body.toString(), REPLIES[provider]) : undefined;
       if (!found) {
         const usual = status === 429 ? "Wait, and search less often." : "Check web.search in the settings.";
         const cure = [401, 403, 422].includes(status) ? REFUSALS[provider] : usual;

@@ -1,5 +1,6 @@
 // Diffs and merges on lines of raw bytes, so that no encoding or line ending is ever rewritten.
-import { type Match, matchLines } from "./match-lines.ts";
+import type { Match } from "../../base/find-anchors.ts";
+import { matchLines } from "./match-lines.ts";
 
 /** Replaces the old lines from `start` up to `end`. */
 export interface LineEdit {

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
 import { renamePatientlySync } from "../../system/rename.ts";
 import { cloneOrCopy, hashFile, measureDisk } from "./file-bytes.ts";
 import { digest, makePrivateFolder, PRIVATE_FILE } from "./storage.ts";
@@ -28,11 +29,7 @@ export function openObjectStore(session: string, { flush = false } = {}): Object
   const isStored = (hash: string) => (flush ? has(hash) : fs.existsSync(pathOf(hash)));
 
   function has(hash: string): boolean {
-    try {
-      return hashFile(pathOf(hash)) === hash;
-    } catch {
-      return false;
-    }
+    return orUndefined(() => hashFile(pathOf(hash))) === hash;
   }
 
   /** `write` fills a temporary file and gives its hash. A failure leaves nothing behind. */
@@ -67,12 +64,8 @@ export function openObjectStore(session: string, { flush = false } = {}): Object
     sizeOf: (hash) => fs.statSync(pathOf(hash), { throwIfNoEntry: false })?.size ?? 0,
     copyTo: (hash, path) => cloneOrCopy(pathOf(hash), path),
     get(hash) {
-      try {
-        const bytes = fs.readFileSync(pathOf(hash));
-        return digest(bytes) === hash ? bytes : undefined;
-      } catch {
-        return undefined;
-      }
+      const bytes = orUndefined(() => fs.readFileSync(pathOf(hash)));
+      return bytes && digest(bytes) === hash ? bytes : undefined;
     },
     put(bytes) {
       const hash = digest(bytes);

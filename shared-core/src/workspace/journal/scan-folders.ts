@@ -1,6 +1,7 @@
 // The first part of a scan: lists the folders whose entries changed, to find what is new.
 import { type Dirent, readdirSync, type Stats } from "node:fs";
 import { dirname, join, sep } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import type { Baseline, KnownFolder } from "./baseline.ts";
 import {
@@ -164,9 +165,5 @@ export async function scanFolders(baseline: Baseline, scope: FolderScope): Promi
 }
 
 function readEntries(folder: string): Dirent[] | undefined {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => readdirSync(folder, { withFileTypes: true }));
 }

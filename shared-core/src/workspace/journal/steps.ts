@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
 import { isStagedWrite } from "../../system/atomic-write.ts";
 import type { GitChange } from "./git/change.ts";
 import type { GitBaseline } from "./git/git-recorder.ts";
@@ -39,11 +40,7 @@ export function clearStep(running: string): void {
 }
 
 export function readStep(running: string): Step | undefined {
-  try {
-    return parseLines<Step>(readFileSync(join(running, STEP_FILE), "utf8"))[0];
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => parseLines<Step>(readFileSync(join(running, STEP_FILE), "utf8"))[0]);
 }
 
 export function baselineFolder(running: string): string {

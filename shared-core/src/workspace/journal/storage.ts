@@ -1,8 +1,10 @@
 // Where journals live: HOME/journal/v1/CHECKOUT/{sessions/ID, running/OWNER, copies, write.lock}.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { parseJson } from "../../base/fallible.ts";
 import { findCheckout } from "../../config/checkout.ts";
+import { readEntries } from "../../system/list-entries.ts";
 
 /** A journal holds the true bytes of secret files too. */
 export const PRIVATE_FILE = 0o600;
@@ -51,11 +53,7 @@ export function makePrivateFolder(path: string): void {
 
 /** The paths in a folder that may not exist. */
 export function childrenOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
+  return readEntries(folder).map(({ name }) => join(folder, name));
 }
 
 export function digest(data: Uint8Array | string): string {
@@ -64,11 +62,5 @@ export function digest(data: Uint8Array | string): string {
 
 /** The records of a JSON Lines text. A line that a crash cut short was never acted on, so it is dropped. */
 export function parseLines<Line>(text: string): Line[] {
-  return text.split("\n").flatMap((line) => {
-    try {
-      return line ? [JSON.parse(line) as Line] : [];
-    } catch {
-      return [];
-    }
-  });
+  return text.split("\n").flatMap((line) => (line && parseJson<Line>(line)) || []);
 }

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
 import { followLinks } from "../path-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
 
@@ -89,11 +90,7 @@ export function readContent(path: string, stamp: Stamp): Buffer | undefined {
 
 /** Whether a path means itself: no link leads elsewhere, and its letter case is the one on the disk. */
 export function isReal(path: string): boolean {
-  try {
-    return followLinks(path).normalize() === path.normalize();
-  } catch {
-    return false;
-  }
+  return orUndefined(() => followLinks(path))?.normalize() === path.normalize();
 }
 
 /** What is at a path now, with its content stored. It is `unsaved` if it cannot be read or the disk has no room. */

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import * as z from "zod";
+import { orUndefined, parseJson } from "../../base/fallible.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
 import { listEntries } from "../../system/list-entries.ts";
 import { readUserFile } from "../../system/read-text.ts";
@@ -29,11 +30,10 @@ const origin = z.object({
 
 /** Where an installed skill came from. Undefined for one that was written here. */
 export function readOrigin(folder: string): z.infer<typeof origin> | undefined {
-  try {
-    return origin.parse(JSON.parse(readUserFile(join(folder, RECORD)) ?? ""));
-  } catch {
-    return undefined;
-  }
+  return parseJson(
+    orUndefined(() => readUserFile(join(folder, RECORD))),
+    origin,
+  );
 }
 
 /** Stands for a folder's content. Line endings do not count, since git may have converted them. */

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { capitalize } from "../../base/words.ts";
 import type { Instructions } from "../../protocol/executor.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { findIgnoringCase, readProjectText, type Report } from "../project-file.ts";
@@ -21,8 +22,7 @@ const PURPOSES: Record<MemoryName, string> = {
 };
 
 export function createTemplate(name: MemoryName): string {
-  const title = name.charAt(0).toUpperCase() + name.slice(1).replace("-", " ");
-  return `# ${title}\n\n<!-- ${PURPOSES[name]} -->\n`;
+  return `# ${capitalize(name.replace("-", " "))}\n\n<!-- ${PURPOSES[name]} -->\n`;
 }
 
 /** Where a document is, or would be. */
