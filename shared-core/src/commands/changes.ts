@@ -1,59 +1,51 @@
 import { join } from "node:path";
 import { ensureHome } from "../config/home.ts";
 import { SETTINGS_FILE } from "../config/load-settings.ts";
+import type { WorkspaceContext } from "../executor/context.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandResult } from "../protocol/executor.ts";
 import { escapeMarkdown } from "../protocol/markdown.ts";
 import type { Command } from "./command.ts";
+import { defineCommands } from "./define.ts";
 
 export const changeCommands: Command[] = [
-  {
-    name: "diff",
-    family: "Changes",
-    hint: "[all] [path]",
-    description: "Show what the last turn changed, or every turn of this session",
-    side: "executor",
-    run: async (argument, services) => (await import("./changes/diff.ts")).showDiff(argument, services),
-  },
-  {
-    name: "undo",
-    family: "Changes",
-    hint: "[yes] [edits|certain] [force|copy|skip] [commit]",
-    description: "Revert the last turn's changes, those of commands included",
-    side: "executor",
-    run: async (argument, services, signal) =>
-      (await import("./changes/undo.ts")).undo(argument, services, signal),
-  },
-  {
-    name: "redo",
-    family: "Changes",
-    description: "Put back what the last undo or revert took away",
-    side: "executor",
-    run: async (argument, services, signal) =>
-      (await import("./changes/undo.ts")).redo(argument, services, signal),
-  },
-  {
-    name: "autocommit",
-    family: "Changes",
-    hint: "[on|off|status|now]",
-    description:
-      "Show or set whether the agent's changes are committed when a session ends, or commit them now",
-    side: "agent",
-    async run(argument, { session }, signal) {
-      if (argument.toLowerCase() !== "now")
-        return session.executor.runCommand({ name: "autocommit", argument }, signal);
-      const { runCommit, NOTHING_TO_COMMIT } = await import("../agent/commit.ts");
-      const message = (await runCommit(session, { ask: true, now: true }, signal)) ?? NOTHING_TO_COMMIT;
-      return { message: message.split("\n").map(escapeMarkdown).join("\n\n") };
+  ...defineCommands("Changes", "executor", {
+    diff: {
+      hint: "[all] [path]",
+      description: "Show what the last turn changed, or every turn of this session",
+      run: async (argument, services) => (await import("./changes/diff.ts")).showDiff(argument, services),
     },
-    inWorkspace: ({ argument }, services, signal) => setAutoCommit(argument, services, signal),
-  },
+    undo: {
+      hint: "[yes] [edits|certain] [force|copy|skip] [commit]",
+      description: "Revert the last turn's changes, those of commands included",
+      run: async (...call) => (await import("./changes/undo.ts")).undo(...call),
+    },
+    redo: {
+      description: "Put back what the last undo or revert took away",
+      run: async (...call) => (await import("./changes/undo.ts")).redo(...call),
+    },
+  }),
+  ...defineCommands("Changes", "agent", {
+    autocommit: {
+      hint: "[on|off|status|now]",
+      description:
+        "Show or set whether the agent's changes are committed when a session ends, or commit them now",
+      async run(argument, { session }, signal) {
+        if (argument.toLowerCase() !== "now")
+          return session.executor.runCommand({ name: "autocommit", argument }, signal);
+        const { runCommit, NOTHING_TO_COMMIT } = await import("../agent/commit.ts");
+        const message = (await runCommit(session, { ask: true, now: true }, signal)) ?? NOTHING_TO_COMMIT;
+        return { message: message.split("\n").map(escapeMarkdown).join("\n\n") };
+      },
+      inWorkspace: ({ argument }, services, signal) => setAutoCommit(argument, services, signal),
+    },
+  }),
 ];
 
 async function setAutoCommit(
   argument: string,
-  services: Services,
+  services: WorkspaceContext & Pick<Services, "autoCommit">,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   const { autoCommit, paths, configuration, reload } = services;

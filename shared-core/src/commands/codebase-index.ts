@@ -1,13 +1,11 @@
 import type { IndexRequest } from "../code/index/messages.ts";
 import { describeProgress, describeReply } from "../code/index/report.ts";
-import type { WorkspaceContext } from "../executor/context.ts";
-import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
-import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Command } from "./command.ts";
 import { splitWord } from "../protocol/parse-command.ts";
+import type { WorkspaceRun } from "./define.ts";
 
 const HINT = "[status|update|rebuild|list [n]|search WORDS|embeddings on|off]";
 const NOTICE_MS = 5000;
@@ -20,11 +18,7 @@ function parseRequest(action: string, rest: string): IndexRequest {
   throw new StemError("usage", `Use /index ${HINT}.`);
 }
 
-async function runIndex(
-  argument: string,
-  services: WorkspaceContext & Pick<Services, "code">,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+const runIndex: WorkspaceRun<"code"> = async (argument, services, signal) => {
   const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   const switches = action === "embeddings" && /^(on|off)$/i.test(rest);
@@ -41,7 +35,7 @@ async function runIndex(
   for (const { name } of "query" in request ? reply.files : [])
     services.redactor.lookNear(services.paths.resolve(name));
   return { message: fence(makeVisible(describeReply(request, reply))) };
-}
+};
 
 export const indexCommand: Command = {
   name: "index",

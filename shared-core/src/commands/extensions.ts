@@ -5,6 +5,7 @@ import type { Profile } from "../protocol/executor.ts";
 import { escapeMarkdown } from "../protocol/markdown.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
 import { splitWord } from "../protocol/parse-command.ts";
+import { type AgentRun, defineCommands } from "./define.ts";
 
 function describeProfiles(profiles: Profile[], problems: string[]): string {
   const rows = profiles.map(
@@ -14,11 +15,7 @@ function describeProfiles(profiles: Profile[], problems: string[]): string {
   return [rows.join("\n"), ...problems.map(escapeMarkdown)].join("\n\n");
 }
 
-async function switchProfile(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+const switchProfile: AgentRun = async (argument, control, signal) => {
   const { conversation, frontend } = control.session;
   const { profiles: custom, problems } = control.additions();
   const profiles = listProfiles(custom);
@@ -34,7 +31,7 @@ async function switchProfile(
   const { name, description } = findProfile(profiles, wanted, problems);
   await control.choose({ profile: name });
   return { message: `The profile is now \`${name}\`: ${escapeMarkdown(description)}` };
-}
+};
 
 async function runAgent(argument: string, control: SessionControl): Promise<AgentCommandResult> {
   const { profiles, problems } = control.additions();
@@ -49,58 +46,40 @@ async function runAgent(argument: string, control: SessionControl): Promise<Agen
 }
 
 export const extensionCommands: Command[] = [
-  {
-    name: "profile",
-    family: "Agents",
-    hint: "[name]",
-    description: "Switch between build, plan, review and your own profiles",
-    side: "agent",
-    run: switchProfile,
-  },
-  {
-    name: "agent",
-    aliases: ["a"],
-    family: "Agents",
-    hint: "[name task]",
-    description: "List the subagents, or give one a task",
-    side: "agent",
-    run: runAgent,
-  },
-  {
-    name: "init",
-    family: "Workspace",
-    hint: "[recommended|minimal|custom]",
-    description: "Create this workspace's .stemcode folder, overwriting nothing",
-    side: "executor",
-    run: async (argument, services, signal) =>
-      (await import("./extensions/init.ts")).runInit(argument, services, signal),
-  },
-  {
-    name: "mcp",
-    family: "Workspace",
-    hint: "[restart [name]]",
-    description: "Show each MCP server's state, tools and last error",
-    side: "executor",
-    run: async (argument, services, signal) =>
-      (await import("./extensions/mcp.ts")).runMcp(argument, services, signal),
-  },
-  {
-    name: "skill",
-    aliases: ["skills"],
-    family: "Workspace",
-    hint: "[list|browse|install|uninstall|marketplace]",
-    description: "List skills, and install them from git repositories",
-    side: "executor",
-    run: async (argument, services, signal) =>
-      (await import("./extensions/skill.ts")).runSkill(argument, services, signal),
-  },
-  {
-    name: "lessons",
-    family: "Workspace",
-    hint: "[status|on|off|list|search|save|edit|delete]",
-    description: "Keep lessons from mistakes for later sessions",
-    side: "executor",
-    run: async (argument, services, signal) =>
-      (await import("./extensions/lessons.ts")).runLessons(argument, services, signal),
-  },
+  ...defineCommands("Agents", "agent", {
+    profile: {
+      hint: "[name]",
+      description: "Switch between build, plan, review and your own profiles",
+      run: switchProfile,
+    },
+    agent: {
+      aliases: ["a"],
+      hint: "[name task]",
+      description: "List the subagents, or give one a task",
+      run: runAgent,
+    },
+  }),
+  ...defineCommands("Workspace", "executor", {
+    init: {
+      hint: "[recommended|minimal|custom]",
+      description: "Create this workspace's .stemcode folder, overwriting nothing",
+      run: async (...call) => (await import("./extensions/init.ts")).runInit(...call),
+    },
+    mcp: {
+      hint: "[restart [name]]",
+      description: "Show each MCP server's state, tools and last error",
+      run: async (...call) => (await import("./extensions/mcp.ts")).runMcp(...call),
+    },
+    skill: {
+      aliases: ["skills"],
+      hint: "[list|browse|install|uninstall|marketplace]",
+      description: "List skills, and install them from git repositories",
+      run: async (...call) => (await import("./extensions/skill.ts")).runSkill(...call),
+    },
+    lessons: {
+      hint: "[status|on|off|list|search|save|edit|delete]",
+      description: "Keep lessons from mistakes for later sessions",
+      run: async (...call) => (await import("./extensions/lessons.ts")).runLessons(...call),
+    },
+  }),
 ];

@@ -2,6 +2,7 @@ import { VERSION } from "../base/version.ts";
 import { StemError } from "../base/errors.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
 import { splitWord } from "../protocol/parse-command.ts";
+import { type AgentRun, defineCommands } from "./define.ts";
 
 const TOOL_OUTPUTS = [
   { value: "compact", label: "Compact", description: "A few lines of each result" },
@@ -22,11 +23,7 @@ const TOPICS = {
   summary: "config",
 };
 
-async function setToolOutput(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+const setToolOutput: AgentRun = async (argument, control, signal) => {
   const { conversation, frontend } = control.session;
   const question = {
     message: "How much tool output do you want to see?",
@@ -38,7 +35,7 @@ async function setToolOutput(
     throw new StemError("usage", "Use /tooloutput compact, full or auto.");
   if (toolOutput) await control.choose({ toolOutput });
   return { message: `Tool output is ${control.toolOutput()}.` };
-}
+};
 
 async function openSetting(
   commands: Command[],
@@ -68,66 +65,52 @@ async function openSetting(
 
 export function createGeneralCommands(commands: () => Command[]): Command[] {
   return [
-    {
-      name: "reload",
-      family: "Workspace",
-      description: "Read the settings and this workspace's instructions again",
-      side: "agent",
-      async run(_, control, signal) {
-        await control.reload();
-        const { instructions, tools } = await control.session.executor.describe({}, signal);
-        const sources = [
-          ...(control.host.ownsSettings ? control.configuration().layers : []).map(({ source }) => source),
-          ...instructions.map(({ source }) => source),
-        ];
-        const rows = sources.map((source) => `\n- \`${source}\``).join("");
-        return {
-          message: `Reloaded: ${tools.length} tools${rows && `, with settings and instructions from\n${rows}`}`,
-        };
+    ...defineCommands("Workspace", "agent", {
+      reload: {
+        description: "Read the settings and this workspace's instructions again",
+        async run(_, control, signal) {
+          await control.reload();
+          const { instructions, tools } = await control.session.executor.describe({}, signal);
+          const sources = [
+            ...(control.host.ownsSettings ? control.configuration().layers : []).map(({ source }) => source),
+            ...instructions.map(({ source }) => source),
+          ];
+          const rows = sources.map((source) => `\n- \`${source}\``).join("");
+          return {
+            message: `Reloaded: ${tools.length} tools${rows && `, with settings and instructions from\n${rows}`}`,
+          };
+        },
       },
-    },
-    {
-      name: "setting",
-      aliases: ["settings"],
-      family: "General",
-      hint: `[${Object.keys(TOPICS).join("|")}]`,
-      description: "Choose a setting to see or change",
-      side: "agent",
-      run: (...call) => openSetting(commands(), ...call),
-    },
-    {
-      name: "tooloutput",
-      family: "General",
-      hint: "[compact|full|auto]",
-      description: "Set how much of each tool's output is shown",
-      side: "agent",
-      run: setToolOutput,
-    },
-    {
-      name: "doctor",
-      family: "General",
-      description: "Check the provider, settings, sandbox, git and servers, and say how to mend each fault",
-      side: "agent",
-      run: async (_, control, signal) => (await import("./doctor.ts")).examineAll(control, signal),
-      inWorkspace: async (_, services, signal) =>
-        (await import("./doctor.ts")).examineWorkspace(services, signal),
-    },
-    {
-      name: "version",
-      family: "General",
-      description: "Show StemCode's version",
-      side: "agent",
-      run: async () => ({
-        message: `StemCode ${VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}`,
-      }),
-    },
-    {
-      name: "update",
-      family: "General",
-      hint: "[now]",
-      description: "Look for a newer StemCode where this one was installed from, or install it",
-      side: "agent",
-      run: async (...call) => (await import("./update.ts")).update(...call),
-    },
+    }),
+    ...defineCommands("General", "agent", {
+      setting: {
+        aliases: ["settings"],
+        hint: `[${Object.keys(TOPICS).join("|")}]`,
+        description: "Choose a setting to see or change",
+        run: (...call) => openSetting(commands(), ...call),
+      },
+      tooloutput: {
+        hint: "[compact|full|auto]",
+        description: "Set how much of each tool's output is shown",
+        run: setToolOutput,
+      },
+      doctor: {
+        description: "Check the provider, settings, sandbox, git and servers, and say how to mend each fault",
+        run: async (_, control, signal) => (await import("./doctor.ts")).examineAll(control, signal),
+        inWorkspace: async (_, services, signal) =>
+          (await import("./doctor.ts")).examineWorkspace(services, signal),
+      },
+      version: {
+        description: "Show StemCode's version",
+        run: async () => ({
+          message: `StemCode ${VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}`,
+        }),
+      },
+      update: {
+        hint: "[now]",
+        description: "Look for a newer StemCode where this one was installed from, or install it",
+        run: async (...call) => (await import("./update.ts")).update(...call),
+      },
+    }),
   ];
 }

@@ -1,16 +1,12 @@
-import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
-import type { CommandResult } from "../protocol/executor.ts";
 import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { locate } from "../tools/file-access.ts";
 import type { Command } from "./command.ts";
 import { splitWord } from "../protocol/parse-command.ts";
+import type { WorkspaceRun } from "./define.ts";
 
-async function showServers(
-  argument: string,
-  { code, paths }: Pick<Services, "paths" | "code">,
-): Promise<CommandResult> {
+const showServers: WorkspaceRun<"code"> = async (argument, { code, paths }) => {
   const [word, rest] = splitWord(argument);
   const action = word.toLowerCase();
   if (!/^(|status|refresh|file)$/.test(action) || (action === "file") !== (rest !== ""))
@@ -28,7 +24,7 @@ async function showServers(
     ? "The first of these that works serves that file."
     : `${action === "refresh" ? "Stopped every server. " : ""}A server starts when the agent first needs it.`;
   return { message: `${heading}\n${fence(makeVisible(rows.join("\n")))}` };
-}
+};
 
 export const languageServerCommand: Command = {
   name: "lsp",

@@ -8,6 +8,7 @@ import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Command } from "./command.ts";
 import { splitWord, unquote } from "../protocol/parse-command.ts";
+import { defineCommands } from "./define.ts";
 
 type Context = Pick<Services, "configuration" | "policy" | "tools" | "shell">;
 
@@ -107,45 +108,30 @@ async function checkSandbox({ shell, configuration }: Context): Promise<CommandR
   };
 }
 
-export const safetyCommands: Command[] = [
-  {
-    name: "permissions",
+export const safetyCommands: Command[] = defineCommands("Safety", "executor", {
+  permissions: {
     hint: "[ask|edits|auto|save|forget N|reset]",
-    family: "Safety",
-    side: "executor",
     description: "Choose what runs without asking; list, save or forget your answers",
     run: async (argument, services) => ({
       message: await (await import("./permissions.ts")).runPermissions(argument, services),
     }),
   },
-  {
-    name: "rules",
-    family: "Safety",
-    side: "executor",
+  rules: {
     description: "List the permission rules in the order they apply, with their sources",
     run: async (_, services) => showRules(services),
   },
-  {
-    name: "allow",
+  allow: {
     hint: "TOOL-OR-TAG [pattern]",
-    family: "Safety",
-    side: "executor",
     description: "Allow a tool, path or command for this session",
     run: async (argument, services) => override("Allow", argument, services),
   },
-  {
-    name: "deny",
+  deny: {
     hint: "TOOL-OR-TAG [pattern]",
-    family: "Safety",
-    side: "executor",
     description: "Deny a tool, path or command for this session",
     run: async (argument, services) => override("Deny", argument, services),
   },
-  {
-    name: "setup-sandbox",
-    family: "Safety",
-    side: "executor",
+  "setup-sandbox": {
     description: "Check the command sandbox, and say how to get one",
     run: (_, services) => checkSandbox(services),
   },
-];
+});

@@ -2,14 +2,12 @@ import { revokeTrust } from "../config/trust.ts";
 import { askForTrust } from "../executor/trust-dialogue.ts";
 import { StemError } from "../base/errors.ts";
 import type { Command } from "./command.ts";
+import { defineCommands } from "./define.ts";
 
-export const secretCommands: Command[] = [
-  {
-    name: "redact",
-    family: "Safety",
+export const secretCommands: Command[] = defineCommands("Safety", "executor", {
+  redact: {
     hint: "[on|off]",
     description: "Show or set whether secrets are hidden in this session",
-    side: "executor",
     async run(argument, { redactor }) {
       if (!/^(on|off|status|)$/i.test(argument))
         throw new StemError("usage", "Use /redact on or /redact off.");
@@ -21,12 +19,9 @@ export const secretCommands: Command[] = [
       };
     },
   },
-  {
-    name: "trust",
-    family: "Safety",
+  trust: {
     hint: "[revoke]",
     description: "Review what this workspace's settings would run, and trust it",
-    side: "executor",
     async run(argument, { paths, frontend, configuration, reload }, signal) {
       if (!/^(revoke|)$/i.test(argument)) throw new StemError("usage", "Use /trust or /trust revoke.");
       if (argument) await revokeTrust(paths.home, paths.root);
@@ -40,4 +35,4 @@ export const secretCommands: Command[] = [
       return { message: `This workspace is ${configuration().trusted ? "trusted" : "not trusted"}.` };
     },
   },
-];
+});

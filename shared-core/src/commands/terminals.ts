@@ -7,6 +7,7 @@ import { fence } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { awaitStartUp, describeState, type Terminal, takeOutput, watchToEnd } from "../shell/terminals.ts";
 import type { Command } from "./command.ts";
+import { defineCommands } from "./define.ts";
 
 type Context = Pick<Services, "redactor" | "shell">;
 
@@ -75,29 +76,20 @@ async function manageTerminals(argument: string, { shell }: Context): Promise<Co
   return { message: `Stopped ${ids}.`, modelNote: `The user stopped background ${ids}.` };
 }
 
-export const terminalCommands: Command[] = [
-  {
-    name: "terminals",
-    family: "Workspace",
+export const terminalCommands: Command[] = defineCommands("Workspace", "executor", {
+  terminals: {
     hint: "[view [id]|stop id|stop all]",
     description: "List, view or stop background commands",
-    side: "executor",
     run: manageTerminals,
   },
-  {
-    name: "!",
-    family: "Workspace",
+  "!": {
     hint: "command",
     description: "Run your own command, outside the sandbox, and show the model its output",
-    side: "executor",
     run: (line, ...rest) => runForUser(line, false, ...rest),
   },
-  {
-    name: "!!",
-    family: "Workspace",
+  "!!": {
     hint: "command",
     description: "Start your own command as a background terminal",
-    side: "executor",
     run: (line, ...rest) => runForUser(line, true, ...rest),
   },
-];
+});

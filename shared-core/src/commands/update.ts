@@ -9,7 +9,8 @@ import { StemError } from "../base/errors.ts";
 import { childEnv } from "../system/child-env.ts";
 import { runProgram } from "../shell/run-program.ts";
 import { withTrustedPath } from "../workspace/search-path.ts";
-import type { AgentCommandResult, SessionControl } from "./command.ts";
+import type { SessionControl } from "./command.ts";
+import type { AgentRun } from "./define.ts";
 
 type Managed = Extract<Installation, { kind: "installer" }>;
 
@@ -66,11 +67,7 @@ async function runInstaller(
   throw new StemError("failed", `${cause}\nStemCode ${VERSION} is still installed.`);
 }
 
-export async function update(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const update: AgentRun = async (argument, control, signal) => {
   const now = argument.toLowerCase() === "now";
   if (argument && !now)
     throw new StemError("usage", "Use /update to look for a newer version, or /update now to install it.");
@@ -94,4 +91,4 @@ export async function update(
   return {
     message: `Installed StemCode ${latest}. Sessions that are open stay on ${VERSION} until you restart them.`,
   };
-}
+};

@@ -16,8 +16,10 @@ function describeFile(
   return `${codeSpan(paths.display(path))} ${status}${binary || added + removed === 0 ? "" : `, +${added} -${removed}`}${uncertain ? ", perhaps not by the agent" : ""}`;
 }
 
-export async function showDiff(argument: string, services: Services): Promise<CommandResult> {
-  const { journal, paths } = services;
+export async function showDiff(
+  argument: string,
+  { journal, paths }: Pick<Services, "journal" | "paths">,
+): Promise<CommandResult> {
   const [, all, name] = /^(all(?:\s+|$))?@?(.*)$/is.exec(argument) ?? [];
   const within = name ? paths.resolveEntry(unquote(name)) : undefined;
   const latest = await journal.latest();

@@ -5,11 +5,11 @@ import { explainWriteError, writeAtomic } from "../../system/atomic-write.ts";
 import { readUserFile } from "../../system/read-text.ts";
 import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
-import type { CommandResult } from "../../protocol/executor.ts";
 import { BUDGET_FILE, PRIVATE_IGNORE } from "../../providers/budget/source.ts";
 import { LESSONS_FILE } from "../../workspace/memory/lessons.ts";
 import { createTemplate, MEMORY_NAMES } from "../../workspace/memory/team-memory.ts";
 import { findIgnoringCase, locateOwnFile } from "../../workspace/project-file.ts";
+import type { WorkspaceRun } from "../define.ts";
 
 // It sets nothing, so it needs no trust and overrides none of a user's own settings.
 const SETTINGS = `// Settings for everyone who works here. For example:
@@ -100,11 +100,7 @@ async function adoptIgnoreFile({ paths }: WorkspaceContext): Promise<boolean> {
   return true;
 }
 
-export async function runInit(
-  argument: string,
-  context: WorkspaceContext,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+export const runInit: WorkspaceRun = async (argument, context, signal) => {
   const { paths } = context;
   const parts = await chooseParts(argument, context, signal);
   if (!parts) return { message: "Nothing was created. `/init recommended` creates the usual files." };
@@ -130,4 +126,4 @@ export async function runInit(
   const rows = names.map((name) => `- \`.stemcode/${name}\``).join("\n");
   const kept = names.length < files.length ? " What was already there is unchanged." : "";
   return { message: `Created:\n\n${rows}\n\n\`.stemcode/README.md\` says what each is for.${kept}` };
-}
+};

@@ -2,7 +2,6 @@ import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import { toMemoryOptions } from "../../executor/memory.ts";
 import type { WorkspaceContext } from "../../executor/context.ts";
-import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown } from "../../protocol/markdown.ts";
@@ -21,14 +20,13 @@ import {
 } from "../../workspace/memory/lessons.ts";
 import { locateOwnFile } from "../../workspace/project-file.ts";
 import { splitWord } from "../../protocol/parse-command.ts";
-
-type Context = WorkspaceContext & Pick<Services, "exclusively">;
+import type { WorkspaceRun } from "../define.ts";
 
 const USAGE =
   "Use /lessons status, on, off, list, search WORDS, save TRIGGER | PROBLEM | LESSON, edit ID TRIGGER | PROBLEM | LESSON, or delete ID.";
 
 /** The lesson itself may hold a pipe, as a command does. */
-function splitParts(text: string, context: Context): LessonText {
+function splitParts(text: string, context: WorkspaceContext): LessonText {
   const [trigger, problem, ...rest] = text.split("|");
   const parts = { trigger: trigger?.trim(), problem: problem?.trim(), lesson: rest.join("|").trim() };
   return scrubLesson(parts, toMemoryOptions(context).scrub);
@@ -41,11 +39,7 @@ function show(lessons: Lesson[]): string {
   return rows.join("\n") || "No lessons.";
 }
 
-export async function runLessons(
-  argument: string,
-  context: Context,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+export const runLessons: WorkspaceRun<"exclusively"> = async (argument, context, signal) => {
   const { paths } = context;
   const settings = () => context.configuration().settings.memory;
   const [word, rest] = splitWord(argument);
@@ -95,4 +89,4 @@ export async function runLessons(
     default:
       throw new StemError("usage", USAGE);
   }
-}
+};

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Services } from "../../executor/services.ts";
 import { untilAborted } from "../../base/abort.ts";
 import { StemError } from "../../base/errors.ts";
-import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown, fence } from "../../protocol/markdown.ts";
 import { countOf } from "../../tools/file-access.ts";
 import type { McpServer } from "../../tools/mcp/server.ts";
 import { listAllowed } from "../../tools/mcp/server-tools.ts";
+import type { WorkspaceRun } from "../define.ts";
 
 /** After this, a server is shown as still connecting. */
 const PATIENCE_MS = 15_000;
@@ -23,11 +22,7 @@ function describeServer(server: McpServer): string {
     .join("\n\n");
 }
 
-export async function runMcp(
-  argument: string,
-  { extensions, configuration }: Pick<Services, "configuration" | "extensions">,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+export const runMcp: WorkspaceRun<"extensions"> = async (argument, { extensions, configuration }, signal) => {
   const [, restart, wanted] = /^(?:status|list|(restart)(?:\s+(.+))?|)$/i.exec(argument) ?? [
     undefined,
     undefined,
@@ -50,4 +45,4 @@ export async function runMcp(
       sections.join("\n\n") ||
       "There are no MCP servers. Add one under `mcpServers` in `.stemcode/agent-profile.json`.",
   };
-}
+};

@@ -4,7 +4,6 @@ import { suggestNearest } from "../../base/nearest.ts";
 import type { WorkspaceContext } from "../../executor/context.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../base/errors.ts";
-import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown } from "../../protocol/markdown.ts";
 import { countOf } from "../../tools/file-access.ts";
 import { loadSkills } from "../../workspace/additions/skills.ts";
@@ -18,6 +17,7 @@ import {
   removeMarketplace,
   saveMarketplace,
 } from "../../workspace/marketplace/sources.ts";
+import type { WorkspaceRun } from "../define.ts";
 import { withCatalogue } from "./fetch-marketplace.ts";
 
 type Context = WorkspaceContext & Pick<Services, "exclusively">;
@@ -162,10 +162,6 @@ async function dispatch(argument: string, context: Context, signal: AbortSignal)
   }
 }
 
-export async function runSkill(
-  argument: string,
-  context: Context,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+export const runSkill: WorkspaceRun<"exclusively"> = async (argument, context, signal) => {
   return { message: await dispatch(argument, context, signal) };
-}
+};

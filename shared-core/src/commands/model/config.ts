@@ -32,7 +32,7 @@ async function describeModel(control: SessionControl): Promise<string[]> {
   ];
 }
 
-export async function showConfig(_argument: string, control: SessionControl): Promise<AgentCommandResult> {
+export async function showConfig(control: SessionControl): Promise<AgentCommandResult> {
   const { layers, settings } = control.configuration();
   const model = await describeModel(control).catch((error: unknown) => {
     if (error instanceof StemError) return [error.message];

@@ -1,6 +1,7 @@
 import { type ProviderSettings, REASONING_EFFORTS } from "../../config/settings-schema.ts";
 import { StemError } from "../../base/errors.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
+import type { AgentRun } from "../define.ts";
 import { saveSettings } from "./save.ts";
 
 type Effort = Pick<ProviderSettings, "thinking" | "reasoning">;
@@ -46,11 +47,7 @@ async function apply(control: SessionControl, effort: Effort | undefined): Promi
   return { message: (await describeEffort(control)) + caveat };
 }
 
-export async function setThinking(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const setThinking: AgentRun = async (argument, control, signal) => {
   const { thinking, reasoning } = control.provider();
   const message = "Should the model think before it answers?";
   const value = await read({ argument, control, signal }, message, ["on", "off"], thinking);
@@ -59,13 +56,9 @@ export async function setThinking(
     control,
     value && { thinking: value, reasoning: value === "on" && reasoning === "none" ? "medium" : reasoning },
   );
-}
+};
 
-export async function setReasoning(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const setReasoning: AgentRun = async (argument, control, signal) => {
   const message = "How hard should the model think?";
   const value = await read(
     { argument, control, signal },
@@ -75,4 +68,4 @@ export async function setReasoning(
   );
   if (value === "default") return apply(control, {});
   return apply(control, value && { thinking: value === "none" ? "off" : "on", reasoning: value });
-}
+};

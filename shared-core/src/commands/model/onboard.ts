@@ -11,6 +11,7 @@ import { connectModel } from "../../providers/open-model.ts";
 import { withRetries } from "../../providers/retry.ts";
 import { findProvider, PROVIDERS } from "../../providers/table.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
+import type { AgentRun } from "../define.ts";
 import { type Access, askForKey, authenticate } from "./authenticate.ts";
 import { askForModel, findModels, searchModels, suggestModel } from "./choose-model.ts";
 import { askForProvider, findOffers, type Plan } from "./choose-provider.ts";
@@ -176,11 +177,7 @@ export async function setUp(
   return UNCHANGED;
 }
 
-export async function onboard(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const onboard: AgentRun = async (argument, control, signal) => {
   if (/^claude\b/i.test(argument))
     throw new StemError(
       "usage",
@@ -197,4 +194,4 @@ export async function onboard(
     `The providers are ${PROVIDERS.map(({ id }) => id).join(", ")}.`,
   ];
   return { message: lines.join("\n"), failed: true };
-}
+};

@@ -9,6 +9,7 @@ import { forgetSetUp, readSetUp } from "../../providers/models/remembered.ts";
 import { connectModel } from "../../providers/open-model.ts";
 import { findProvider, PROVIDERS, type Provider } from "../../providers/table.ts";
 import type { AgentCommandResult, SessionControl } from "../command.ts";
+import type { AgentRun } from "../define.ts";
 import { askForModel, findModels, searchModels, suggestSpelling, toModelChoices } from "./choose-model.ts";
 import { onboard, setUp } from "./onboard.ts";
 import { listSources, saveModel, saveProvider } from "./save.ts";
@@ -31,11 +32,7 @@ async function forget({ home }: SessionControl, provider: Provider): Promise<Age
   };
 }
 
-export async function switchProvider(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const switchProvider: AgentRun = async (argument, control, signal) => {
   const { frontend } = control.session;
   const [, unwanted] = /^forget\b\s*(.*)/i.exec(argument) ?? [];
   if (unwanted !== undefined) return forget(control, findProvider(unwanted, "usage"));
@@ -72,7 +69,7 @@ export async function switchProvider(
   return {
     message: `Now using ${last.model} (${provider.name}).${await saveProvider(control, provider, last)}`,
   };
-}
+};
 
 async function switchModel(
   control: SessionControl,
@@ -139,18 +136,6 @@ async function choose(
   return { message: `${list}\n\nSwitch with \`/use MODEL\`.`, failed: unlisted && text !== "" };
 }
 
-export function pickModel(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
-  return choose(argument, false, control, signal);
-}
+export const pickModel: AgentRun = (argument, control, signal) => choose(argument, false, control, signal);
 
-export function useModel(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
-  return choose(argument, true, control, signal);
-}
+export const useModel: AgentRun = (argument, control, signal) => choose(argument, true, control, signal);

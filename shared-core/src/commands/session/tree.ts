@@ -1,7 +1,7 @@
 import { StemError } from "../../base/errors.ts";
 import { fence } from "../../protocol/markdown.ts";
 import type { Entry, EntryOf } from "../../session/entries.ts";
-import type { AgentCommandResult, SessionControl } from "../command.ts";
+import type { AgentRun } from "../define.ts";
 import { FILES_MAY_DIFFER, promptText } from "../turns.ts";
 
 interface Turn {
@@ -44,11 +44,7 @@ function* draw(siblings: Turn[], indent = ""): Generator<{ turn: Turn; lead: str
   }
 }
 
-export async function moveInTree(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const moveInTree: AgentRun = async (argument, control, signal) => {
   const { conversation, frontend } = control.session;
   const { roots, turns } = growTree(conversation.entries);
   if (turns.length === 0) throw new StemError("usage", "This session has no turns yet.");
@@ -76,4 +72,4 @@ export async function moveInTree(
     modelNote: FILES_MAY_DIFFER,
     replaced: true,
   };
-}
+};
