@@ -164,7 +164,8 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       redactor.lookNear(path);
       return redacted(journal.read(turnId, path));
     },
-    decideChange: (decision) => redacted(exclusively(() => journal.decide(decision))),
+    decideChange: async (decision) =>
+      redacted((await import("./decide-change.ts")).decideChange(services, decision)),
     undoTurns: async (request, signal) =>
       redacted((await import("./undo-dialogue.ts")).rewindTurns(services, request, signal)),
     findFiles: async ({ query }, signal) =>

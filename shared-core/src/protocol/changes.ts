@@ -20,16 +20,23 @@ const changedFile = z.object({
   uncertain: z.boolean().optional(),
   /** `pending` while any hunk is undecided. */
   state: reviewState,
+  /** The decision `redo` on this file has a revert to take back. */
+  canRedo: z.boolean().optional(),
 });
 /** One file that a turn changed. */
 export type ChangedFile = z.infer<typeof changedFile>;
 
 export const turnChanges = z.object({
   turnId: z.string(),
+  /** Nothing is left to undo. A file that the user chose to leave is still not `reverted`. */
   undone: z.boolean(),
+  /** The decision `redo` on this turn has an undo or a revert to take back. */
+  canRedo: z.boolean().optional(),
   files: z.array(changedFile),
   /** What it did to git, in plain sentences. */
   git: z.array(z.string()).optional(),
+  /** All of `git` has been taken back. */
+  gitUndone: z.boolean().optional(),
 });
 /** What one turn did to the workspace. */
 export type TurnChanges = z.infer<typeof turnChanges>;
@@ -43,6 +50,8 @@ const hunk = z.object({
   state: reviewState,
   /** Where its first changed line is in the file as it is now; absent once later edits replaced it. */
   currentLine: z.number().optional(),
+  /** It was reverted by itself, so the decision `redo` can put it back. */
+  canRedo: z.boolean().optional(),
 });
 /** A run of changed lines with its context, numbered from 1 as in a unified diff. */
 export type Hunk = z.infer<typeof hunk>;
@@ -50,6 +59,8 @@ export type Hunk = z.infer<typeof hunk>;
 export const fileChangeDetail = z.object({
   oldText: z.string().optional(),
   newText: z.string().optional(),
+  /** `newText` without what has been reverted. Absent while nothing has. */
+  remainingText: z.string().optional(),
   hunks: z.array(hunk),
 });
 /** One file before and after a turn. The texts are absent for a binary or very large file. */
@@ -63,14 +74,23 @@ export type OnConflict = z.infer<typeof onConflict>;
 export const revertAnswers = z.object({
   uncertain: z.enum(["revert", "leave"]).optional(),
   onConflict: onConflict.optional(),
+  /** The rest are for `undo`. What becomes of background jobs that could write to the files again. */
+  jobs: z.enum(["stop", "leave"]).optional(),
+  /** Names the question that was answered. If the files have changed since, the user is asked again. */
+  answered: z.string().optional(),
+  scope: z.enum(["edits", "certain"]).optional(),
+  removeCommit: z.boolean().optional(),
 });
 
 export const changeDecision = z.object({
   turnId: id,
   path: z.string().optional(),
   hunkId: z.string().optional(),
-  decision: z.enum(["keep", "revert"]),
+  decision: z.enum(["keep", "revert", "undo", "redo"]),
   ...revertAnswers.shape,
 });
-/** Keeps or reverts a hunk; without `hunkId` a whole file; without `path` every file of the turn. */
+/**
+ * Decides on a hunk; without `hunkId` on a whole file; without `path` on every file of the turn. `undo` is for a whole
+ * turn, and also takes back what it did to git. `redo` takes back the latest revert of that very hunk, file or turn.
+ */
 export type ChangeDecision = z.infer<typeof changeDecision>;

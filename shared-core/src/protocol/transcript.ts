@@ -38,6 +38,7 @@ export class Transcript {
   #turnId?: string;
   #turnStart = 0;
   #planIndex?: number;
+  readonly #turnIds = new Set<string | undefined>();
   readonly #calls = new Map<string, CallPosition>();
   readonly #compactions = new Map<string, number>();
 
@@ -45,6 +46,7 @@ export class Transcript {
   beginTurn(turnId: string | undefined, content: ContentBlock[]): void {
     this.endTurn();
     this.#turnId = turnId;
+    this.#turnIds.add(turnId);
     this.#planIndex = undefined;
     this.add({ type: "user", content });
   }
@@ -65,6 +67,10 @@ export class Transcript {
   /** Appends an item to the current turn, and returns its index. */
   add(content: ItemContent): number {
     return this.items.push({ ...content, index: this.items.length, turnId: this.#turnId }) - 1;
+  }
+
+  hasTurn(id: string): boolean {
+    return this.#turnIds.has(id);
   }
 
   findCall(id: string): Call | undefined {

@@ -1,4 +1,5 @@
 // Checks each request of the server. Some are harmless; the rest run only if the user typed them here, or approves.
+import type { ChangeDecision } from "@stemcode/core/protocol/changes";
 import { Denial } from "@stemcode/core/executor/approval";
 import { UnstartedCalls } from "@stemcode/core/executor/hold-calls";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
@@ -155,10 +156,10 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       title: `Send ${paths.display(path)}, before and after the agent's change`,
       always: "sending the files that the agent changed",
     })),
-    decideChange: typedOrApproved("decideChange", async ({ turnId, path, hunkId, decision, onConflict }) => ({
-      title: `${decision === "keep" ? "Keep" : "Revert"} ${hunkId === undefined ? "" : "one of "}the agent's changes${onConflict === "overwrite" ? ", and overwrite later ones that conflict" : ""}`,
-      text: path === undefined ? await listFiles([turnId]) : paths.display(path),
-      always: decision === "keep" ? "marking changes as kept" : undefined,
+    decideChange: typedOrApproved("decideChange", async (choice) => ({
+      title: describeDecision(choice),
+      text: choice.path === undefined ? await listFiles([choice.turnId]) : paths.display(choice.path),
+      always: choice.decision === "keep" ? "marking changes as kept" : undefined,
     })),
     undoTurns: typedOrApproved("undoTurns", async ({ turnIds }) => ({
       title: "Revert the agent's changes",
@@ -208,4 +209,18 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
 
   return (method, params, state, onProgress) =>
     consent.track(state, () => guards[method](params, state, onProgress));
+}
+
+const VERBS = { keep: "Keep", revert: "Revert", undo: "Undo", redo: "Put back" };
+
+function describeDecision({ decision, hunkId, onConflict, jobs, removeCommit }: ChangeDecision): string {
+  return [
+    `${VERBS[decision]} ${hunkId === undefined ? "" : "one of "}the agent's changes`,
+    decision === "undo" && "take back what it did in git",
+    removeCommit && "remove their commit",
+    jobs === "stop" && "stop the background jobs",
+    onConflict === "overwrite" && "overwrite later ones that conflict",
+  ]
+    .filter(Boolean)
+    .join(", and ");
 }

@@ -10,10 +10,13 @@ import type { ClientSession } from "../../client/session.ts";
 /** A turn can change thousands of files; the editor marks the newest of them. */
 const MARKED_FILES = 100;
 
-/** A revert that left files alone, with the ways to go on. */
-export interface RevertQuestion extends Required<Pick<RevertOutcome, "message" | "choices">> {
+/** What a card shows when a decision needs an answer or fell short, with the ways to go on. */
+export interface RevertQuestion extends Pick<RevertOutcome, "message" | "choices"> {
   decision: ChangeDecision;
 }
+
+const hasChangesLeft = ({ files, git, gitUndone }: TurnChanges): boolean =>
+  files.some(({ state }) => state !== "reverted") || (git !== undefined && !gitUndone);
 
 /** What a session's turns changed, and the user's decisions on it. */
 export class Review {
@@ -24,6 +27,8 @@ export class Review {
   readonly #host: HostLink;
   readonly #changed: () => void;
   #details = new Map<string, Promise<FileChangeDetail>>();
+  /** The turns whose cards the user has acted on. Those stay, with their Redo, when nothing is left of them. */
+  readonly #decided = new Set<string>();
 
   constructor(session: ClientSession, host: HostLink, changed: () => void) {
     this.#session = session;
@@ -31,15 +36,25 @@ export class Review {
     this.#changed = changed;
   }
 
-  /** The turn that `/undo` would revert. */
+  /** The latest turn that has something left to undo. */
   get undoable(): TurnChanges | undefined {
     return [...this.turns.values()].findLast((turn) => !turn.undone);
   }
 
-  /** The turn that `/redo` would put back: the earliest of those undone since the last change. */
-  get redoable(): TurnChanges | undefined {
+  /**
+   * The cards to draw at the end of a turn, or without one at the end of the conversation. A turn that has no rows,
+   * because it was rewound, has its card before the next one, so that every change on disk can be reviewed.
+   */
+  cardsAfter(turnId: string | undefined): { turn: TurnChanges; isDetached: boolean }[] {
+    if (turnId !== undefined && !this.turns.has(turnId)) return [];
+    const { transcript } = this.#session;
     const turns = [...this.turns.values()];
-    return turns[turns.findLastIndex((turn) => !turn.undone) + 1];
+    const end = turnId === undefined ? turns.length : turns.findIndex((turn) => turn.turnId === turnId);
+    const start = turns.slice(0, end).findLastIndex((turn) => transcript.hasTurn(turn.turnId)) + 1;
+    return turns
+      .slice(start, end + 1)
+      .map((turn) => ({ turn, isDetached: turn.turnId !== turnId }))
+      .filter(({ turn, isDetached }) => !isDetached || hasChangesLeft(turn) || this.#decided.has(turn.turnId));
   }
 
   /** The latest turn with changes that could be committed. Its Commit offers those of the whole session. */
@@ -84,22 +99,19 @@ export class Review {
     this.#changed();
   }
 
-  async decide(decision: ChangeDecision): Promise<void> {
+  /** `answers` are those of a choice that the same decision came back with. */
+  async decide(decision: ChangeDecision, answers: Partial<ChangeDecision> = {}): Promise<void> {
     if (this.question) this.dismissQuestion();
+    this.#decided.add(decision.turnId);
     await this.#session.attempt(async () => {
-      if (decision.decision === "revert") {
+      if (decision.decision !== "keep") {
         await this.#host.saveBuffers(decision.path ? [decision.path] : this.#pathsOf([decision.turnId]));
       }
-      const { message, conflicts, choices } = await this.#session.call("_stemcode/changes/decide", decision);
-      if (choices) {
-        this.question = { decision, message, choices };
-        return this.#changed();
-      }
-      if (conflicts.length === 0) return;
-      this.#session.transcript.add({
-        type: "notice",
-        notice: { severity: "warning", title: "Not everything was reverted", description: message },
-      });
+      const outcome = await this.#session.call("_stemcode/changes/decide", { ...decision, ...answers });
+      const { message, conflicts, choices } = outcome;
+      // The card itself shows a plain success, but not the name of a copy.
+      if (choices || conflicts.length > 0 || answers.onConflict === "copy") this.question = { decision, message, choices };
+      this.#changed();
     });
   }
 
@@ -113,13 +125,13 @@ export class Review {
 
   async showDiff(turnId: string, path: string): Promise<void> {
     await this.#session.attempt(async () => {
-      const { oldText, newText } = await this.read(turnId, path);
+      const { oldText, newText, remainingText } = await this.read(turnId, path);
       if (oldText === undefined && newText === undefined) return this.#host.post({ type: "openFile", path });
       this.#host.post({
         type: "openDiff",
         path,
         oldText: oldText ?? "",
-        newText: newText ?? "",
+        newText: remainingText ?? newText ?? "",
         proposed: false,
       });
     });

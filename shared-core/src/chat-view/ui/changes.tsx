@@ -1,70 +1,84 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ChangedFile, FileChangeDetail, ReviewState, TurnChanges } from "../../protocol/changes.ts";
+import type { ChangeDecision, ChangedFile, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { RevertQuestion, Review } from "../model/review.ts";
 import { countOf } from "../text/format.ts";
 import { baseName } from "../text/paths.ts";
 import { useChat } from "./chat-context.ts";
-import { Counts, focusOnMount, IconButton, usePaging } from "./controls.tsx";
+import { Counts, focusOnMount, IconButton, onEscape, useHeldFocus, usePaging } from "./controls.tsx";
 import { PathLabel } from "./diff.tsx";
 import { Decision, HunkReview } from "./hunk-review.tsx";
 import { Icon } from "./icon.tsx";
 import { useKeptState } from "./kept-state.ts";
 import { Markdown } from "./markdown.tsx";
 
+function describeTurn({ files, gitUndone }: TurnChanges): string {
+  if (files.length === 0) return gitUndone ? "Git undone" : "Git changed";
+  const undone = files.filter(({ state }) => state === "reverted").length;
+  const subject = countOf(files.length, "file");
+  if (undone === files.length) return `${subject} undone`;
+  return undone === 0 ? `${subject} changed` : `${subject} changed, ${undone} undone`;
+}
+
 /** What one turn changed, with the means to review it. */
 export function ChangesBar(props: {
   turn: TurnChanges;
+  /** The turn's messages are not in the conversation. */
+  isDetached: boolean;
   review: Review;
   busy: boolean;
   offline: boolean;
 }): VNode {
-  const { turn, review, busy, offline } = props;
-  const chat = useChat();
+  const { turn, isDetached, review, busy, offline } = props;
   const { turnId, files, git = [], undone } = turn;
   const [gitCount, moreGit] = usePaging(git.length, 5, "changes");
-  const subject = files.length > 0 ? countOf(files.length, "file") : "Git";
   const [count, more] = usePaging(files.length, 8, "files");
-  const total = (key: "added" | "removed"): number => files.reduce((sum, file) => sum + file[key], 0);
-  const some = (state: ReviewState): boolean => files.some((file) => file.state === state);
-  const run = async (command: string): Promise<void> => {
-    await review.saveFiles(turnId);
-    chat.outbox.send(command);
-  };
-  const action = (label: string, onClick: () => Promise<void>): VNode => (
+  const [tools, holdFocus] = useHeldFocus<HTMLSpanElement>();
+  const left = files.filter(({ state }) => state !== "reverted");
+  const total = (key: "added" | "removed"): number =>
+    (left.length > 0 ? left : files).reduce((sum, file) => sum + file[key], 0);
+  const isPending = !undone && left.some(({ state }) => state === "pending");
+  const action = (label: string, run: () => Promise<void>): VNode => (
     <button
+      key={label}
       type="button"
       class="text-button"
       disabled={busy || review.isCommitting}
-      onClick={() => void onClick()}
+      onClick={(event) => {
+        // The second click of a double-click would land on the button that takes this one's place.
+        if (event.detail > 1) return;
+        holdFocus();
+        void run();
+      }}
     >
       {label}
     </button>
   );
+  const decide = (label: string, decision: ChangeDecision["decision"]): VNode =>
+    action(label, () => review.decide({ turnId, decision }));
   return (
-    <section class={undone ? "changes undone" : "changes"} aria-label="Changes" inert={offline}>
+    <section
+      class={files.length > 0 && left.length === 0 ? "changes undone" : "changes"}
+      aria-label="Changes"
+      inert={offline}
+    >
       <header>
-        <h2>{`${subject} ${undone ? "undone" : "changed"}`}</h2>
+        <h2>{describeTurn(turn)}</h2>
         <Counts added={total("added")} removed={total("removed")} />
-        <span class="tools">
-          {!undone &&
-            some("pending") &&
-            action("Keep all", () => review.decide({ turnId, decision: "keep" }))}
-          {review.undoable === turn && action("Undo turn", () => run("/undo"))}
-          {review.undoable !== turn &&
-            !undone &&
-            some("pending") &&
-            action("Revert all", () => review.decide({ turnId, decision: "revert" }))}
+        <span ref={tools} class="tools" tabIndex={-1}>
+          {isPending && decide("Keep all", "keep")}
+          {review.undoable === turn ? decide("Undo turn", "undo") : isPending && decide("Revert all", "revert")}
           {review.committable === turn && action("Commit", () => review.commit())}
-          {review.redoable === turn && action("Redo", () => run("/redo"))}
+          {turn.canRedo && decide("Redo", "redo")}
         </span>
+        {isDetached && <p class="note">These changes belong to no message shown here.</p>}
       </header>
-      {!undone && review.question?.decision.turnId === turnId && (
-        <Question question={review.question} review={review} />
+      {review.question?.decision.turnId === turnId && (
+        <Question question={review.question} review={review} onAnswer={holdFocus} />
       )}
       {git.length > 0 && (
-        <ul class="git-changes" aria-label="In git">
+        <ul class={turn.gitUndone ? "git-changes undone" : "git-changes"} aria-label="In git">
           {git.slice(0, gitCount).map((sentence, at) => (
             <li key={at}>{sentence}</li>
           ))}
@@ -79,24 +93,34 @@ export function ChangesBar(props: {
   );
 }
 
-function Question({ question, review }: { question: RevertQuestion; review: Review }): VNode {
-  const { decision, message, choices } = question;
+function Question(props: { question: RevertQuestion; review: Review; onAnswer: () => void }): VNode {
+  const { question, review, onAnswer } = props;
+  const { decision, message, choices = [] } = question;
+  const dismiss = (): void => {
+    onAnswer();
+    review.dismissQuestion();
+  };
   return (
-    <div class="revert-question" role="alertdialog" aria-label="Not everything was reverted">
+    <div class="revert-question" role="alertdialog" aria-label="About these changes" onKeyDown={onEscape(dismiss)}>
       <Markdown text={message} />
       <div class="actions">
-        {choices.map(({ label, ...answers }) => (
+        {choices.map(({ label, description, ...answers }) => (
           <button
             key={label}
             type="button"
             class="button"
-            onClick={() => void review.decide({ ...decision, ...answers })}
+            title={description}
+            onClick={(event) => {
+              if (event.detail > 1) return;
+              onAnswer();
+              void review.decide(decision, answers);
+            }}
           >
             {label}
           </button>
         ))}
-        <button ref={focusOnMount} type="button" class="button" onClick={() => review.dismissQuestion()}>
-          Leave as it is
+        <button ref={focusOnMount} type="button" class="button" onClick={dismiss}>
+          {choices.length > 0 ? "Leave as it is" : "Close"}
         </button>
       </div>
     </div>
@@ -118,10 +142,15 @@ function FileChanges({
   const [open, setOpen] = useKeptState(review, `${turnId} ${path}`, false);
   const name = baseName(path);
   const tag = status === "added" ? "new" : status === "deleted" ? "deleted" : binary && "binary";
+  const [face, holdFocus] = useHeldFocus<HTMLButtonElement>();
+  const close = (): void => {
+    holdFocus();
+    setOpen(false);
+  };
   return (
-    <div class={`changed-file ${file.state}`}>
+    <div class={`changed-file ${file.state}`} tabIndex={-1} onKeyDown={open ? onEscape(close) : undefined}>
       <div class="line">
-        <button type="button" class="face" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <button ref={face} type="button" class="face" aria-expanded={open} onClick={() => setOpen(!open)}>
           <Icon name="chevron" />
           <PathLabel path={path} />
           {tag && <span class="tag">{tag}</span>}
@@ -134,20 +163,14 @@ function FileChanges({
           {turn.undone && file.state !== "reverted" && <span class="tag">not undone</span>}
           <Counts added={file.added} removed={file.removed} />
         </button>
-        {host.has("openDiff") && !binary && (
+        {host.has("openDiff") && !binary && file.state !== "reverted" && (
           <IconButton
             icon="diff"
             label={`Open diff of ${name}`}
             onClick={() => void review.showDiff(turnId, path)}
           />
         )}
-        {!turn.undone && (
-          <Decision
-            state={file.state}
-            subject={name}
-            decide={(decision) => review.decide({ turnId, path, decision })}
-          />
-        )}
+        <Decision of={file} subject={name} decide={(decision) => review.decide({ turnId, path, decision })} />
       </div>
       {open && <Hunks turn={turn} file={file} review={review} />}
     </div>

@@ -1,5 +1,5 @@
-import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import type { ComponentChildren, RefObject, VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
 import type { RecoveryAction } from "../model/recovery-actions.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -53,6 +53,11 @@ export function Disclosure(props: {
 }): VNode {
   const [chosen, choose] = useState<boolean>();
   const open = props.body !== undefined && (chosen ?? props.auto ?? false);
+  const [button, holdFocus] = useHeldFocus<HTMLButtonElement>();
+  const close = (): void => {
+    holdFocus();
+    choose(false);
+  };
   const face = (
     <>
       <Icon name={props.icon} />
@@ -60,10 +65,10 @@ export function Disclosure(props: {
     </>
   );
   return (
-    <div class={`disclosure ${props.class ?? ""}`}>
+    <div class={`disclosure ${props.class ?? ""}`} onKeyDown={chosen ? onEscape(close) : undefined}>
       <div class="line">
         {props.body ? (
-          <button type="button" class="face" aria-expanded={open} onClick={() => choose(!open)}>
+          <button ref={button} type="button" class="face" aria-expanded={open} onClick={() => choose(!open)}>
             {face}
             <Icon name="chevron" />
           </button>
@@ -72,7 +77,7 @@ export function Disclosure(props: {
         )}
         {props.aside}
       </div>
-      {open && <div class="body">{props.body?.()}</div>}
+      {open && <div class="body" tabIndex={-1}>{props.body?.()}</div>}
     </div>
   );
 }
@@ -120,6 +125,21 @@ export function usePaging(total: number, first: number, noun: string): [number, 
 
 export function isSubmitKey(event: KeyboardEvent): boolean {
   return event.key === "Enter" && !event.shiftKey;
+}
+
+/** A key handler for something that Esc closes. The key goes no further, where it would stop the turn. */
+export function onEscape(close: () => void): (event: KeyboardEvent) => void {
+  return (event) => {
+    if (event.key !== "Escape") return;
+    event.stopPropagation();
+    close();
+  };
+}
+
+/** An element that stays, and the way to move the focus there from a button that is about to go. */
+export function useHeldFocus<Element extends HTMLElement>(): [RefObject<Element>, () => void] {
+  const element = useRef<Element>(null);
+  return [element, () => element.current?.focus({ preventScroll: true })];
 }
 
 export function focusOnMount(element: HTMLElement | null): void {

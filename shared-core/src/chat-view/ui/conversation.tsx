@@ -26,6 +26,10 @@ export function Conversation(): VNode {
   // The approval card stands in for its call's row.
   const isShown = (item: Item): boolean =>
     item.type !== "call" || !(isSilent(item.call) || item.call.id === asked);
+  const drawCards = (turnId?: string): VNode[] =>
+    review?.cardsAfter(turnId).map((card) => (
+      <Changes key={card.turn.turnId} {...card} review={review} busy={inert} offline={!session?.connected} />
+    )) ?? [];
   const drawRow = (row: [Item, ...Item[]]): VNode[] => {
     const [{ index, turnId }] = row;
     const next = items[index + row.length];
@@ -39,13 +43,7 @@ export function Conversation(): VNode {
         latest={!inert && turnId === latestTurn}
       />
     );
-    const turn = !running && next?.turnId !== turnId && review?.turns.get(turnId ?? "");
-    return turn && review
-      ? [
-          drawn,
-          <Changes key={turnId} turn={turn} review={review} busy={inert} offline={!session?.connected} />,
-        ]
-      : [drawn];
+    return !running && turnId !== undefined && next?.turnId !== turnId ? [drawn, ...drawCards(turnId)] : [drawn];
   };
   const spins = (item: Item): boolean =>
     item.type === "call"
@@ -71,7 +69,7 @@ export function Conversation(): VNode {
               Show earlier messages
             </button>
           )}
-          {scroll.rows.flatMap(drawRow)}
+          {[...scroll.rows.flatMap(drawRow), ...(scroll.hasLater || outbox.busy ? [] : drawCards())]}
           {!scroll.hasLater && (
             <>
               {request?.type === "approval" && <ApprovalCard key={request.key} request={request} />}
@@ -113,7 +111,8 @@ function Row(props: { index: number; items: Item[]; streaming: boolean; latest: 
 }
 
 function Changes(props: ComponentProps<typeof ChangesBar>): VNode {
-  return useMemo(() => <ChangesBar {...props} />, [props.turn, props.busy, props.offline]);
+  const { turn, busy, offline, review } = props;
+  return useMemo(() => <ChangesBar {...props} />, [turn, busy, offline, review.question, review.isCommitting]);
 }
 
 /** The last line of the conversation: what the agent is doing, unless a row already shows it. */

@@ -1,34 +1,34 @@
 import type { VNode } from "preact";
-import { useRef } from "preact/hooks";
 import type { ChangeDecision, Hunk, ReviewState, TurnChanges } from "../../protocol/changes.ts";
 import type { Review } from "../model/review.ts";
 import { useChat } from "./chat-context.ts";
-import { focusOnMount, IconButton, isSubmitKey } from "./controls.tsx";
+import { focusOnMount, IconButton, isSubmitKey, useHeldFocus } from "./controls.tsx";
 import { HunkLines } from "./diff.tsx";
 import { useKeptState } from "./kept-state.ts";
 import { FileLink } from "./links.tsx";
 
+/** The state of a file or a hunk, and the buttons that change it. */
 export function Decision(props: {
-  state: ReviewState;
+  of: { state: ReviewState; canRedo?: boolean };
   subject: string;
   decide: (decision: ChangeDecision["decision"]) => Promise<void>;
 }): VNode {
-  const { state, subject, decide } = props;
-  const element = useRef<HTMLSpanElement>(null);
+  const { of, subject, decide } = props;
+  const [element, holdFocus] = useHeldFocus<HTMLSpanElement>();
   const press = (decision: ChangeDecision["decision"]): void => {
-    // The button is about to go, and a keyboard user's place must not go with it.
-    element.current?.focus({ preventScroll: true });
+    holdFocus();
     void decide(decision);
   };
   return (
     <span ref={element} class="decision" tabIndex={-1}>
-      {state === "pending" ? (
+      {of.canRedo && <IconButton icon="redo" label={`Redo ${subject}`} onClick={() => press("redo")} />}
+      {of.state === "pending" ? (
         <>
           <IconButton icon="undo" label={`Revert ${subject}`} onClick={() => press("revert")} />
           <IconButton icon="check" label={`Keep ${subject}`} onClick={() => press("keep")} />
         </>
       ) : (
-        <span class="note">{state === "kept" ? "Kept" : "Reverted"}</span>
+        <span class="note">{of.state === "kept" ? "Kept" : "Reverted"}</span>
       )}
     </span>
   );
@@ -61,13 +61,11 @@ export function HunkReview(props: { turn: TurnChanges; path: string; hunk: Hunk;
           label="Comment on this change"
           onClick={() => setComment(comment === undefined ? "" : undefined)}
         />
-        {!turn.undone && (
           <Decision
-            state={hunk.state}
+            of={hunk}
             subject="this change"
             decide={(decision) => review.decide({ turnId, path, hunkId: hunk.id, decision })}
           />
-        )}
       </div>
       <HunkLines hunk={hunk} path={path} />
       {comment !== undefined && (

@@ -14,6 +14,7 @@ const PATHS = {
   down: "M8 3v10M3.5 8.5 8 13l4.5-4.5",
   stop: "M4.5 4.5h7v7h-7Z",
   copy: "M5.5 5.5h8v8h-8ZM10.5 3.5v-1h-8v8h1",
+  redo: "M10.5 3l3 3-3 3M13.5 6h-7a3.5 3.5 0 0 0 0 7H9",
   undo: "M5.5 3 2.5 6l3 3M2.5 6h7a3.5 3.5 0 0 1 0 7H7",
   comment: "M2.5 3h11v8H7.5l-3 2.5V11h-2Z",
   diff: `${PAGE}M8 5.5v3.5M6.2 7.2h3.6M6.2 11.3h3.6`,

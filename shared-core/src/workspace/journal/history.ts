@@ -122,6 +122,7 @@ function settle(turns: History["turns"], revert: Revert, record: RecordOf<"settl
   for (const { path, reviews } of revert.moves) {
     if (reviews) setReview(turn, path, undone ? reviews.to : reviews.from);
   }
+  for (const [path, review] of record.reviews ?? []) setReview(turn, path, review);
   for (const { id, autoCommit } of revert.git ?? []) {
     if (!undone) turn?.gitUndone.delete(id);
     else if (!skipped.has(id)) turn?.gitUndone.add(id);
@@ -130,7 +131,7 @@ function settle(turns: History["turns"], revert: Revert, record: RecordOf<"settl
       [other.commit, other.removedCommit] = undone ? [undefined, autoCommit] : [autoCommit, undefined];
     }
   }
-  if (turn && revert.wholeTurn) turn.undone = undone && !record.partial;
+  if (turn && (revert.wholeTurn || !undone)) turn.undone = undone && !record.partial;
 }
 
 function setReview(turn: Turn | undefined, path: string, review: Review): void {

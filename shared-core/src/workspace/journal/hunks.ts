@@ -1,4 +1,5 @@
 // A turn's file as text: its hunks, its counts, and the file without some of its hunks.
+import { isDeepStrictEqual } from "node:util";
 import type { FileChangeDetail, Hunk, ReviewState } from "../../protocol/changes.ts";
 import { decodeText } from "../encoding.ts";
 import {
@@ -11,7 +12,7 @@ import {
   splitLines,
 } from "./line-edits.ts";
 import type { ObjectStore } from "./object-store.ts";
-import type { Review, TurnFile } from "./session-log.ts";
+import { type Move, remainingOf, type Review, type Turn, type TurnFile } from "./session-log.ts";
 import { digest } from "./storage.ts";
 import { fileVersion, inspect, readContent, type Version } from "./version.ts";
 
@@ -92,6 +93,25 @@ export function reviewOf(store: ObjectStore, file: TurnFile, diff: TextDiff, hun
   return { state, hunks, remaining: fileVersion(file.after.mode, store.put(bytes)) };
 }
 
+const stateAt = ({ hunks, state }: Review, at: number) => hunks?.[at] ?? state;
+
+/** Whether this move is the one that reverted a hunk, and not one that found it reverted. */
+export function revertsHunk({ reviews }: Move, at: number): boolean {
+  return !!reviews && stateAt(reviews.to, at) === "reverted" && stateAt(reviews.from, at) !== "reverted";
+}
+
+/** A redo restores a file's earlier review. Where other hunks were decided since, those decisions have to stay. */
+export function reviewsAfterRedo(store: ObjectStore, turn: Turn | undefined, moves: Move[]): [string, Review][] {
+  return moves.flatMap((move): [string, Review][] => {
+    const { path, reviews } = move;
+    const file = turn?.files.get(path);
+    const diff = file && reviews && !isDeepStrictEqual(file.review, reviews.to) && diffFile(store, file);
+    if (!diff || diff.hunks.length === 0) return [];
+    const states = statesOf(file, diff).map((now, at) => (revertsHunk(move, at) ? stateAt(reviews.from, at) : now));
+    return [[path, reviewOf(store, file, diff, states)]];
+  });
+}
+
 export async function describeFile(
   store: ObjectStore,
   file: TurnFile,
@@ -133,7 +153,9 @@ export async function describeFile(
       ...(currentLine !== undefined && { currentLine }),
     };
   });
-  return { oldText, newText, hunks };
+  const remaining = remainingOf(file) === file.after ? undefined : contentOf(store, remainingOf(file));
+  const text = remaining && (await decodeText(remaining));
+  return { oldText, newText, ...(text !== undefined && { remainingText: redact(text) }), hunks };
 }
 
 /** Finds a line of either version, numbered from 0, in the file as it is now, numbered from 1. */

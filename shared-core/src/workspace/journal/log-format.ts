@@ -42,6 +42,8 @@ export type LogRecord =
       git?: GitChange[];
       /** Something is left that another try could undo, so the turn does not count as undone. */
       partial?: boolean;
+      /** For a redo, the reviews of files whose other hunks were decided after the revert. */
+      reviews?: [path: string, review: Review][];
     }
   /** Auto-commit was announced for this branch. */
   | { type: "branch"; branch: string }
@@ -64,7 +66,7 @@ export function relocate(record: LogRecord, formerRoots: string[], root: string)
   if (record.type === "declined" || record.type === "commit") record.paths &&= record.paths.map(moved);
   const holder = record.type === "revert" ? record.plan : record;
   if ("git" in holder) holder.git &&= holder.git.map((change) => mapGitPaths(change, moved));
-  if (record.type === "keep") for (const review of record.reviews) review[0] = moved(review[0]);
+  if ("reviews" in record) for (const review of record.reviews ?? []) review[0] = moved(review[0]);
   if (record.type === "revert") for (const move of record.plan.moves) move.path = moved(move.path);
   if (record.type === "settled") {
     record.skipped = record.skipped.map((name) => (isAbsolute(name) ? moved(name) : name));

@@ -38,6 +38,10 @@ export function isFolderMove({ path, from, to }: Move): boolean {
   return isFolderChange({ path, before: from, after: to });
 }
 
+export function reverseMove({ path, from, to, unit }: Move): Move {
+  return { path, from: to, to: from, unit };
+}
+
 /**
  * Takes each path from `from` to `to`. A file is read again just before it is written and later changes are
  * merged, so running the same moves again after a crash finishes them.
@@ -143,7 +147,8 @@ async function applyUnit(store: ObjectStore, unit: Move[]): Promise<Move[] | Ski
   }
 }
 
-function findTarget(
+/** What a move makes of the version that is at its path now. */
+export function findTarget(
   store: ObjectStore,
   { path, from, to, unit }: Move,
   current: Version,

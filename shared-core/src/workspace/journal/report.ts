@@ -56,6 +56,12 @@ export interface Wording {
   notes?: string[];
 }
 
+export const REDONE: Wording = {
+  headline: "Put back what was undone.",
+  deed: "put back changes of yours that they had undone",
+  gitTitle: "Done again in git:",
+};
+
 export function reportMoves(paths: PathPolicy, all: MoveResults[], wording: Wording): RevertOutcome {
   const moved = netMoves(all.flatMap(({ done }) => done));
   const files = moved.filter((move) => !isFolderMove(move));

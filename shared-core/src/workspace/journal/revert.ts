@@ -4,7 +4,8 @@ import { StemError } from "../../base/errors.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import { isOpenSkip, moveGitChanges } from "./git/turn-git.ts";
-import { applyMoves, type MoveResults } from "./moves.ts";
+import { reviewsAfterRedo } from "./hunks.ts";
+import { applyMoves, type MoveResults, reverseMove } from "./moves.ts";
 import { type ObjectStore, openObjectStore } from "./object-store.ts";
 import { withLock } from "./owners.ts";
 import { type PlanOptions, planRevert, type Target } from "./plan-revert.ts";
@@ -17,7 +18,7 @@ export interface LoggedRevert {
   revert: Revert;
 }
 
-export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "scope" | "git"> & PlanOptions;
+export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "part" | "scope" | "git"> & PlanOptions;
 
 /** The copies that a revert makes may be all that is left of a file. */
 const safeStoreOf = (log: SessionLog) => openObjectStore(log.folder, { flush: true });
@@ -51,12 +52,12 @@ export async function revertFiles(
   targets: Target[],
   request: RevertRequest,
 ): Promise<MoveResults> {
-  const { group, by, wholeTurn, scope, onConflict } = request;
+  const { group, by, wholeTurn, part, scope, onConflict } = request;
   const store = safeStoreOf(log);
   const { moves, blocked, partial } = await planRevert(store, turn, targets, request);
   if (moves.length === 0 && !wholeTurn) return { done: [], skipped: blocked, stayed: [] };
   const [id, at] = [randomUUID(), Date.now()];
-  const plan: RevertPlan = { id, group, turnId: turn.id, by, at, wholeTurn, scope, partial, moves };
+  const plan: RevertPlan = { id, group, turnId: turn.id, by, at, wholeTurn, part, scope, partial, moves };
   if (request.git?.length) plan.git = request.git;
   log.append({ type: "revert", plan });
   const results = await settle(log, store, plan, "undone", onConflict);
@@ -78,14 +79,11 @@ export function redoRevert({ log, revert }: LoggedRevert): Promise<MoveResults> 
 async function settle(
   log: SessionLog,
   store: ObjectStore,
-  { id, moves, partial, git: changes }: RevertPlan,
+  { id, turnId, moves, partial, git: changes }: RevertPlan,
   state: "undone" | "redone",
   onConflict?: PlanOptions["onConflict"],
 ): Promise<MoveResults> {
-  const directed =
-    state === "undone"
-      ? moves
-      : moves.map(({ path, from, to, unit }) => ({ path, from: to, to: from, unit }));
+  const directed = state === "undone" ? moves : moves.map(reverseMove);
   const direction = state === "undone" ? "undo" : "redo";
   const git = await moveGitChanges(log.folder, changes, direction, { force: onConflict === "overwrite" });
   const results = await applyMoves(store, directed);
@@ -100,8 +98,19 @@ async function settle(
     (results.skipped.some(({ reason }) => isTemporary(reason)) || git.skipped.some(({ failed }) => failed));
   const isOpen =
     onConflict !== "leave" && (partial || results.skipped.length > 0 || git.skipped.some(isOpenSkip));
-  if (!retries)
-    log.append({ type: "settled", id, state, skipped, partial: isOpen, git: changes && git.done });
+  if (retries) return { ...results, git };
+  const left = new Set(skipped);
+  const redone = state === "redone" ? moves.filter(({ path }) => !left.has(path)) : [];
+  const reviews = reviewsAfterRedo(store, log.read().turns.get(turnId), redone);
+  log.append({
+    type: "settled",
+    id,
+    state,
+    skipped,
+    partial: isOpen,
+    git: changes && git.done,
+    ...(reviews.length > 0 && { reviews }),
+  });
   return { ...results, git };
 }
 

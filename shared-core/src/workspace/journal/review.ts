@@ -6,13 +6,14 @@ import type { RevertOutcome } from "../../protocol/executor.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { isWithin } from "../path-policy.ts";
 import { describeGitChanges } from "./git/change.ts";
-import { countLines, describeFile, diffFile, hunkId, reviewOf, statesOf } from "./hunks.ts";
+import { countLines, describeFile, diffFile, hunkId, reviewOf, statesOf, type TextDiff } from "./hunks.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
 import type { Target } from "./plan-revert.ts";
+import { findRedos, redoPart } from "./redo-part.ts";
 import { listRows, reportMoves } from "./report.ts";
 import { mayCopy, revertFiles, whileReverting } from "./revert.ts";
-import { isUndone, openGitChanges, type Review, type TurnFile } from "./session-log.ts";
+import { isUndone, openGitChanges, type Revert, type Review, type TurnFile } from "./session-log.ts";
 import { isFolderChange, type Version } from "./version.ts";
 import { type LoggedTurn, turnsOf, type WorkspaceJournal } from "./workspace-journal.ts";
 
@@ -27,6 +28,7 @@ export interface Reviewer {
   /** Oldest first. Turns that changed nothing are left out. */
   list(): Promise<TurnChanges[]>;
   read(turnId: string, path: string): Promise<FileChangeDetail>;
+  /** Any decision but `undo`, which asks more: see `executor/decide-change.ts`. */
   decide(decision: ChangeDecision): Promise<RevertOutcome>;
   /** What the turn changed. Undefined when nothing. */
   endTurn(turnId: string): Promise<TurnChanges | undefined>;
@@ -39,26 +41,31 @@ export function createReviewer(
   redactFile: (text: string, path: string) => string,
 ): Reviewer {
   const { paths } = journal;
-  const counted = new WeakMap<TurnFile, ReturnType<typeof countLines>>();
+  const counted = new WeakMap<TurnFile | Version, ReturnType<typeof countLines>>();
 
   async function summarize({ log, turn }: LoggedTurn): Promise<TurnChanges> {
     const pacer = createPacer();
     const files: ChangedFile[] = [];
+    const redos = findRedos({ log, turn });
     for (const file of [...turn.files.values()].filter((change) => !isFolderChange(change))) {
       if (pacer.due()) await pacer.pause();
-      const counts = counted.get(file) ?? countLines(log.store, file);
-      counted.set(file, counts);
       const { path, source, review, uncertain } = file;
-      const label = uncertain && { uncertain };
-      files.push({ path, status: statusOf(file), ...counts, source, state: review.state, ...label });
+      // Reverted hunks do not count.
+      const key = review.remaining ?? file;
+      const counts = counted.get(key) ?? countLines(log.store, { ...file, after: review.remaining ?? file.after });
+      counted.set(key, counts);
+      const facts = { ...(uncertain && { uncertain }), ...noteRedo(redos.ofFile(file)) };
+      files.push({ path, status: statusOf(file), ...counts, source, state: review.state, ...facts });
     }
-    const git = describeGitChanges(isUndone(turn) ? turn.git : openGitChanges(turn)).map((sentence) =>
+    const open = openGitChanges(turn);
+    const git = describeGitChanges(open.length > 0 ? open : turn.git).map((sentence) =>
       makeVisible(redactFile(sentence, paths.root)),
     );
     return {
       turnId: turn.id,
       undone: isUndone(turn),
-      ...(git.length > 0 && { git }),
+      ...noteRedo(redos.ofTurn()),
+      ...(git.length > 0 && { git, ...(open.length === 0 && { gitUndone: true }) }),
       files: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
     };
   }
@@ -76,8 +83,6 @@ export function createReviewer(
   }
 
   function findTargets(logged: LoggedTurn, { path, hunkId: id, decision }: ChangeDecision): Target[] {
-    if (path === undefined && id !== undefined)
-      throw new StemError("usage", "A hunk needs the path of its file.");
     const open = [...logged.turn.files.values()].filter(({ review }) => review.state !== "reverted");
     const whole = (file: TurnFile): Target => ({ file, review: decideFile(file, decision) });
     if (path === undefined) return open.map(whole);
@@ -93,6 +98,13 @@ export function createReviewer(
         other !== file && isFolderChange(other) && files.some((one) => isWithin(other.path, one.path)),
     );
     return [{ file, review }, ...[...sources, ...around].map(whole)];
+  }
+
+  function findReverts(logged: LoggedTurn, { path, hunkId: id }: ChangeDecision): Revert[] {
+    const redos = findRedos(logged);
+    if (path === undefined) return redos.ofTurn();
+    const file = findFile(logged, path);
+    return id === undefined ? redos.ofFile(file) : redos.ofHunk(file, findHunk(logged.log.store, file, id).at);
   }
 
   /** Nothing is reverted until the user has said what is to become of the uncertain files. */
@@ -118,28 +130,33 @@ export function createReviewer(
       group: randomUUID(),
       by: journal.sessionId,
       wholeTurn: false,
+      part: decision.hunkId !== undefined ? "hunk" : decision.path !== undefined ? "file" : undefined,
       onConflict: decision.onConflict,
       mayCopy: (path) => mayCopy(paths, path),
     });
     const isHunk = decision.hunkId !== undefined;
     const outcome = reportMoves(paths, [results], {
-      headline: `Reverted${isHunk ? " the hunk" : ""}. \`/redo\` puts it back.`,
+      headline: `Reverted${isHunk ? " the hunk" : ""}.`,
       deed: `reviewed your changes and reverted ${isHunk ? "one hunk" : "some"} of them`,
       notes:
         !decision.path && openGitChanges(logged.turn).length > 0
-          ? ["What the turn did to git stays. `/undo` and `/rewind` take that back too."]
+          ? ["What the turn did to git stays. Undoing the turn, or rewinding to before it, takes that back too."]
           : [],
     });
     if (decision.onConflict || !results.skipped.some(({ reason }) => reason === "conflict")) return outcome;
+    const earlier = decision.uncertain && { uncertain: decision.uncertain };
     const choices: RevertOutcome["choices"] = [
-      { label: "Overwrite the later change", onConflict: "overwrite" },
-      { label: "Save the earlier version beside it", onConflict: "copy" },
+      { label: "Overwrite the later change", onConflict: "overwrite", ...earlier },
+      { label: "Save the earlier version beside it", onConflict: "copy", ...earlier },
     ];
     return { ...outcome, choices };
   }
 
   async function decide(decision: ChangeDecision): Promise<RevertOutcome> {
     const logged = findTurn(decision.turnId);
+    if (decision.path === undefined && decision.hunkId !== undefined)
+      throw new StemError("usage", "A hunk needs the path of its file.");
+    if (decision.decision === "redo") return redoPart(paths, logged, findReverts(logged, decision), decision);
     const targets = findTargets(logged, decision);
     if (decision.decision === "revert") return revert(logged, targets, decision);
     const reviews = targets.map(({ file, review }): [string, Review] => [file.path, review]);
@@ -170,14 +187,16 @@ export function createReviewer(
       const logged = findTurn(turnId);
       const file = findFile(logged, path);
       const { secret, hidden } = paths.classify(file.path);
-      return secret || hidden
-        ? { hunks: [] }
-        : describeFile(logged.log.store, file, (text) => redactFile(text, file.path));
+      if (secret || hidden) return { hunks: [] };
+      const redos = findRedos(logged);
+      const detail = await describeFile(logged.log.store, file, (text) => redactFile(text, file.path));
+      return { ...detail, hunks: detail.hunks.map((hunk, at) => ({ ...hunk, ...noteRedo(redos.ofHunk(file, at)) })) };
     },
     decide: (decision) => whileReverting(journal, () => decide(decision)),
   };
 }
 
+const noteRedo = (reverts: Revert[]) => reverts.length > 0 && { canRedo: true };
 const isShown = ({ files, git }: TurnChanges) => files.length > 0 || git !== undefined;
 
 export function statusOf({ before, after }: TurnFile): ChangedFile["status"] {
@@ -188,7 +207,7 @@ function isFile({ kind }: Version): boolean {
   return kind !== "absent" && kind !== "folder";
 }
 
-/** Keeping never brings back a hunk that was reverted; `/redo` does that. */
+/** Keeping never brings back a hunk that was reverted; a redo does that. */
 function decideFile({ review }: TurnFile, decision: ChangeDecision["decision"]): Review {
   if (decision === "revert") return { state: "reverted" };
   return {
@@ -198,20 +217,20 @@ function decideFile({ review }: TurnFile, decision: ChangeDecision["decision"]):
   };
 }
 
+function findHunk(store: ObjectStore, file: TurnFile, id: string): { diff: TextDiff; at: number } {
+  const diff = diffFile(store, file);
+  const at = Number.parseInt(id) - 1;
+  if (diff?.hunks[at] && hunkId(file, at) === id) return { diff, at };
+  throw new StemError("usage", `${file.path} has no hunk like that any more. Look at its changes again.`);
+}
+
 function decideHunk(
   store: ObjectStore,
   file: TurnFile,
   id: string,
   decision: ChangeDecision["decision"],
 ): Review {
-  const diff = diffFile(store, file);
-  const at = Number.parseInt(id) - 1;
-  if (!diff?.hunks[at] || hunkId(file, at) !== id) {
-    throw new StemError(
-      "usage",
-      `${file.path} has no hunk ${id}; it may have changed. Read its changes again.`,
-    );
-  }
+  const { diff, at } = findHunk(store, file, id);
   const states = statesOf(file, diff);
   const state = decision === "revert" || states[at] === "reverted" ? "reverted" : "kept";
   return reviewOf(store, file, diff, states.with(at, state));

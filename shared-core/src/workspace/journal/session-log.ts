@@ -77,6 +77,8 @@ export interface RevertPlan {
   by: string;
   at: number;
   wholeTurn: boolean;
+  /** The user chose one file or one hunk, whose own Redo takes it back. */
+  part?: "file" | "hunk";
   /** The part of the turn that the user chose to undo, which a retry keeps to. Absent for all of it. */
   scope?: "edits" | "certain";
   /** It leaves out something that another try could undo. */

@@ -8,7 +8,7 @@ import type { GitMoves } from "./git/move-git.ts";
 import { findRemoval, joinGitMoves, listGitRows, previewGit, selectGitChanges } from "./git/turn-git.ts";
 import type { MoveResults, Skip } from "./moves.ts";
 import { planRevert, type Target } from "./plan-revert.ts";
-import { isConflict, reportMoves } from "./report.ts";
+import { isConflict, REDONE, reportMoves } from "./report.ts";
 import { finishRevert, mayCopy, redoRevert, revertFiles, revertsInReach, whileReverting } from "./revert.ts";
 import {
   isUndone,
@@ -28,6 +28,8 @@ export interface UndoOptions {
   onConflict?: OnConflict;
   /** Also removes the commit that the turns were auto-committed in, if it is still on top and not pushed. */
   removeCommit?: boolean;
+  /** The user pressed a button, so the report names no commands. */
+  byButton?: boolean;
 }
 
 /** What `/undo` would act on, and why the user might not expect that. */
@@ -107,13 +109,14 @@ export function createUndo(journal: WorkspaceJournal): Undo {
     const gitSkips = joinGitMoves(results.map(({ git }) => git)).skipped;
     const isOpen = findOpenTurns(turnIds).length > 0;
     const what = turns.length > 1 ? `${turns.length} turns` : "the turn";
+    const advises = !options.byButton;
     const outcome = reportMoves(paths, results, {
-      headline: `Undid ${skipped.length + gitSkips.length > 0 ? "part of " : ""}${what}. \`/redo\` puts it back.`,
+      headline: `Undid ${skipped.length + gitSkips.length > 0 ? "part of " : ""}${what}.${advises ? " `/redo` puts it back." : ""}`,
       deed: UNDID,
       notes: [
-        ...(isOpen ? [adviseRetry(skipped, gitSkips)] : []),
+        ...(advises && isOpen ? [adviseRetry(skipped, gitSkips)] : []),
         ...describeLimits(turns),
-        ...(removal && !options.removeCommit
+        ...(advises && removal && !options.removeCommit
           ? ["To remove the commit too, run `/redo` and then `/undo commit`."]
           : []),
       ],
@@ -137,9 +140,7 @@ export function createUndo(journal: WorkspaceJournal): Undo {
       results.push(await redoRevert(logged));
     }
     return reportMoves(paths, results, {
-      headline: "Put back what was undone.",
-      deed: "put back changes of yours that they had undone",
-      gitTitle: "Done again in git:",
+      ...REDONE,
       notes: findUnfinished().length > 0 ? ["Run `/redo` again for the rest."] : [],
     });
   }
