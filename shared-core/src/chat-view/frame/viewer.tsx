@@ -8,6 +8,7 @@ import { relativePath } from "../text/paths.ts";
 import type { ViewMessage } from "../../protocol/host.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { useSpans } from "../ui/code.tsx";
+import { onEscape } from "../ui/controls.tsx";
 import { drawRow } from "../ui/diff.tsx";
 
 export type Shown =
@@ -63,6 +64,12 @@ export function Viewer({ shown, folder, close }: { shown: Shown; folder: string;
   const [drawn, setDrawn] = useState(() => chooseFirstRows(shown, rows));
   const target = useRef<HTMLTableRowElement>(null);
   useEffect(() => target.current?.scrollIntoView({ block: "center" }), []);
+  // Wherever the focus is. In the chat beside it, Esc would otherwise stop the turn.
+  useEffect(() => {
+    const onKey = onEscape(close);
+    addEventListener("keydown", onKey, { capture: true });
+    return () => removeEventListener("keydown", onKey, { capture: true });
+  }, [close]);
   const wanted = shown.type === "file" && shown.line ? shown.line - 1 : -1;
   const sides = shown.type === "file" ? 1 : 2;
   const language = shown.path.split(".").at(-1);
@@ -96,7 +103,7 @@ export function Viewer({ shown, folder, close }: { shown: Shown; folder: string;
           ×
         </button>
       </header>
-      <div class="sheet" tabIndex={0} onKeyDown={(event) => event.key === "Escape" && close()}>
+      <div class="sheet" tabIndex={0}>
         <table>
           <colgroup>{Array.from({ length: sides }, () => [<col class="numbers" />, <col />])}</colgroup>
           <tbody>

@@ -137,7 +137,7 @@ export function onEscape(close: () => void): (event: KeyboardEvent) => void {
 }
 
 /** An element that stays, and the way to move the focus there from a button that is about to go. */
-export function useHeldFocus<Element extends HTMLElement>(): [RefObject<Element>, () => void] {
+export function useHeldFocus<Element extends HTMLElement>(): [RefObject<Element | null>, () => void] {
   const element = useRef<Element>(null);
   return [element, () => element.current?.focus({ preventScroll: true })];
 }
