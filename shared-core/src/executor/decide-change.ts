@@ -15,7 +15,9 @@ import {
 
 export function decideChange(context: UndoContext, decision: ChangeDecision): Promise<RevertOutcome> {
   const { journal, exclusively } = context;
-  return decision.decision === "undo" ? undoTurn(context, decision) : exclusively(() => journal.decide(decision));
+  return decision.decision === "undo"
+    ? undoTurn(context, decision)
+    : exclusively(() => journal.decide(decision));
 }
 
 function toOutcome({ message, options }: UndoQuestion, implied: Partial<ChangeDecision>): RevertOutcome {
@@ -23,14 +25,20 @@ function toOutcome({ message, options }: UndoQuestion, implied: Partial<ChangeDe
     message: paragraphs("Nothing was undone yet.", message),
     conflicts: [],
     declined: true,
-    choices: options.map(({ label, description, answers }) => ({ label, description, ...implied, ...answers })),
+    choices: options.map(({ label, description, answers }) => ({
+      label,
+      description,
+      ...implied,
+      ...answers,
+    })),
   };
 }
 
 async function undoTurn(context: UndoContext, decision: ChangeDecision): Promise<RevertOutcome> {
   const { journal, exclusively } = context;
   const { turnId, path, jobs, scope, onConflict, removeCommit } = decision;
-  if (path !== undefined) throw new StemError("usage", 'An undo is for a whole turn. Use "revert" for a file.');
+  if (path !== undefined)
+    throw new StemError("usage", 'An undo is for a whole turn. Use "revert" for a file.');
   const aboutJobs = !jobs && (await askAboutJobs(context, [turnId], {}));
   if (aboutJobs) return toOutcome(aboutJobs, {});
   const stopped = jobs === "stop" ? await stopJobs(context) : {};

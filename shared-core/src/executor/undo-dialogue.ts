@@ -120,10 +120,14 @@ async function confirmAndUndo(
 }
 
 /** While a job runs, what is saved during the question joins the turn as uncertain, and has to be shown too. */
-async function confirmLatest(context: Context, request: Request, signal: AbortSignal): Promise<UndoOptions | string> {
+async function confirmLatest(
+  context: Context,
+  request: Request,
+  signal: AbortSignal,
+): Promise<UndoOptions | string> {
   const ask = () => askBeforeUndo(context, request.turnIds, request.answers, request);
   const hasJobs = context.shell.terminals.list().some(({ outcome }) => !outcome);
-  for (let shown = await ask(); shown; ) {
+  for (let shown = await ask(); shown;) {
     const choice = await choose(context, request, shown, signal);
     if (typeof choice === "string") return choice;
     if (choice.answers.scope || !hasJobs) return choice.answers;

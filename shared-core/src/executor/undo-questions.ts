@@ -27,9 +27,11 @@ export interface UndoQuestion {
   uncertain?: string[];
 }
 
-export const DAMAGED = "Part of the record of changes is damaged, so the latest changes may be missing from it.";
+export const DAMAGED =
+  "Part of the record of changes is damaged, so the latest changes may be missing from it.";
 
-export const paragraphs = (...texts: (string | false | undefined)[]): string => texts.filter(Boolean).join("\n\n");
+export const paragraphs = (...texts: (string | false | undefined)[]): string =>
+  texts.filter(Boolean).join("\n\n");
 
 const findJobs = ({ shell }: UndoContext) =>
   shell.terminals.list().filter(({ outcome, plan }) => !outcome && plan.canWrite);
@@ -85,7 +87,8 @@ export async function askBeforeUndo(
   const left = [...git.skipped.map(describeGitSkip), ...blocked.map((skip) => describeSkip(paths, skip))];
   const offersCommit = commit !== undefined && !removeCommit;
   // Leaving a file alone loses nothing, so a script goes ahead and is told afterwards.
-  if (!isRisky && (!frontend.attended || (!offersCommit && (left.length === 0 || onConflict)))) return undefined;
+  if (!isRisky && (!frontend.attended || (!offersCommit && (left.length === 0 || onConflict))))
+    return undefined;
 
   const section = (title: string, rows: string[]) =>
     rows.length > 0 && `${title}\n\n${listRows([...new Set(rows)])}`;
@@ -140,7 +143,11 @@ export async function askBeforeUndo(
       ({ value }) => value !== "copy" || blocked.some(isConflict),
     ),
   ];
-  return { message, options: options.filter((option) => option !== false), uncertain: uncertain.map(({ path }) => path) };
+  return {
+    message,
+    options: options.filter((option) => option !== false),
+    uncertain: uncertain.map(({ path }) => path),
+  };
 }
 
 const CONFLICT_OPTIONS: UndoChoice[] = [

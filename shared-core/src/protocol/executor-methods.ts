@@ -59,7 +59,11 @@ const EXECUTOR_METHODS = {
   decideChange: { params: values.changeDecision, result: values.revertOutcome, immediate: true },
   /** Reverts these turns, newest first, as one step that `/redo` takes back. It asks as `/undo` does. */
   undoTurns: {
-    params: z.object({ turnIds: z.array(values.id), confirmed: z.boolean().optional(), byButton: z.boolean().optional() }),
+    params: z.object({
+      turnIds: z.array(values.id),
+      confirmed: z.boolean().optional(),
+      byButton: z.boolean().optional(),
+    }),
     result: values.revertOutcome,
   },
   /** Workspace-relative paths that match a fuzzy name, best first. */

@@ -197,7 +197,9 @@ export const revertOutcome = z.object({
   /** Absolute paths that were left alone because of a conflict. */
   conflicts: strings,
   /** Ways to go on with those. To take one, send the same decision again with its answers. */
-  choices: z.array(revertAnswers.extend({ label: z.string(), description: z.string().optional() })).optional(),
+  choices: z
+    .array(revertAnswers.extend({ label: z.string(), description: z.string().optional() }))
+    .optional(),
   /** The user did not confirm, so nothing was done. */
   declined: z.boolean().optional(),
   /** Absent when no file changed. */

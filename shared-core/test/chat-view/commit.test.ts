@@ -24,8 +24,7 @@ describe("chat view: committing", () => {
       .getByText('Added the commit "<b>Bold</b>" to main')
       .waitFor();
     await view.button("Undo turn").click();
-    await view.page.getByRole("radio", { name: /Undo everything/ }).check();
-    await view.button("Submit").click();
+    await view.button("Undo everything").click();
     await view.see("Git undone");
     assert.equal(world.git("log", "--all", "--format=%s"), "Start");
   });

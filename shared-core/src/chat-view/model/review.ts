@@ -54,7 +54,9 @@ export class Review {
     return turns
       .slice(start, end + 1)
       .map((turn) => ({ turn, isDetached: turn.turnId !== turnId }))
-      .filter(({ turn, isDetached }) => !isDetached || hasChangesLeft(turn) || this.#decided.has(turn.turnId));
+      .filter(
+        ({ turn, isDetached }) => !isDetached || hasChangesLeft(turn) || this.#decided.has(turn.turnId),
+      );
   }
 
   /** The latest turn with changes that could be committed. Its Commit offers those of the whole session. */
@@ -110,7 +112,8 @@ export class Review {
       const outcome = await this.#session.call("_stemcode/changes/decide", { ...decision, ...answers });
       const { message, conflicts, choices } = outcome;
       // The card itself shows a plain success, but not the name of a copy.
-      if (choices || conflicts.length > 0 || answers.onConflict === "copy") this.question = { decision, message, choices };
+      if (choices || conflicts.length > 0 || answers.onConflict === "copy")
+        this.question = { decision, message, choices };
       this.#changed();
     });
   }

@@ -68,7 +68,9 @@ export function ChangesBar(props: {
         <Counts added={total("added")} removed={total("removed")} />
         <span ref={tools} class="tools" tabIndex={-1}>
           {isPending && decide("Keep all", "keep")}
-          {review.undoable === turn ? decide("Undo turn", "undo") : isPending && decide("Revert all", "revert")}
+          {review.undoable === turn
+            ? decide("Undo turn", "undo")
+            : isPending && decide("Revert all", "revert")}
           {review.committable === turn && action("Commit", () => review.commit())}
           {turn.canRedo && decide("Redo", "redo")}
         </span>
@@ -101,7 +103,12 @@ function Question(props: { question: RevertQuestion; review: Review; onAnswer: (
     review.dismissQuestion();
   };
   return (
-    <div class="revert-question" role="alertdialog" aria-label="About these changes" onKeyDown={onEscape(dismiss)}>
+    <div
+      class="revert-question"
+      role="alertdialog"
+      aria-label="About these changes"
+      onKeyDown={onEscape(dismiss)}
+    >
       <Markdown text={message} />
       <div class="actions">
         {choices.map(({ label, description, ...answers }) => (

@@ -77,7 +77,11 @@ export function Disclosure(props: {
         )}
         {props.aside}
       </div>
-      {open && <div class="body" tabIndex={-1}>{props.body?.()}</div>}
+      {open && (
+        <div class="body" tabIndex={-1}>
+          {props.body?.()}
+        </div>
+      )}
     </div>
   );
 }

@@ -27,9 +27,17 @@ export function Conversation(): VNode {
   const isShown = (item: Item): boolean =>
     item.type !== "call" || !(isSilent(item.call) || item.call.id === asked);
   const drawCards = (turnId?: string): VNode[] =>
-    review?.cardsAfter(turnId).map((card) => (
-      <Changes key={card.turn.turnId} {...card} review={review} busy={inert} offline={!session?.connected} />
-    )) ?? [];
+    review
+      ?.cardsAfter(turnId)
+      .map((card) => (
+        <Changes
+          key={card.turn.turnId}
+          {...card}
+          review={review}
+          busy={inert}
+          offline={!session?.connected}
+        />
+      )) ?? [];
   const drawRow = (row: [Item, ...Item[]]): VNode[] => {
     const [{ index, turnId }] = row;
     const next = items[index + row.length];
@@ -43,7 +51,9 @@ export function Conversation(): VNode {
         latest={!inert && turnId === latestTurn}
       />
     );
-    return !running && turnId !== undefined && next?.turnId !== turnId ? [drawn, ...drawCards(turnId)] : [drawn];
+    return !running && turnId !== undefined && next?.turnId !== turnId
+      ? [drawn, ...drawCards(turnId)]
+      : [drawn];
   };
   const spins = (item: Item): boolean =>
     item.type === "call"
@@ -112,7 +122,10 @@ function Row(props: { index: number; items: Item[]; streaming: boolean; latest: 
 
 function Changes(props: ComponentProps<typeof ChangesBar>): VNode {
   const { turn, busy, offline, review } = props;
-  return useMemo(() => <ChangesBar {...props} />, [turn, busy, offline, review.question, review.isCommitting]);
+  return useMemo(
+    () => <ChangesBar {...props} />,
+    [turn, busy, offline, review.question, review.isCommitting],
+  );
 }
 
 /** The last line of the conversation: what the agent is doing, unless a row already shows it. */

@@ -61,11 +61,11 @@ export function HunkReview(props: { turn: TurnChanges; path: string; hunk: Hunk;
           label="Comment on this change"
           onClick={() => setComment(comment === undefined ? "" : undefined)}
         />
-          <Decision
-            of={hunk}
-            subject="this change"
-            decide={(decision) => review.decide({ turnId, path, hunkId: hunk.id, decision })}
-          />
+        <Decision
+          of={hunk}
+          subject="this change"
+          decide={(decision) => review.decide({ turnId, path, hunkId: hunk.id, decision })}
+        />
       </div>
       <HunkLines hunk={hunk} path={path} />
       {comment !== undefined && (

@@ -101,13 +101,19 @@ export function revertsHunk({ reviews }: Move, at: number): boolean {
 }
 
 /** A redo restores a file's earlier review. Where other hunks were decided since, those decisions have to stay. */
-export function reviewsAfterRedo(store: ObjectStore, turn: Turn | undefined, moves: Move[]): [string, Review][] {
+export function reviewsAfterRedo(
+  store: ObjectStore,
+  turn: Turn | undefined,
+  moves: Move[],
+): [string, Review][] {
   return moves.flatMap((move): [string, Review][] => {
     const { path, reviews } = move;
     const file = turn?.files.get(path);
     const diff = file && reviews && !isDeepStrictEqual(file.review, reviews.to) && diffFile(store, file);
     if (!diff || diff.hunks.length === 0) return [];
-    const states = statesOf(file, diff).map((now, at) => (revertsHunk(move, at) ? stateAt(reviews.from, at) : now));
+    const states = statesOf(file, diff).map((now, at) =>
+      revertsHunk(move, at) ? stateAt(reviews.from, at) : now,
+    );
     return [[path, reviewOf(store, file, diff, states)]];
   });
 }

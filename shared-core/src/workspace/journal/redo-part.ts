@@ -41,13 +41,18 @@ export function findRedos({ log, turn }: LoggedTurn): Redos {
     },
     ofHunk: (file, at) =>
       parts
-        .filter((revert) => revert.part === "hunk" && movesOf(revert, file).some((move) => revertsHunk(move, at)))
+        .filter(
+          (revert) => revert.part === "hunk" && movesOf(revert, file).some((move) => revertsHunk(move, at)),
+        )
         .slice(-1),
   };
 }
 
 /** The files that a redo would have to leave, and whether it could put back any other. */
-async function previewRedo(store: ObjectStore, reverts: Revert[]): Promise<{ blocked: Skip[]; hasRest: boolean }> {
+async function previewRedo(
+  store: ObjectStore,
+  reverts: Revert[],
+): Promise<{ blocked: Skip[]; hasRest: boolean }> {
   const expected = new Map<string, Version>();
   const blocked = new Map<string, Skip>();
   const pacer = createPacer();

@@ -18,7 +18,8 @@ export interface LoggedRevert {
   revert: Revert;
 }
 
-export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "part" | "scope" | "git"> & PlanOptions;
+export type RevertRequest = Pick<RevertPlan, "group" | "by" | "wholeTurn" | "part" | "scope" | "git"> &
+  PlanOptions;
 
 /** The copies that a revert makes may be all that is left of a file. */
 const safeStoreOf = (log: SessionLog) => openObjectStore(log.folder, { flush: true });

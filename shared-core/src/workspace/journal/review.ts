@@ -52,7 +52,8 @@ export function createReviewer(
       const { path, source, review, uncertain } = file;
       // Reverted hunks do not count.
       const key = review.remaining ?? file;
-      const counts = counted.get(key) ?? countLines(log.store, { ...file, after: review.remaining ?? file.after });
+      const counts =
+        counted.get(key) ?? countLines(log.store, { ...file, after: review.remaining ?? file.after });
       counted.set(key, counts);
       const facts = { ...(uncertain && { uncertain }), ...noteRedo(redos.ofFile(file)) };
       files.push({ path, status: statusOf(file), ...counts, source, state: review.state, ...facts });
@@ -104,7 +105,9 @@ export function createReviewer(
     const redos = findRedos(logged);
     if (path === undefined) return redos.ofTurn();
     const file = findFile(logged, path);
-    return id === undefined ? redos.ofFile(file) : redos.ofHunk(file, findHunk(logged.log.store, file, id).at);
+    return id === undefined
+      ? redos.ofFile(file)
+      : redos.ofHunk(file, findHunk(logged.log.store, file, id).at);
   }
 
   /** Nothing is reverted until the user has said what is to become of the uncertain files. */
@@ -140,7 +143,9 @@ export function createReviewer(
       deed: `reviewed your changes and reverted ${isHunk ? "one hunk" : "some"} of them`,
       notes:
         !decision.path && openGitChanges(logged.turn).length > 0
-          ? ["What the turn did to git stays. Undoing the turn, or rewinding to before it, takes that back too."]
+          ? [
+              "What the turn did to git stays. Undoing the turn, or rewinding to before it, takes that back too.",
+            ]
           : [],
     });
     if (decision.onConflict || !results.skipped.some(({ reason }) => reason === "conflict")) return outcome;
@@ -190,7 +195,10 @@ export function createReviewer(
       if (secret || hidden) return { hunks: [] };
       const redos = findRedos(logged);
       const detail = await describeFile(logged.log.store, file, (text) => redactFile(text, file.path));
-      return { ...detail, hunks: detail.hunks.map((hunk, at) => ({ ...hunk, ...noteRedo(redos.ofHunk(file, at)) })) };
+      return {
+        ...detail,
+        hunks: detail.hunks.map((hunk, at) => ({ ...hunk, ...noteRedo(redos.ofHunk(file, at)) })),
+      };
     },
     decide: (decision) => whileReverting(journal, () => decide(decision)),
   };
