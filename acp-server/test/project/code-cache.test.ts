@@ -23,6 +23,9 @@ async function listWritten(world: World): Promise<string[]> {
 describe("the bytecode cache", () => {
   it("is private, serves the next run whole, and mends what is damaged", async () => {
     const world = await createWorld();
+    // Only a home's first command probes the sandbox, so that run loads more than later ones.
+    await listWritten(world);
+    fs.rmSync(folderOf(world), { recursive: true });
     const entries = await listWritten(world);
     assert.ok(entries.length > 5);
     if (process.platform !== "win32") assert.equal(fs.statSync(entries[0]!).mode & 0o077, 0);
