@@ -5,25 +5,19 @@ import { loadConfiguration } from "@stemcode/core/config/load-settings";
 import { grantTrust, revokeTrust } from "@stemcode/core/config/trust";
 import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { parseOptions } from "./arguments.ts";
 import { openKeyboard } from "./one-shot/keyboard.ts";
+import { parseSubcommand } from "./subcommand.ts";
 
 const USAGE = "Usage: stemcode trust [--revoke] [--cwd DIR]";
 
 /** `stemcode trust`: shows what the workspace's settings would run or loosen, and records trust. */
 export async function runTrust(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, {
-    revoke: { type: "boolean" },
-    cwd: { type: "string" },
-    help: { type: "boolean", short: "h" },
-  });
+  const options = { revoke: { type: "boolean" }, cwd: { type: "string" } } as const;
+  const { values } = await parseSubcommand(args, { usage: USAGE }, options);
   const say = (text: string) => Boolean(process.stdout.write(`${makeVisible(text)}\n`));
-  if (positionals.length > 0) throw new StemError("usage", `${USAGE}. To send this as a prompt, use -p.`);
   const home = findHome(process.env);
   const root = resolveFolder(resolve(values.cwd ?? "."));
-  if (values.help) {
-    say(USAGE);
-  } else if (values.revoke) {
+  if (values.revoke) {
     await revokeTrust(home, root);
     say(`${root} is no longer trusted.`);
   } else {

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 export const REPOSITORY = fileURLToPath(new URL("../../", import.meta.url));
 
 /** One task's scratch folder, which holds the other two. */
-export interface Place {
+export interface JailFolders {
   base: string;
   root: string;
   home: string;
@@ -34,7 +34,7 @@ export const GO_CACHE = join(tmpdir(), `stemcode-eval-go-${process.getuid?.()}`)
 /** Starts a program that can write only to its task's folder, and cannot see the tasks. All of it ends when it does. */
 export function startJailed(
   command: string[],
-  { base, root, home }: Place,
+  { base, root, home }: JailFolders,
   { network, ownSandbox, env, writable = [], readable = [] }: JailOptions,
 ): ChildProcessWithoutNullStreams {
   const args = [

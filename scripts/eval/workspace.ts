@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { GO_CACHE, type Place, REPOSITORY, startJailed } from "./jail.ts";
+import { GO_CACHE, type JailFolders, REPOSITORY, startJailed } from "./jail.ts";
 import type { Edit, Task } from "./task.ts";
 
 const CHECK_MS = 180_000;
@@ -23,7 +23,7 @@ export function applyEdits(root: string, edits: Edit[]): void {
 }
 
 /** Runs `work` on a fresh copy of a task's project, committed to git. */
-export async function inWorkspace<T>(task: Task, work: (place: Place) => Promise<T>): Promise<T> {
+export async function inWorkspace<T>(task: Task, work: (place: JailFolders) => Promise<T>): Promise<T> {
   const base = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "eval-")));
   const place = { base, root: join(base, "project"), home: join(base, "home") };
   try {
@@ -41,7 +41,7 @@ export async function inWorkspace<T>(task: Task, work: (place: Place) => Promise
   }
 }
 
-async function runCheck(line: string, place: Place): Promise<string | undefined> {
+async function runCheck(line: string, place: JailFolders): Promise<string | undefined> {
   const child = startJailed(["sh", "-c", `exec 2>&1 </dev/null; ${line}`], place, { network: false });
   const timer = setTimeout(() => child.kill("SIGKILL"), CHECK_MS);
   const [[code], ...output] = await Promise.all([
@@ -55,7 +55,7 @@ async function runCheck(line: string, place: Place): Promise<string | undefined>
 }
 
 /** Why the task is not solved, or undefined if it is. */
-export async function judge(task: Task, place: Place, answer: string): Promise<string | undefined> {
+export async function judge(task: Task, place: JailFolders, answer: string): Promise<string | undefined> {
   if (task.kind === "question") {
     if (!task.answer.test(answer)) return "wrong answer";
     const changed = await runCheck('git diff --quiet start && test -z "$(git status --porcelain)"', place);

@@ -1,5 +1,5 @@
 import { StemError } from "@stemcode/core/base/errors";
-import { parseOptions } from "../arguments.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { SHARED_OPTIONS } from "./options.ts";
 
 const USAGE = `Usage: stemcode agent ["text"] [--session KEY] [--cwd DIR] [--sandbox-mode MODE]
@@ -10,8 +10,11 @@ one turn, and reads a line of stdin for each question.`;
 
 /** `stemcode agent`: a server's session, with this machine as its executor. */
 export async function runAgent(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, { ...SHARED_OPTIONS, session: { type: "string" } });
-  if (values.help) return (process.stdout.write(`${USAGE}\n`), 0);
+  const { values, positionals } = await parseSubcommand(
+    args,
+    { usage: USAGE, mostWords: Infinity },
+    { ...SHARED_OPTIONS, session: { type: "string" } },
+  );
   const options = { ...values, prompt: positionals.join(" ").trim() || undefined };
   if (process.stdin.isTTY && process.stdout.isTTY)
     return (await import("./terminal.ts")).runConnectedTerminal(options);

@@ -2,12 +2,12 @@ import { once } from "node:events";
 import { untilAborted } from "@stemcode/core/base/abort";
 import { StemError } from "@stemcode/core/base/errors";
 import type { ServerClient } from "@stemcode/core/remote/server-client";
-import { parseOptions } from "../arguments.ts";
 import { onInterrupt } from "../exit.ts";
 import { type Keyboard, openKeyboardOrPipe } from "../one-shot/keyboard.ts";
 import { paint } from "../one-shot/paint.ts";
 import { Progress } from "../one-shot/progress.ts";
 import { askQuestion } from "../one-shot/questions.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { connectInLines } from "./lines.ts";
 import { SHARED_OPTIONS } from "./options.ts";
 import { prepare } from "./prepare.ts";
@@ -42,9 +42,7 @@ async function pickSession(server: ServerClient, keyboard: Keyboard, signal: Abo
 
 /** `stemcode attach`: this machine as the executor of a session that is driven from elsewhere. */
 export async function runAttach(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, SHARED_OPTIONS);
-  if (values.help) return (process.stdout.write(`${USAGE}\n`), 0);
-  if (positionals.length > 1) throw new StemError("usage", USAGE);
+  const { values, positionals } = await parseSubcommand(args, { usage: USAGE, mostWords: 1 }, SHARED_OPTIONS);
   const { root, ...connection } = await prepare(values);
   const keyboard = openKeyboardOrPipe();
   const progress = new Progress(true);

@@ -2,10 +2,9 @@ import { findHome } from "@stemcode/core/config/home";
 import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { parseServerUrl } from "@stemcode/core/remote/address";
-import { parseOptions } from "../arguments.ts";
 import { openKeyboardOrPipe } from "../one-shot/keyboard.ts";
 import { askQuestion } from "../one-shot/questions.ts";
-import { HELP } from "./options.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { deleteLogin, findLogin, reachServer, saveLogin } from "./saved-login.ts";
 
 const LOGIN_USAGE = `Usage: stemcode login URL [--token TOKEN] [--workspace ID]
@@ -24,13 +23,9 @@ function say(text: string): number {
 
 /** `stemcode login`: checks the token with the server, and stores it with the chosen workspace. */
 export async function runLogin(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, {
-    token: { type: "string" },
-    workspace: { type: "string" },
-    ...HELP,
-  });
-  if (values.help) return say(LOGIN_USAGE);
-  if (positionals.length !== 1) throw new StemError("usage", LOGIN_USAGE);
+  const options = { token: { type: "string" }, workspace: { type: "string" } } as const;
+  const { values, positionals } = await parseSubcommand(args, { usage: LOGIN_USAGE, mostWords: 1 }, options);
+  if (positionals.length === 0) throw new StemError("usage", LOGIN_USAGE);
   const url = parseServerUrl(positionals.join(""));
   const keyboard = openKeyboardOrPipe();
   const token = (values.token ?? (await keyboard.ask("Token: ", { secret: true })))?.trim();
@@ -60,9 +55,7 @@ export async function runLogin(args: string[]): Promise<number> {
 }
 
 export async function runLogout(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, HELP);
-  if (values.help) return say(LOGOUT_USAGE);
-  if (positionals.length > 0) throw new StemError("usage", LOGOUT_USAGE);
+  await parseSubcommand(args, { usage: LOGOUT_USAGE }, {});
   const home = findHome(process.env);
   // One that cannot be read is removed all the same.
   const login = await findLogin(home).catch(() => ({ url: "the server" }));

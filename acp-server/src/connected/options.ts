@@ -1,10 +1,4 @@
-export const HELP = { help: { type: "boolean", short: "h" } } as const;
-
-export const SHARED_OPTIONS = {
-  cwd: { type: "string" },
-  "sandbox-mode": { type: "string" },
-  ...HELP,
-} as const;
+export const SHARED_OPTIONS = { cwd: { type: "string" }, "sandbox-mode": { type: "string" } } as const;
 
 export interface AgentArguments {
   prompt?: string;

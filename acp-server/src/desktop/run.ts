@@ -2,10 +2,10 @@ import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { ensureHome, findHome } from "@stemcode/core/config/home";
-import { messageOf, StemError } from "@stemcode/core/base/errors";
+import { messageOf } from "@stemcode/core/base/errors";
 import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";
-import { parseOptions } from "../arguments.ts";
 import { onInterrupt } from "../exit.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { findAppBrowser, showAppWindow } from "./app-window.ts";
 import { startServer } from "./server.ts";
 import { Workspaces } from "./workspaces.ts";
@@ -19,13 +19,8 @@ Opens the chat in a window of its own, and ends when that is closed.
 `;
 
 export async function runDesktop(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, {
-    "no-open": { type: "boolean" },
-    help: { type: "boolean", short: "h" },
-  });
-  if (values.help) return (process.stdout.write(USAGE), 0);
-  if (positionals.length > 1)
-    throw new StemError("usage", "stemcode desktop takes one folder. To send this as a prompt, use -p.");
+  const options = { "no-open": { type: "boolean" } } as const;
+  const { values, positionals } = await parseSubcommand(args, { usage: USAGE, mostWords: 1 }, options);
   const home = findHome(process.env);
   ensureHome(home);
   const workspaces = new Workspaces(home);

@@ -7,7 +7,7 @@ import { findInstallation } from "@stemcode/core/config/installation";
 import { readUserFile } from "@stemcode/core/system/read-text";
 import { parseJsonc } from "@stemcode/core/config/settings-file";
 import { StemError } from "@stemcode/core/base/errors";
-import { parseOptions } from "../arguments.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { addEntry, removeEntry } from "./agent-entry.ts";
 import { addLauncher, planLauncher, removeLauncher } from "./launcher.ts";
 
@@ -53,12 +53,8 @@ const EDITORS = new Map<string, Editor>([
 ]);
 
 export async function runInstall(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, {
-    remove: { type: "boolean" },
-    file: { type: "string" },
-    help: { type: "boolean", short: "h" },
-  });
-  if (values.help) return (process.stdout.write(USAGE), 0);
+  const options = { remove: { type: "boolean" }, file: { type: "string" } } as const;
+  const { values, positionals } = await parseSubcommand(args, { usage: USAGE, mostWords: 1 }, options);
   const target = positionals.join(" ").toLowerCase();
   const editor = EDITORS.get(target);
   const installation = findInstallation();

@@ -1,6 +1,5 @@
 import { findHome } from "@stemcode/core/config/home";
-import { StemError } from "@stemcode/core/base/errors";
-import { parseOptions } from "../arguments.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { serveFindings } from "./server.ts";
 
 const USAGE = `Usage: stemcode lsp
@@ -11,15 +10,9 @@ review as diagnostics, with actions to apply a suggestion or dismiss one.
 
 /** `stemcode lsp`. The protocol's `exit`, or the end of stdin, ends the process. */
 export async function runLsp(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, {
-    // Editors add these two by habit.
-    stdio: { type: "boolean" },
-    clientProcessId: { type: "string" },
-    help: { type: "boolean", short: "h" },
-  });
-  if (positionals.length > 0)
-    throw new StemError("usage", "stemcode lsp takes no arguments. To send this as a prompt, use -p.");
-  if (values.help) return (process.stdout.write(USAGE), 0);
+  // Editors add these two options by habit.
+  const options = { stdio: { type: "boolean" }, clientProcessId: { type: "string" } } as const;
+  await parseSubcommand(args, { usage: USAGE }, options);
   serveFindings(findHome(process.env));
   return new Promise(() => {});
 }

@@ -3,7 +3,7 @@ import { countOf } from "@stemcode/core/tools/file-access";
 import { MARKUP } from "./inert-text.ts";
 import { shorten, writeInline, writeMarkdown } from "./markdown.ts";
 import { ApiError } from "./platforms/api.ts";
-import type { Comment, Place, Platform } from "./platforms/platform.ts";
+import type { Comment, DiffPosition, Platform } from "./platforms/platform.ts";
 import type { ReportedFinding } from "./report.ts";
 import type { Review } from "./review.ts";
 
@@ -31,8 +31,11 @@ async function postSummary(platform: Platform, body: string, known: Comment[]): 
 }
 
 /** The findings whose lines the diff shows, by line, most severe first. */
-function listThreads({ report, files }: Review): [string, { place: Place; findings: ReportedFinding[] }][] {
-  const threads = new Map<string, { place: Place; findings: ReportedFinding[] }>();
+function listThreads({
+  report,
+  files,
+}: Review): [string, { place: DiffPosition; findings: ReportedFinding[] }][] {
+  const threads = new Map<string, { place: DiffPosition; findings: ReportedFinding[] }>();
   for (const finding of report.findings) {
     const { path, line, fingerprint } = finding;
     const file = files.findLast((candidate) => candidate.path === path);

@@ -1,6 +1,5 @@
 // From a range of commits, or the uncommitted work, to a report.
-import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { mkdirSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { findHome } from "@stemcode/core/config/home";
@@ -10,6 +9,7 @@ import { createPolicy, findDeniedReads } from "@stemcode/core/executor/policy/po
 import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { PR_REVIEWER, rankFindings } from "@stemcode/core/protocol/findings";
 import { createFileStore } from "@stemcode/core/session/file-store";
+import { inTemporaryFolder } from "@stemcode/core/system/temporary-folder";
 import { identifyLine, saveFindings } from "@stemcode/core/workspace/findings-store";
 import type { Repository } from "@stemcode/core/workspace/git/repository";
 import { createPathPolicy, followLinks, type PathPolicy } from "@stemcode/core/workspace/path-policy";
@@ -127,15 +127,12 @@ async function reviewIn(
 
 export async function review(options: ReviewOptions, signal: AbortSignal): Promise<Review> {
   const { repository, range } = options;
-  const scratch = realpathSync.native(mkdtempSync(join(tmpdir(), "stemcode-review-")));
-  try {
+  return inTemporaryFolder(join(realpathSync.native(tmpdir()), "stemcode-review-"), async (scratch) => {
     const root = join(scratch, "workspace");
     mkdirSync(root);
     const workspace = range
       ? await createSnapshot(repository, range, root, signal)
       : { root: repository.top, toModelPath: String, fromModelPath: String };
-    return await reviewIn(workspace, scratch, options, signal);
-  } finally {
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
-  }
+    return reviewIn(workspace, scratch, options, signal);
+  });
 }

@@ -6,8 +6,8 @@ import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { SEVERITIES } from "@stemcode/core/protocol/findings";
 import { findRepository } from "@stemcode/core/workspace/git/repository";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
-import { parseOptions } from "../arguments.ts";
 import { onInterrupt } from "../exit.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { FORMATS, writeArtifacts } from "./artifacts.ts";
 import { resolveRange } from "./git.ts";
 import { defuseLog, PLAIN } from "./inert-text.ts";
@@ -49,7 +49,6 @@ const OPTIONS = {
   cwd: text,
   model: text,
   thinking: text,
-  help: { type: "boolean", short: "h" },
 } as const;
 const PLATFORMS = { github: connectGitHub, gitlab: connectGitLab, bitbucket: connectBitbucket };
 
@@ -70,10 +69,7 @@ const keysOf = <Table extends object>(table: Table) => Object.keys(table) as (ke
 
 /** `stemcode review`. */
 export async function runReview(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, OPTIONS);
-  if (values.help) return (process.stdout.write(USAGE), 0);
-  if (positionals.length > 0)
-    throw new StemError("usage", "stemcode review takes only options. To send this as a prompt, use -p.");
+  const { values } = await parseSubcommand(args, { usage: USAGE }, OPTIONS);
   const format = choose("format", values.format, keysOf(FORMATS)) ?? "markdown";
   const failOn = choose("fail-on", values["fail-on"], SEVERITIES);
   const post = choose("post", values.post, keysOf(PLATFORMS));

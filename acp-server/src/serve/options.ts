@@ -14,7 +14,6 @@ export const SERVE_OPTIONS = {
   "max-body": { type: "string", default: "32" },
   "rate-limit": { type: "string", default: "6000" },
   "drain-timeout": { type: "string", default: "25" },
-  help: { type: "boolean", short: "h" },
 } as const;
 
 const usual = (name: keyof typeof SERVE_OPTIONS) => `(${Object(SERVE_OPTIONS[name]).default})`;

@@ -6,8 +6,8 @@ import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Description } from "@stemcode/core/protocol/executor";
 import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
-import { parseOptions } from "../arguments.ts";
 import { onInterrupt } from "../exit.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { openCloud } from "./cloud/open-cloud.ts";
 import { createLog } from "./log.ts";
 import { createMetrics } from "./metrics.ts";
@@ -24,13 +24,7 @@ const DAY_SECONDS = 86_400;
 /** `stemcode serve`: one replica, until it is told to stop. */
 export async function runServe(args: string[]): Promise<number> {
   if (args[0] === "token") return runTokenCommand(args.slice(1));
-  const { values, positionals } = parseOptions(args, SERVE_OPTIONS);
-  if (values.help) {
-    process.stdout.write(SERVE_USAGE);
-    return 0;
-  }
-  if (positionals.length > 0)
-    throw new StemError("usage", `"${positionals[0]}" is not an option. See stemcode serve --help.`);
+  const { values } = await parseSubcommand(args, { usage: SERVE_USAGE }, SERVE_OPTIONS);
   const number = (name: keyof typeof values, least: number, most: number) =>
     readNumber(name, String(values[name]), least, most);
   const address = { host: values.host || SERVE_OPTIONS.host.default, port: number("port", 0, 65_535) };

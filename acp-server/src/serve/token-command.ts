@@ -1,6 +1,6 @@
 import { findHome } from "@stemcode/core/config/home";
 import { StemError } from "@stemcode/core/base/errors";
-import { parseOptions } from "../arguments.ts";
+import { parseSubcommand } from "../subcommand.ts";
 import { openStore } from "./open-store.ts";
 import { SERVE_USAGE } from "./options.ts";
 import { hashToken, newToken } from "./tokens.ts";
@@ -11,16 +11,16 @@ const USER = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+ '-]{0,127}$/u;
 
 /** `stemcode serve token`: prints a new token, or revokes a user's. */
 export async function runTokenCommand(args: string[]): Promise<number> {
-  const { values, positionals } = parseOptions(args, {
+  const options = {
     workspace: { type: "string", multiple: true },
     revoke: { type: "boolean" },
     database: { type: "string" },
-    help: { type: "boolean", short: "h" },
-  });
-  if (values.help) {
-    process.stdout.write(SERVE_USAGE);
-    return 0;
-  }
+  } as const;
+  const { values, positionals } = await parseSubcommand(
+    args,
+    { usage: SERVE_USAGE, mostWords: Infinity },
+    options,
+  );
   const [user = ""] = positionals;
   const workspaces = [...new Set(values.workspace)];
   if (positionals.length !== 1 || !USER.test(user))

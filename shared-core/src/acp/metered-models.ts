@@ -1,5 +1,5 @@
 import { type Meter, meterModel } from "../agent/meter.ts";
-import type { LedgerPlace } from "../commands/budget/open-ledger.ts";
+import type { LedgerOptions } from "../commands/budget/open-ledger.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import type { Frontend, Notice } from "../protocol/frontend.ts";
 import { createBudget } from "../providers/budget/budget.ts";
@@ -7,7 +7,7 @@ import { findBudgetSource } from "../providers/budget/source.ts";
 import type { Model } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
 
-interface MeterPlace extends LedgerPlace {
+interface MeterPlace extends LedgerOptions {
   root: string;
   conversation: Conversation;
   notify: Frontend["notify"];

@@ -1,16 +1,17 @@
 import { existsSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { childEnv } from "../system/child-env.ts";
 import { StemError } from "../base/errors.ts";
 import { findProgram } from "../shell/find-program.ts";
 import { runProgram } from "../shell/run-program.ts";
+import { locateBundledNpm } from "../system/find-npm.ts";
 import { withTrustedPath } from "../workspace/search-path.ts";
 
 const TIMEOUT_SECONDS = 1800;
 // Under `npm start` or a global install, the environment tells npm to work somewhere else.
 const FLAGS = "--prefix=. --global=false --ignore-scripts --save-exact --no-audit --no-fund --loglevel=error";
 
-export interface Installation {
+export interface NpmInstall {
   /** What is installed, as a sentence names it. */
   subject: string;
   folder: string;
@@ -22,14 +23,13 @@ export interface Installation {
 }
 
 /** The command for the npm that came with the running Node, as in an archive. Otherwise the one on PATH. */
-function findNpm({ env, roots }: Installation): [program: string | undefined, ...script: string[]] {
-  const modules = process.platform === "win32" ? "node_modules" : "../lib/node_modules";
-  const script = join(dirname(process.execPath), modules, "npm/bin/npm-cli.js");
+function findNpm({ env, roots }: NpmInstall): [program: string | undefined, ...script: string[]] {
+  const script = join(locateBundledNpm(), "bin/npm-cli.js");
   return existsSync(script) ? [process.execPath, script] : [findProgram("npm", env, roots)];
 }
 
 /** Installs packages with npm, and so through the user's registry and proxy. It runs none of their scripts. */
-export async function installPackages(installation: Installation, signal: AbortSignal): Promise<void> {
+export async function installPackages(installation: NpmInstall, signal: AbortSignal): Promise<void> {
   const { subject, folder, args, env, roots } = installation;
   const [program, ...script] = findNpm(installation);
   if (!program)

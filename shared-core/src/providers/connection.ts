@@ -15,7 +15,7 @@ export interface Key {
 }
 
 /** A provider at an address, with the means to get in. */
-export interface Connection {
+export interface ProviderConnection {
   provider: Provider;
   /** Empty for the embedded model. */
   baseUrl: string;
@@ -102,7 +102,7 @@ export function watchKey(key: Key, onSecret: ((secret: string) => void) | undefi
 }
 
 /** Resolves the settings to an address and a key. It sends nothing. */
-export async function openConnection(sources: ConnectionSources, idleMs = 0): Promise<Connection> {
+export async function openConnection(sources: ConnectionSources, idleMs = 0): Promise<ProviderConnection> {
   const { id, projectName } = sources.provider;
   if (!id) {
     const cure = "Run /onboard, or set STEMCODE_PROVIDER, STEMCODE_MODEL and STEMCODE_API_KEY.";
@@ -146,7 +146,7 @@ export function routeTo(baseUrl: string, path: string): URL {
   return url;
 }
 
-function listCures({ provider, key }: Connection, model: string | undefined): Subject["cures"] {
+function listCures({ provider, key }: ProviderConnection, model: string | undefined): Subject["cures"] {
   const again = `/onboard ${provider.id}`;
   return {
     auth: key?.variable
@@ -162,7 +162,7 @@ function listCures({ provider, key }: Connection, model: string | undefined): Su
 
 /** A request to a route of the provider, with its key. */
 export async function prepareRequest(
-  connection: Connection,
+  connection: ProviderConnection,
   { path, body, model, wire }: { path: string; body?: unknown; model?: string; wire?: Wire },
   signal: AbortSignal,
 ): Promise<JsonRequest> {
@@ -182,7 +182,7 @@ const QUESTION_MS = 15_000;
 
 /** Asks the provider something that needs no model, and so has a quick answer. */
 export async function askProvider(
-  connection: Connection,
+  connection: ProviderConnection,
   request: { path: string; body?: unknown; model?: string },
   signal: AbortSignal,
 ): Promise<unknown> {

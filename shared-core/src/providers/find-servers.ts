@@ -1,4 +1,4 @@
-import type { Connection } from "./connection.ts";
+import type { ProviderConnection } from "./connection.ts";
 import { requestJson } from "./http.ts";
 import { listModels } from "./models/listing.ts";
 import { findProvider } from "./table.ts";
@@ -10,7 +10,7 @@ const DEADLINE_MS = { usual: 3_000, named: 12_000 };
 
 export interface FoundServer {
   name: string;
-  connection: Connection;
+  connection: ProviderConnection;
   models: number;
 }
 

@@ -2,7 +2,7 @@ import type { Settings } from "../config/settings-schema.ts";
 import { StemError } from "../base/errors.ts";
 import type { Notice } from "../protocol/frontend.ts";
 import { Concessions } from "./concessions.ts";
-import { type Connection, type ConnectionSources, openConnection } from "./connection.ts";
+import { type ProviderConnection, type ConnectionSources, openConnection } from "./connection.ts";
 import type { Delta, Model, ModelRequest } from "./model.ts";
 import { askServer, discoverFacts } from "./models/discover.ts";
 import { chooseEffort, type Facts, mergeFacts } from "./models/facts.ts";
@@ -48,7 +48,7 @@ function chooseWindow(provider: Provider, facts: Facts, setting: number | undefi
 
 async function findAdapter(
   sources: ModelSources,
-  connection: Connection,
+  connection: ProviderConnection,
   model: string,
 ): Promise<{ facts: Facts; generate: Adapter }> {
   if (connection.provider.wire === "embedded")
@@ -60,7 +60,7 @@ async function findAdapter(
 /** A model over a connection that need not be the configured one, as while it is being set up. */
 export async function connectModel(
   sources: ModelSources,
-  connection: Connection,
+  connection: ProviderConnection,
   model: string,
 ): Promise<Model> {
   const { provider: settings, sessionId, notify = () => {} } = sources;

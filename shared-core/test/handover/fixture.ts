@@ -1,4 +1,4 @@
-// Two bodies of one session, each with a real repository, executor and journal.
+// Two executors of one session, each with a real repository, executor and journal.
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
@@ -40,15 +40,15 @@ export async function openSide(world: World, root: string, start?: { commit?: st
   };
   const place = { root, home: world.home, additionalDirectories: [], sessionId: "moving" };
   const services = await openServices({ ...place, env: world.env, flags: {}, frontend });
-  const body = makeMovable(
+  const executor = makeMovable(
     services,
     createLocalExecutor(services, { runCommand: runExecutorCommand }),
     start,
   );
-  afterTest(() => body.close());
+  afterTest(() => executor.close());
   return {
     root,
-    body,
+    executor,
     services,
     asked,
     user,
@@ -60,10 +60,10 @@ export async function openSide(world: World, root: string, start?: { commit?: st
     },
     git: (...args: string[]) =>
       execFileSync("git", args, { cwd: root, env: world.env, encoding: "utf8", stdio: "pipe" }).trimEnd(),
-    send: async () => schema.parse(JSON.parse(JSON.stringify(await body.exportChanges({}, signal)))),
+    send: async () => schema.parse(JSON.parse(JSON.stringify(await executor.exportChanges({}, signal)))),
     take: (handover: Handover) =>
-      body.importChanges({ turnId: crypto.randomUUID(), handover, from: "elsewhere" }, signal),
-    undo: () => body.runCommand({ name: "undo", argument: "" }, signal),
+      executor.importChanges({ turnId: crypto.randomUUID(), handover, from: "elsewhere" }, signal),
+    undo: () => executor.runCommand({ name: "undo", argument: "" }, signal),
   };
 }
 

@@ -12,27 +12,27 @@ const encode = (patch: string) => ({ patch: Buffer.from(patch, "latin1").toStrin
 const create = (name: string, mode = "100644", line = "planted") =>
   `diff --git a/${name} b/${name}\nnew file mode ${mode}\n--- /dev/null\n+++ b/${name}\n@@ -0,0 +1 @@\n+${line}\n\\ No newline at end of file\n`;
 
-describe("entering a body", () => {
+describe("entering a checkout", () => {
   it("says where it is, and forgets approvals and seen files but not denials", async () => {
     const { laptop } = await createPair({ files });
     const limits = { profile: "build", editMode: "allowEdits", shellMode: "default" } as const;
     const call = (name: string, args: object) =>
-      laptop.body.call({ turnId: "t", callId: "c", name, arguments: args, agentId: "main", limits }, signal);
-    assert.doesNotMatch((await laptop.body.describe({}, signal)).environment, /new\.txt/);
+      laptop.executor.call({ turnId: "t", callId: "c", name, arguments: args, agentId: "main", limits }, signal);
+    assert.doesNotMatch((await laptop.executor.describe({}, signal)).environment, /new\.txt/);
     laptop.user.answer = () => "always";
     await call("file_read", { path: "a.txt" });
     await call("file_write", { path: "new.txt", content: "new" });
-    await laptop.body.runCommand({ name: "deny", argument: "read b.txt" }, signal);
+    await laptop.executor.runCommand({ name: "deny", argument: "read b.txt" }, signal);
     laptop.git("remote", "set-url", "origin", "https://me:pass@word@example.invalid/x.git?token=1");
 
-    assert.deepEqual(await laptop.body.enter({}, signal), {
+    assert.deepEqual(await laptop.executor.enter({}, signal), {
       root: laptop.root,
       commit: laptop.git("rev-parse", "HEAD"),
       branch: "main",
       dirtyFiles: 1,
       repository: "https://example.invalid/x.git",
     });
-    assert.match((await laptop.body.describe({}, signal)).environment, /new\.txt/);
+    assert.match((await laptop.executor.describe({}, signal)).environment, /new\.txt/);
     assert.match(
       JSON.stringify(await call("file_write", { path: "a.txt", content: "" })),
       /have not read it/,
@@ -43,7 +43,7 @@ describe("entering a body", () => {
   });
 });
 
-describe("changes that leave a body", () => {
+describe("changes that leave a checkout", () => {
   it("leave the repository as it is, and name what stays behind", async () => {
     const { laptop } = await createPair({
       files: { ...files, ".gitignore": "out/\n", ".stemcodeignore": "private*\n" },
@@ -292,7 +292,7 @@ describe("changes that arrive on a laptop", () => {
     fs.mkdirSync(outside);
     fs.symlinkSync(outside, join(laptop.root, "old-link"));
     fs.symlinkSync(".git", join(laptop.root, "git-link"));
-    await laptop.body.runCommand({ name: "deny", argument: "edit locked.txt" }, signal);
+    await laptop.executor.runCommand({ name: "deny", argument: "edit locked.txt" }, signal);
     const before = laptop.files();
     const names = [
       "../outside/x",

@@ -80,7 +80,7 @@ function act(
 }
 
 describe("a session that moves back and forth", () => {
-  it("keeps both bodies the same byte for byte, whatever each does in its turn", async () => {
+  it("keeps both checkouts the same byte for byte, whatever each does in its turn", async () => {
     const files = {
       "a.txt": lines(),
       "crlf.txt": lines().replaceAll("\n", "\r\n"),
@@ -105,7 +105,7 @@ describe("a session that moves back and forth", () => {
           if (adoption.message.includes("/undo")) {
             await there.undo();
             assert.deepEqual(there.files(), before);
-            await there.body.runCommand({ name: "redo", argument: "" }, new AbortController().signal);
+            await there.executor.runCommand({ name: "redo", argument: "" }, new AbortController().signal);
             assert.deepEqual(there.files(), sent);
           }
           [here, there] = [there, here];

@@ -2,6 +2,7 @@
 // even whether it was denied can tell what they hold. All of that stays here until the user has agreed.
 import { type Authorize, createAuthorizer, Denial } from "@stemcode/core/executor/approval";
 import { textOfParts } from "@stemcode/core/executor/bound";
+import type { WorkspaceContext } from "@stemcode/core/executor/context";
 import { createDelegationGate } from "@stemcode/core/executor/delegation";
 import { createGate } from "@stemcode/core/executor/gate";
 import type { Policy } from "@stemcode/core/executor/policy/policy";
@@ -44,8 +45,11 @@ export interface GuardedCalls {
   endDelegation(request: CallRequest, result: CallResult, state: ConsentState): Promise<CallResult>;
 }
 
+export type GuardedServices = WorkspaceContext &
+  Pick<Services, "policy" | "journal" | "tools" | "extensions" | "record" | "exclusively">;
+
 export function guardCalls(
-  services: Services,
+  services: GuardedServices,
   strict: Pick<Policy, "judge">,
   consent: Consent,
 ): GuardedCalls {

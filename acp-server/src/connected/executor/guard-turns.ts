@@ -11,6 +11,7 @@ import type { TurnStart } from "@stemcode/core/protocol/executor";
 import type { Executor, Params, Result } from "@stemcode/core/protocol/executor-methods";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
 import type { Consent, ConsentState } from "./consent.ts";
+import type { GuardedServices } from "./guard-calls.ts";
 import type { TypedRequests } from "./typed.ts";
 
 const HOOKS = "your task hooks";
@@ -21,7 +22,7 @@ export interface GuardedTurns {
 }
 
 export function guardTurns(
-  services: Services,
+  services: GuardedServices & Pick<Services, "hosts">,
   executor: Executor,
   consent: Consent,
   typed: TypedRequests,

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { StemError } from "@stemcode/core/base/errors";
 import { exchange, readBody, readRetryAfter } from "@stemcode/core/providers/http";
 import type * as z from "zod";
-import type { Surroundings } from "./platform.ts";
+import type { PlatformContext } from "./platform.ts";
 
 const ATTEMPTS = 5;
 const IDLE_MS = 60_000;
@@ -20,7 +20,7 @@ export class ApiError extends StemError {
   }
 }
 
-export interface ApiOptions extends Surroundings {
+export interface ApiOptions extends PlatformContext {
   name: string;
   url: string;
   headers: Record<string, string>;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { createApi } from "./api.ts";
-import { type Comment, type Platform, requireVariable, type Surroundings } from "./platform.ts";
+import { type Comment, type Platform, requireVariable, type PlatformContext } from "./platform.ts";
 
 const comment = z.object({
   id: z.number(),
@@ -18,15 +18,15 @@ function toComment({ id, content, user, inline }: z.infer<typeof comment>): Comm
 }
 
 /** Bitbucket Cloud. */
-export function connectBitbucket(surroundings: Surroundings): Platform {
-  const { env } = surroundings;
+export function connectBitbucket(context: PlatformContext): Platform {
+  const { env } = context;
   const token = requireVariable(env, ["BITBUCKET_TOKEN"], "an access token");
   const repository = requireVariable(env, ["BITBUCKET_REPO_FULL_NAME"], "the repository as WORKSPACE/NAME");
   const id = requireVariable(env, ["BITBUCKET_PR_ID"], "the number of a pull request");
   const request = `/repositories/${repository}/pullrequests/${encodeURIComponent(id)}`;
   const email = env.BITBUCKET_EMAIL?.trim();
   const api = createApi({
-    ...surroundings,
+    ...context,
     name: "Bitbucket",
     url: env.BITBUCKET_API_URL || "https://api.bitbucket.org/2.0",
     headers: {

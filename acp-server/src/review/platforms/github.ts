@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import * as z from "zod";
 import { ApiError, createApi } from "./api.ts";
-import { type Comment, type Platform, requireVariable, type Surroundings } from "./platform.ts";
+import { type Comment, type Platform, requireVariable, type PlatformContext } from "./platform.ts";
 
 const user = z.object({ login: z.string(), type: z.string().optional() });
 const comment = z.object({ id: z.number(), body: z.string().default(""), user: user.nullable() });
@@ -28,13 +28,13 @@ function toComment({ id, body, user }: z.infer<typeof comment>, inline: boolean)
   return { id, body, inline, author: user?.login ?? "" };
 }
 
-export function connectGitHub(surroundings: Surroundings): Platform {
-  const { env } = surroundings;
+export function connectGitHub(context: PlatformContext): Platform {
+  const { env } = context;
   const token = requireVariable(env, ["GITHUB_TOKEN", "GH_TOKEN"], "a token");
   const repository = `/repos/${requireVariable(env, ["GITHUB_REPOSITORY"], "the repository as OWNER/NAME")}`;
   const number = findNumber(env);
   const api = createApi({
-    ...surroundings,
+    ...context,
     name: "GitHub",
     url: env.GITHUB_API_URL || "https://api.github.com",
     headers: {

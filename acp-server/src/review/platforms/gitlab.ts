@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { createApi } from "./api.ts";
-import { type Comment, type Platform, requireVariable, type Surroundings } from "./platform.ts";
+import { type Comment, type Platform, requireVariable, type PlatformContext } from "./platform.ts";
 
 const user = z.object({ id: z.number() });
 const note = z.object({ id: z.number(), body: z.string(), author: user, type: z.string().nullish() });
@@ -13,14 +13,14 @@ function toComment({ id, body, author, type }: z.infer<typeof note>): Comment {
   return { id, body, author: String(author.id), inline: type === "DiffNote" };
 }
 
-export function connectGitLab(surroundings: Surroundings): Platform {
-  const { env } = surroundings;
+export function connectGitLab(context: PlatformContext): Platform {
+  const { env } = context;
   const token = requireVariable(env, ["GITLAB_TOKEN"], "an access token, since a job's own cannot comment");
   const project = requireVariable(env, ["CI_MERGE_REQUEST_PROJECT_ID", "CI_PROJECT_ID"], "the project");
   const iid = requireVariable(env, ["CI_MERGE_REQUEST_IID"], "the number of a merge request");
   const request = `/projects/${encodeURIComponent(project)}/merge_requests/${encodeURIComponent(iid)}`;
   const api = createApi({
-    ...surroundings,
+    ...context,
     name: "GitLab",
     url: env.CI_API_V4_URL || "https://gitlab.com/api/v4",
     headers: { "private-token": token },

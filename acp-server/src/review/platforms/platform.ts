@@ -1,6 +1,6 @@
 import { StemError } from "@stemcode/core/base/errors";
 
-export interface Surroundings {
+export interface PlatformContext {
   env: NodeJS.ProcessEnv;
   say: (text: string) => void;
   signal: AbortSignal;
@@ -23,7 +23,7 @@ export interface Comment {
 }
 
 /** A line of the new file. `oldLine` is there when the line is unchanged. */
-export interface Place {
+export interface DiffPosition {
   path: string;
   line: number;
   oldPath: string;
@@ -42,7 +42,7 @@ export interface Platform {
   listOwnComments(): Promise<Comment[]>;
   create(body: string): Promise<Comment>;
   update(comment: Comment, body: string): Promise<Comment>;
-  createInline(body: string, place: Place, request: PullRequest): Promise<unknown>;
+  createInline(body: string, place: DiffPosition, request: PullRequest): Promise<unknown>;
 }
 
 /** The first of these variables that is set. */

@@ -2,12 +2,13 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { locateAsset } from "@stemcode/core/system/assets";
 import { findSandboxPid, ISOLATION } from "@stemcode/core/shell/sandbox/bubblewrap";
 import { dropNested, keepExisting } from "@stemcode/core/shell/sandbox/layout";
+import { locateBundledNpm } from "@stemcode/core/system/find-npm";
 import { isWithin } from "@stemcode/core/workspace/path-policy";
 
 /** A session's folders, by their names on the volume, and where the jail has them. */
@@ -71,7 +72,7 @@ function showNode(): string[] {
     Object.values(JAIL_FOLDERS).some((folder) => isWithin(folder, path)) ? join("/opt/node", path) : path;
   const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] };
   const libraries = sharedObjects.filter((path) => path.startsWith("/")).map((path) => resolve(path));
-  const npm = join(dirname(process.execPath), "../lib/node_modules/npm");
+  const npm = locateBundledNpm();
   const programs = {
     node: process.execPath,
     npm: join(npm, "bin/npm-cli.js"),

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { StemError } from "@stemcode/core/base/errors";
+import { inTemporaryFolder } from "@stemcode/core/system/temporary-folder";
 import { locate, runForUser } from "../programs.ts";
 import { SAMPLE_RATE } from "./recorder.ts";
 
@@ -58,8 +59,7 @@ export async function transcribe(
   { program, model, language, folder }: { program: string; model: string; language: string; folder: string },
   signal: AbortSignal,
 ): Promise<string> {
-  const scratch = await mkdtemp(join(folder, "recording-"));
-  try {
+  return inTemporaryFolder(join(folder, "recording-"), async (scratch) => {
     const file = join(scratch, "speech.wav");
     await writeFile(file, toWave(samples));
     const args = ["-m", model, "-f", file, "-l", language, "--no-timestamps", "--no-prints"];
@@ -69,7 +69,5 @@ export async function transcribe(
       .replace(/\[[A-Z_ ]+\]/g, "")
       .replace(/\s+/g, " ")
       .trim();
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }

@@ -7,7 +7,7 @@ import { openLocalLedger } from "../../providers/budget/local-ledger.ts";
 import { type BudgetSource, credentialFor } from "../../providers/budget/source.ts";
 import { readGit } from "../../workspace/git/run-git.ts";
 
-export interface LedgerPlace {
+export interface LedgerOptions {
   home: string;
   env: NodeJS.ProcessEnv;
   /** Told of the key before it is used, so that it can be redacted. */
@@ -16,7 +16,7 @@ export interface LedgerPlace {
 
 export async function openLedger(
   source: BudgetSource,
-  { home, env, onSecret }: LedgerPlace,
+  { home, env, onSecret }: LedgerOptions,
 ): Promise<Ledger> {
   if (source.mode === "cloud") {
     const key = env.STEMCODE_BUDGET_KEY?.trim() || (await readCredential(home, credentialFor(source.url)));

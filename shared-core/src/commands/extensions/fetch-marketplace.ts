@@ -1,10 +1,10 @@
-import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
 import { commandEnv } from "../../shell/command-env.ts";
 import { runProgram } from "../../shell/run-program.ts";
+import { inTemporaryFolder } from "../../system/temporary-folder.ts";
 import { runGit } from "../../workspace/git/run-git.ts";
 import { type Catalogue, readCatalogue } from "../../workspace/marketplace/catalogue.ts";
 import type { Marketplace } from "../../workspace/marketplace/sources.ts";
@@ -35,8 +35,7 @@ export async function withCatalogue<T>(
   const { repository, ref = "HEAD" } = marketplace;
   const url = toUrl(repository, context);
   if (!/^\w[\w./@+-]*$/.test(ref)) throw new StemError("usage", `"${ref}" is not a branch, tag or commit.`);
-  const folder = await mkdtemp(join(tmpdir(), "stemcode-marketplace-"));
-  try {
+  return inTemporaryFolder(join(tmpdir(), "stemcode-marketplace-"), async (folder) => {
     await runGit(["init", "--quiet", "--template="], { cwd: folder, signal });
     // With the user's own environment, for their proxy and credentials.
     const { stderr, failure } = await runProgram({
@@ -65,8 +64,6 @@ export async function withCatalogue<T>(
         "refused",
         `Cannot fetch ${ref} of ${repository}: git ${failure}. Check both, and your access.\n\n${stderr.trim()}`,
       );
-    return await work(await readCatalogue(marketplace, folder, signal));
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+    return work(await readCatalogue(marketplace, folder, signal));
+  });
 }

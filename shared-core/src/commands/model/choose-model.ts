@@ -1,6 +1,6 @@
 import { suggestNearest } from "../../base/nearest.ts";
 import type { Choice, Frontend } from "../../protocol/frontend.ts";
-import type { Connection } from "../../providers/connection.ts";
+import type { ProviderConnection } from "../../providers/connection.ts";
 import { openCatalogue } from "../../providers/models/catalogue.ts";
 import { type Facts, type Listing, mergeFacts } from "../../providers/models/facts.ts";
 import { listModels } from "../../providers/models/listing.ts";
@@ -16,7 +16,7 @@ const newestFirst = (a: string, b: string) => b.localeCompare(a, "en", { numeric
 /** The provider's own list or, where it has none, the last one or the catalogue's. A refused key still fails. */
 export async function findModels(
   home: string,
-  connection: Connection,
+  connection: ProviderConnection,
   signal: AbortSignal,
 ): Promise<Listing> {
   const { provider, baseUrl } = connection;

@@ -2,7 +2,7 @@
 import { saveCredential } from "../../config/credentials.ts";
 import { StemError } from "../../base/errors.ts";
 import { checkModel } from "../../providers/check.ts";
-import { type Connection, isProvider, nameCredential, watchKey } from "../../providers/connection.ts";
+import { type ProviderConnection, isProvider, nameCredential, watchKey } from "../../providers/connection.ts";
 import { parseAddress } from "../../providers/find-servers.ts";
 import type { Model } from "../../providers/model.ts";
 import type { Listing } from "../../providers/models/facts.ts";
@@ -63,9 +63,9 @@ async function findAddress(
 /** Most servers' routes are under `/v1`, which people leave out. */
 async function findRoutes(
   home: string,
-  given: Connection,
+  given: ProviderConnection,
   signal: AbortSignal,
-): Promise<[Connection, Listing]> {
+): Promise<[ProviderConnection, Listing]> {
   const { provider, baseUrl } = given;
   const bare = provider.access === "server" && provider.wire === "chat" && new URL(baseUrl).pathname === "/";
   const versioned = { ...given, baseUrl: new URL("/v1", baseUrl).href };
@@ -107,7 +107,7 @@ async function connect(
   const { provider } = plan;
   const base = listSources(control);
   const sources = { ...base, provider: { ...base.provider, contextWindow: undefined } };
-  const given: Connection = {
+  const given: ProviderConnection = {
     provider,
     baseUrl,
     key: access.key && watchKey(access.key, sources.onSecret),

@@ -4,7 +4,7 @@ import { ensureHome } from "../../config/home.ts";
 import { loadConfiguration, SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { ProviderSettings } from "../../config/settings-schema.ts";
-import { type Connection, hashKey, isProvider, KEY_VARIABLE } from "../../providers/connection.ts";
+import { type ProviderConnection, hashKey, isProvider, KEY_VARIABLE } from "../../providers/connection.ts";
 import type { Model } from "../../providers/model.ts";
 import { readSetUp, type SetUp, saveSetUp } from "../../providers/models/remembered.ts";
 import type { ModelSources } from "../../providers/open-model.ts";
@@ -104,7 +104,7 @@ export async function saveProvider(
 
 export async function saveModel(
   control: SessionControl,
-  { provider, baseUrl }: Connection,
+  { provider, baseUrl }: ProviderConnection,
   model: string,
 ): Promise<string> {
   await control.choose({ provider: control.provider().id, model });

@@ -3,7 +3,12 @@ import { deleteCredential } from "../../config/credentials.ts";
 import { StemError } from "../../base/errors.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { checkModel } from "../../providers/check.ts";
-import { type Connection, isProvider, nameCredential, openConnection } from "../../providers/connection.ts";
+import {
+  type ProviderConnection,
+  isProvider,
+  nameCredential,
+  openConnection,
+} from "../../providers/connection.ts";
 import type { Listing } from "../../providers/models/facts.ts";
 import { forgetSetUp, readSetUp } from "../../providers/models/remembered.ts";
 import { connectModel } from "../../providers/open-model.ts";
@@ -73,7 +78,7 @@ export const switchProvider: AgentRun = async (argument, control, signal) => {
 
 async function switchModel(
   control: SessionControl,
-  connection: Connection,
+  connection: ProviderConnection,
   listing: Listing,
   model: string,
   signal: AbortSignal,

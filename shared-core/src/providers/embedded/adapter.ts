@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { StemError } from "../../base/errors.ts";
-import type { Connection } from "../connection.ts";
+import type { ProviderConnection } from "../connection.ts";
 import type { Facts } from "../models/facts.ts";
 import { readListing, saveListing } from "../models/remembered.ts";
 import type { ModelSources } from "../open-model.ts";
@@ -24,7 +24,7 @@ const THOUGHT_TOKENS = {
 /** The embedded model. Nothing is loaded until its first request. */
 export function openEmbedded(
   { home, provider: settings }: ModelSources,
-  { provider }: Connection,
+  { provider }: ProviderConnection,
   model: string,
 ): { facts: Facts; generate: Adapter } {
   const setUp = {

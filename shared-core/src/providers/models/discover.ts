@@ -1,6 +1,6 @@
 // The facts of the chosen model: from its server where they can change, otherwise from what is on disk.
 import { isLoopback } from "../../system/find-proxy.ts";
-import { askProvider, type Connection } from "../connection.ts";
+import { askProvider, type ProviderConnection } from "../connection.ts";
 import { ProviderError } from "../provider-error.ts";
 import { openCatalogue } from "./catalogue.ts";
 import { type Facts, factsSchema, type Listing, mergeFacts } from "./facts.ts";
@@ -22,7 +22,7 @@ interface OllamaModel {
   model_info?: Record<string, unknown>;
 }
 
-async function askOllama(connection: Connection, model: string, signal: AbortSignal): Promise<Facts> {
+async function askOllama(connection: ProviderConnection, model: string, signal: AbortSignal): Promise<Facts> {
   const hosted = connection.provider.access !== "server";
   const [shown, running] = await Promise.all([
     askProvider(connection, { path: "/api/show", body: { model }, model }, signal),
@@ -47,7 +47,7 @@ async function askOllama(connection: Connection, model: string, signal: AbortSig
 }
 
 /** llama.cpp answers to any model name, so its one model is also found by what the server says of itself. */
-async function askProperties(connection: Connection, signal: AbortSignal): Promise<Facts> {
+async function askProperties(connection: ProviderConnection, signal: AbortSignal): Promise<Facts> {
   const properties: {
     default_generation_settings?: { n_ctx?: number };
     modalities?: { vision?: boolean };
@@ -61,11 +61,11 @@ async function askProperties(connection: Connection, signal: AbortSignal): Promi
 }
 
 const unknown = () => undefined;
-const startDeadline = ({ baseUrl }: Connection) =>
+const startDeadline = ({ baseUrl }: ProviderConnection) =>
   AbortSignal.timeout(isLoopback(new URL(baseUrl)) ? LOOPBACK_DEADLINE_MS : DEADLINE_MS);
 
 /** Asks the server how the model is loaded now. A failure is left for the real request to explain. */
-export async function askServer(connection: Connection, model: string): Promise<Facts | undefined> {
+export async function askServer(connection: ProviderConnection, model: string): Promise<Facts | undefined> {
   const signal = startDeadline(connection);
   if (connection.provider.wire === "ollama") return askOllama(connection, model, signal).catch(unknown);
   const [properties, listing] = await Promise.all([
@@ -78,7 +78,11 @@ export async function askServer(connection: Connection, model: string): Promise<
 }
 
 /** The host's list, or `known` if it has none. Undefined if it could not be asked this time. */
-async function askHost(connection: Connection, model: string, known: Listing): Promise<Listing | undefined> {
+async function askHost(
+  connection: ProviderConnection,
+  model: string,
+  known: Listing,
+): Promise<Listing | undefined> {
   if (connection.provider.wire === "ollama") {
     const facts = await askServer(connection, model);
     return facts && known.set(model, facts);
@@ -90,7 +94,11 @@ async function askHost(connection: Connection, model: string, known: Listing): P
   );
 }
 
-export async function discoverFacts(home: string, connection: Connection, model: string): Promise<Facts> {
+export async function discoverFacts(
+  home: string,
+  connection: ProviderConnection,
+  model: string,
+): Promise<Facts> {
   const { provider, baseUrl } = connection;
   // A server close by answers in milliseconds, and may have been restarted with another window.
   const near = provider.access === "server" && baseUrl.startsWith("http:");

@@ -1,7 +1,7 @@
 // Asks a provider which models it has, and what it knows of them.
 import type { ModelInfo } from "@anthropic-ai/sdk/resources/models";
 import { REASONING_EFFORTS } from "../../config/settings-schema.ts";
-import { askProvider, type Connection } from "../connection.ts";
+import { askProvider, type ProviderConnection } from "../connection.ts";
 import { ProviderError } from "../provider-error.ts";
 import { type Facts, factsSchema, type Listing } from "./facts.ts";
 
@@ -108,7 +108,7 @@ function readStudio({ key, loaded_instances = [], ...model }: StudioEntry): [str
 }
 
 async function askList<Item>(
-  connection: Connection,
+  connection: ProviderConnection,
   path: string,
   field: string,
   signal: AbortSignal,
@@ -120,7 +120,10 @@ async function askList<Item>(
   throw new ProviderError("provider_error", `${fault} Check the base URL, which usually ends in /v1.`);
 }
 
-async function listCompatible(connection: Connection, signal: AbortSignal): Promise<[string, Facts][]> {
+async function listCompatible(
+  connection: ProviderConnection,
+  signal: AbortSignal,
+): Promise<[string, Facts][]> {
   const { id: provider } = connection.provider;
   return (
     (await askList<Entry>(connection, "models", "data", signal))
@@ -134,7 +137,7 @@ async function listCompatible(connection: Connection, signal: AbortSignal): Prom
   );
 }
 
-async function listAll(connection: Connection, signal: AbortSignal): Promise<[string, Facts][]> {
+async function listAll(connection: ProviderConnection, signal: AbortSignal): Promise<[string, Facts][]> {
   const { id, wire } = connection.provider;
   if (wire === "ollama") {
     const models = await askList<{ name: string }>(connection, "/api/tags", "models", signal);
@@ -153,7 +156,7 @@ async function listAll(connection: Connection, signal: AbortSignal): Promise<[st
 }
 
 /** The models that can act as an agent, as far as the provider says. */
-export async function listModels(connection: Connection, signal: AbortSignal): Promise<Listing> {
+export async function listModels(connection: ProviderConnection, signal: AbortSignal): Promise<Listing> {
   const all = await listAll(connection, signal);
   return new Map(all.filter(([id, { tools }]) => tools !== false && !NOT_FOR_CHAT.test(id)));
 }

@@ -1,12 +1,12 @@
 import type { ReasoningEffort } from "../../config/settings-schema.ts";
 import type { Reply } from "../../session/entries.ts";
-import type { Connection } from "../connection.ts";
+import type { ProviderConnection } from "../connection.ts";
 import type { Delta, ModelRequest } from "../model.ts";
 import type { Facts } from "../models/facts.ts";
 
 /** The model that an adapter is to call, and how. */
 export interface Target {
-  connection: Connection;
+  connection: ProviderConnection;
   model: string;
   facts: Facts;
   window: number;

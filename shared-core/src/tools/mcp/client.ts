@@ -50,7 +50,7 @@ export interface CallOptions {
   onProgress(this: void, text: string): void;
 }
 
-export interface Connection {
+export interface McpConnection {
   open(timeoutSeconds: number): Promise<void>;
   list(timeoutSeconds: number): Promise<Listing>;
   call(name: string, input: Record<string, unknown>, options: CallOptions): Promise<ToolOutput>;
@@ -157,7 +157,7 @@ export function createConnection(
   target: Target,
   roots: readonly string[],
   events: ConnectionEvents,
-): Connection {
+): McpConnection {
   const client = new Client({ name: "stemcode", version: VERSION }, { capabilities: { roots: {} } });
   client.setRequestHandler(ListRootsRequestSchema, () => ({
     roots: roots.map((root) => ({ uri: pathToFileURL(root).href })),

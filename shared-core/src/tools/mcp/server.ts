@@ -2,14 +2,14 @@ import type { McpServerSettings } from "../../config/extension-settings.ts";
 import { untilAborted } from "../../base/abort.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
 import type { ToolOutput } from "../tool.ts";
-import type { CallOptions, Connection } from "./client.ts";
+import type { CallOptions, McpConnection } from "./client.ts";
 import { type Listing, type ListingCache, openListingCache } from "./listing.ts";
 import { resolveTarget, type TargetSources } from "./target.ts";
 
 /** With its tools cached, a server starts this much later, so that it does not slow the first request. */
 const CACHED_START_MS = 1_000;
 
-export interface ServerSurroundings extends TargetSources {
+export interface McpServerContext extends TargetSources {
   home: string;
   roots: readonly string[];
   warn(this: void, title: string, description: string): void;
@@ -27,20 +27,20 @@ export class McpServer {
   listing: Listing | undefined;
   lastError: string | undefined;
 
-  #surroundings: ServerSurroundings;
+  #context: McpServerContext;
   #cache: ListingCache;
   #timer: NodeJS.Timeout | undefined;
-  #connection: Connection | undefined;
-  #connecting: Promise<Connection> | undefined;
+  #connection: McpConnection | undefined;
+  #connecting: Promise<McpConnection> | undefined;
   #refreshing: Promise<void> = Promise.resolve();
   /** Cache writes and closing connections, which `close` waits for. */
   #chores: Promise<unknown> = Promise.resolve();
 
-  constructor(name: string, settings: McpServerSettings, surroundings: ServerSurroundings) {
+  constructor(name: string, settings: McpServerSettings, context: McpServerContext) {
     this.name = name;
     this.settings = settings;
-    this.#surroundings = surroundings;
-    this.#cache = openListingCache(surroundings.home, surroundings.root, settings);
+    this.#context = context;
+    this.#cache = openListingCache(context.home, context.root, settings);
     this.state = settings.enabled ? "idle" : "disabled";
     if (!settings.enabled) return;
     this.listing = this.#cache.read();
@@ -95,17 +95,17 @@ export class McpServer {
     await this.#chores;
   }
 
-  #connect(): Promise<Connection> {
+  #connect(): Promise<McpConnection> {
     if (this.state === "disabled") return Promise.reject(new StemError("failed", "It is switched off."));
     return (this.#connecting ??= this.#open());
   }
 
-  async #open(): Promise<Connection> {
+  async #open(): Promise<McpConnection> {
     clearTimeout(this.#timer);
     this.state = "connecting";
     const { createConnection } = await import("./client.ts");
     if (this.state !== "connecting") throw new StemError("failed", "It was stopped.");
-    let connection: Connection | undefined;
+    let connection: McpConnection | undefined;
     const fail = (reason: string) => {
       // An earlier connection's end is no news.
       if (this.#connection !== connection) return;
@@ -114,8 +114,8 @@ export class McpServer {
     };
     try {
       this.#connection = connection = createConnection(
-        resolveTarget(this.settings, this.#surroundings),
-        this.#surroundings.roots,
+        resolveTarget(this.settings, this.#context),
+        this.#context.roots,
         {
           onLost: fail,
           onToolsChanged: () => void this.#refresh().catch((error: unknown) => fail(messageOf(error))),
@@ -139,7 +139,7 @@ export class McpServer {
       const listing = await connection?.list(this.settings.startupTimeoutSeconds);
       if (!listing) return;
       this.listing = listing;
-      this.#chores = this.#chores.then(() => this.#cache.write(this.#surroundings.redact(listing)));
+      this.#chores = this.#chores.then(() => this.#cache.write(this.#context.redact(listing)));
     });
     this.#refreshing = done.catch(() => {});
     return done;
@@ -153,6 +153,6 @@ export class McpServer {
 
   #report(headline: string, reason: string): void {
     this.lastError = reason;
-    this.#surroundings.warn(`The MCP server ${this.name} ${headline}. See /mcp.`, reason);
+    this.#context.warn(`The MCP server ${this.name} ${headline}. See /mcp.`, reason);
   }
 }

@@ -7,7 +7,7 @@ import { StemError } from "../../base/errors.ts";
 import { plainName } from "../external-name.ts";
 import type { Tool } from "../tool.ts";
 import { createSearchTools, quoteAdvice, summariseUndeclared } from "./search.ts";
-import { McpServer, type ServerSurroundings } from "./server.ts";
+import { McpServer, type McpServerContext } from "./server.ts";
 import { createServerTools, type McpTool } from "./server-tools.ts";
 
 const FIRST_WAIT_MS = 2_000;
@@ -28,7 +28,7 @@ export interface McpServers {
   close(): Promise<void>;
 }
 
-export function createMcpServers(surroundings: ServerSurroundings, usualSeconds: () => number): McpServers {
+export function createMcpServers(context: McpServerContext, usualSeconds: () => number): McpServers {
   let servers: McpServer[] = [];
   let declared: { tools: McpTool[]; advice: string[] } | undefined;
   const closing: Promise<void>[] = [];
@@ -53,7 +53,7 @@ export function createMcpServers(surroundings: ServerSurroundings, usualSeconds:
     servers = Object.entries(wanted).map(
       ([name, settings]) =>
         before.find((server) => server.name === name && isDeepStrictEqual(server.settings, settings)) ??
-        new McpServer(name, settings, surroundings),
+        new McpServer(name, settings, context),
     );
     const dropped = before.filter((server) => !servers.includes(server));
     closing.push(...dropped.map((server) => server.close()));

@@ -13,7 +13,7 @@ import { createWorld } from "../../support/world.ts";
 import { startProxy } from "./support/proxy.ts";
 import { openProfile, openTab } from "./support/tab.ts";
 
-describe("one session, two bodies", () => {
+describe("one session, on a laptop and in the cloud", () => {
   it("starts in the cloud in a browser, and ends on a laptop with its changes, though its replica is killed", async function () {
     this.timeout(240_000);
     needChromium(this);
