@@ -1,6 +1,7 @@
 import { unwatchFile, watch, watchFile } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { orUndefined } from "@stemcode/core/base/fallible";
+import { createQueue } from "@stemcode/core/base/queue";
 import { VERSION } from "@stemcode/core/base/version";
 import { findReplacement, type Severity } from "@stemcode/core/protocol/findings";
 import { makeVisible } from "@stemcode/core/base/visible-text";
@@ -63,7 +64,7 @@ export function serveFindings(home: string): void {
   let watched: string[] = [];
   let versionsEdits = false;
   let followsFolders = false;
-  let latest = Promise.resolve();
+  const inOrder = createQueue();
 
   function locateFindings(uri: string, text: string): { placed: PlacedFinding[]; lines: string[] } {
     const file = reviewed.get(toRealPath(uri) ?? "");
@@ -119,9 +120,7 @@ export function serveFindings(home: string): void {
 
   /** With `again`, diagnostics are sent even if they have not changed. */
   function refresh(again = false): Promise<void> {
-    return (latest = latest
-      .then(() => publishAll(again))
-      .catch((error: unknown) => connection.console.error(String(error))));
+    return inOrder(() => publishAll(again)).catch((error) => connection.console.error(String(error)));
   }
 
   function offer(document: TextDocument, item: PlacedFinding, lines: string[]): CodeAction[] {

@@ -1,5 +1,5 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { SteerInbox } from "../agent/steering.ts";
+import type { SteerInbox } from "../agent/session.ts";
 
 interface Queued {
   prompt: ContentBlock[];

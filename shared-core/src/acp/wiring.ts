@@ -1,5 +1,4 @@
-import type { AgentSession } from "../agent/session.ts";
-import type { SteerInbox } from "../agent/steering.ts";
+import type { AgentSession, SteerInbox } from "../agent/session.ts";
 import type { HostRules } from "../commands/host.ts";
 import type { SettingFlags } from "../config/load-settings.ts";
 import type { Frontend } from "../protocol/frontend.ts";

@@ -1,10 +1,9 @@
-import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Executor } from "../protocol/executor-methods.ts";
 import type { Frontend } from "../protocol/frontend.ts";
 import type { ModeControl } from "../protocol/permission-modes.ts";
 import type { Model } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
-import type { SteerInbox } from "./steering.ts";
 
 /** What a turn works with. Nothing here says where the workspace or the user is. */
 export interface AgentSession {
@@ -25,4 +24,18 @@ export interface AgentSession {
 
 export async function logPendingNotes({ conversation, pendingNotes }: AgentSession): Promise<void> {
   for (const text of pendingNotes.splice(0)) await conversation.append({ type: "note", text });
+}
+
+/** The steers in a session's queue: in this process, or in a server's store. */
+export interface SteerInbox {
+  /** Their ids, oldest first. */
+  list(): string[];
+  /** Undefined if the user has taken it back. */
+  read(id: string): Promise<ContentBlock[] | undefined>;
+  /** From here on the user cannot take it back. False if they have already. */
+  claim(id: string): Promise<boolean>;
+  /** The log has it, so it must not become a turn. */
+  remove(id: string): Promise<void>;
+  /** Calls `listener` whenever the list may have grown, until the returned function is called. */
+  watch(listener: () => void): () => void;
 }

@@ -7,39 +7,13 @@ import type { Instructions } from "../protocol/executor.ts";
 import type { EntryBody, Steer } from "../session/entries.ts";
 import { findSteer, textOf } from "../session/messages.ts";
 import { tellInstructions } from "./briefing.ts";
-import type { Run } from "./run.ts";
+import type { Run, Steering } from "./run.ts";
 import { steerUpdates } from "./updates.ts";
 
 const PREFACE = {
   main: "The user sent this while you were working. Take it into account before you go on:",
   subagent: "The user sent this to the agent that gave you your task. Follow it where it concerns your task:",
 };
-
-/** The steers in a session's queue: in this process, or in a server's store. */
-export interface SteerInbox {
-  /** Their ids, oldest first. */
-  list(): string[];
-  /** Undefined if the user has taken it back. */
-  read(id: string): Promise<ContentBlock[] | undefined>;
-  /** From here on the user cannot take it back. False if they have already. */
-  claim(id: string): Promise<boolean>;
-  /** The log has it, so it must not become a turn. */
-  remove(id: string): Promise<void>;
-  /** Calls `listener` whenever the list may have grown, until the returned function is called. */
-  watch(listener: () => void): () => void;
-}
-
-/** One agent's view of the steers in a turn. */
-export interface Steering {
-  /** The user has said something that this agent has not read, so it must start no call. */
-  hasUnread(): boolean;
-  /** Calls `listener` once, as soon as that is so, unless the returned function is called first. */
-  onUnread(listener: () => void): () => void;
-  /** Puts what is unread into the agent's conversation. False if there was nothing. */
-  deliver(run: Run): Promise<boolean>;
-  /** A subagent reads every steer too, and keeps its context. */
-  forSubagent(): Steering;
-}
 
 interface Delivered {
   text: string;

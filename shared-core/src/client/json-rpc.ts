@@ -1,4 +1,5 @@
 // JSON-RPC with one agent. The ACP library's own client would add a validator larger than the whole chat view.
+import { onAbortDuring } from "../base/abort.ts";
 import { type ErrorCode, messageOf, StemError } from "../base/errors.ts";
 import type { ErrorData } from "../protocol/meta.ts";
 
@@ -57,9 +58,7 @@ export class JsonRpc {
     const reply = new Promise<Result>((resolve, reject) => this.#outgoing.set(id, { resolve, reject }));
     const cancel = (): void => this.notify("$/cancel_request", { requestId: id });
     this.#send({ id, method, params });
-    if (signal?.aborted) cancel();
-    signal?.addEventListener("abort", cancel);
-    return reply.finally(() => signal?.removeEventListener("abort", cancel));
+    return signal ? onAbortDuring(reply, signal, cancel) : reply;
   }
 
   notify(method: string, params: object): void {

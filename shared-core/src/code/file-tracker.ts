@@ -2,6 +2,7 @@ import { lstatSync, type Stats } from "node:fs";
 import { join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { orUndefined } from "../base/fallible.ts";
+import { createQueue } from "../base/queue.ts";
 import { readEntries } from "../system/list-entries.ts";
 import { findRepository, openRepository, readGitFile } from "../workspace/git/repository.ts";
 import {
@@ -64,7 +65,7 @@ export function createFileTracker(paths: PathPolicy): FileTracker {
   const folders = new Map<string, Folder>();
   let userIgnores: string | undefined;
   let setting: string | undefined;
-  let latest: Promise<unknown> = Promise.resolve();
+  const inOrder = createQueue();
   let changes: TrackedChange[] = [];
   let count = 0;
   let closed = false;
@@ -162,11 +163,7 @@ export function createFileTracker(paths: PathPolicy): FileTracker {
   }
 
   return {
-    poll() {
-      const result = latest.then(scan, scan);
-      latest = result;
-      return result;
-    },
+    poll: () => inOrder(scan),
     list: () =>
       [...folders.values()].flatMap(({ prefix, stamps }) => [...stamps.keys()].map((name) => prefix + name)),
     isFull: () => count >= MOST_TRACKED,

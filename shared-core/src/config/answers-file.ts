@@ -6,6 +6,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { parseJson } from "../base/fallible.ts";
 import { PERMISSION_MODES } from "../protocol/permission-modes.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { readUserFile } from "../system/read-text.ts";
@@ -40,17 +41,14 @@ export const findAnswersFile = (home: string, kind: "projects" | "sessions", id:
 export function readAnswers(path: string): AnswersFile | undefined {
   const text = readUserFile(path);
   if (text === undefined) return undefined;
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-    return (schema ??= createSchema()).parse(value);
-  } catch {
-    const fault =
-      Object(value).version > VERSION
-        ? "was written by a later StemCode. Update StemCode, or delete the file"
-        : "is damaged. Mend or delete it";
-    throw new StemError("storage", `${path}, which holds saved answers, ${fault}.`);
-  }
+  const value = parseJson(text);
+  const { data } = (schema ??= createSchema()).safeParse(value);
+  if (data) return data;
+  const fault =
+    Object(value).version > VERSION
+      ? "was written by a later StemCode. Update StemCode, or delete the file"
+      : "is damaged. Mend or delete it";
+  throw new StemError("storage", `${path}, which holds saved answers, ${fault}.`);
 }
 
 export async function writeAnswers(home: string, path: string, answers: AnswersFile): Promise<void> {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { httpUrl } from "./extension-settings.ts";
 
 const seconds = z.number().min(0).max(3600);
 
@@ -40,10 +41,7 @@ const web = z.object({
         .enum(["searxng", "brave"])
         .optional()
         .describe("Brave's key comes from STEMCODE_BRAVE_API_KEY."),
-      url: z
-        .url({ protocol: /^https?$/ })
-        .optional()
-        .describe("The address of the SearXNG instance."),
+      url: httpUrl.describe("The address of the SearXNG instance."),
     })
     .prefault({}),
 });

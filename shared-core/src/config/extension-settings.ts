@@ -24,6 +24,7 @@ export const HOOK_EVENTS = [
   ...PAIRED_EVENTS.flatMap((action) => [`before_${action}`, `after_${action}`] as const),
 ] as const;
 
+export const httpUrl = z.url({ protocol: /^https?$/ }).optional();
 const strings = z.array(z.string()).default([]);
 const table = z.record(z.string(), z.string()).default({});
 const seconds = z.number().positive().max(2_000_000);
@@ -58,10 +59,7 @@ export const mcpServer = z.object({
   env: table.describe("Variables to set for it."),
   envVars: strings.describe("Variables to pass on although they hold secrets."),
   cwd: z.string().optional().describe("Its folder. The default is the workspace."),
-  url: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe("The endpoint of a streamable HTTP server."),
+  url: httpUrl.describe("The endpoint of a streamable HTTP server."),
   bearerTokenEnvVar: z.string().optional().describe("The variable that holds its token."),
   httpHeaders: table.describe("Headers to send."),
   envHttpHeaders: table.describe("Headers to send, each with the variable that holds its value."),

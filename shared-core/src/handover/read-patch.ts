@@ -1,6 +1,7 @@
 // Applies git's patches in memory. `git apply` would write what a stranger's patch names, and inflate it without bound.
 import { inflateSync } from "node:zlib";
 import { applyPatch } from "diff";
+import { unquoteGitName } from "../workspace/git/unquote.ts";
 import { type GitMode, isGitMode } from "../workspace/journal/git-versions.ts";
 
 /** One file's part of a patch. */
@@ -17,7 +18,6 @@ export interface FilePatch {
 }
 
 const START = "diff --git ";
-const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 const BASE_85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 
 /** Throws a reason unless this is a patch from `git diff --no-renames`. */
@@ -38,7 +38,9 @@ function parseFile(text: string): FilePatch {
   const end = text.search(/(?<=\n)(@@ |GIT binary patch\n|Binary files )/);
   const [title = "", ...lines] = text.slice(START.length, end < 0 ? undefined : end).split("\n");
   const middle = (title.length - 1) / 2;
-  const [old, name] = [title.slice(0, middle), title.slice(middle + 1)].map((half) => unquote(half).slice(2));
+  const [old, name] = [title.slice(0, middle), title.slice(middle + 1)].map((half) =>
+    unquoteGitName(half).slice(2),
+  );
   if (!name || old !== name) throw new Error("it has a rename or a copy");
   const field = (start: string) => lines.find((line) => line.startsWith(start))?.slice(start.length);
   const [oldId, newId, kept] = field("index ")?.split(/\.\.| /) ?? [];
@@ -55,13 +57,6 @@ function parseFile(text: string): FilePatch {
     body: end < 0 ? "" : text.slice(end),
     text,
   };
-}
-
-function unquote(name: string): string {
-  const unescape = (_: string, code: string) =>
-    code.length === 3 ? String.fromCharCode(parseInt(code, 8)) : (ESCAPES[code] ?? code);
-  const raw = name.startsWith('"') ? name.slice(1, -1).replace(/\\([0-7]{3}|.)/g, unescape) : name;
-  return Buffer.from(raw, "latin1").toString();
 }
 
 /** What the patch makes of `source`, which need not be what it was made from. Undefined when it does not fit. */

@@ -2,6 +2,7 @@ import type { ReasoningEffort } from "../config/settings-schema.ts";
 import type { ToolSchema } from "../protocol/executor.ts";
 import type { Reply } from "../session/entries.ts";
 import type { Message } from "../session/messages.ts";
+import type { Facts } from "./models/facts.ts";
 
 export interface ModelRequest {
   system: string;
@@ -14,12 +15,7 @@ export interface Delta {
   text: string;
 }
 
-export interface Pricing {
-  inputUsdPerMillionTokens: number;
-  cachedInputUsdPerMillionTokens: number;
-  outputUsdPerMillionTokens: number;
-  cacheWriteUsdPerMillionTokens?: number;
-}
+export type Pricing = NonNullable<Facts["pricing"]>;
 
 /** A model at a provider, ready to be called. */
 export interface Model {
@@ -30,7 +26,6 @@ export interface Model {
   windowSource?: "setting" | "known" | "guess";
   /** The nearest to the chosen effort that the model takes. */
   effort?: ReasoningEffort;
-  readonly maxOutputTokens?: number;
   /** Absent where it is unknown, and where tokens are not what is paid for. */
   readonly pricing?: Pricing;
   /** It was trained to edit with `apply_patch`. */

@@ -98,7 +98,6 @@ export async function connectModel(
     },
     windowSource: settings.contextWindow ? "setting" : facts.window ? "known" : "guess",
     effort: target.effort,
-    maxOutputTokens: facts.output,
     pricing: provider.access === "subscription" ? undefined : facts.pricing,
     prefersPatches: /(^|\/)(gpt-(4\.1|[5-9])|codex|o[3-9])/i.test(model),
     ignoresTools: facts.tools === false,

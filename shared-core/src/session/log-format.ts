@@ -14,10 +14,6 @@ export function encodeLine(record: SessionHeader | Entry): string {
   return `${JSON.stringify(record)}\n`;
 }
 
-function decodeLine(line: string): Partial<Entry> | SessionHeader | undefined {
-  return parseJson<Partial<Entry> | SessionHeader>(line) ?? undefined;
-}
-
 export interface ParsedLog {
   /** Absent if a crash came before it was written. */
   header?: SessionHeader;
@@ -37,7 +33,7 @@ function createParser(
   let unfinished: Buffer[] = [];
 
   function add(line: Buffer): void {
-    const record = decodeLine(line.toString());
+    const record = parseJson<Partial<Entry> | SessionHeader>(line.toString());
     if (record?.type === "session") {
       log.header ??= record;
       if (log.header.version > LOG_VERSION) {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
+import { listNames } from "../base/list-names.ts";
 import { listEntries } from "../system/list-entries.ts";
 import { suggestNearest } from "../base/nearest.ts";
 import { StemError } from "../base/errors.ts";
@@ -41,8 +42,7 @@ function present({ body, folder }: Skill, paths: PathPolicy): string {
     (name) => !/^skill\.md$/i.test(name) && !classify(join(folder, name)).hidden,
   );
   if (files.length === 0) return body;
-  const more = files.length > MOST_FILES ? ` and ${files.length - MOST_FILES} more` : "";
-  return `${body}\n\n[This skill's paths start at ${paths.display(folder)}/, which also holds: ${files.slice(0, MOST_FILES).join(", ")}${more}]`;
+  return `${body}\n\n[This skill's paths start at ${paths.display(folder)}/, which also holds: ${listNames(files, MOST_FILES)}]`;
 }
 
 export function createSkillLoad(paths: PathPolicy): Tool {

@@ -1,6 +1,7 @@
 import { runInNewContext } from "node:vm";
 import { countShared } from "../base/count-shared.ts";
 import { messageOf, StemError } from "../base/errors.ts";
+import { orUndefined } from "../base/fallible.ts";
 import type { Edit } from "./text-document.ts";
 import { createView, TRAILING_SPACE } from "./text-view.ts";
 
@@ -83,17 +84,10 @@ export function replaceRegex(
 
 function compile(pattern: string, flags: string): RegExp {
   try {
-    return new RegExp(pattern, `${flags}u`);
-  } catch {
     // Unicode mode rejects harmless escapes such as `\"`.
-    try {
-      return new RegExp(pattern, flags);
-    } catch (error) {
-      throw new StemError(
-        "usage",
-        `${messageOf(error)}. Mend it, or leave out useRegex to match plain text.`,
-      );
-    }
+    return orUndefined(() => new RegExp(pattern, `${flags}u`)) ?? new RegExp(pattern, flags);
+  } catch (error) {
+    throw new StemError("usage", `${messageOf(error)}. Mend it, or leave out useRegex to match plain text.`);
   }
 }
 

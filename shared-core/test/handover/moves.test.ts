@@ -17,7 +17,10 @@ describe("entering a checkout", () => {
     const { laptop } = await createPair({ files });
     const limits = { profile: "build", editMode: "allowEdits", shellMode: "default" } as const;
     const call = (name: string, args: object) =>
-      laptop.executor.call({ turnId: "t", callId: "c", name, arguments: args, agentId: "main", limits }, signal);
+      laptop.executor.call(
+        { turnId: "t", callId: "c", name, arguments: args, agentId: "main", limits },
+        signal,
+      );
     assert.doesNotMatch((await laptop.executor.describe({}, signal)).environment, /new\.txt/);
     laptop.user.answer = () => "always";
     await call("file_read", { path: "a.txt" });

@@ -1,3 +1,4 @@
+import { createSplitter } from "@stemcode/core/base/split-records";
 import type { PageMessage, ServerMessage } from "../messages.ts";
 
 /** The page's connection to its server: one long response in, and one request at a time out, which keeps the order. */
@@ -15,13 +16,10 @@ export class Link {
   async listen(receive: (message: ServerMessage) => void): Promise<void> {
     const response = await fetch(`connect${location.search}`, { method: "POST" }).catch(() => undefined);
     const reader = response?.body?.pipeThrough(new TextDecoderStream()).getReader();
-    for (let partial = ""; ;) {
+    for (const split = createSplitter(); ;) {
       const piece = await reader?.read().catch(() => undefined);
       if (!piece || piece.done) return;
-      const lines = piece.value.split("\n");
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? "";
-      for (const line of lines) {
+      for (const line of split(piece.value)) {
         const message = JSON.parse(line) as ServerMessage;
         if (message.type === "window") this.#id = message.id;
         receive(message);

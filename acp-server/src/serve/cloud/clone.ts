@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { onAbortDuring } from "@stemcode/core/base/abort";
 import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { childEnv } from "@stemcode/core/system/child-env";
@@ -70,10 +71,8 @@ export async function cloneInto(clone: CloneOptions, given: AbortSignal): Promis
   async function runJailed(args: string[], command: string[]) {
     signal.throwIfAborted();
     const jail = jailer.launch({ args, command: [...limitCommand(options), ...command] });
-    const kill = () => jail.kill();
-    signal.addEventListener("abort", kill);
     watchLimits(jail, { jailer, options, folder, disk: { used: 0, allowed }, stop });
-    return readOutput(jail).finally(() => signal.removeEventListener("abort", kill));
+    return onAbortDuring(readOutput(jail), signal, () => jail.kill());
   }
 
   async function check({ ok, stderr }: { ok: boolean; stderr: string }): Promise<void> {
@@ -137,7 +136,6 @@ async function download(
   child.stderr.setEncoding("utf8").on("data", (chunk: string) => (stderr = (stderr + chunk).slice(-8000)));
   const kill = () =>
     child.exitCode === null && child.signalCode === null && process.kill(-child.pid!, "SIGKILL");
-  signal.addEventListener("abort", kill);
-  const [code] = await once(child, "close").finally(() => signal.removeEventListener("abort", kill));
+  const [code] = await onAbortDuring(once(child, "close"), signal, kill);
   return { ok: code === 0, stderr };
 }

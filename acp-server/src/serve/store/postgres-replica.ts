@@ -3,9 +3,9 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { StemError } from "@stemcode/core/base/errors";
+import { createQueue } from "@stemcode/core/base/queue";
 import { ANSWER_MS, type Database, Disconnected, type Query } from "./postgres-database.ts";
 import { LOCKS, migrate } from "./postgres-schema.ts";
-import { Queues } from "@stemcode/core/base/queue";
 
 export const CHANNELS = {
   events: "stemcode_events",
@@ -80,10 +80,10 @@ export class Replica {
     try {
       const client = await this.#database.connect(signal, lose);
       await migrate(this.#database.queryOn(client));
-      const queue = new Queues();
+      const inOrder = createQueue();
       const send = this.#database.queryOn(client, ANSWER_MS);
       const query: Query = <Row>(...request: Parameters<Query>) =>
-        queue.run("", () => send<Row>(...request)).catch((error: unknown) => Promise.reject(lose(error)));
+        inOrder(() => send<Row>(...request)).catch((error: unknown) => Promise.reject(lose(error)));
 
       const peers = new Set<number>();
       const meet = (pid: number) => {

@@ -1,6 +1,5 @@
 // What the sidebar shows. Reading it runs nothing that the repository configures.
-import { StemError } from "@stemcode/core/base/errors";
-import { readGit, runGit } from "@stemcode/core/workspace/git/run-git";
+import { demandGit, readGit, runGit, splitRecords } from "@stemcode/core/workspace/git/run-git";
 
 export interface FileRow {
   type: "staged" | "changed";
@@ -30,18 +29,12 @@ export interface GitState {
 const LARGEST_DIFF = 512 * 1024;
 
 export async function readState(cwd: string, signal: AbortSignal): Promise<GitState> {
+  const args = ["status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all"];
   const [status, log] = await Promise.all([
-    runGit(["status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all"], {
-      cwd,
-      signal,
-    }),
+    demandGit(args, { cwd, signal }),
     readGit(["log", "-10", "--format=%h %s"], { cwd, signal }),
   ]);
-  if (!status.ok) throw new StemError("failed", `git status failed: ${status.stderr}`);
-  const rows = status.stdout
-    .toString()
-    .split("\0")
-    .map((row) => row.split(" "));
+  const rows = splitRecords(status).map((row) => row.split(" "));
   const header = (name: string) =>
     rows.find(([kind, key]) => kind === "#" && key === `branch.${name}`)?.slice(2) ?? [];
   const [branch] = header("head");

@@ -3,7 +3,8 @@ import type { Frontend } from "../../protocol/frontend.ts";
 import { fence, markdownContent } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { textPart } from "../../session/messages.ts";
-import { type Steering, unlessSteered } from "../steering.ts";
+import type { Steering } from "../run.ts";
+import { unlessSteered } from "../steering.ts";
 import { defineLoopTool, type LoopTool } from "./loop-tool.ts";
 
 export function createAskQuestion(frontend: Frontend, steering: Steering): LoopTool {

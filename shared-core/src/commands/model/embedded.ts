@@ -82,11 +82,8 @@ async function install(
   { id, file }: Candidate,
   signal: AbortSignal,
 ): Promise<AgentCommandResult> {
-  const {
-    home,
-    env,
-    session: { frontend },
-  } = control;
+  const { home, env } = control;
+  const { frontend } = control.session;
   const say = (title: string) => frontend.notify({ severity: "info", title });
   if (!hasRuntime(home)) {
     say("Installing the runtime…");
@@ -119,10 +116,8 @@ export async function setUpEmbedded(
   named: string | undefined,
   signal: AbortSignal,
 ): Promise<AgentCommandResult> {
-  const {
-    home,
-    session: { frontend },
-  } = control;
+  const { home } = control;
+  const { frontend } = control.session;
   const runtime = hasRuntime(home)
     ? ""
     : ` Its runtime, node-llama-cpp, takes about ${formatSize(RUNTIME_BYTES)} in ${home}.`;

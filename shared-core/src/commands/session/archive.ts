@@ -1,6 +1,7 @@
 // The file that `/export json` writes and `/import` reads.
 import * as z from "zod";
 import { StemError } from "../../base/errors.ts";
+import { parseJson } from "../../base/fallible.ts";
 import type { Conversation } from "../../session/conversation.ts";
 import { type Entry, LOG_VERSION } from "../../session/entries.ts";
 
@@ -28,7 +29,7 @@ const shown = z.union([
 const view = z.object({ title: text, kind: text, content: z.array(shown).optional() }).optional();
 
 /** What each kind of entry needs for the session to be shown and continued. */
-const BODIES = {
+const FIELDS = {
   prefix: { system: text, tools: z.array(z.object({ name: text })) },
   title: { title: text },
   choices: { choices: z.object({}) },
@@ -77,9 +78,9 @@ const BODIES = {
 } satisfies Record<Entry["type"], z.ZodRawShape>;
 
 const SCHEMAS = new Map(
-  Object.entries(BODIES).map(([type, body]) => [
+  Object.entries(FIELDS).map(([type, fields]) => [
     type,
-    z.object({ id: text, parentId: text.nullable(), at: z.number(), ...body }),
+    z.object({ id: text, parentId: text.nullable(), at: z.number(), ...fields }),
   ]),
 );
 
@@ -100,16 +101,12 @@ function findFault(entry: Entry | null, earlier: Set<string>): string | undefine
 /** The entries of an export. Anything else is refused whole, with the reason. */
 export function readArchive(json: string, name: string): Entry[] {
   const refuse = (reason: string) => new StemError("refused", `Cannot import ${name}: ${reason}`);
-  const foreign = () => refuse("it is not a StemCode export. Make one with `/export json`.");
-  let archive: { format?: unknown; version?: unknown; entries?: unknown };
-  try {
-    archive = Object(JSON.parse(json));
-  } catch {
-    if (!json.slice(0, 100).includes(FORMAT)) throw foreign();
+
+  const archive = parseJson<{ format?: unknown; version?: unknown; entries?: unknown }>(json);
+  if (archive === undefined && json.slice(0, 100).includes(FORMAT))
     throw refuse("its JSON is damaged or cut short. Export the session again.");
-  }
-  if (archive.format !== FORMAT || typeof archive.version !== "number" || !Array.isArray(archive.entries))
-    throw foreign();
+  if (archive?.format !== FORMAT || typeof archive.version !== "number" || !Array.isArray(archive.entries))
+    throw refuse("it is not a StemCode export. Make one with `/export json`.");
   if (archive.version > LOG_VERSION)
     throw refuse(`a newer StemCode wrote it (format ${archive.version}). Update StemCode.`);
   const entries = archive.entries as Entry[];

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { CommandPlan } from "../../shell/command-plan.ts";
 import { findRepository } from "../../workspace/git/repository.ts";
+import { unquoteGitName } from "../../workspace/git/unquote.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 
 const NOTE = "[not shown: this file is secret or hidden]";
@@ -13,16 +14,7 @@ const CONTENT_START = /^(@@|GIT binary patch)/;
 const AFTER_A_DIFF = /^([*|\\/ ]*commit [\da-f]{7}|[\da-f]{7,40} |From [\da-f]{40}|\[exit code|`{3,}$)/i;
 const ABOUT_THE_FILE = /^(index|new|old|deleted|(dis)?similarity|rename|copy|mode|Binary|---|\+\+\+) /;
 
-/** Undoes git's quoting of a name with unusual characters. */
-function unquote(name: string): string {
-  if (!name.startsWith('"')) return name;
-  const bytes = Buffer.from(name.slice(1, -1))
-    .toString("latin1")
-    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
-      code.length === 3 ? String.fromCharCode(parseInt(code, 8)) : code,
-    );
-  return Buffer.from(bytes, "latin1").toString();
-}
+const unquote = (name: string) => unquoteGitName(Buffer.from(name).toString("latin1"));
 
 /** Each way to read the names in a diff's header, since they can hold spaces and may lack git's `a/` and `b/`. */
 function listNames(header: string): string[] {

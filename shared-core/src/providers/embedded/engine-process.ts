@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../base/errors.ts";
+import { createQueue } from "../../base/queue.ts";
 import { type Functions, type HistoryItem, toFunctions, toHistory } from "./chat-format.ts";
 import type { EngineSetUp, Order, Report } from "./protocol.ts";
 
@@ -108,15 +109,14 @@ async function generate(
 
 const running = new Map<number, AbortController>();
 // There is one context, so parallel agents take turns.
-let queue: Promise<unknown> = Promise.resolve();
+const inOrder = createQueue();
 
 process.on("message", (order: Order) => {
   const { id } = order;
   if (order.type === "cancel") return running.get(id)?.abort();
   const stop = new AbortController();
   running.set(id, stop);
-  queue = queue
-    .then(() => generate(order, stop.signal))
+  void inOrder(() => generate(order, stop.signal))
     .catch((error: unknown): Report => ({ id, type: "failed", message: messageOf(error) }))
     .then((report) => running.delete(id) && send(report));
 });

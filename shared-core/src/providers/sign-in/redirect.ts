@@ -22,7 +22,7 @@ export async function signInWithBrowser(
   signal: AbortSignal,
 ): Promise<{ query: URLSearchParams; redirectUri: string } | undefined> {
   const read = (address: string) => {
-    const url = URL.canParse(address, "http://127.0.0.1") ? new URL(address, "http://127.0.0.1") : undefined;
+    const url = URL.parse(address, "http://127.0.0.1");
     return url?.pathname === path && (!state || url.searchParams.get("state") === state)
       ? url.searchParams
       : undefined;

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
 import { codeOf, messageOf } from "../../base/errors.ts";
+import { createSplitter } from "../../base/split-records.ts";
 import { classifyFailure } from "../classify-failure.ts";
 import { prepareRequest } from "../connection.ts";
 import { readBody, send } from "../http.ts";
@@ -21,14 +22,9 @@ function describeForCopilot({ messages }: ModelRequest): Record<string, string> 
 
 /** Ollama's stream is one JSON value on each line. */
 async function* readLines(response: IncomingMessage): AsyncGenerator<string> {
-  let rest = "";
-  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
-    const lines = chunk.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    yield* lines;
-  }
-  yield rest;
+  const split = createSplitter();
+  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) yield* split(chunk);
+  yield* split("\n");
 }
 
 /** The data of each server-sent event. */

@@ -17,6 +17,7 @@ import {
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
+import { onAbortDuring } from "../../base/abort.ts";
 import { VERSION } from "../../base/version.ts";
 import { codeOf, messageOf, StemError } from "../../base/errors.ts";
 import type { Part } from "../../protocol/executor.ts";
@@ -234,12 +235,10 @@ export function createConnection(
     async call(name, input, { timeoutSeconds, signal, onProgress }) {
       // The SDK keeps its listener after the answer, and would later cancel a call that has ended.
       const cancel = new AbortController();
-      const abort = () => cancel.abort("The user cancelled it.");
       signal.throwIfAborted();
-      signal.addEventListener("abort", abort);
       waiting++;
       try {
-        const result = await client.request(
+        const result = client.request(
           { method: "tools/call", params: { name, arguments: input } },
           CallToolResultSchema,
           {
@@ -249,7 +248,7 @@ export function createConnection(
               onProgress(message ?? [progress, total].filter((value) => value !== undefined).join(" of ")),
           },
         );
-        return toOutput(result);
+        return toOutput(await onAbortDuring(result, signal, () => cancel.abort("The user cancelled it.")));
       } catch (error) {
         const failure = explain(error, timeoutSeconds, "toolTimeoutSeconds");
         // The protocol says 404 for a session that has ended, and many servers say 400.
@@ -263,7 +262,6 @@ export function createConnection(
         throw failure;
       } finally {
         waiting--;
-        signal.removeEventListener("abort", abort);
       }
     },
     async close() {

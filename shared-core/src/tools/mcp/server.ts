@@ -1,3 +1,4 @@
+import { createQueue } from "../../base/queue.ts";
 import type { McpServerSettings } from "../../config/extension-settings.ts";
 import { untilAborted } from "../../base/abort.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
@@ -32,7 +33,7 @@ export class McpServer {
   #timer: NodeJS.Timeout | undefined;
   #connection: McpConnection | undefined;
   #connecting: Promise<McpConnection> | undefined;
-  #refreshing: Promise<void> = Promise.resolve();
+  #refreshes = createQueue();
   /** Cache writes and closing connections, which `close` waits for. */
   #chores: Promise<unknown> = Promise.resolve();
 
@@ -51,7 +52,7 @@ export class McpServer {
   /** Resolves once it has connected or failed. It does not try again after a failure. */
   async settle(): Promise<void> {
     if (this.state === "idle" || this.state === "connecting") await this.#connect().catch(() => {});
-    await this.#refreshing;
+    await this.#refreshes(async () => {});
   }
 
   /** A request is about to be sent, so a start that can wait does. */
@@ -135,14 +136,12 @@ export class McpServer {
   /** One at a time, so that an older list never replaces a newer one. */
   #refresh(): Promise<void> {
     const connection = this.#connection;
-    const done = this.#refreshing.then(async () => {
+    return this.#refreshes(async () => {
       const listing = await connection?.list(this.settings.startupTimeoutSeconds);
       if (!listing) return;
       this.listing = listing;
       this.#chores = this.#chores.then(() => this.#cache.write(this.#context.redact(listing)));
     });
-    this.#refreshing = done.catch(() => {});
-    return done;
   }
 
   #disconnect(state: McpServer["state"]): void {

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { StemError } from "../../base/errors.ts";
+import { createSplitter } from "../../base/split-records.ts";
 import { childEnv } from "../../system/child-env.ts";
 import { startProcess } from "../../shell/process-tree.ts";
 import { createScratch } from "../../shell/scratch.ts";
@@ -59,16 +60,13 @@ export async function startBrowser(
   const events = new EventEmitter();
   const waiting = new Map<number, (message: Message) => void>();
   let complaints = "";
-  let rest = "";
+  const split = createSplitter("\0");
   let count = 0;
 
   tree.child.stderr?.on("data", (chunk) => (complaints = (complaints + String(chunk)).slice(-1000)));
   for (const pipe of [input, output]) pipe.on("error", () => {});
   output.setEncoding("utf8").on("data", (chunk: string) => {
-    const [first = "", ...others] = chunk.split("\0");
-    const texts = [rest + first, ...others];
-    rest = texts.pop() ?? "";
-    for (const message of texts.map((text) => JSON.parse(text) as Message)) {
+    for (const message of split(chunk).map((text) => JSON.parse(text) as Message)) {
       if (message.id === undefined) events.emit(message.method ?? "", message.params);
       else waiting.get(message.id)?.(message);
     }

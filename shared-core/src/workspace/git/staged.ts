@@ -1,7 +1,8 @@
 // Reads and writes single entries of git's index, so that the rest of what is staged stays as it is.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { inTemporaryFolder } from "../../system/temporary-folder.ts";
 import { entriesOf, isBlob, readIndex } from "./index-file.ts";
 import { splitLines } from "./refs.ts";
 import { demandGit, type GitOptions, splitRecords } from "./run-git.ts";
@@ -74,8 +75,7 @@ export async function writeStaged(git: GitOptions, entries: Staged): Promise<voi
 
 /** `git add -N` wants to see each file, so it is shown empty ones in a scratch folder. */
 async function announce(git: GitOptions, names: string[]): Promise<void> {
-  const tree = mkdtempSync(join(tmpdir(), "stemcode-index-"));
-  try {
+  await inTemporaryFolder(join(tmpdir(), "stemcode-index-"), async (tree) => {
     for (const name of names) {
       const path = join(tree, Buffer.from(name, "latin1").toString());
       mkdirSync(dirname(path), { recursive: true });
@@ -86,7 +86,5 @@ async function announce(git: GitOptions, names: string[]): Promise<void> {
       env: { ...git.env, GIT_WORK_TREE: tree, GIT_LITERAL_PATHSPECS: "1" },
       input: toBytes(names),
     });
-  } finally {
-    rmSync(tree, { recursive: true, force: true });
-  }
+  });
 }
