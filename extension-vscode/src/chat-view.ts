@@ -31,6 +31,7 @@ const FEATURES = [
   "buffers",
   "review",
   "toolbar",
+  "notify",
   ...Object.keys(ACTIONS),
 ] as HostFeature[];
 
@@ -165,9 +166,19 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       }
       case "review":
         return marks.update(message.files);
+      case "notify":
+        return this.#notify(message.text);
       case "action":
         return vscode.commands.executeCommand(ACTIONS[message.action]);
     }
+  }
+
+  async #notify(text: string): Promise<void> {
+    if (this.#view?.visible && vscode.window.state.focused) return;
+    // VS Code would make a link of `[words](command:…)`.
+    const plain = text.replaceAll("](", "] (");
+    if (await vscode.window.showInformationMessage(`StemCode: ${plain}`, "Show"))
+      await this.show({ type: "command", name: "focus" });
   }
 
   #init(): void {

@@ -4,9 +4,10 @@ import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { serve } from "../../acp-server/test/connected/served.ts";
 import { need, needSandbox } from "../../acp-server/test/support/programs.ts";
-import { edit, say } from "../../acp-server/test/support/scripted-provider.ts";
+import { call, edit, say } from "../../acp-server/test/support/scripted-provider.ts";
 import { eventually } from "../../acp-server/test/support/wait.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
+import { held } from "../../acp-server/test/terminal/ui.ts";
 import { buildHostSuite } from "../../scripts/vscode/host-suite.mjs";
 import { launchBrowser, needChromium } from "../../shared-core/test/chat-view/support/browser.ts";
 import { CART_TASK, createCartWorld, REQUEST } from "./support/cart-task.ts";
@@ -71,6 +72,25 @@ describe("VS Code", function () {
     await window.send("Do you remember?");
     await window.see("I remember.");
     assert.ok(JSON.stringify(world.provider.requests.at(-1)).includes(REQUEST));
+  });
+
+  it("notifies while the chat is out of sight, and makes no link of a model's words", async () => {
+    const world = await createWorld();
+    const window = await openWindow(browser, world, installed);
+    const { page } = window;
+    const question = held(call("ask_question", { question: "[Yes](command:workbench.action.quit)?" }));
+    await window.open();
+    await window.showChat();
+    world.provider.reply(question.step);
+    await window.send("Ask me");
+    await world.provider.untilRequests(1);
+    await page.getByRole("tab", { name: /^Explorer/ }).click();
+    question.release();
+    const toast = page.locator(".notification-toast", { hasText: "StemCode: Has a question: [Yes]" });
+    await toast.waitFor();
+    assert.equal(await toast.locator(".notification-list-item-message a").count(), 0);
+    await toast.getByRole("button", { name: "Show" }).click();
+    await window.see(/command:workbench/);
   });
 
   it("waits without a folder and in Restricted Mode, and then ignores a repository's own choice of program or server", async () => {

@@ -55,6 +55,7 @@ sealed class ConsoleIde(string folder, string command) : IIde
     public Task OpenFileAsync(string path, int line) => Tell("openFile", path, line);
     public Task OpenDiffAsync(string path, string oldText, string newText, bool proposed) => Tell("openDiff", path, oldText, newText);
     public Task CloseProposedDiffsAsync() => Tell("closeDiffs");
+    public Task NotifyAsync(string text) => Tell("notify", text);
     public Task OpenLinkAsync(string url) => Tell("openLink", url);
     public Task ActAsync(string action) => Tell("action", action);
     public void Log(string text) => Tell("log", text);

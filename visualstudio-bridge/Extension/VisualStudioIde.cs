@@ -2,6 +2,7 @@ using System;
 using System.Collections.Generic;
 using System.IO;
 using System.Linq;
+using System.Runtime.InteropServices;
 using System.Text;
 using System.Threading.Tasks;
 using EnvDTE;
@@ -99,6 +100,13 @@ internal sealed class VisualStudioIde(StemCodePackage package, Func<string, Task
 
     public Task OpenLinkAsync(string url) => Task.Run(() => System.Diagnostics.Process.Start(new Uri(url).AbsoluteUri)?.Dispose());
 
+    public Task NotifyAsync(string text) => OnUiAsync(() =>
+    {
+        Dte.StatusBar.Text = $"StemCode: {text}";
+        var window = System.Diagnostics.Process.GetCurrentProcess().MainWindowHandle;
+        if (GetForegroundWindow() != window) FlashWindow(window, true);
+    });
+
     public Task ActAsync(string action) => OnUiAsync(() =>
     {
         if (action == "openHostSettings") package.ShowOptionPage(typeof(Options));
@@ -111,6 +119,12 @@ internal sealed class VisualStudioIde(StemCodePackage package, Func<string, Task
     });
 
     public void Log(string text) => OnUiAsync(() => LogPane.OutputString(text.TrimEnd() + "\n")).FileAndForget("StemCode/log");
+
+    [DllImport("user32.dll")]
+    private static extern IntPtr GetForegroundWindow();
+
+    [DllImport("user32.dll")]
+    private static extern bool FlashWindow(IntPtr window, bool invert);
 
     private static Document? FindOpen(string path) => Dte.Documents.Cast<Document>()
         .FirstOrDefault(document => string.Equals(RealPath.Of(document.FullName), path, StringComparison.OrdinalIgnoreCase));

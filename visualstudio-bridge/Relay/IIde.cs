@@ -32,6 +32,9 @@ public interface IIde
 
     Task OpenLinkAsync(string url);
 
+    /// <summary>A turn has ended or needs the user. The text is plain, and can quote a model.</summary>
+    Task NotifyAsync(string text);
+
     /// <summary>One of `HostAction` in protocol/host.ts.</summary>
     Task ActAsync(string action);
 

@@ -11,7 +11,7 @@ namespace StemCode;
 /// <summary>The host contract of docs/building/hosts.md. Any thread may call any method, and none of them waits.</summary>
 public sealed class Relay
 {
-    private static readonly string[] Features = ["openFile", "openDiff", "buffers", "openLogs", "openHostSettings", "openFolder"];
+    private static readonly string[] Features = ["openFile", "openDiff", "buffers", "notify", "openLogs", "openHostSettings", "openFolder"];
 
     private readonly IIde ide;
     private readonly Outbox outbox;
@@ -98,6 +98,7 @@ public sealed class Relay
             case "openLink" when Regex.IsMatch(message.url, "^(https?|mailto):", RegexOptions.IgnoreCase):
                 _ = editor.Add(() => ide.OpenLinkAsync(message.url!));
                 break;
+            case "notify": _ = editor.Add(() => ide.NotifyAsync(message.text!)); break;
             case "action": _ = editor.Add(() => ide.ActAsync(message.action!)); break;
         }
     }

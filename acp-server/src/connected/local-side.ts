@@ -68,6 +68,7 @@ async function openLocalSide(
 
   return {
     executorId: attachment.executorId,
+    wantsNotifications: () => services.configuration().settings.Application.Notifications.enabled,
     opened() {
       frontend.notify({
         severity: "info",

@@ -25,6 +25,13 @@ export async function showAppWindow(
     // Other users can read a command line, so the token travels in a private file.
     const door = join(profile, "open.html");
     await writeFile(door, `<title>StemCode</title><meta http-equiv="refresh" content="0;url=${url}">`);
+    // The profile is new each time, and the browser would ask again whether our page may notify.
+    const notifications = { [`${new URL(url).origin},*`]: { setting: 1 } };
+    await mkdir(join(profile, "Default"));
+    await writeFile(
+      join(profile, "Default", "Preferences"),
+      JSON.stringify({ profile: { content_settings: { exceptions: { notifications } } } }),
+    );
     const args = [
       `--app=${pathToFileURL(door).href}`,
       `--user-data-dir=${profile}`,

@@ -51,7 +51,7 @@ export class WindowHost {
         return this.#post({
           type: "init",
           workspace: cwd ? { type: "open", cwd } : { type: "none" },
-          features: ["openFile", "openDiff", "openFolder"],
+          features: ["openFile", "openDiff", "openFolder", "notify"],
           autoStart: true,
           state: cwd && (await workspaces.loadState(cwd)),
         });

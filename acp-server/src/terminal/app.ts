@@ -1,9 +1,11 @@
 // The terminal UI: what is on the screen, and what each key does.
+import { basename } from "node:path";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { CommandAnswer } from "@stemcode/core/client/prompt-queue";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
 import { isActive, isSilent, type ItemContent } from "@stemcode/core/protocol/transcript-items";
+import { Attention } from "./attention.ts";
 import { Chat } from "./chat.ts";
 import { Composer } from "./composer.ts";
 import { askApproval } from "./dialogs/approval.ts";
@@ -24,7 +26,7 @@ import {
   SPINNER_MS,
   spin,
 } from "./status.ts";
-import { clean, cyan, dim, red, wrap } from "./text.ts";
+import { clean, cyan, dim, oneLine, red, wrap } from "./text.ts";
 import type { FullScreenUi } from "./ui-types.ts";
 import type { Dictation } from "./voice/dictation.ts";
 
@@ -43,6 +45,7 @@ export class App implements FullScreenUi {
   /** Replaces the draft while the session closes. */
   farewell?: string;
   readonly #events: AppEvents;
+  readonly #attention: Attention;
   #render?: typeof Render;
   #feed?: Render.Feed;
   #dictation?: Dictation;
@@ -53,6 +56,7 @@ export class App implements FullScreenUi {
 
   constructor(output: Output, events: AppEvents) {
     this.#events = events;
+    this.#attention = new Attention(output);
     const screen = (this.screen = new Screen(output, () => this.#compose()));
     const dialogs = (this.dialogs = new Dialogs(screen));
     const chat = (this.chat = new Chat({
@@ -63,6 +67,7 @@ export class App implements FullScreenUi {
       opened: (turnId) => this.#startFeed(turnId),
       answered: (text) => withKeys(text, chat),
       commandAnswered: (answer) => this.#printAnswer(answer),
+      notify: (text) => this.#attention.notify(text),
       disconnected: (reason) => events.fail(reason),
     }));
     this.composer = new Composer(screen, {
@@ -120,11 +125,15 @@ export class App implements FullScreenUi {
   }
 
   handle(key: string): void {
+    if (this.#attention.handle(key)) return this.screen.refresh();
     const askedToLeave = this.#askedToLeave;
     this.#askedToLeave = false;
     if (!isKey(key, "ctrl+o")) this.#expanded = undefined;
     this.screen.refresh();
-    if (isKey(key, "ctrl+z")) return this.#events.suspend();
+    if (isKey(key, "ctrl+z")) {
+      this.#attention.reset();
+      return this.#events.suspend();
+    }
     // The commit that ends a session asks first.
     if (this.farewell && this.dialogs.handle(key)) return;
     if (this.farewell)
@@ -254,10 +263,18 @@ export class App implements FullScreenUi {
     request.cancel();
   }
 
+  #showTitle(): void {
+    const { session, transcript, turn, root } = this.chat;
+    if (!session || !transcript.notifications) return;
+    const state = session.requests.length > 0 ? "waiting" : turn ? "working" : "idle";
+    this.#attention.showState(state, oneLine(transcript.title ?? basename(root)).slice(0, 80));
+  }
+
   #compose(): string[] {
     const { chat, composer, dialogs } = this;
     const { width, height } = this.screen;
     this.flush();
+    this.#showTitle();
     clearTimeout(this.#tick);
     const activity = this.#dictation?.render() ?? renderActivity(chat);
     // Nothing ticks while the user is the one who has to act.

@@ -1,10 +1,11 @@
 // The session that a terminal shows, and what only a terminal does with it. It draws nothing.
 import type { AgentApp, Stream } from "@agentclientprotocol/sdk";
 import { untilAborted } from "@stemcode/core/base/abort";
+import { withAttention } from "@stemcode/core/client/attention";
 import { fromPrompt } from "@stemcode/core/client/draft";
 import { type CommandAnswer, PromptQueue } from "@stemcode/core/client/prompt-queue";
 import type { ClientSession, Turn, TurnResult } from "@stemcode/core/client/session";
-import type { SessionClient } from "@stemcode/core/client/session-client";
+import type { ClientOptions, SessionClient } from "@stemcode/core/client/session-client";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
 import type { WaitingSteer } from "@stemcode/core/protocol/meta";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
@@ -35,6 +36,8 @@ export interface ChatView {
   /** The prompt with this text has had its answer. */
   answered(text: string): void;
   commandAnswered?(this: void, answer: CommandAnswer): void;
+  /** A turn has ended or needs the user. */
+  notify?(text: string): void;
   disconnected(reason: unknown): void;
 }
 
@@ -110,7 +113,7 @@ export class Chat {
     this.#link = link;
     // Loaded only now, so that the first screen does not wait for it.
     const { connectClient } = await import("@stemcode/core/client/connect");
-    const client = (this.#client = connectClient(link.agent, {
+    const options: ClientOptions = {
       changed: view.changed,
       requested: view.requested,
       updated: (_, { sessionUpdate }) => {
@@ -120,7 +123,13 @@ export class Chat {
       turnStarted: (session, turn) => this.#turnStarted(session, turn),
       turnEnded: (session, result) => this.#turnEnded(session, result),
       reloaded: (_, turnId) => view.opened(turnId),
-    }));
+    };
+    const attentive = withAttention(
+      options,
+      (id) => this.#client?.find(id),
+      (text) => view.notify?.(text),
+    );
+    const client = (this.#client = connectClient(link.agent, attentive));
     client.rpc.closed.addEventListener(
       "abort",
       () => this.#client && view.disconnected(client.rpc.closed.reason),

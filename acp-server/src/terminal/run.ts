@@ -52,7 +52,10 @@ export async function runTerminal(options: TerminalOptions): Promise<number> {
 
   const ending = await ended;
   const commit = "commit" in ending && ending.commit;
-  const unsent = [...app.chat.queued, app.composer.text].filter((text) => text.trim());
+  const { session } = app.chat;
+  // A server keeps its steers.
+  const steers = session && !session.remote ? session.steers.ownDrafts.map(({ text }) => text) : [];
+  const unsent = [...steers, ...app.chat.queued, app.composer.text].filter((text) => text.trim());
   app.farewell = commit ? `Closing the session ${dim("· Esc skips the commit")}` : "Closing";
   app.screen.refresh();
   await app.chat.close({ commit, signal: hurry.signal });

@@ -4,9 +4,10 @@ import { createKeyReader } from "./keys.ts";
 import type { Screen } from "./screen.ts";
 import { clean, dim } from "./text.ts";
 
-// Bracketed paste, and both ways of telling Shift+Enter from Enter. A terminal ignores those that it lacks.
-const MODES_ON = "\x1b[?2004h\x1b[>4;2m\x1b[>1u";
-const MODES_OFF = "\x1b[<u\x1b[>4m\x1b[?2004l\x1b[?25h";
+// Bracketed paste, and both ways of telling Shift+Enter from Enter; reports of the focus; and saving
+// the title. A terminal ignores those that it lacks.
+const MODES_ON = "\x1b[?2004h\x1b[>4;2m\x1b[>1u\x1b[?1004h\x1b[22;0t";
+const MODES_OFF = "\x1b[23;0t\x1b[?1004l\x1b[<u\x1b[>4m\x1b[?2004l\x1b[?25h";
 
 export interface Tty {
   /** Ctrl+Z, which raw mode no longer turns into a signal. */

@@ -65,6 +65,7 @@ describe("stemcode desktop", function () {
       afterTest(() => (child.kill(), exited));
       const page = await eventually(() => browser.contexts()[0].pages()[0]);
       await page.waitForURL(url);
+      assert.equal(await page.evaluate("Notification.permission"), "granted");
       assert.ok(!readFileSync(join(world.base, "argv"), "utf8").includes(new URL(url).pathname));
       return {
         page,

@@ -54,6 +54,10 @@ export async function openControl(
   const describe = () => describeSelections(selections());
   const toolOutput = () =>
     chooseToolOutput(conversation.choices, additions.profiles, settings().Tools.toolOutput);
+  const display = (): DisplayMeta => ({
+    toolOutput: toolOutput(),
+    notifications: settings().Notifications.enabled,
+  });
   const session = wireSession(setup, workplace, provider, emit);
   let additions = await executor.listAdditions({});
   subscribers.editorTimeoutSeconds = () => settings().Tools.acpRequestTimeoutSeconds;
@@ -70,14 +74,13 @@ export async function openControl(
   }
 
   function announceDisplay(): void {
-    if (subscribers.takeExtensions)
-      emit({ sessionUpdate: "session_info_update", ...withMeta<DisplayMeta>({ toolOutput: toolOutput() }) });
+    if (subscribers.takeExtensions) emit({ sessionUpdate: "session_info_update", ...withMeta(display()) });
   }
 
   async function announcing(change: () => Promise<unknown>): Promise<void> {
-    const before = { ...describe(), toolOutput: toolOutput() };
+    const before = { ...describe(), display: JSON.stringify(display()) };
     await change();
-    if (toolOutput() !== before.toolOutput) announceDisplay();
+    if (JSON.stringify(display()) !== before.display) announceDisplay();
     const { modes, configOptions } = describe();
     if (modes.currentModeId !== before.modes.currentModeId)
       emit({ sessionUpdate: "current_mode_update", currentModeId: modes.currentModeId });

@@ -1,4 +1,5 @@
 // The entry point for pages that frame the chat view, and use its controls.
+export { notifyInBrowser } from "./frame/notifications.ts";
 export { type Shown, Viewer } from "./frame/viewer.tsx";
 export { CopyButton, Disclosure, focusOnMount, IconButton, usePaging } from "./ui/controls.tsx";
 export { Icon, type IconName } from "./ui/icon.tsx";

@@ -100,6 +100,14 @@ export const settingsSchema = z.object({
       Acp: z
         .object({ authenticationToken: z.string().optional().describe("Clients must authenticate with it.") })
         .prefault({}),
+      Notifications: z
+        .object({
+          enabled: z
+            .boolean()
+            .default(true)
+            .describe("Notify you when a turn ends or needs you while you look elsewhere."),
+        })
+        .prefault({}),
       Undo: z
         .object({
           copyBudgetMB: z

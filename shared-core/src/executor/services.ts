@@ -111,6 +111,8 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     env,
     notify,
     description: options.shellDescription,
+    onJobs: (running) =>
+      frontend.showJobs?.(running.map(({ id, plan }) => ({ id, command: redactor.redact(plan.line) }))),
     isSecretAllowed: (path) => policy.isSecretAllowed(path),
     isOpenToCommands: (path) => policy.isOpenToCommands(path),
     findTokens: (text) => findInSecretFile(text, "named").map(({ value }) => value),

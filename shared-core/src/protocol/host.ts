@@ -5,7 +5,7 @@ import type { ChangeDecision, Hunk } from "./changes.ts";
 export type HostAction = "openLogs" | "openSettings" | "openHostSettings" | "openFolder" | "trustWorkspace";
 
 /** The optional messages that a host acts on. The view hides or replaces what is missing. */
-export type HostFeature = "openFile" | "openDiff" | "buffers" | "review" | "toolbar" | HostAction;
+export type HostFeature = "openFile" | "openDiff" | "buffers" | "review" | "toolbar" | "notify" | HostAction;
 
 /** Where the agent works, or why it cannot. */
 export type Workspace =
@@ -106,6 +106,8 @@ export type ViewMessage =
   | { type: "readBuffer"; id: number; path: string }
   /** Put the text into the editor's buffer, as an edit that the user can undo, and save it. */
   | { type: "writeBuffer"; id: number; path: string; text: string }
+  /** A turn has ended or needs the user, and the view lacks the focus. `text` can quote a model: show it as plain text. */
+  | { type: "notify"; text: string }
   | { type: "review"; files: FileReview[] }
   | { type: "action"; action: HostAction };
 

@@ -69,7 +69,6 @@ export interface Job {
   /** As `/terminals` takes it. */
   id: string;
   command: string;
-  startedAt: number;
 }
 
 /** On a prompt request. */
@@ -134,6 +133,8 @@ export interface SessionMeta {
 /** On `session_info_update`, when a session opens and whenever this changes. */
 export interface DisplayMeta {
   toolOutput: "compact" | "full";
+  /** False if the user wants no notification when a turn ends or needs them. */
+  notifications?: boolean;
 }
 
 /** On `session/load` and `session/resume`. */

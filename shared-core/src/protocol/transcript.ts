@@ -34,6 +34,7 @@ export class Transcript {
   title?: string;
   usage?: UsageUpdate;
   toolOutput: DisplayMeta["toolOutput"] = "compact";
+  notifications = true;
 
   #turnId?: string;
   #turnStart = 0;
@@ -131,6 +132,7 @@ export class Transcript {
       case "session_info_update":
         if (update.title !== undefined) this.title = update.title ?? undefined;
         this.toolOutput = metaOf<DisplayMeta>(update)?.toolOutput ?? this.toolOutput;
+        this.notifications = metaOf<DisplayMeta>(update)?.notifications ?? this.notifications;
         return;
       case "usage_update":
         this.usage = update;

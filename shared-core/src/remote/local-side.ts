@@ -17,6 +17,8 @@ export interface Opening {
 export interface LocalSide {
   /** The session's one stream includes this executor's intents, until it is replaced. */
   executorId?: string;
+  /** What this machine's settings say. A server has no say in it. */
+  wantsNotifications?(): boolean;
   /** The stream has opened for the first time. */
   opened?(): void;
   /** Sees every event first. `deliver` shows it to the client, and may be called later or never. */

@@ -22,6 +22,7 @@ import type { Frontend } from "../protocol/frontend.ts";
 import {
   CHANGES_NOTIFICATION,
   type ChangesNotification,
+  type DisplayMeta,
   metaOf,
   type SessionMeta,
   type SteerMeta,
@@ -74,7 +75,7 @@ export class RemoteSession implements BackendSession {
   readonly #options: SessionOptions;
   readonly #guard: CallGuard;
   readonly #asks: ServerAsks;
-  /** Steers reach the server in the order that they were typed. */
+  /** Messages reach the server in the order that they were typed. */
   readonly #inOrder = createQueue();
   readonly #closed = new AbortController();
   #following = new AbortController();
@@ -142,6 +143,11 @@ export class RemoteSession implements BackendSession {
     setTimeout(() => {
       if (signal.aborted) return;
       this.#pass({ sessionUpdate: "available_commands_update", availableCommands: found.commands });
+      if (this.#local?.wantsNotifications?.() === false)
+        this.subscribers.send({
+          sessionUpdate: "session_info_update",
+          ...withMeta<Partial<DisplayMeta>>({ notifications: false }),
+        });
       void this.#follow(found.lastEventId, signal);
     });
     const meta: SessionMeta = {
@@ -158,7 +164,7 @@ export class RemoteSession implements BackendSession {
 
   async prompt({ turnId, prompt, sender }: Prompt, signal: AbortSignal): Promise<PromptResponse> {
     if (this.#failure) throw this.#failure;
-    const prepared = this.#prepare(turnId, prompt);
+    const prepared = this.#inOrder(() => this.#prepare(turnId, prompt));
     return onAbortDuring(this.#turns.prompt(turnId, prepared, sender, signal), signal, () =>
       this.#local?.cancel?.(),
     );

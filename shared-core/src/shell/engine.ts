@@ -22,6 +22,8 @@ import { loadParser, type Parse } from "./syntax/parser.ts";
 import { awaitEnd, type Terminal, type Terminals } from "./terminals.ts";
 
 export interface ShellOptions {
+  /** Gets the running background terminals whenever one starts or ends. */
+  onJobs?: (running: Terminal[]) => void;
   paths: PathPolicy;
   configuration: () => Configuration;
   env: NodeJS.ProcessEnv;

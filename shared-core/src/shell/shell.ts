@@ -28,7 +28,7 @@ export interface Shell {
 
 export function createShell(options: ShellOptions): Shell {
   const settings = () => options.configuration().settings.Application;
-  const terminals = createTerminals(() => settings().Tools);
+  const terminals = createTerminals(() => settings().Tools, options.onJobs);
   let engine: Promise<Engine> | undefined;
   let loaded: Engine | undefined;
   const load = () =>

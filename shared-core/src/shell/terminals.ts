@@ -46,7 +46,11 @@ export interface Terminals {
 
 const KEPT_FOREGROUND = 8;
 
-export function createTerminals(settings: () => Settings["Application"]["Tools"]): Terminals {
+/** `onJobs` gets the running background terminals whenever one starts or ends. */
+export function createTerminals(
+  settings: () => Settings["Application"]["Tools"],
+  onJobs?: (running: Terminal[]) => void,
+): Terminals {
   const all = new Map<string, Terminal & { endedAt?: number }>();
   const starting = new Set<Promise<unknown>>();
   let count = 0;
@@ -86,6 +90,7 @@ export function createTerminals(settings: () => Settings["Application"]["Tools"]
 
   async function open(plan: CommandPlan, run: StartRunning, timeoutSeconds?: number): Promise<Terminal> {
     const log = new OutputLog();
+    const reportJobs = () => plan.background && onJobs?.(list().filter(({ outcome }) => !outcome));
     const waiters = new Set<() => void>();
     const wake = () => waiters.forEach((waiter) => waiter());
     const running = await run((chunk) => {
@@ -113,6 +118,7 @@ export function createTerminals(settings: () => Settings["Application"]["Tools"]
           ]);
         terminal.outcome = { ...exit, stopped: reason, notes };
         terminal.endedAt = Date.now();
+        reportJobs();
         wake();
         return terminal.outcome;
       }),
@@ -136,6 +142,7 @@ export function createTerminals(settings: () => Settings["Application"]["Tools"]
         }),
     };
     all.set(terminal.id, terminal);
+    reportJobs();
     return terminal;
   }
 

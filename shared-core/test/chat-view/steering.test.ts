@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { contentOf, edit, say } from "../../../acp-server/test/support/scripted-provider.ts";
 import { createWorld } from "../../../acp-server/test/support/world.ts";
+import { held } from "../../../acp-server/test/terminal/ui.ts";
 import { useBrowser } from "./support/page-host.ts";
 
 describe("chat view: steering", () => {
@@ -34,17 +35,42 @@ describe("chat view: steering", () => {
     assert.equal(world.read("a.txt"), "one\n");
   });
 
+  it("tells the host once when the last of several turns ends out of focus, and lists background jobs", async () => {
+    const world = await createWorld();
+    const view = await open(world, { init: { features: ["notify"] } });
+    const jobs = view.page.getByRole("list", { name: "Background jobs" });
+    await view.ask("!!echo up; sleep 600");
+    await jobs.getByText("echo up; sleep 600").waitFor();
+    await view.button("End this job").click();
+    await jobs.waitFor({ state: "detached" });
+
+    // Playwright's pages always have the focus.
+    await view.page.evaluate("document.hasFocus = () => false");
+    const first = held(say("One."));
+    world.provider.reply(first.step, say("Two."));
+    await view.send("Count");
+    await view.send("On", "Alt+Enter");
+    first.release();
+    await view.until(() => view.last("notify"));
+    await view.see("Two.");
+    assert.deepEqual(
+      view.messages.filter(({ type }) => type === "notify"),
+      [{ type: "notify", text: "Finished: Count" }],
+    );
+    assert.match(world.provider.everything(), /stopped background terminal 1/);
+  });
+
   it("starts a steer that came too late before what was queued, and shows the turns in order", async () => {
     const world = await createWorld();
     const view = await open(world);
-    let release;
-    world.provider.reply(() => new Promise((resolve) => (release = resolve)), say("Two."), say("Three."));
+    const first = held(say("One."));
+    world.provider.reply(first.step, say("Two."), say("Three."));
     await view.send("first");
     await world.provider.untilRequests(1);
     await view.send("third", "Alt+Enter");
     await view.send("second");
     await view.page.getByRole("list", { name: "Messages for this turn" }).waitFor();
-    release(say("One."));
+    first.release();
     await view.see("Three.");
     const shown = await view.page.getByRole("log").innerText();
     assert.match(shown, /first\s+One\.\s+second\s+Two\.\s+third\s+Three\./);

@@ -3,7 +3,7 @@ import { render } from "preact";
 import { baseName } from "@stemcode/core/chat-view/text/paths";
 import type { HostMessage, ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { Viewer, type Shown } from "@stemcode/core/chat-view/parts";
+import { notifyInBrowser, Viewer, type Shown } from "@stemcode/core/chat-view/parts";
 import type { Listing, ServerMessage } from "../messages.ts";
 import { Link } from "./link.ts";
 import { FolderPicker, Sidebar } from "./sidebar.tsx";
@@ -70,6 +70,7 @@ function pickFolder(): void {
 }
 
 function fromView(message: ViewMessage): void {
+  notifyInBrowser(message);
   if (message.type === "status") update({ activity: message.status.state });
   else if (message.type === "action") pickFolder();
   else if (message.type === "openDiff") update({ shown: message });

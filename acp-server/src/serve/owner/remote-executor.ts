@@ -16,6 +16,7 @@ import {
   type Params,
   type Result,
 } from "@stemcode/core/protocol/executor-methods";
+import { isImmediate } from "@stemcode/core/protocol/immediate-commands";
 import { NO_ADDITIONS } from "../session-events.ts";
 import { CLOUD } from "../session-state.ts";
 import type { Executors } from "./executors.ts";
@@ -181,8 +182,11 @@ export function createRemoteExecutor(parts: OwnerParts, executors: Executors): E
     },
     holdCalls: (params) => query("holdCalls", params).catch(() => undefined),
     forgetReads: (params) => query("forgetReads", params).catch(() => undefined),
-    runCommand: (request, signal, onProgress) =>
-      perform("runCommand", request, { signal, onProgress }).then(need),
+    runCommand(request, signal, onProgress) {
+      // One that runs beside the turn is no step of it, and must not be given an earlier answer after a takeover.
+      const subject = isImmediate(`/${request.name} ${request.argument}`) ? randomUUID() : request;
+      return perform("runCommand", request, { signal, onProgress, subject }).then(need);
+    },
     undoTurns: (params, signal) => perform("undoTurns", params, { signal }).then(need),
     listChanges: async () => (await query("listChanges", {}).catch(() => undefined)) ?? [],
     findFiles: async (params) => (await query("findFiles", params)) ?? [],

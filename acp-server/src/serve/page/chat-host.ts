@@ -2,6 +2,7 @@
 import { ndJsonStream } from "@agentclientprotocol/sdk";
 import { render } from "preact";
 import { parseState, type SavedState } from "@stemcode/core/chat-view/model/saved-state";
+import { notifyInBrowser } from "@stemcode/core/chat-view/parts";
 import { StemError } from "@stemcode/core/base/errors";
 import type { ViewMessage } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
@@ -74,6 +75,7 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
 
   function fromView(message: ViewMessage): void {
     if (left) return;
+    notifyInBrowser(message);
     if (message.type === "acp") input?.enqueue(new TextEncoder().encode(message.text));
     else if (message.type === "start") queueMicrotask(() => deliver({ type: "started" }));
     else if (message.type === "saveState") save(message.state);
@@ -91,7 +93,7 @@ export function hostChat(element: HTMLElement, options: ChatHostOptions): () => 
 
   function init(rest: { autoStart: boolean; state?: string }): void {
     const workspace = { type: "open" as const, cwd: CWD, root: rootOf(summary) };
-    deliver({ type: "init", workspace, features: ["toolbar", "openDiff"], ...rest });
+    deliver({ type: "init", workspace, features: ["toolbar", "openDiff", "notify"], ...rest });
   }
 
   const saved = parseState(sessionStorage.getItem(stateKey) ?? undefined);

@@ -20,7 +20,7 @@ interface Task {
 }
 
 /** An assignment with what the gate and the user are told of it. */
-type Job = Assignment & { tool: string; task: string };
+type Job = Assignment & { tool: string; task: string; isFromUser?: boolean };
 
 function createJob({ description }: Team, tool: string, { agent, task, paths }: Task, callId: string): Job {
   const profile = findSubagent(description.profiles, agent);
@@ -56,7 +56,7 @@ async function inTime(
 }
 
 async function runJob(team: Team, job: Job, signal: AbortSignal): Promise<CallResult> {
-  const { turnId, agentId, executor, emit, limits } = team.parent;
+  const { turnId, agentId, executor, emit, limits, steering } = team.parent;
   const { callId, tool, profile, task, paths } = job;
   const request = {
     turnId,
@@ -68,7 +68,11 @@ async function runJob(team: Team, job: Job, signal: AbortSignal): Promise<CallRe
   };
   const view = viewOf(job);
   emit(progressUpdate(callId, { type: "prepared", view }));
-  let result = await executor.beginDelegation({ request, view }, signal);
+  // A steer holds back a task of the model's that still waits for approval.
+  const steered = new AbortController();
+  const stopWatching = job.isFromUser ? undefined : steering.onUnread(() => steered.abort());
+  let result = await executor.beginDelegation({ request, view }, AbortSignal.any([signal, steered.signal]));
+  stopWatching?.();
   if (!result) {
     emit(progressUpdate(callId, { type: "started" }));
     result = await executor.endDelegation({ request, result: await runSubagent(team, job, signal) }, signal);
@@ -172,6 +176,7 @@ export async function answerBySubagent(team: Team, profile: Profile, start: Turn
       index === 0 && part.type === "text" ? { ...part, text: dropName(part.text) } : part,
     ),
     instructions: start.instructions,
+    isFromUser: true,
   };
   await record(team, startOf(job));
   const result = await inTime(team, signal, (until) => runJob(team, job, until));

@@ -1,5 +1,6 @@
 import type { ReadTextFileRequest, WriteTextFileRequest } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../base/errors.ts";
+import { withAttention } from "../../client/attention.ts";
 import { RPC, RpcError, type RpcMessage } from "../../client/json-rpc.ts";
 import { type ClientOptions, SessionClient } from "../../client/session-client.ts";
 import type { HostLink } from "./host-link.ts";
@@ -24,7 +25,11 @@ export class HostClient extends SessionClient {
       if (message.method) host.post({ type: "log", level: "debug", text: `→ ${message.method}` });
       host.post({ type: "acp", text: `${JSON.stringify(message)}\n` });
     };
-    super(send, { ...options, handlers: host.has("buffers") ? handlers : {} });
+    const notify = (text: string): void => {
+      if (host.has("notify") && !document.hasFocus()) host.post({ type: "notify", text });
+    };
+    const attentive = withAttention(options, (id) => this.find(id), notify);
+    super(send, { ...attentive, handlers: host.has("buffers") ? handlers : {} });
     this.#host = host;
   }
 

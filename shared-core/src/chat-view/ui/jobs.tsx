@@ -9,25 +9,28 @@ export function Jobs(): VNode | null {
   const { outbox, session } = useChat();
   if (!session?.connected || session.jobs.length === 0) return null;
   return (
-    <ul class="queue" aria-label="Background jobs">
-      {session.jobs.map(({ id, command }) => (
-        <li key={id} class="line">
-          <span class="face" title="Running in the background">
-            <Icon name="terminal" />
-            <span class="summary">{makeVisible(command)}</span>
-          </span>
-          <IconButton
-            icon="info"
-            label="Show output"
-            onClick={() => void outbox.runAtOnce(`/terminals view ${id}`)}
-          />
-          <IconButton
-            icon="stop"
-            label="End this job"
-            onClick={() => void outbox.runAtOnce(`/terminals stop ${id}`)}
-          />
-        </li>
-      ))}
-    </ul>
+    <section class="waiting">
+      <p class="caption">Running in the background</p>
+      <ul class="queue" aria-label="Background jobs">
+        {session.jobs.map(({ id, command }) => (
+          <li key={id} class="line">
+            <span class="face">
+              <Icon name="terminal" />
+              <span class="summary">{makeVisible(command)}</span>
+            </span>
+            <IconButton
+              icon="info"
+              label="Show output"
+              onClick={() => void outbox.runAtOnce(`/terminals view ${id}`)}
+            />
+            <IconButton
+              icon="stop"
+              label="End this job"
+              onClick={() => void outbox.runAtOnce(`/terminals stop ${id}`)}
+            />
+          </li>
+        ))}
+      </ul>
+    </section>
   );
 }

@@ -10,6 +10,7 @@
 
   <extensions defaultExtensionNs="com.intellij">
     <toolWindow id="StemCode" anchor="right" icon="/stemcode.svg" factoryClass="stemcode.ide.ChatWindow"/>
+    <notificationGroup id="StemCode" displayType="BALLOON"/>
     <projectService serviceImplementation="stemcode.ide.ChatService"/>
     <applicationConfigurable id="stemcode" parentId="tools" displayName="StemCode" instance="stemcode.ide.SettingsPage"/>
   </extensions>

@@ -7,6 +7,8 @@ import com.intellij.diff.requests.SimpleDiffRequest;
 import com.intellij.ide.BrowserUtil;
 import com.intellij.ide.trustedProjects.TrustedProjects;
 import com.intellij.ide.util.PropertiesComponent;
+import com.intellij.notification.Notification;
+import com.intellij.notification.NotificationType;
 import com.intellij.openapi.application.ApplicationManager;
 import com.intellij.openapi.command.WriteCommandAction;
 import com.intellij.openapi.diagnostic.Logger;
@@ -19,9 +21,13 @@ import com.intellij.openapi.fileTypes.FileTypeRegistry;
 import com.intellij.openapi.options.ShowSettingsUtil;
 import com.intellij.openapi.project.Project;
 import com.intellij.openapi.ui.Messages;
+import com.intellij.openapi.util.text.StringUtil;
 import com.intellij.openapi.vfs.LocalFileSystem;
 import com.intellij.openapi.vfs.VirtualFile;
 import com.intellij.openapi.vfs.VirtualFileManager;
+import com.intellij.openapi.wm.ToolWindow;
+import com.intellij.openapi.wm.ToolWindowManager;
+import com.intellij.ui.SystemNotifications;
 import com.intellij.util.EnvironmentUtil;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -136,6 +142,17 @@ final class ProjectIde implements Ide {
   @Override
   public void openLink(String url) {
     BrowserUtil.browse(url);
+  }
+
+  @Override
+  public void notifyUser(String text) {
+    later(() -> {
+      ToolWindow chat = ToolWindowManager.getInstance(project).getToolWindow("StemCode");
+      if (!ApplicationManager.getApplication().isActive()) SystemNotifications.getInstance().notify("StemCode", "StemCode", text);
+      if (chat != null && chat.isVisible()) return;
+      // A balloon's content is HTML.
+      new Notification("StemCode", "StemCode", StringUtil.escapeXmlEntities(text), NotificationType.INFORMATION).notify(project);
+    });
   }
 
   @Override

@@ -35,6 +35,9 @@ public interface Ide {
 
   void openLink(String url);
 
+  /** A turn has ended or needs the user. The text is plain, and can quote a model. */
+  void notifyUser(String text);
+
   /** One of `HostAction` in protocol/host.ts. */
   void act(String action);
 

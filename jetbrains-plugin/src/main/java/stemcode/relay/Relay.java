@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 /** The host contract of docs/building/hosts.md. Any thread may call any method, and none of them waits. */
 public final class Relay {
   private static final List<String> FEATURES =
-      List.of("openFile", "openDiff", "buffers", "toolbar", "openHostSettings", "trustWorkspace");
+      List.of("openFile", "openDiff", "buffers", "toolbar", "notify", "openHostSettings", "trustWorkspace");
 
   /** The fields of every `ViewMessage` that is acted on. */
   private static final class Message {
@@ -130,6 +130,7 @@ public final class Relay {
       case "openLink" -> {
         if (message.url.matches("(?is)(https?|mailto):.*")) run(editor, () -> ide.openLink(message.url));
       }
+      case "notify" -> run(editor, () -> ide.notifyUser(message.text));
       case "action" -> run(editor, () -> ide.act(message.action));
       case "log" -> {
         if ("error".equals(message.level)) ide.log(message.text);

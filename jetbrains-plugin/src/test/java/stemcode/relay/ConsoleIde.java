@@ -69,6 +69,7 @@ public class ConsoleIde implements Ide {
   public void openDiff(Path file, String oldText, String newText, boolean proposed) { tell("openDiff", file, oldText, newText); }
   public void closeProposedDiffs() { tell("closeDiffs"); }
   public void openLink(String url) { tell("openLink", url); }
+  public void notifyUser(String text) { tell("notify", text); }
   public void act(String action) { tell("action", action); }
   public void refreshFiles() { tell("refresh"); }
   public void log(String text) { tell("log", text); }
