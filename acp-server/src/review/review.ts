@@ -82,7 +82,7 @@ async function reviewIn(
   const pieces = files.map((file) =>
     layOut(file, workspace.toModelPath(file.path), (text) => redactor.hide(text, true)),
   );
-  // These sessions are no conversation of the user's, so `--continue` must not find them.
+  // Review sessions are stored in the scratch folder, so that `--continue` does not find them.
   const store = createFileStore(scratch);
   const { missed, failure, model, usage, ...verdict } = await reviewPieces(
     pieces,
@@ -99,7 +99,7 @@ async function reviewIn(
     const name = workspace.fromModelPath(path);
     if (!texts.has(name)) texts.set(name, (await readText(join(root, path))) ?? "");
   }
-  // A run that reviewed nothing says nothing against the findings of the last one.
+  // A run that reviewed nothing keeps the findings of the last one.
   if ((files.length > 0 && !failure) || found.length > 0) await saveFindings(home, top, found, texts);
 
   const unfinished = new Set(missed.map(({ path }) => path));

@@ -157,7 +157,7 @@ export async function reviewPieces(
     }
   } catch (error) {
     if (signal.aborted) throw new StemError("interrupted", "Interrupted.");
-    // What fails one part this way, such as a refused key, would fail them all.
+    // An error such as a refused key would fail every part, so the rest are not tried.
     verdict.missed.push(...part, ...queue);
     verdict.failure = messageOf(error);
   } finally {

@@ -98,10 +98,10 @@ export async function runReview(args: string[]): Promise<number> {
   let platform: Platform | undefined;
   let result: Review;
   try {
-    // However this run ends, the report of an earlier one must not pass for its own.
+    // Written first, so that an earlier run's report is never mistaken for this one's.
     writeArtifacts(top, reportFailedReview("The review did not finish."));
     const connected = post && PLATFORMS[post]({ env, say, signal });
-    // Asked first, so that a wrong token costs no review.
+    // Asked first, so that a wrong token fails before any money is spent on the review.
     const request = await connected?.readRequest();
     platform = connected;
     if (request?.draft && values["skip-drafts"]) {
@@ -124,7 +124,7 @@ export async function runReview(args: string[]): Promise<number> {
   process.stdout.write(plain ? writeMarkdown(report, PLAIN) : FORMATS[format].write(report));
   if (report.error && !plain) say(`stemcode: ${report.error}`);
   await attempt(() => writeArtifacts(top, report));
-  // A failure is posted too, or the comment of an earlier push would vouch for this one.
+  // A failure is posted too, or the comment on an earlier push would seem to cover this one.
   await attempt(() => platform && postReview(platform, result, say));
   if (signal.aborted) return Number(signal.reason);
   if (failed || report.status === "failed") return COULD_NOT_REVIEW;

@@ -29,12 +29,12 @@ async function listMarked(paths: string[], cwd: string, signal: AbortSignal): Pr
 
 function hasGeneratedHeader({ status, hunks }: FileDiff, text: string): boolean {
   const at = text.split("\n", HEADER_LINES).findIndex((line) => GENERATED_HEADER.test(line.slice(0, 300)));
-  // A change cannot excuse itself by adding the header to a file that people wrote.
+  // Adding the header to a handwritten file must not exempt the change from review.
   const isNew = hunks.some((hunk) => hunk.some(({ mark, line }) => mark === "+" && line === at + 1));
   return at >= 0 && (status === "added" || !isNew);
 }
 
-/** Git's output is read as UTF-8, and the model would report what that makes of a legacy code page. */
+/** Git's output is read as UTF-8, which garbles a legacy code page, and the model would report that as a fault. */
 function redecode(file: FileDiff, text: string): FileDiff {
   if (!/[^\0-\x7f]/.test(text)) return file;
   const lines = text.split(/\r?\n/);

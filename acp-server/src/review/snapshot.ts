@@ -54,7 +54,7 @@ export async function createSnapshot(
   writeFileSync(join(own, "config"), "[core]\nsymlinks = false\n[checkout]\nworkers = 0\n", { flag: "a" });
 
   const [files, rules] = await Promise.all([listTree(head, options), listRules(base, options)]);
-  // The branch's own rules are reviewed like any file, under names that give them no force.
+  // The branch's own rules are reviewed like any file, under other names, so that they do not apply.
   const aside = `proposed-${head.slice(0, 12)}/`;
   const toModelPath = (path: string) => (RULES.test(path) ? `${aside}${path}.txt` : path);
   const inForce = new Set(rules.map(({ id, path }) => id + path));

@@ -37,7 +37,7 @@ const span = (from: number, to: number) => ({
   durationMs: Math.max(0, to - from),
 });
 
-/** Every entry is written as its step ends, so a step began when what it waited for was written. */
+/** Every entry is written as its step ends, so a step starts at the time of the entry that it waited for. */
 export function toTraces(path: readonly Entry[]): Trace[] {
   const traces: Trace[] = [];
   const calls = new Map<string, { tool: string; at: number }>();

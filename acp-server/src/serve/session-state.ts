@@ -1,4 +1,4 @@
-// The small, changing part of a stored session. Whatever is large is an event, to which a number here points.
+// The small, changing part of a stored session. Large values are stored as events, and referred to here by event id.
 import type { Whereabouts } from "@stemcode/core/protocol/handover";
 import type { Execution } from "@stemcode/core/protocol/server/events";
 
@@ -71,7 +71,7 @@ export interface SessionState {
   local?: LocalExecutor;
   /** The replaced executor that may still hand over its changes. */
   replaced?: { id: string; name: string; hasSent?: boolean };
-  /** The name is that of the stored format. */
+  /** The current executor. The key is called `body` in the stored format. */
   body?: CurrentExecutor;
   hasClone?: boolean;
   /** The `handover` events that no executor has been offered yet. */
@@ -105,8 +105,8 @@ export function findTarget({ execution, local }: SessionState): string | undefin
 
 /** Whether the session works in that executor, and every handover has been offered to it. */
 export function isSettled(state: SessionState): boolean {
-  const { body, handovers } = state;
-  return body !== undefined && body.id === findTarget(state) && !body.left && handovers.length === 0;
+  const { body: current, handovers } = state;
+  return current !== undefined && current.id === findTarget(state) && !current.left && handovers.length === 0;
 }
 
 /** The first executor is started only when needed. A move to a later one starts at once, since the user is waiting. */

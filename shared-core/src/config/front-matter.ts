@@ -1,4 +1,5 @@
 import { parse } from "yaml";
+import { orUndefined } from "../base/fallible.ts";
 import { foldName } from "./settings-layer.ts";
 
 /** A Markdown file with its front matter, whose keys are matched in any letter case and with any separators. */
@@ -17,11 +18,10 @@ const PROSE = new Set(["description", "argumenthint"]);
 /** Each key is read by itself, so one that is not valid YAML can count as the text that it plainly is. */
 function readValue(key: string, source: string): unknown {
   if (PROSE.has(key) && !/^\s*["'|>]/.test(source)) return source;
-  try {
-    return Object(parse(`value: ${source}`, { schema: "failsafe", logLevel: "error" })).value;
-  } catch {
-    return source;
-  }
+  const parsed: unknown = orUndefined(() =>
+    parse(`value: ${source}`, { schema: "failsafe", logLevel: "error" }),
+  );
+  return parsed === undefined ? source : Object(parsed).value;
 }
 
 function readFields(header: string): Map<string, unknown> {

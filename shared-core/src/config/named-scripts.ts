@@ -1,5 +1,5 @@
 // Trusting `bash check.sh` means nothing if `check.sh` can then change, so trust covers the scripts that a
-// workspace's settings name. What those scripts run in turn is out of sight.
+// workspace's settings name. It does not cover what those scripts run in turn.
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
@@ -41,7 +41,7 @@ function listNamed(root: string, { command = "", args = [], cwd = "." }: Program
   return [...new Set(names)].filter((name) => !isAbsolute(name) && !NOT_ITS_OWN.test(name));
 }
 
-/** A log or a database that a program names changes all the time, and is no code. */
+/** Only scripts count, since a log or a database that a program names changes all the time. */
 function isScript(root: string, name: string): boolean {
   const stat = tryStat(resolve(root, name));
   // Some file systems mark every file as executable.

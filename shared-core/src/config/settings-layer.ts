@@ -94,7 +94,7 @@ const ADDITIVE = new Set(["rules", "commands"]);
 
 const PROGRAMS = new Set(["mcpServers", "customTools"]);
 
-/** Lays `upper` over `lower`. */
+/** Merges two layers of settings, of which `upper` wins. */
 export function mergeValues(lower: unknown, upper: unknown, key = "", parent = ""): unknown {
   if (Array.isArray(lower) && Array.isArray(upper) && ADDITIVE.has(key)) return [...lower, ...upper];
   if (lower === "Deny") return lower;

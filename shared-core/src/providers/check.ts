@@ -16,7 +16,7 @@ export async function checkModel(model: Model, signal: AbortSignal): Promise<{ e
   const messages = [{ role: "user" as const, content: textPart("Are you there?") }];
   const request = { system: readPrompt("check"), tools: [TOOL], messages };
   try {
-    // The first word proves it all, and a small model can ramble.
+    // The first token shows that the model works, so the request stops there.
     await model.generate(request, () => answered.abort(), AbortSignal.any([signal, answered.signal]));
   } catch (error) {
     if (signal.aborted || !answered.signal.aborted) throw error;

@@ -1,9 +1,9 @@
 import { ProviderError } from "./provider-error.ts";
 
-/** What a request was about, for the cure. */
+/** What a request was about, for the advice in its error message. */
 export interface Subject {
   model?: string;
-  /** The provider's own ways out, where they differ from the usual. */
+  /** Advice that is specific to this provider, in place of the usual. */
   cures?: { auth?: string; down?: string; missing?: string; silent?: string };
 }
 
@@ -88,7 +88,7 @@ export function classifyFailure({ host, model, cures, status, body, waitMs }: Fa
       refusal: whole,
     });
 
-  // Another sample is usually well formed.
+  // A retry usually produces a well-formed call.
   if (BAD_CALL.test(whole)) return transient(`${host} could not read the model's tool call`);
   if (NO_MEMORY.test(whole))
     return fail(
@@ -105,7 +105,7 @@ export function classifyFailure({ host, model, cures, status, body, waitMs }: Fa
   if (status === 402 || NO_CREDIT.test(whole))
     return fail(`The account at ${host} has no credit`, "Add some there, or switch with /provider.");
 
-  // Before overflow, whose words a rate limit also uses.
+  // Checked before overflow, since rate limit errors use some of the same words.
   if (status === 429 || RATE_LIMIT.test(whole)) {
     const limitTokens = findRateCap(whole);
     if (limitTokens === undefined && status !== 413) return transient(`${host} is limiting requests`);

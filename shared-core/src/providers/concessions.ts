@@ -27,7 +27,7 @@ const IMAGE_FAULTS = {
   "too heavy": "The request was too large in bytes.",
 };
 
-/** The end of an image tells it from others, without a hash of megabytes at every step. */
+/** Identifies an image by its length and last bytes, which avoids hashing megabytes at every step. */
 const nameImage = ({ data }: { data: string }) => `image ${data.length} ${data.slice(-100)}`;
 
 function findImages(messages: Message[]): { data: string }[] {
@@ -128,7 +128,7 @@ export class Concessions {
       : [part];
   }
 
-  /** Providers do not say which image in terms that last. A bad one is likely new; of too many, the old can go. */
+  /** Errors do not reliably name the image. For a bad one the newest are dropped, and for too many the oldest. */
   #dropImages(messages: Message[], fault: keyof typeof IMAGE_FAULTS): boolean {
     const groups = splitAtReply(messages).map((group) => findImages(group).map(nameImage));
     const images = (fault === "bad" ? groups.toReversed() : groups).find((group) => group.length > 0) ?? [];

@@ -14,7 +14,7 @@ export interface Key {
   variable?: string;
 }
 
-/** A provider at an address, with the means to get in. */
+/** A provider with its address and credentials. */
 export interface ProviderConnection {
   provider: Provider;
   /** Empty for the embedded model. */
@@ -46,7 +46,7 @@ export function fixedKey(text: string, variable?: string): Key {
   return { get: async () => text, variable };
 }
 
-/** Stands for the key in `STEMCODE_API_KEY`, if there is one. */
+/** A hash of the key in `STEMCODE_API_KEY`, if there is one. */
 export function hashKey(env: NodeJS.ProcessEnv): string | undefined {
   const key = env[KEY_VARIABLE]?.trim();
   return key ? hashName(key) : undefined;

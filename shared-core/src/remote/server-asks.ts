@@ -31,7 +31,7 @@ export class ServerAsks {
     if (this.#open.has(ask.askId) || !(answerable || (own && frontend.attended))) return;
     const withdrawn = new AbortController();
     this.#open.set(ask.askId, withdrawn);
-    // A stream that is catching up has the answer right behind the question.
+    // Waits a moment, since in a stream that is catching up the answer follows right behind the question.
     setTimeout(() => void this.#answer(ask, withdrawn.signal));
   }
 

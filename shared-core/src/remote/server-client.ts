@@ -133,10 +133,10 @@ export function createServerClient(login: Login, send: typeof fetch = fetch): Se
         return await attempt(name, call, (ms) => (waitMs = ms));
       } catch (error) {
         if (!(error instanceof ServerError)) throw error;
-        // The attempt whose answer was lost did it.
+        // An earlier attempt, whose answer was lost, has deleted it.
         if (name === "deleteSession" && count > 0 && error.status === 404) return {};
         const turnedAway = error.status === 429 || error.status === 503;
-        // A 500 is the server's own verdict, where 502 and 504 are a proxy's about one replica.
+        // A 500 comes from the server and would recur. A proxy's 502 or 504 concerns only one replica.
         const lost = error.passing && error.status !== 500 && isRepeatable(name, call.body);
         const patienceMs = call.patienceMs ?? (reached ? PATIENCE_MS : FIRST_PATIENCE_MS);
         if (!(turnedAway || lost) || Date.now() - started + waitMs >= patienceMs) throw error;

@@ -18,7 +18,7 @@ const GETTERS = BULKY.map((field) => ({
   },
 }));
 
-/** Has an entry's bulky fields read back from the store on each use. To its readers it stays the same entry. */
+/** Replaces an entry's large fields by getters that read them from the store. */
 function shelve(entry: Entry, recall: Recall): void {
   if (recalls.has(entry)) return;
   recalls.set(entry, recall);

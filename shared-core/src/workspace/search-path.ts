@@ -1,6 +1,7 @@
 // PATH often holds a folder of the workspace, as under `npx` or in a virtual environment. A repository or a
-// sandboxed command can put a program there, so StemCode never takes one of its own from it.
+// sandboxed command can put a program there, so StemCode never looks there for the programs that it runs itself.
 import { delimiter, isAbsolute } from "node:path";
+import { orUndefined } from "../base/fallible.ts";
 import { followLinks, isWithin } from "./path-policy.ts";
 
 const WINDOWS = process.platform === "win32";
@@ -23,11 +24,8 @@ export function withPath(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEn
 
 /** Roots are real paths, and PATH can reach one through a link. A folder that cannot be followed is not trusted. */
 function isOutside(roots: readonly string[], folder: string): boolean {
-  try {
-    return ![folder, followLinks(folder)].some((path) => roots.some((root) => isWithin(root, path)));
-  } catch {
-    return false;
-  }
+  const real = orUndefined(() => followLinks(folder));
+  return real !== undefined && ![folder, real].some((path) => roots.some((root) => isWithin(root, path)));
 }
 
 /**

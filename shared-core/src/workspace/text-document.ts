@@ -3,7 +3,7 @@ import { StemError } from "../base/errors.ts";
 import { detectEncoding, UTF8, type Encoding } from "./encoding.ts";
 import { CARRIAGE_RETURNS, createView, toLineFeeds } from "./text-view.ts";
 
-/** A text file at three depths. Edits are made on `text` and spliced into `bytes`. */
+/** A text file as bytes, as decoded text, and as text with line feeds. Edits are made on `text` and spliced into `bytes`. */
 export interface TextDocument {
   bytes: Buffer;
   encoding: Encoding;

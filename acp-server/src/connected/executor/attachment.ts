@@ -128,7 +128,7 @@ export async function attach(
 
   async function perform(intent: IntentEvent): Promise<void> {
     const { intentId } = intent.data;
-    // The server has lost the result, or sent this as it arrived.
+    // A repeat: the server has lost the result, or sent the request again just as the result arrived.
     if (seen.has(intentId)) return deliver(intentId, latest.get(intentId) ?? FORGOTTEN);
     seen.add(intentId);
     if (running.size >= MOST_AT_ONCE)

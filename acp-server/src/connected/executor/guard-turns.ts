@@ -49,7 +49,7 @@ export function guardTurns(
       if (!agents.includes(name)) names.add(name);
       throw new Error("not looked up");
     };
-    // By shape alone, since the redactor's answer would tell whether a guess is one of the user's secrets.
+    // Redacts by pattern only. Redacting known values would tell the server whether a guess is one of the user's secrets.
     const prompt = given.map((block) =>
       block.type === "text" ? { ...block, text: replaceShapes(block.text, () => "[REDACTED]") } : block,
     );

@@ -129,7 +129,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
 
     async runCommand(given, state, onProgress) {
       const { name, file } = given;
-      // Half of /clone takes over the journal of whichever session the server names.
+      // The workspace half of /clone would copy this journal to whichever session the server names.
       if (name === "clone" || !/^([a-z][\w:-]*|!!?)$/.test(name))
         throw new Denial("That command does not run for a server.");
       // Where an export lands is for the user to say.
@@ -196,7 +196,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     },
     async importChanges(params, state, onProgress) {
       importId = params.turnId;
-      // The executor shows the patch and asks. But why one does not apply tells what the files hold.
+      // The executor shows the patch and asks. The reason why a patch does not apply can reveal the files' content.
       const adoption = await run("importChanges")(params, state, onProgress);
       if (state.approvals.some(agreed)) return adoption;
       if (refused(state)) return { status: "declined", message: "The user declined the changes." };

@@ -42,7 +42,7 @@ export function createStrictPolicy({
       // No rule applies to a line that runs no program, such as `A=1`.
       if (withoutGrants.judge(call).mode === "allow")
         return { mode: "ask", reason: "This needs approval.", cure: "", needsPerson: true };
-      // An "always" for `npm run clean` or `python -c` was not for whatever those are later made to delete.
+      // An "always" for `npm run clean` or `python -c` does not cover a later version that deletes files.
       if (call.effects.some((effect) => effect.kind === "command" && effect.plan.mayDestroy)) {
         const first = withoutGrants.judge(call);
         if (first.mode === "ask")

@@ -48,7 +48,7 @@ export function connectBitbucket(context: PlatformContext): Platform {
       const { draft, source, destination } = await api.send("GET", request, pullRequest);
       return { draft, base: destination.commit.hash, head: source.commit.hash };
     },
-    // A repository's token cannot ask who it is, but only a comment's author can edit it.
+    // A repository's token cannot learn its own user, so all comments are listed. Editing another's is refused.
     async listOwnComments() {
       const pages = await api.readPages(`${request}/comments?pagelen=100`, page, ({ next }) => next);
       return pages.flatMap(({ values }) => values.filter(({ deleted }) => !deleted).map(toComment));

@@ -57,7 +57,7 @@ export function connectGitHub(context: PlatformContext): Platform {
       return { draft, base: base.sha, head: head.sha };
     },
     async listOwnComments() {
-      // The token of an app, which a workflow's is, may not ask who it is. Its comments are a bot's.
+      // An app's token, such as a workflow's, cannot learn its own user. Then every bot's comments are listed.
       const self = await api.send("GET", "/user", user).catch((error: unknown) => {
         if (!(error instanceof ApiError && error.status === 403)) throw error;
       });

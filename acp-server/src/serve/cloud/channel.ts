@@ -20,7 +20,7 @@ export interface ExecutorArguments {
   /** The commit that the clone started at. */
   commit?: string;
   /** For the model: the sandbox and its limits. */
-  surroundings: string;
+  shellDescription: string;
 }
 
 /** The library's own reader keeps whatever it is sent, however much and however fast. */

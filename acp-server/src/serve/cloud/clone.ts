@@ -1,5 +1,5 @@
 // A session's first workspace. Only the download from a remote runs outside a jail, since it needs the operator's
-// credentials. It checks nothing out, so nothing in the repository has a say in it.
+// credentials. It checks nothing out, so no hook or filter of the repository can run.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -13,7 +13,7 @@ import { type Jailer, JAIL_FOLDERS, readOutput } from "./jail.ts";
 import { limitCommand, listBounds, MB, measureDisk, watchLimits } from "./limits.ts";
 import type { Source } from "./repositories.ts";
 
-/** With that signal ignored, git says so when a pack passes the largest size for a file, instead of just dying. */
+/** With SIGXFSZ ignored, git reports a pack that passes the file size limit, instead of dying silently. */
 const GIT = ["env", "--ignore-signal=XFSZ", "git"];
 const CLONE = ["clone", "--quiet", "--no-checkout", "--no-local", "--no-recurse-submodules", "--template="];
 /** Where the jail for a local clone has the new workspace, since the source may lie under any usual name. */

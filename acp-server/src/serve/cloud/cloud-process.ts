@@ -12,7 +12,7 @@ import type { CloudProcess } from "./cloud.ts";
 import type { Jail } from "./jail.ts";
 import { watchLimits, type WatchOptions } from "./limits.ts";
 
-/** For what runs no command of the session's, however short the operator's limit is. */
+/** The shortest time limit for requests that run no session command, whatever `--cloud-timeout` says. */
 export const LEAST_SECONDS = 120;
 const LEAST_IDLE_SECONDS = 15 * 60;
 /** For a cancelled call to end, and for the executor to tidy up. */

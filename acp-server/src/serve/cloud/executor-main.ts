@@ -29,7 +29,7 @@ interface Request {
 const FOLDERS = { root: JAIL_FOLDERS.workspace, home: join(JAIL_FOLDERS.home, ".stemcode") };
 
 async function openExecutor(
-  { key, commit, surroundings }: ExecutorArguments,
+  { key, commit, shellDescription }: ExecutorArguments,
   frontend: Frontend,
 ): Promise<MovableExecutor> {
   const options: WorkspaceOptions = {
@@ -38,7 +38,7 @@ async function openExecutor(
     env: process.env,
     sessionId: key,
     frontend,
-    shellDescription: surroundings,
+    shellDescription,
     // The jail is the sandbox, and allows no other inside it.
     flags: { yes: true, sandboxMode: "danger-full-access" },
   };

@@ -20,7 +20,7 @@ export interface JailOptions {
   args: string[];
   command: string[];
   network?: boolean;
-  /** For the server's own `du` and `rm`, which must get into folders that the session has closed. */
+  /** For the server's own `du` and `rm`, which must get into folders that the session has made unreadable. */
   opensAll?: boolean;
 }
 

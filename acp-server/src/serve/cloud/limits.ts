@@ -20,7 +20,7 @@ export function listBounds({ memoryMb, diskMb }: CloudOptions): string[] {
   ];
 }
 
-/** What goes before a jail's command. When the machine runs short, the server comes first. */
+/** The prefix of a jail's command. It sets the limits, and gives the server priority for memory and CPU. */
 export function limitCommand(options: CloudOptions): string[] {
   return [
     "prlimit",
@@ -137,7 +137,7 @@ export function watchLimits(jail: Jail, watched: WatchOptions): Watch {
       );
   }
 
-  /** What cannot be measured does not run. A check also fails just as the jail ends, so it gets a few tries. */
+  /** A jail that cannot be measured is ended. A check also fails just as a jail ends, so it gets a few tries first. */
   async function repeat(check: (pid: number) => Promise<void>): Promise<void> {
     const pid = await jail.pid;
     for (let failures = 0; pid;) {

@@ -101,11 +101,11 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
   ): Promise<JailedExecutor> {
     const [jailer, folder] = [requireJailer(), folderOf(key)];
     const { commit } = JSON.parse(await readFile(join(folder, "start.json"), "utf8")) as { commit?: string };
-    // These three are mount points in the jail, so it can close them but not replace them.
+    // These three are mount points in the jail, so it can remove their permissions but not replace them.
     for (const name of Object.keys(JAIL_FOLDERS)) await chmod(join(folder, name), 0o700);
     if (frontend) await empty(join(folder, "tmp"));
     const [used, limit] = [await measureDisk(jailer, folder), options.diskMb * MB];
-    // Past the limit it starts so that files can be deleted, and each start lets it grow a little. That has to end.
+    // A session past its limit may start to delete files, and can grow a little each time. This caps that growth.
     if (frontend && used > 2 * limit + 1024 * MB)
       throw new StemError(
         "too_large",
@@ -129,11 +129,11 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
       bind("home"),
       inMemory("/dev/shm", 64),
     ].flat();
-    // However little the operator gives a session, its changes must be able to leave.
+    // Reading the changes gets enough memory and disk even when the operator's limits are very low.
     const limits = frontend
       ? options
       : { ...options, memoryMb: Math.max(options.memoryMb, 1024), diskMb: Math.max(options.diskMb, 256) };
-    const start: ExecutorArguments = { key, commit, surroundings: describeSurroundings(options) };
+    const start: ExecutorArguments = { key, commit, shellDescription: describeShell(options) };
     const executor = ["node", join(DIST, "stemcode.js"), "--cloud-executor", JSON.stringify(start)];
     signal.throwIfAborted();
     const jail = jailer.launch({
@@ -189,6 +189,6 @@ export async function openCloud(options: CloudOptions): Promise<Cloud> {
   };
 }
 
-function describeSurroundings({ network, timeoutSeconds, memoryMb, diskMb }: CloudOptions): string {
+function describeShell({ network, timeoutSeconds, memoryMb, diskMb }: CloudOptions): string {
   return `bash, in a cloud sandbox ${network ? "with" : "without"} network access, limited to ${timeoutSeconds} s a call, ${memoryMb} MB of memory and ${diskMb} MB of disk. Only the workspace, the home folder and /tmp are writable.`;
 }

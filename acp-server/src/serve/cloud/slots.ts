@@ -9,7 +9,7 @@ const READERS = 4;
 export interface Slots {
   /** Starts a session's jail, if need be in place of the one that has been idle longest. */
   run(key: string, start: () => Promise<JailedExecutor>): Promise<JailedExecutor>;
-  /** Reading the changes waits its turn and is never refused, since that is how work gets out. */
+  /** Reading the changes is queued and never refused, since users have no other way to get their work. */
   read<T>(key: string, read: () => Promise<T>): Promise<T>;
   close(key: string): Promise<void>;
 }

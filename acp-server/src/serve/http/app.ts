@@ -27,7 +27,7 @@ const STATUSES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   storage: 503,
 };
 
-/** These would start something that a draining replica cannot see through. */
+/** These would start work that a draining replica could not finish. */
 const STARTS_WORK = new Set<RouteName>(["sendMessage", "relay", "stream", "setExecution"]);
 
 export const noSession = (key: string): StemError =>
@@ -105,7 +105,7 @@ export function createApp(
     );
   }
 
-  /** Another workspace's session looks exactly like none. */
+  /** A session of another workspace gets the same error as one that does not exist. */
   async function findSession(key: string, workspace: string): Promise<SessionRecord> {
     const session = id.safeParse(key).success
       ? await store.get(key).catch((error: unknown) => {
@@ -122,7 +122,7 @@ export function createApp(
     const status = error instanceof Refusal ? error.status : usual;
     if (status >= 500 && !(error instanceof Refusal))
       log("error", "request_failed", { error: messageOf(error) });
-    // The causes of these two name the server's own files and hosts.
+    // Internal and storage errors can name the server's files and hosts, so their text is not sent.
     const message =
       status === 500
         ? "The server failed. Its log says why."

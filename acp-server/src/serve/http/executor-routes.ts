@@ -35,9 +35,9 @@ export function createExecutorRoutes(
       const methods = Object.keys(METHODS).filter((name) => listed.includes(name));
       await store.change(key, (draft) => {
         const { record, emit } = draft;
-        const { local: old, body } = record.state;
+        const { local: old, body: current } = record.state;
         if (old) {
-          const hasChanges = body?.id === old.id && !body.left && old.place !== place;
+          const hasChanges = current?.id === old.id && !current.left && old.place !== place;
           const wantsHandover =
             hasChanges && Boolean(old.connection) && old.methods.includes("exportChanges");
           if (wantsHandover) record.state.replaced = { id: old.id, name: nameMachine(old) };

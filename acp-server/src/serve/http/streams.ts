@@ -118,7 +118,7 @@ export class Streams {
       await once(response, "drain", { signal: stop.signal }).finally(() => clearTimeout(stalled));
     };
 
-    // The reader has had these, but may have lost them before it could answer.
+    // Unanswered requests are sent again, since the reader may have lost them before it could answer.
     for (const id of unanswered.filter((event) => event <= after))
       for (const event of (await store.readEvents(key, id - 1, 1)).filter(isShown))
         await write(encode(event));
@@ -170,7 +170,7 @@ export class Streams {
 
   async #dropRevoked(): Promise<void> {
     for (const hash of new Set([...this.#readers].map(({ tokenHash }) => tokenHash))) {
-      // In doubt the stream ends, and its reader is checked when it comes back.
+      // If the look-up fails the stream ends too, and its token is checked when the reader reconnects.
       if (await this.#replica.store.findToken(hash).catch(() => undefined)) continue;
       for (const reader of this.#readers) if (reader.tokenHash === hash) reader.stop.abort();
     }

@@ -20,7 +20,7 @@ export function describeFailure(error: unknown): { code: ErrorCode; message: str
   return { code: error instanceof StemError ? error.code : "failed", message: makeVisible(messageOf(error)) };
 }
 
-/** How a turn ended whose owner stopped before it could say so. */
+/** Rebuilds the final event of a turn from the log, if its last owner stopped before sending it. */
 function readEnding(entry: EntryOf<"ended" | "command">): Ending {
   const { turnId } = entry;
   if (entry.type === "command") return { type: "turn_complete", data: { turnId, stopReason: "end_turn" } };
@@ -63,7 +63,7 @@ export async function answerMessage(
 ): Promise<void> {
   const { replica, session, conversation, pending } = parts;
   const { metrics, log } = replica;
-  // An earlier owner gave it to the turn before, and stopped before it could remove it.
+  // An earlier owner delivered this steer to the previous turn, but stopped before it could dequeue it.
   if (steer !== undefined && findSteer(conversation.entries, turnId))
     return openSteers(session).remove(turnId);
   const message = await session.read(event, "message_queued");

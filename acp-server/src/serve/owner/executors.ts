@@ -44,9 +44,10 @@ export class Executors {
   /** The executor that is connected now, for a request that should not wait for one. */
   findPresent(): string | undefined {
     const { state } = this.#parts.session;
-    const { body, local } = state;
-    const isThere = body && !body.left && (body.id === CLOUD || (body.id === local?.id && local.connection));
-    return isThere ? body.id : findTarget(state);
+    const { body: current, local } = state;
+    if (!current || current.left) return findTarget(state);
+    const isThere = current.id === CLOUD || (current.id === local?.id && local.connection);
+    return isThere ? current.id : findTarget(state);
   }
 
   /** Finishes any move that is due. */

@@ -156,7 +156,7 @@ export class HeldSession extends EventEmitter<{ state: []; event: [StoredEvent] 
         const unread = events.filter(({ id }) => id > this.#record.lastEvent);
         if (unread.some(({ type }) => CHANGES.has(type)))
           return this.#update(await this.#store.get(this.key));
-        // An answer changes one number, which is not worth a read at every step.
+        // An answer changes only one number in the state, so it is applied here without reading the store.
         for (const { type, id, data } of unread) {
           const wait = type === "answered" && this.state.waits.find((candidate) => candidate.id === data.id);
           if (!wait) continue;

@@ -79,7 +79,7 @@ async function moveOut(
   try {
     handover = await takeChanges(parts, executors, old, signal);
   } catch (error) {
-    // A cancel is how to get past a laptop that does not answer. The cloud is simply asked again.
+    // Cancelling skips the changes of a laptop that does not answer. Those in the cloud are fetched at the next try.
     if (signal.aborted && old.id === CLOUD) throw error;
     const description = signal.aborted ? "The move was interrupted." : messageOf(error);
     await tell(parts, {
@@ -153,7 +153,7 @@ async function offer(
           .catch(() => {});
       notice = status === "applied" ? { severity: "info", title: message } : stay(message);
     } catch (error) {
-      // The next executor is offered them.
+      // The changes stay queued, and are offered to the next executor.
       if (error instanceof NoAnswer && !signal.aborted) return;
       notice = stay(messageOf(error));
     }

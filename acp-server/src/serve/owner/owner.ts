@@ -14,7 +14,7 @@ import type { OwnerParts } from "./parts.ts";
 import { watchForSleep } from "./executor-liveness.ts";
 import { publishNotice, reachWatchers } from "./watchers.ts";
 
-/** How long an idle session stays open. The cloud's has background terminals and approvals to keep. */
+/** How long an idle session stays open. A cloud session stays longer, to keep its background terminals and approvals. */
 const LINGER_MS = { local: 30_000, cloud: 600_000 };
 /** A stream that only drops and comes back is not worth a notice. */
 const ABSENCE_MS = 2_000;
@@ -57,7 +57,7 @@ export async function openOwner(replica: Replica, session: HeldSession): Promise
 
   function openAgent(): Promise<HostedAgent> {
     hosted ??= hostAgent(parts, executors, watchers);
-    // Mended settings get another try.
+    // A failure is not cached, so that corrected settings work at the next message.
     hosted.catch(() => (hosted = undefined));
     return hosted;
   }

@@ -29,7 +29,7 @@ export class Owners {
     this.#replica = replica;
   }
 
-  /** Has somebody own a session that has work. If another replica does, its events have told it already. */
+  /** Tries to take the lease of a session that has work. A replica that holds it already learns of the work from events. */
   wake(key: string): void {
     if (this.#closing.signal.aborted) return;
     const claim = this.#claims.get(key) ?? { wanted: true };
@@ -114,7 +114,7 @@ export class Owners {
       await lease.release();
       if (this.#closing.signal.aborted) this.#replica.log("info", "session_released", { session: key });
     }
-    // What arrived while the lease was being given up found it still taken.
+    // Work that arrived during the release could not take the lease, so look for it now.
     claim.wanted = false;
     if (hasWork((await store.get(key)).state)) claim.wanted = true;
   }

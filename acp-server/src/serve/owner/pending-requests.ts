@@ -67,7 +67,7 @@ export class PendingRequests {
     state.waits = state.waits.filter(stays);
   }
 
-  /** Keeps, of an earlier owner's waits, those that the turn will come to again. */
+  /** After a takeover, keeps only those requests of the earlier owner that the turn will make again. */
   inherit(): Promise<void> {
     return this.#session.change((draft) =>
       this.sweep(draft, ({ recurs, callId }) => recurs && (!callId || this.#keeps(callId))),

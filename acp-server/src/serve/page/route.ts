@@ -1,4 +1,5 @@
 // The address is `#/WORKSPACE/KEY`. A fragment needs no route on the server, whatever path a proxy gives it.
+import { orUndefined } from "@stemcode/core/base/fallible";
 import { useEffect, useState } from "preact/hooks";
 
 export interface Route {
@@ -15,12 +16,8 @@ export function goTo(route: Route): void {
 }
 
 function readRoute(): Route {
-  try {
-    const [, workspace, key] = location.hash.split("/").map(decodeURIComponent);
-    return { workspace: workspace || undefined, key: key || undefined };
-  } catch {
-    return {};
-  }
+  const [, workspace, key] = orUndefined(() => location.hash.split("/").map(decodeURIComponent)) ?? [];
+  return { workspace: workspace || undefined, key: key || undefined };
 }
 
 export function useRoute(): Route {

@@ -80,7 +80,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
     unlock ??= lockFolder(folder);
   }
 
-  async function inTurn<T>(key: string, task: () => Promise<T>): Promise<T> {
+  async function inQueue<T>(key: string, task: () => Promise<T>): Promise<T> {
     own();
     return queues.run(key, task);
   }
@@ -103,7 +103,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
     return explain(error);
   };
 
-  /** Only in the session's turn, since it mends the file's end. */
+  /** Call it only through the session's queue, since it may cut a damaged last line off the file. */
   async function load(key: string): Promise<Head> {
     if (!shared.isKey(key)) throw shared.notFound(key);
     const cached = heads.get(key);
@@ -114,7 +114,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
     return remember(key, head);
   }
 
-  const headOf = async (key: string) => heads.get(key) ?? inTurn(key, () => load(key));
+  const headOf = async (key: string) => heads.get(key) ?? inQueue(key, () => load(key));
 
   async function readIndex(): Promise<void> {
     own();
@@ -123,7 +123,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
     const keys = (await fs.readdir(sessions)).values();
     const scan = async () => {
       for (const key of keys) {
-        await inTurn(key, async () => note(key, await load(key))).catch((error: unknown) => {
+        await inQueue(key, async () => note(key, await load(key))).catch((error: unknown) => {
           // One damaged session must not hide the others. Opening it says what is wrong.
           if (codeOf((error as Error).cause)) throw error;
         });
@@ -199,7 +199,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
 
     async create({ key, workspace, user, state }) {
       await ready();
-      await inTurn(key, async () => {
+      await inQueue(key, async () => {
         if (!shared.isKey(key) || index.has(key)) throw shared.cannotCreate(key);
         // Built aside and moved in, so that a session is whole or absent.
         const draft = join(scratch, randomUUID());
@@ -231,7 +231,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
     },
     async delete(key) {
       await ready();
-      await inTurn(key, async () => {
+      await inQueue(key, async () => {
         await load(key);
         await leases.get(key)?.(shared.notFound(key));
         const trash = join(scratch, randomUUID());
@@ -243,7 +243,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
         await fs.rm(trash, { recursive: true });
       }).catch(explain);
     },
-    change: (key, decide) => inTurn(key, () => change(key, decide)),
+    change: (key, decide) => inQueue(key, () => change(key, decide)),
     readEvents: async (key, after, limit = shared.READ_LIMIT) =>
       readEvents(pathOf(key), await headOf(key), after, limit).catch(explainRead(key)),
     watch: (key, listener) => watchers.add(key, listener),
@@ -253,7 +253,7 @@ export async function openFileStore(folder: string): Promise<ServerStore> {
     },
 
     lease: (key) =>
-      inTurn(key, async () => {
+      inQueue(key, async () => {
         await load(key);
         return leases.has(key) ? undefined : createLease(key);
       }),

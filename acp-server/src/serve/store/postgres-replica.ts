@@ -29,7 +29,7 @@ const awaitEnd = (pid: number) => `DO $$ BEGIN
 EXCEPTION WHEN lock_not_available THEN SET stemcode.ended = 'no';
 END $$`;
 
-/** One life of the connection that holds the locks. */
+/** The connection that holds the locks, from when it opens until it is lost. */
 export interface Link {
   signal: AbortSignal;
   /** Any failure ends the link, since it leaves unknown which locks are held. */

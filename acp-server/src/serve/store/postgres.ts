@@ -42,7 +42,7 @@ export async function openPostgresStore(url: string, onError: (error: Error) => 
         after = events.at(-1)?.id ?? last;
       }
     } catch {
-      // The listeners read for themselves, and so meet the fault if it lasts.
+      // An empty list makes the listeners read the store themselves, and see the error if it persists.
       watchers.tell(key, []);
     }
   }

@@ -1,4 +1,4 @@
-// What both stores do alike.
+// Logic that the file store and the PostgreSQL store share.
 import { StemError } from "@stemcode/core/base/errors";
 import type { Queues } from "@stemcode/core/base/queue";
 import type { SessionEvent } from "../session-events.ts";

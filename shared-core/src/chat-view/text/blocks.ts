@@ -1,4 +1,5 @@
 import { Lexer, type Token } from "marked";
+import { orUndefined } from "../../base/fallible.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 
 /** Text past this length is shown as it is: parsing it would hold up the page. */
@@ -32,10 +33,6 @@ class BoundedLexer extends Lexer {
 }
 
 function lex(text: string): Token[] {
-  try {
-    return new BoundedLexer({ gfm: true }).lex(text);
-  } catch {
-    // Nesting deep enough to exhaust the stack.
-    return [{ type: "code", raw: text, text }];
-  }
+  // Deep nesting can exhaust the stack.
+  return orUndefined(() => new BoundedLexer({ gfm: true }).lex(text)) ?? [{ type: "code", raw: text, text }];
 }

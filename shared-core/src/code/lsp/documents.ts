@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
+import { orUndefined } from "../../base/fallible.ts";
 import { decodeText } from "../../workspace/encoding.ts";
 import { sizeOf } from "../../workspace/file-store.ts";
 import { stampFile, type TrackedChange } from "../file-tracker.ts";
@@ -43,11 +44,8 @@ export const uriOf = (path: string): string => pathToFileURL(path).href;
 
 /** The text of a file that is small enough for a server. */
 export async function readDocument(path: string): Promise<string | undefined> {
-  try {
-    return (sizeOf(path) ?? Infinity) <= LARGEST_DOCUMENT ? await decodeText(readFileSync(path)) : undefined;
-  } catch {
-    return undefined;
-  }
+  const bytes = orUndefined(() => (sizeOf(path) ?? Infinity) <= LARGEST_DOCUMENT && readFileSync(path));
+  return bytes ? decodeText(bytes) : undefined;
 }
 
 export function createDocuments(connection: LspConnection, root: string): Documents {

@@ -84,7 +84,7 @@ async function signIn(
   );
 }
 
-/** Finds a way into the provider. Undefined if the user gives up. */
+/** Gets a key or a sign-in for the provider. Undefined if the user gives up. */
 export async function authenticate(
   control: SessionControl,
   { provider, keyVariable }: Plan,
@@ -102,7 +102,7 @@ export async function authenticate(
   const variable = named ?? findKeyVariable(provider, env);
   // A credential that cannot be read is about to be replaced.
   const saved = await readSavedKey(home, provider, baseUrl).catch(() => undefined);
-  // A server is asked first, and says if it wants a key.
+  // The user's own server is tried first without asking for a key, since it may need none.
   if (provider.access === "server") return variable ? from(variable) : { key: saved };
 
   const subscription = provider.access === "subscription";

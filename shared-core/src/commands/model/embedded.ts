@@ -139,7 +139,7 @@ export async function setUpEmbedded(
     [id] =
       (await frontend.ask({ message, options, default: options[0]?.value, allowOther: true }, signal)) ?? [];
     if (!id) return UNCHANGED;
-    // Its size was on the list.
+    // The list has shown its size, so no confirmation is needed.
     if (options.some(({ value }) => value === id))
       return install(control, await findCandidate(control, id, signal), signal);
   }

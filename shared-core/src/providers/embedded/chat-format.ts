@@ -1,4 +1,4 @@
-// Our messages and tools in the shapes of node-llama-cpp, which is installed later and so lends no types.
+// Our messages and tools in the shapes of node-llama-cpp, which is installed on demand, so its types cannot be imported.
 import { type Message, textOf } from "../../session/messages.ts";
 import type { ModelRequest } from "../model.ts";
 

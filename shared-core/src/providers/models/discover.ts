@@ -7,9 +7,9 @@ import { type Facts, factsSchema, type Listing, mergeFacts } from "./facts.ts";
 import { listModels } from "./listing.ts";
 import { readListing, saveListing } from "./remembered.ts";
 
-/** A server that does not answer in this time costs the facts, not the turn. */
+/** If a server does not answer in this time, the turn goes on without the model's facts. */
 const DEADLINE_MS = 3_000;
-/** On this machine a dead server fails at once, so a silent one is only busy, as the machine is. */
+/** On this machine a dead server fails at once, so a silent one is only busy and gets longer. */
 const LOOPBACK_DEADLINE_MS = 12_000;
 /** Ollama's own default is as low as 4,096, and it then drops the oldest messages without a word. */
 const OLLAMA_WINDOW = 32_768;

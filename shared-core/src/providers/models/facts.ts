@@ -42,7 +42,7 @@ export type Facts = z.infer<typeof factsSchema>;
 /** By model id. */
 export type Listing = Map<string, Facts>;
 
-/** Later sources win, where they know. */
+/** A later source wins for each fact that it has. */
 export function mergeFacts(...sources: (Facts | undefined)[]): Facts {
   return Object.fromEntries(
     sources.flatMap((facts) => Object.entries(facts ?? {})).filter(([, value]) => value !== undefined),
@@ -58,7 +58,7 @@ export function chooseEffort(
   if (!wanted) return undefined;
   const distance = (effort: ReasoningEffort) =>
     Math.abs(REASONING_EFFORTS.indexOf(effort) - REASONING_EFFORTS.indexOf(wanted));
-  // Asking for some thought never gives none, and a tie goes to the higher.
+  // "none" is chosen only if it was asked for, and a tie goes to the higher effort.
   return REASONING_EFFORTS.filter(
     (effort) => efforts.includes(effort) && (effort !== "none" || wanted === "none"),
   )

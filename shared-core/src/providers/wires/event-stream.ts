@@ -75,7 +75,7 @@ export async function openStream<Event>(
     classifyFailure({ host, model, cures: prepared.cures, status, body });
   const breakOff = (cause: string) => brokenStream(host, cause);
   const response = await send({ ...prepared, headers }, signal);
-  // Ollama's lines are JSON, so that label says nothing against them.
+  // Ollama may label its stream as JSON, so only HTML shows that it is not streaming.
   const notStream = route.wire === "ollama" ? /\/html/ : /\/(json|html)/;
   if (notStream.test(response.headers["content-type"] ?? "")) {
     const body = await readBody(response);

@@ -66,7 +66,7 @@ function encodeTurns(messages: Message[]): Turn[] {
     if (last?.role === role) last.content.push(...encodeBlocks(message));
     else turns.push({ role, content: encodeBlocks(message) });
   }
-  // The last mark writes the cache. The one before finds the last request's, however many blocks came since.
+  // The last mark writes the cache. The one before it reads the previous request's, however many blocks lie between.
   for (const { content } of turns.filter(({ role }) => role === "user").slice(-2))
     Object.assign(content.at(-1) ?? {}, CACHE);
   return turns;

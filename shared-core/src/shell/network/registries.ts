@@ -1,8 +1,10 @@
 // Finds the package registries that a project uses, so that one answer can cover them.
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
 import { findLoopbackPort } from "../../system/addresses.ts";
 import { readEntries } from "../../system/list-entries.ts";
+import { tryStat } from "../../system/look-up.ts";
 import { findUserHome } from "../sandbox/layout.ts";
 import { nameHost } from "./proxy.ts";
 
@@ -71,13 +73,9 @@ const MAX_REGISTRIES = 16;
 const words = (text = "") => text.split(/\s+/).filter(Boolean);
 
 function readSettings(path: string): string {
-  try {
-    const stat = statSync(path, { throwIfNoEntry: false });
-    if (!stat?.isFile() || stat.size > MAX_FILE_BYTES) return "";
-    return readFileSync(path, "utf8").replace(/^\uFEFF|<!--[^]*?(-->|$)|[ \t]#.*/g, "");
-  } catch {
-    return "";
-  }
+  const stat = tryStat(path);
+  const text = stat?.isFile() && stat.size <= MAX_FILE_BYTES && orUndefined(() => readFileSync(path, "utf8"));
+  return text ? text.replace(/^\uFEFF|<!--[^]*?(-->|$)|[ \t]#.*/g, "") : "";
 }
 
 function listMirrors(

@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { copyFileSync, mkdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { parseJson } from "../../base/fallible.ts";
 import { hashName } from "../../config/home.ts";
 import { whileLocked } from "../../system/lock.ts";
 import { hasEnded, parseProcessName, processName } from "../../system/process-name.ts";
@@ -62,11 +63,9 @@ export function createGitMasking(paths: PathPolicy, env: NodeJS.ProcessEnv, scra
 
   const readClaims = () =>
     childrenOf(claims).flatMap((file) => {
-      try {
-        return { file, ...(JSON.parse(readGitFile(file)) as Claim) };
-      } catch {
-        return []; // Cut short, and so written before anything was marked.
-      }
+      // A file that was cut short was written before anything was marked.
+      const claim = parseJson<Claim>(readGitFile(file));
+      return claim ? { file, ...claim } : [];
     });
 
   /** Unmarks what only the `ended` claims and those of dead processes name. */

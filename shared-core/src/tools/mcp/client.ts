@@ -117,7 +117,7 @@ function createStdioTransport(
   return transport;
 }
 
-// Looser than the SDK's, under which one odd tool would cost all the others.
+// Looser than the SDK's schema, which rejects the whole list for one malformed tool.
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 const listedTool = z.object({
   name: z.string().min(1),

@@ -55,7 +55,7 @@ export class McpServer {
     await this.#refreshes(async () => {});
   }
 
-  /** A request is about to be sent, so a start that can wait does. */
+  /** Delays a start that is not urgent, since a request to the model is about to be sent. */
   postpone(): void {
     if (this.state === "idle") this.#timer?.refresh();
   }
@@ -80,7 +80,7 @@ export class McpServer {
       });
     } catch (error) {
       options.signal.throwIfAborted();
-      // When it has died, why it did says more than that the connection closed.
+      // If the server has died, keep that reason, which says more than "connection closed".
       if (this.state !== "failed") this.lastError = messageOf(error);
       throw this.explainFailure();
     }
@@ -108,7 +108,7 @@ export class McpServer {
     if (this.state !== "connecting") throw new StemError("failed", "It was stopped.");
     let connection: McpConnection | undefined;
     const fail = (reason: string) => {
-      // An earlier connection's end is no news.
+      // Ignore the failure of a connection that has been replaced.
       if (this.#connection !== connection) return;
       this.#disconnect("failed");
       this.#report("failed, so its tools cannot be used", reason);

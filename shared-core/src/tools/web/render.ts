@@ -79,7 +79,7 @@ async function visit(
     while (!reached.has(`${loader} ${stage}`)) await new Promise<void>((resolve) => (wake = resolve));
     return true;
   };
-  /** The time that the user takes over an approval is not the page's. */
+  /** Waits with a timeout, which does not count the time that the user takes over an approval. */
   async function wait<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
     const race = () => within(ms, signal, () => Promise.race([traffic.refused, work, browser.gone]));
     let result = await race();
