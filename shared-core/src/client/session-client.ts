@@ -13,10 +13,12 @@ import {
   type ChangesNotification,
   type ClientMeta,
   type CloseMeta,
+  FACTS_NOTIFICATION,
   type Job,
   JOBS_NOTIFICATION,
   type LoadMeta,
   metaOf,
+  type SessionFacts,
   type SessionMeta,
   STEERS_NOTIFICATION,
   TURN_NOTIFICATION,
@@ -120,6 +122,7 @@ export class SessionClient {
     const params = { sessionId: id, ...(meta && withMeta(meta)) };
     const ended = this.rpc.request(`session/${how}`, params, signal).finally(() => {
       this.#closing.delete(id);
+      for (const request of this.find(id)?.requests ?? []) request.cancel();
       this.#forget((session) => session.id === id);
     });
     this.#closing.set(id, Promise.allSettled([ended]));
@@ -163,6 +166,8 @@ export class SessionClient {
     } else if (method === CHANGES_NOTIFICATION) {
       session.changes = (params as ChangesNotification).turns;
       this.options.changesUpdated?.(session);
+    } else if (method === FACTS_NOTIFICATION) {
+      session.facts = params as SessionFacts;
     } else if (method === TURN_NOTIFICATION) {
       session.receiveTurn(params as TurnNotification);
     } else if (method === STEERS_NOTIFICATION) {

@@ -15,6 +15,7 @@ import {
   metaOf,
   type PromptMeta,
   type PromptRequestMeta,
+  type SessionFacts,
   type SessionMeta,
   type TurnMetrics,
   type TurnNotification,
@@ -59,6 +60,10 @@ export interface SessionObserver extends QueueObserver {
   turnEnded?(this: void, session: ClientSession, result: TurnResult): void;
   /** The session has a new transcript, because the turn `turnId` replaced its conversation. */
   reloaded?(this: void, session: ClientSession, turnId: string, previous: Transcript): void;
+  /** `/resume` has named this session, which the client holds already. */
+  resumed?(this: void, session: ClientSession): void;
+  /** A command such as `/fork` has led `session` away from the session `id`, which stays open in the agent. */
+  left?(this: void, session: ClientSession, id: string): void;
 }
 
 /** Where a session works. */
@@ -93,6 +98,7 @@ export class ClientSession {
   jobs: Job[] = [];
   /** What each turn did to the files, oldest first. */
   changes: TurnChanges[] = [];
+  facts: SessionFacts = {};
   /** The turn that this client started. */
   turn?: Turn;
   /** A turn that was started elsewhere, before this client connected, or from a steer that came too late. */
@@ -137,6 +143,11 @@ export class ClientSession {
     if (!parseCommand(leadingText(running.prompt))) return true;
     const item = this.transcript.items.findLast(({ type }) => type === "call" || type === "user");
     return item?.type === "call" && item.call.name !== USER_COMMAND;
+  }
+
+  /** Closing it would cut nothing short. */
+  get isIdle(): boolean {
+    return !this.queue.busy && !this.hasAbandonedTurn && this.requests.length + this.queue.items.length + this.jobs.length === 0;
   }
 
   get connected(): boolean {
@@ -319,9 +330,15 @@ export class ClientSession {
     const early = this.#early ?? [];
     this.#early = undefined;
     for (const receive of early) receive();
-    // `/resume` can name a session that this client holds already. Then both stay as they are.
-    if (loadId && (this.#context.find(loadId) ?? this) === this) await this.reload(turn.id, loadId);
-    else this.queue.drain();
+    const target = loadId && (this.#context.find(loadId) ?? this);
+    if (target !== this) {
+      if (target) this.#context.options.resumed?.(target);
+      return this.queue.drain();
+    }
+    await this.reload(turn.id, loadId);
+    // A server's session stays in the server's own list.
+    const left = result.meta?.left;
+    if (left && left !== this.id && !this.remote) this.#context.options.left?.(this, left);
   }
 
   #request<Result>(method: string, params: object, signal?: AbortSignal): Promise<Result> {

@@ -5,7 +5,7 @@ import type { ChangeDecision, Hunk } from "./changes.ts";
 export type HostAction = "openLogs" | "openSettings" | "openHostSettings" | "openFolder" | "trustWorkspace";
 
 /** The optional messages that a host acts on. The view hides or replaces what is missing. */
-export type HostFeature = "openFile" | "openDiff" | "buffers" | "review" | "toolbar" | "notify" | HostAction;
+export type HostFeature = "openFile" | "openDiff" | "buffers" | "review" | "toolbar" | "notify" | "openTab" | "workspaces" | HostAction;
 
 /** Where the agent works, or why it cannot. */
 export type Workspace =
@@ -62,6 +62,8 @@ export interface ViewStatus {
   /** What waits, or what failed. */
   detail?: string;
   model?: string;
+  /** That of the chat on show. The rest covers every chat. */
+  title?: string;
 }
 
 export type HostMessage =
@@ -76,7 +78,9 @@ export type HostMessage =
   | { type: "exited"; message: string }
   /** The answer to `readBuffer` and `writeBuffer`. */
   | { type: "reply"; id: number; text?: string; error?: string }
-  | { type: "command"; name: "focus" | "newChat" | "history" | "start" | "stop" | "restart" }
+  | { type: "command"; name: "focus" | "newChat" | "history" | "openTab" | "start" | "stop" | "restart" }
+  /** A view from `openTab` has closed, and this is the last state that it saved. Its chats go on here. */
+  | { type: "tabClosed"; state: string }
   | { type: "task"; task: Task; excerpt?: Excerpt; detail?: string }
   /** The user saved this file. A command that is running is then not taken for its author. */
   | { type: "saved"; path: string }
@@ -94,6 +98,12 @@ export type ViewMessage =
   | { type: "acp"; text: string }
   /** Keep this for the workspace, across restarts. */
   | { type: "saveState"; state: string }
+  /** The same for a folder that is no longer the workspace, but still has chats. Needs the feature `workspaces`. */
+  | { type: "saveFolderState"; cwd: string; state: string }
+  /** Make this folder the workspace, with another `init`. Needs the feature `workspaces`. */
+  | { type: "openWorkspace"; cwd: string }
+  /** Show another view, connected to the same agent, and give it this `state` in its `init`. */
+  | { type: "openTab"; sessionId: string; state: string }
   | { type: "status"; status: ViewStatus }
   | { type: "log"; level: "error" | "debug"; text: string }
   /** Always `http`, `https` or `mailto`. */

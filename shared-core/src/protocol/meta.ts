@@ -37,6 +37,28 @@ export interface ChangesNotification {
   turns: TurnChanges[];
 }
 
+/** With `SessionFacts`: what a list of sessions shows beside the title, changes and cost. Each replaces the last. */
+export const FACTS_NOTIFICATION = "_stemcode/facts";
+
+export interface SessionFacts {
+  /** Absent outside a git repository, and on a detached HEAD. */
+  branch?: string;
+  /** The latest run of each check. It is `stale` if files have changed since. */
+  checks?: { command: string; passed: boolean; stale: boolean }[];
+}
+
+/** On `session/list`. */
+export interface ListMeta {
+  /** Only sessions whose title or messages hold each of these words, in any letter case. */
+  search?: string;
+}
+
+/** On a session in the answer to a search. */
+export interface FoundMeta {
+  /** The piece of a message that matched. */
+  excerpt?: string;
+}
+
 /** Brackets a turn that this client did not prompt. `session/cancel` stops it. */
 export const TURN_NOTIFICATION = "_stemcode/turn";
 
@@ -114,6 +136,8 @@ export interface PromptMeta {
   metrics?: TurnMetrics;
   /** The conversation was replaced (`/new`, `/resume`, `/rewind`…): `session/load` this id to show it. */
   load?: string;
+  /** With `load`: the session that the command was typed in, if that stays open. */
+  left?: string;
   /** Text for the composer, such as the message that was rewound. */
   draft?: string;
   /** After a command, which can have changed it. */

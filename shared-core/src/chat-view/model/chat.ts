@@ -1,31 +1,35 @@
-import { fromPrompt } from "../../client/draft.ts";
 import { failureOf } from "../../client/json-rpc.ts";
-import type { ClientSession } from "../../client/session.ts";
+import type { ClientSession, SessionFolders } from "../../client/session.ts";
+import type { ClientOptions } from "../../client/session-client.ts";
 import type { UserRequest } from "../../client/user-requests.ts";
 import type { HostMessage, ViewMessage, ViewStatus } from "../../protocol/host.ts";
 import { SAVED_NOTIFICATION } from "../../protocol/meta.ts";
+import { adoptChats, openInTab, restoreChats, saveChats } from "./chat-storage.ts";
 import { HostClient } from "./host-client.ts";
 import { HostLink } from "./host-link.ts";
-import { Outbox } from "./outbox.ts";
-import { Review } from "./review.ts";
-import { markCutOff, parseState, type ResumePoint, type SavedState } from "./saved-state.ts";
+import { OpenChat } from "./open-chat.ts";
+import type { Outbox } from "./outbox.ts";
+import type { Review } from "./review.ts";
+import type { SavedChat } from "./saved-state.ts";
 import { describeStatus, type Phase, type SessionTarget } from "./status.ts";
 
-/** The state of the whole view: whether the agent runs, and which of its sessions is on show. */
+/** The state of the whole view: whether the agent runs, its open chats, and which of them is on show. */
 export class Chat {
   readonly host: HostLink;
-  readonly outbox: Outbox = new Outbox(this);
-  phase: Phase = { type: "stopped" };
   client?: HostClient;
-  session?: ClientSession;
-  review?: Review;
+  /** The chat on show. `outbox`, `session`, `review`, `phase` and `requests` are its own. */
+  current: OpenChat = new OpenChat(this, { cwd: "" });
+  /** Newest first. */
+  chats: OpenChat[] = [this.current];
   page: "conversation" | "history" = "conversation";
-  /** Counters that ask the page to focus the composer, and to scroll to the end. */
-  readonly cues = { focus: 0, scroll: 0 };
+  /** Counters that ask the page to focus the composer, to scroll to the end, and to list the stored chats again. */
+  readonly cues = { focus: 0, scroll: 0, list: 0 };
 
   readonly #redraw: () => void;
-  #opened?: Promise<void>;
-  #resume: ResumePoint = {};
+  /** The chat that was last on show in each folder. */
+  readonly #lastShown = new Map<string, OpenChat>();
+  /** `ready` once the agent has answered. */
+  #agent: Phase = { type: "stopped" };
   /** One restart is tried after each prompt or start by the user, so a broken agent cannot loop. */
   #mayRestart = false;
 
@@ -34,35 +38,50 @@ export class Chat {
     this.#redraw = redraw;
   }
 
-  /** The approvals and questions that wait for the user, oldest first. */
-  get requests(): UserRequest[] {
-    return this.client?.requests.list ?? [];
+  get outbox(): Outbox {
+    return this.current.outbox;
   }
 
+  get session(): ClientSession | undefined {
+    return this.current.session;
+  }
+
+  get review(): Review | undefined {
+    return this.current.review;
+  }
+
+  get isConnected(): boolean {
+    return this.#agent.type === "ready";
+  }
+
+  get phase(): Phase {
+    return this.isConnected ? this.current.phase : this.#agent;
+  }
+
+  /** The approvals and questions that wait for the user, oldest first. Those of other chats are in the overview. */
+  get requests(): UserRequest[] {
+    const isShown = ({ sessionId }: UserRequest): boolean => !sessionId || !this.chats.some((chat) => !chat.isShown && chat.session?.id === sessionId);
+    return this.client?.requests.list.filter(isShown) ?? [];
+  }
+
+  /** For the host, which cares whether any chat works or waits. */
   get status(): ViewStatus {
     const model = this.session?.option("model")?.currentValue;
-    return { ...describeStatus(this.phase, this.requests, this.outbox.busy), model };
+    const busy = this.chats.some(({ outbox }) => outbox.busy);
+    const status = describeStatus(this.phase, this.client?.requests.list ?? [], busy);
+    return { ...status, model, title: this.session?.transcript.title };
   }
 
   /** A hidden page draws no frames, so the host is told here and not while drawing. */
   changed(): void {
     this.#redraw();
     if (!this.host.workspace) return;
-    const { status } = this;
-    if (this.phase.type === "ready" && this.session) {
-      const { id, hasHistory, turn } = this.session;
-      this.#resume = {
-        sessionId: hasHistory ? id : undefined,
-        turn: turn && { id: turn.id, text: fromPrompt(turn.prompt).text, waiting: status.waiting > 0 },
-      };
-    }
-    this.host.publish({ type: "status", status });
-    const state: SavedState = { version: 1, cwd: this.host.cwd, ...this.#resume, unsent: this.outbox.unsent };
-    this.host.publish({ type: "saveState", state: JSON.stringify(state) });
+    this.host.publish({ type: "status", status: this.status });
+    saveChats(this, this.#lastShown);
   }
 
   receive(message: Exclude<HostMessage, { type: "theme" | "task" }>): void {
-    const { review } = this;
+    const { review, outbox } = this;
     switch (message.type) {
       case "init":
         this.#init(message);
@@ -83,6 +102,9 @@ export class Chat {
       case "command":
         this.command(message.name);
         break;
+      case "tabClosed":
+        adoptChats(this, message.state);
+        break;
       case "saved":
         return this.client?.rpc.notify(SAVED_NOTIFICATION, { path: message.path });
       case "decide":
@@ -94,7 +116,7 @@ export class Chat {
       case "comment":
         void review
           ?.comment(message.turnId, message.path, message.hunkId, message.text)
-          .then((draft) => this.outbox.send(draft));
+          .then((draft) => outbox.send(draft));
     }
     this.changed();
   }
@@ -102,6 +124,7 @@ export class Chat {
   command(name: (HostMessage & { type: "command" })["name"]): void {
     if (name === "focus") this.focusComposer();
     else if (name === "newChat") void this.switchTo({});
+    else if (name === "openTab") openInTab(this, this.current);
     else if (name === "restart") this.start();
     else if (name === "start") this.wake();
     else if (name === "history") {
@@ -121,11 +144,11 @@ export class Chat {
     this.host.post({ type: "start" });
   }
 
-  /** Starts the agent, or opens its session, unless that is done or under way. */
-  wake(): void {
-    if (!this.client && this.phase.type !== "starting") this.start();
-    else if (this.phase.type === "failed" && this.phase.target) void this.open(this.phase.target);
-    else if (this.phase.type === "ready") this.#mayRestart = true;
+  /** Starts the agent, or opens the chat's session, unless that is done or under way. */
+  wake(chat: OpenChat = this.current): void {
+    if (!this.client && this.#agent.type !== "starting") this.start();
+    else if (chat.phase.type === "ready") this.#mayRestart = true;
+    else if (this.isConnected) void chat.open();
   }
 
   focusComposer(): void {
@@ -139,87 +162,106 @@ export class Chat {
     this.cues.scroll++;
   }
 
-  /** Leaves the current session, stopping its turn. */
-  async switchTo(target: SessionTarget): Promise<void> {
+  find(id: string | undefined): OpenChat | undefined {
+    return id ? this.chats.find((chat) => chat.id === id) : undefined;
+  }
+
+  /** Adds a chat without showing it or opening its session. */
+  add(saved?: Partial<SavedChat>, folders: SessionFolders = this.host.folders): OpenChat {
+    const chat = new OpenChat(this, folders, saved);
+    this.chats = [chat, ...this.chats];
+    return chat;
+  }
+
+  /** Takes a chat off the list. If it was on show, an empty one takes its place. */
+  remove(chat: OpenChat): void {
+    this.chats = this.chats.filter((other) => other !== chat);
+    this.cues.list++;
+    if (chat.isShown) this.#show(this.add());
+    this.changed();
+  }
+
+  /** Shows a session, or without an id an empty chat. The one before goes on as it is. */
+  async switchTo({ id }: SessionTarget): Promise<void> {
+    const { current } = this;
+    const isEmpty = !current.id && current.outbox.items.length === 0;
+    await this.show(this.find(id) ?? (!id && isEmpty ? current : this.add({ sessionId: id })));
+  }
+
+  async show(chat: OpenChat): Promise<void> {
+    this.#show(chat);
+    if (chat.folders.cwd !== this.host.cwd) this.host.post({ type: "openWorkspace", cwd: chat.folders.cwd });
     this.focusComposer();
-    if (this.phase.type === "opening") await this.#opened;
-    const { session, phase } = this;
-    if (!this.client || phase.type === "starting") {
-      this.#resume = { sessionId: target.id };
-      return this.wake();
-    }
-    const shown = target.id ? target.id === session?.id : !session?.hasHistory;
-    if (phase.type === "ready" && shown) return;
-    // From here on, a message is meant for the session that is being opened.
-    if (phase.type === "ready") this.#resume.turn = undefined;
-    this.phase = { type: "opening" };
-    const stopped = this.outbox.pause();
-    this.outbox.attach(undefined);
-    await (this.#opened = stopped.then(() => this.#open(target)));
+    if (this.isConnected) await chat.open();
+    else this.wake();
   }
 
+  /** Opens a session in the place of one that failed to open. */
   open(target: SessionTarget): Promise<void> {
-    return (this.#opened = this.#open(target));
+    return this.current.open(target);
   }
 
-  async #open(target: SessionTarget): Promise<void> {
-    const { client, host, session: left } = this;
-    if (!client || host.workspace?.type !== "open") return;
-    const { cwd, additionalDirectories } = host.workspace;
-    const cutOff = this.#resume.turn;
-    this.#enter({ type: "opening" });
-    try {
-      const session = await client.open({ ...target, cwd, additionalDirectories });
-      if (cutOff && !markCutOff(session, cutOff)) this.outbox.restore(cutOff.text);
-      // Closing frees the session for other windows. Looking at another session is no reason to commit.
-      if (left?.connected && left.id !== session.id)
-        void session.attempt(() => client.end(left.id, "close", undefined, { commit: "never" }));
-      this.#show(session);
-      this.#enter({ type: "ready" });
-    } catch (error) {
-      if (client.rpc.closed.aborted) return;
-      const failure = failureOf(error);
-      // A session that was never written, or has been deleted, is nothing to come back to.
-      const gone = failure.code === "session_not_found" && target.id && target.id === this.#resume.sessionId;
-      if (gone) await this.open({});
-      else this.#enter({ type: "failed", failure, target });
-    }
-  }
-
-  #show(session: ClientSession): void {
-    this.session = session;
-    this.review = new Review(session, this.host, () => this.changed());
-    if (session.hasHistory) void this.review.refresh();
-    else this.review.update([]);
+  #show(chat: OpenChat): void {
+    const left = this.current;
+    this.current = chat;
+    this.#lastShown.set(chat.folders.cwd, chat);
+    if (left === chat) return;
+    if (left.requests.length > 0 && this.host.has("openDiff")) this.host.post({ type: "closeDiffs" });
+    if (this.chats.includes(left)) void left.hide();
+    if (chat.review) chat.review.setShown(true);
+    else if (this.client) this.host.publish({ type: "review", files: [] });
+    if (this.isConnected) void chat.open();
   }
 
   #init({ workspace, features, autoStart, state }: HostMessage & { type: "init" }): void {
     const { workspace: before, cwd } = this.host;
     this.host.workspace = workspace;
     this.host.features = features;
-    if (!before) {
-      const saved = parseState(state);
-      if (saved?.cwd === this.host.cwd) this.#resume = { sessionId: saved.sessionId, turn: saved.turn };
-      this.outbox.restore(saved?.unsent ?? "");
-    } else if (cwd !== this.host.cwd) {
-      // A session belongs to its folder.
-      this.session = this.review = undefined;
-      this.#resume = {};
-      if (this.client) this.command(workspace.type === "open" ? "restart" : "stop");
+    const { folders } = this.host;
+    if (!before || cwd !== folders.cwd) {
+      if (this.client && workspace.type !== "open") this.command("stop");
+      // What was typed before there was a folder is meant for this one.
+      const early = this.current.folders.cwd === "" ? this.current : undefined;
+      this.chats = this.chats.filter((chat) => chat !== early);
+      const known = [this.#lastShown.get(folders.cwd), ...this.chats].find(
+        (chat) => chat && chat.folders.cwd === folders.cwd && this.chats.includes(chat),
+      );
+      this.#show(known ?? restoreChats(this, state));
+      if (early?.hasUnsent) {
+        this.outbox.items = [...this.outbox.items, ...early.outbox.items];
+        this.outbox.addToDraft(early.outbox.draft);
+      }
     }
+    for (const chat of this.chats) if (chat.folders.cwd === folders.cwd) chat.folders = folders;
     if (autoStart || this.outbox.items.length > 0) this.wake();
   }
 
   async #connect(): Promise<void> {
-    if (this.phase.type !== "starting") return;
-    const { host } = this;
+    if (this.#agent.type !== "starting") return;
     this.client?.rpc.close();
-    const client = (this.client = new HostClient(host, {
+    const client = (this.client = new HostClient(this.host, this.#observe()));
+    try {
+      await client.initialize();
+    } catch (error) {
+      if (!client.rpc.closed.aborted) this.#disconnect({ type: "failed", failure: failureOf(error) });
+      return;
+    }
+    this.#agent = { type: "ready" };
+    for (const chat of this.chats) if (chat.isShown || chat.outbox.items.length > 0) void chat.open();
+  }
+
+  #observe(): ClientOptions {
+    const { host } = this;
+    const chatOf = (session: ClientSession) => this.chats.find((chat) => chat.session === session);
+    return {
       changed: () => this.changed(),
-      changesUpdated: (session) => session === this.session && this.review?.update(session.changes),
-      requested: ({ type, signal }) => {
-        if (type === "approval" && host.has("openDiff"))
-          signal.onabort = () => host.post({ type: "closeDiffs" });
+      changesUpdated: (session) => chatOf(session)?.review?.update(session.changes),
+      requested: (request) => {
+        if (request.type !== "approval" || !host.has("openDiff")) return;
+        request.signal.onabort = () => {
+          const isReadingAnother = this.requests.length > 0 && request.sessionId !== this.session?.id;
+          if (!isReadingAnother) host.post({ type: "closeDiffs" });
+        };
       },
       turnEnded: (session, { turn, finished, meta }) => {
         if (finished && turn.overtaken && !meta?.load) void session.reload(turn.id);
@@ -228,30 +270,26 @@ export class Chat {
         // The notices of the command that led here are in no replay.
         for (const item of previous.items)
           if (item.type === "notice" && item.turnId === turnId) session.transcript.add(item);
-        if (session === this.session) this.#show(session);
+        const chat = chatOf(session);
+        chat?.attach(session);
+        this.cues.list++;
+        // `/resume` can lead to a session whose chat is still listed with its draft.
+        for (const twin of this.chats.filter((other) => other !== chat && other.id === session.id)) {
+          chat?.outbox.addToDraft(twin.outbox.draft);
+          this.remove(twin);
+        }
       },
-    }));
-    try {
-      await client.initialize();
-    } catch (error) {
-      if (!client.rpc.closed.aborted) this.#disconnect({ type: "failed", failure: failureOf(error) });
-      return;
-    }
-    await this.open({ id: this.#resume.sessionId });
+      resumed: (session) => void this.switchTo({ id: session.id }),
+      left: (session, sessionId) => void this.add({ sessionId }, session.folders).openInBackground(),
+    };
   }
 
   #disconnect(phase: Phase): void {
-    // The phase goes first, so that what was under way is remembered before it is torn down.
-    this.phase = phase;
+    this.#agent = phase;
+    for (const chat of this.chats) chat.disconnect();
     this.client?.rpc.close();
     this.client = undefined;
-    this.outbox.stop();
     this.host.publish({ type: "review", files: [] });
-    this.#enter(phase);
-  }
-
-  #enter(phase: Phase): void {
-    this.phase = phase;
-    this.outbox.attach(phase.type === "ready" ? this.session : undefined);
+    this.changed();
   }
 }

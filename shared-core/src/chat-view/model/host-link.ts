@@ -1,3 +1,4 @@
+import type { SessionFolders } from "../../client/session.ts";
 import type { HostFeature, HostMessage, ViewMessage, Workspace } from "../../protocol/host.ts";
 
 type Reply = HostMessage & { type: "reply" };
@@ -20,6 +21,11 @@ export class HostLink {
     return this.workspace?.type === "open" ? this.workspace.cwd : "";
   }
 
+  get folders(): SessionFolders {
+    const { workspace, cwd } = this;
+    return { cwd, additionalDirectories: workspace?.type === "open" ? workspace.additionalDirectories : undefined };
+  }
+
   get root(): string {
     return (this.workspace?.type === "open" && this.workspace.root) || this.cwd;
   }
@@ -28,11 +34,11 @@ export class HostLink {
     return this.features.includes(feature);
   }
 
-  /** Posts a message that describes a state, unless the last one of its type said the same. */
-  publish(message: ViewMessage): void {
+  /** Posts a message that describes a state, unless the last one of its type and `topic` said the same. */
+  publish(message: ViewMessage, topic = ""): void {
     const json = JSON.stringify(message);
-    if (this.#published.get(message.type) === json) return;
-    this.#published.set(message.type, json);
+    if (this.#published.get(message.type + topic) === json) return;
+    this.#published.set(message.type + topic, json);
     this.post(message);
   }
 

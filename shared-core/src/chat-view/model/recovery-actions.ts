@@ -85,7 +85,7 @@ export function actionsForPhase(
     const restart = { label: "Restart", run: () => chat.start() };
     return [restart, ...logs, ...hostAction(chat, "openHostSettings", "Open settings")];
   }
-  const retry = { label: "Retry", run: () => void chat.switchTo(target) };
+  const retry = { label: "Retry", run: () => void chat.open(target) };
   if (failure.code === "invalid_settings")
     return [...hostAction(chat, "openSettings", "Open settings"), retry];
   if (!target.id) return [retry, ...logs];

@@ -23,6 +23,8 @@ export class Review {
   turns = new Map<string, TurnChanges>();
   question: RevertQuestion | undefined;
   isCommitting = false;
+  /** Only the chat on show marks its changes in the editor. */
+  #isShown = false;
   readonly #session: ClientSession;
   readonly #host: HostLink;
   readonly #changed: () => void;
@@ -86,7 +88,12 @@ export class Review {
     this.turns = new Map(turns.map((turn) => [turn.turnId, turn]));
     this.#details = new Map();
     this.#changed();
-    if (this.#host.has("review")) void this.#mark();
+    this.setShown(this.#isShown);
+  }
+
+  setShown(isShown: boolean): void {
+    this.#isShown = isShown;
+    if (isShown && this.#host.has("review")) void this.#mark();
   }
 
   read(turnId: string, path: string): Promise<FileChangeDetail> {
@@ -171,7 +178,7 @@ export class Review {
         return { turnId, path, hunks: hunks.filter((hunk) => hunk.state === "pending" && hunk.currentLine) };
       }),
     );
-    if (turns !== this.turns) return;
+    if (turns !== this.turns || !this.#isShown) return;
     const files = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
     this.#host.publish({ type: "review", files });
   }

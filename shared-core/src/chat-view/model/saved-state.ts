@@ -1,3 +1,4 @@
+import type { SessionOverview } from "../../client/overview.ts";
 import type { ClientSession } from "../../client/session.ts";
 
 /** The session to come back to, and the turn that it was in the middle of. */
@@ -6,12 +7,18 @@ export interface ResumePoint {
   turn?: { id: string; text: string; waiting: boolean };
 }
 
-/** What outlives the page. The conversation itself is in the agent's log. */
-export interface SavedState extends ResumePoint {
-  version: 1;
-  cwd: string;
+export interface SavedChat extends ResumePoint {
   /** The composer's text, and that of queued messages. */
   unsent: string;
+  /** What the overview says of it until it is opened again. */
+  overview?: SessionOverview;
+}
+
+/** What outlives the page, for one folder: the chat on show, and the others. Conversations are in the agent's log. */
+export interface SavedState extends SavedChat {
+  version: 1;
+  cwd: string;
+  others?: SavedChat[];
 }
 
 export function parseState(json: string | undefined): SavedState | undefined {

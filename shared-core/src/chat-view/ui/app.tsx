@@ -46,7 +46,7 @@ export function App(): VNode | null {
             <CommandPanel />
             <Steers />
             <Queue />
-            <Composer />
+            <Composer key={chat.current.key} />
           </footer>
         </>
       )}

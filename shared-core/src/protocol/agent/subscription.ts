@@ -1,6 +1,6 @@
 import type { LoadSessionResponse, PromptRequest, PromptResponse } from "@agentclientprotocol/sdk";
 import type { CommandRequest } from "../executor.ts";
-import { type CloseMeta, metaOf, type PromptMeta, type PromptRequestMeta } from "../meta.ts";
+import { type CloseMeta, metaOf, type PromptMeta, type PromptRequestMeta, withMeta } from "../meta.ts";
 import { leadingText, parseCommand, refuseEmpty } from "../parse-command.ts";
 import type { Channel } from "./acp-subscriber.ts";
 import type { BackendSession } from "./backend.ts";
@@ -42,14 +42,18 @@ export class Subscription {
     const turnId = isUsable ? wanted : crypto.randomUUID();
     const text = leadingText(prompt);
     const command = parseCommand(text);
+    const noteLeft = (response: PromptResponse): PromptResponse =>
+      this.session !== session && sessions.isOpen(session)
+        ? { ...response, ...withMeta({ ...metaOf<PromptMeta>(response), left: session.id }) }
+        : response;
     if (command?.name === "new" || command?.name === "resume")
-      return switchSession({ ...command, turnId, text }).finally(this.#track(stop));
+      return switchSession({ ...command, turnId, text }).then(noteLeft).finally(this.#track(stop));
     sessions.notePrompt(session);
     const answered = session.prompt({ turnId, prompt, sender }, stop.signal).then(async (response) => {
       // A command such as `/fork` has written another session.
       const id = metaOf<PromptMeta>(response)?.load ?? session.id;
       if (id !== session.id) await this.follow(await this.open(id));
-      return response;
+      return noteLeft(response);
     });
     return answered.finally(this.#track(stop, answered));
   }

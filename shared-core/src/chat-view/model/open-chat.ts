@@ -1,0 +1,178 @@
+import { whenLongIdle } from "../../base/idle.ts";
+import { fromPrompt, isEmpty } from "../../client/draft.ts";
+import { failureOf } from "../../client/json-rpc.ts";
+import { describeSession, restingState, type SessionOverview } from "../../client/overview.ts";
+import type { ClientSession, SessionFolders } from "../../client/session.ts";
+import type { UserRequest } from "../../client/user-requests.ts";
+import type { Chat } from "./chat.ts";
+import { Outbox } from "./outbox.ts";
+import { Review } from "./review.ts";
+import { markCutOff, type ResumePoint, type SavedChat } from "./saved-state.ts";
+import type { Phase, SessionTarget } from "./status.ts";
+
+const NO_CHANGES = { files: 0, added: 0, removed: 0, unreviewed: false };
+let nextKey = 0;
+
+/** One chat of the view, on show or not: a session with its draft, queue and review. */
+export class OpenChat {
+  readonly key: number = nextKey++;
+  readonly outbox: Outbox;
+  folders: SessionFolders;
+  /** `stopped` while the agent does not hold its session. Showing the chat opens that again. */
+  phase: Phase = { type: "stopped" };
+  session?: ClientSession;
+  review?: Review;
+  /** It stays in the overview although nothing was sent from here. */
+  isPinned = false;
+
+  readonly #view: Chat;
+  #resume: ResumePoint;
+  #lastOverview?: SessionOverview;
+  /** Its id comes from before a restart, and not from the user's choice. */
+  #mayBeGone: boolean;
+  #opened?: Promise<void>;
+  #stopIdleWatch?: () => void;
+
+  constructor(view: Chat, folders: SessionFolders, saved?: Partial<SavedChat>) {
+    this.#view = view;
+    this.folders = folders;
+    this.#resume = { sessionId: saved?.sessionId, turn: saved?.turn };
+    this.#lastOverview = saved?.overview;
+    this.isPinned = (saved?.overview ?? saved?.turn) !== undefined;
+    this.#mayBeGone = saved?.unsent !== undefined;
+    this.outbox = new Outbox({
+      changed: () => view.changed(),
+      wake: () => view.wake(this),
+      showConversation: () => this.isShown && view.showConversation(),
+      focusComposer: () => this.isShown && view.focusComposer(),
+    });
+    this.outbox.draft = { text: saved?.unsent ?? "", attachments: [] };
+  }
+
+  /** The session's id, once it has something to come back to. */
+  get id(): string | undefined {
+    if (this.phase.type !== "ready") return this.#resume.sessionId;
+    return this.session?.hasHistory ? this.session.id : undefined;
+  }
+
+  get isShown(): boolean {
+    return this.#view.current === this;
+  }
+
+  get hasUnsent(): boolean {
+    return !isEmpty(this.outbox.draft) || this.outbox.items.length > 0;
+  }
+
+  get requests(): UserRequest[] {
+    return (this.phase.type === "ready" && this.session?.requests) || [];
+  }
+
+  get overview(): SessionOverview {
+    if (this.phase.type === "ready" && this.session) return describeSession(this.session);
+    const last = this.#lastOverview ?? { changes: NO_CHANGES };
+    const cutOff = this.#resume.turn && "StemCode restarted, which ended its turn.";
+    const problem = this.phase.type === "failed" ? this.phase.failure.message : (cutOff ?? this.#lastOverview?.problem);
+    return { ...last, problem, state: problem ? "waiting" : restingState(last.changes) };
+  }
+
+  save(): SavedChat {
+    this.#remember();
+    return { ...this.#resume, unsent: this.outbox.unsent };
+  }
+
+  /** Opens its session, or with `target` another in its place. A failure becomes its phase. */
+  open(target?: SessionTarget): Promise<void> {
+    if (!target && (this.phase.type === "opening" || this.phase.type === "ready")) return this.#opened ?? Promise.resolve();
+    return (this.#opened = this.#open(target ?? { id: this.id }));
+  }
+
+  async openInBackground(): Promise<void> {
+    this.isPinned = true;
+    if (this.#view.isConnected) void this.open();
+    await this.hide();
+  }
+
+  /** Call when its session has a new transcript. */
+  attach(session: ClientSession): void {
+    this.review?.setShown(false);
+    this.session = session;
+    this.review = new Review(session, this.#view.host, () => this.#view.changed());
+    this.review.setShown(this.isShown);
+    if (session.hasHistory) void this.review.refresh();
+    else this.review.update([]);
+  }
+
+  /** Another chat is on show now. This one goes on, and gives up its session only when that has nothing to do. */
+  async hide(): Promise<void> {
+    this.review?.setShown(false);
+    await this.#opened;
+    if (this.isShown) return;
+    const isIdle = (): boolean => !this.isShown && (this.phase.type !== "ready" || this.session?.isIdle === true);
+    const release = (keep: boolean): void => {
+      void this.release();
+      if (!keep && !this.hasUnsent) this.#view.remove(this);
+    };
+    this.#stopIdleWatch?.();
+    // One that was only read need not keep other windows out.
+    if (isIdle() && !this.isPinned && !this.session?.lastPrompt) release(false);
+    else this.#stopIdleWatch = whenLongIdle(isIdle, () => release(this.overview.state !== "idle"));
+  }
+
+  /** Closes its session, which stops its turn and processes, frees it for other windows and commits nothing. */
+  async release(): Promise<void> {
+    if (this.phase.type === "opening") await this.#opened;
+    const { session, phase } = this;
+    const { client } = this.#view;
+    this.#stopIdleWatch?.();
+    this.disconnect();
+    this.#resume.turn = undefined;
+    this.session = this.review = undefined;
+    this.isPinned = true;
+    if (client && session && phase.type === "ready")
+      await session.attempt(() => client.end(session.id, "close", undefined, { commit: "never" }));
+  }
+
+  /** The agent has gone. What was under way is remembered before it is torn down. */
+  disconnect(): void {
+    this.#remember();
+    if (this.phase.type === "ready") this.#lastOverview = this.overview;
+    this.isPinned ||= this.session?.lastPrompt !== undefined;
+    this.#enter({ type: "stopped" });
+    this.outbox.stop();
+  }
+
+  #remember(): void {
+    if (this.phase.type !== "ready" || !this.session) return;
+    const { turn, requests } = this.session;
+    this.#resume = {
+      sessionId: this.id,
+      turn: turn && { id: turn.id, text: fromPrompt(turn.prompt).text, waiting: requests.length > 0 },
+    };
+  }
+
+  async #open(target: SessionTarget): Promise<void> {
+    const { client } = this.#view;
+    if (!client) return;
+    const cutOff = this.#resume.turn;
+    this.#resume.sessionId = target.id;
+    this.#enter({ type: "opening" });
+    try {
+      const session = await client.open({ ...target, ...this.folders });
+      if (cutOff && !markCutOff(session, cutOff)) this.outbox.restore(cutOff.text);
+      this.#mayBeGone = true;
+      this.attach(session);
+      this.#enter({ type: "ready" });
+    } catch (error) {
+      if (client.rpc.closed.aborted) return;
+      const failure = failureOf(error);
+      // A session that was never written, or has been deleted, is nothing to come back to.
+      if (failure.code === "session_not_found" && target.id && this.#mayBeGone) await this.#open({});
+      else this.#enter({ type: "failed", failure, target });
+    }
+  }
+
+  #enter(phase: Phase): void {
+    this.phase = phase;
+    this.outbox.attach(phase.type === "ready" ? this.session : undefined);
+  }
+}
