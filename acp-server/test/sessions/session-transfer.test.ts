@@ -18,8 +18,11 @@ describe("/export, /import and /share", () => {
       '**Bold** <script>alert(1)<img src=x ></script>\n\n<iframe src="x">\n\n![a](https://example.invalid/a.png) [b](javascript:alert(1))',
     );
     const name = `stemcode-${editor.sessionId.slice(0, 8)}.html`;
-    assert.equal((await editor.prompt("/export")).text, `Exported to \`${name}\`.`);
-    const page = world.read(name);
+    const path = join(world.home, "exports", name);
+    // Twice, since the second takes the place of the first without asking.
+    for (const _ of [1, 2]) assert.equal((await editor.prompt("/export")).text, `Exported to \`${path}\`.`);
+    assert.ok(!world.exists(name));
+    const page = readFileSync(path, "utf8");
     assert.match(page, /apples &#60;b&#62;[^]*<del>-one<\/del>\n<ins>\+two<\/ins>[^]*<strong>Bold/);
     assert.doesNotMatch(page, /<(script|img|iframe|link|a)\b/);
 

@@ -5,7 +5,7 @@ import { type AgentSession, logPendingNotes } from "../agent/session.ts";
 import type { SessionControl } from "../commands/command.ts";
 import type { Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
-import { CHANGES_NOTIFICATION, type DisplayMeta, withMeta } from "../protocol/meta.ts";
+import { CHANGES_NOTIFICATION, type DisplayMeta, FACTS_NOTIFICATION, withMeta } from "../protocol/meta.ts";
 import { NO_MODES, parseMode, PERMISSIONS_OPTION } from "../protocol/permission-modes.ts";
 import {
   chooseProvider,
@@ -77,6 +77,11 @@ export async function openControl(
     if (subscribers.takeExtensions) emit({ sessionUpdate: "session_info_update", ...withMeta(display()) });
   }
 
+  async function announceFacts(): Promise<void> {
+    const facts = subscribers.takeExtensions && (await workplace.readFacts?.());
+    if (facts) subscribers.notify(FACTS_NOTIFICATION, facts);
+  }
+
   async function announcing(change: () => Promise<unknown>): Promise<void> {
     const before = { ...describe(), display: JSON.stringify(display()) };
     await change();
@@ -132,14 +137,15 @@ export async function openControl(
       if (request.now) await control.announceChanges();
     },
     async announceChanges() {
-      if (subscribers.takeExtensions)
-        subscribers.notify(CHANGES_NOTIFICATION, { turns: await executor.listChanges({}) });
+      if (!subscribers.takeExtensions) return;
+      await announceFacts();
+      subscribers.notify(CHANGES_NOTIFICATION, { turns: await executor.listChanges({}) });
     },
     async announceAll(isOneShot) {
       if (isOneShot) return announceDisplay();
       await announceCommands();
       announceDisplay();
-      if (conversation.last("user")) await control.announceChanges();
+      await (conversation.last("user") ? control.announceChanges() : announceFacts());
       if (!session.frontend.attended) return;
       // The provider may have gained or lost models.
       const { refreshListing } = await import("../providers/models/refresh.ts");

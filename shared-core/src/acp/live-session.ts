@@ -85,6 +85,9 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
       subscribers.remove(subscriber);
       if (withReplay) {
         await replay.send(conversation, subscriber, add);
+        // The replay has only the titles on the current branch.
+        const { title } = conversation;
+        if (title !== conversation.last("title")?.title) void subscriber.send({ sessionUpdate: "session_info_update", title });
         for (const update of usageUpdates(conversation)) void subscriber.send(update);
       } else add();
       const isOneShot = metaOf<ClientMeta>(subscriber.capabilities)?.oneShot === true;
@@ -93,6 +96,7 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
       const meta: SessionMeta = { sessionId: conversation.id, provider: control.provider().id };
       return { ...control.describe(), ...withMeta(meta) };
     },
+    isIdle: () => !queue.has(),
     hasTurn(turnId) {
       if (queue.has(turnId)) return true;
       if (turnId === undefined) return conversation.last("user") !== undefined;

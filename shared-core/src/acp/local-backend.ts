@@ -6,7 +6,7 @@ import { OWN_MACHINE } from "../commands/host.ts";
 import { deleteSessionAnswers } from "../config/answers-file.ts";
 import type { OpenRequest, SessionBackend } from "../protocol/agent/backend.ts";
 import type { Frontend } from "../protocol/frontend.ts";
-import { type ErrorData, metaOf } from "../protocol/meta.ts";
+import { type ErrorData, type FoundMeta, metaOf, withMeta } from "../protocol/meta.ts";
 import { type Conversation, createConversation, openConversation } from "../session/conversation.ts";
 import { reportEditorSave } from "../workspace/journal/editor-saves.ts";
 import type { Control } from "./control.ts";
@@ -106,9 +106,9 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
         throw error;
       }
     },
-    async list({ cwd, ...page }) {
-      const found = await store.list({ ...page, cwd: cwd && existsSync(cwd) ? resolveFolder(cwd) : cwd });
-      return found.map(({ id, ...summary }) => ({ sessionId: id, ...summary }));
+    async list({ cwd, ...page }, signal) {
+      const found = await store.list({ ...page, cwd: cwd && existsSync(cwd) ? resolveFolder(cwd) : cwd }, signal);
+      return found.map(({ id, excerpt, ...summary }) => ({ sessionId: id, ...summary, ...(excerpt && withMeta<FoundMeta>({ excerpt })) }));
     },
     noteSaved: reportEditorSave,
     async delete(id) {

@@ -13,6 +13,8 @@ interface SteerRequests {
   withdraw(this: void, id: string): ContentBlock[] | undefined;
 }
 
+const sessionMenu = () => import("./session-menu.ts");
+
 /** The answers to every request but a prompt. They come at once, also while a turn runs. */
 export const REQUESTS: {
   [Method in SessionMethod]: (
@@ -47,5 +49,9 @@ export const REQUESTS: {
     const { id, contextWindow } = await session.openModel();
     return { id, contextWindow };
   },
+  "_stemcode/rename": async (control, { title }) => (await sessionMenu()).rename(control, title),
+  "_stemcode/fork": async (control, _, signal) => (await sessionMenu()).fork(control, signal),
+  "_stemcode/export": async (control, { format }, signal) => (await sessionMenu()).exportAs(control, format, signal),
+  "_stemcode/import": async (control, file) => (await sessionMenu()).importFile(control, file),
   "_stemcode/commit": (control, request, signal) => control.commit(request, signal).then(() => ({})),
 };

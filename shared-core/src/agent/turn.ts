@@ -2,7 +2,6 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { readPrompt } from "../system/assets.ts";
 import type { Profile } from "../protocol/executor.ts";
 import { type FailedTurnMeta, type TurnMetrics, withMeta } from "../protocol/meta.ts";
-import { makeVisible } from "../base/visible-text.ts";
 import { sumUsage } from "../session/usage.ts";
 import { brief, tellInstructions } from "./briefing.ts";
 import { type Outcome, runLoop } from "./loop.ts";
@@ -13,22 +12,14 @@ import { type AgentSession, logPendingNotes } from "./session.ts";
 import { warnOfTinyWindow } from "./small-window.ts";
 import { createSteering, unlessSteered } from "./steering.ts";
 import { findAddressee, type Team } from "./subagents/team.ts";
+import { setTitle } from "./title.ts";
 import { createAskQuestion } from "./tools/ask-question.ts";
 import { createDelegationTools } from "./tools/delegate.ts";
 import { updatePlan } from "./tools/update-plan.ts";
 
-const TITLE_CHARACTERS = 80;
-
-async function nameSession({ conversation, emit }: AgentSession, prompt: ContentBlock[]): Promise<void> {
-  if (conversation.entries.some(({ type }) => type === "title")) return;
-  const words = prompt.map((block) => (block.type === "text" ? block.text.slice(0, 1000) : "")).join(" ");
-  const letters = Array.from(makeVisible(words.replace(/\s+/g, " ").trim()) || "Untitled");
-  const title =
-    letters.length > TITLE_CHARACTERS
-      ? `${letters.slice(0, TITLE_CHARACTERS - 1).join("")}…`
-      : letters.join("");
-  await conversation.append({ type: "title", title });
-  emit({ sessionUpdate: "session_info_update", title });
+async function nameSession(session: AgentSession, prompt: ContentBlock[]): Promise<void> {
+  if (session.conversation.title !== undefined) return;
+  await setTitle(session, prompt.map((block) => (block.type === "text" ? block.text.slice(0, 1000) : "")).join(" "));
 }
 
 /** Takes one prompt from the user to the agent's answer. */

@@ -4,11 +4,16 @@ import { Chat } from "./model/chat.ts";
 import { runTask } from "./model/tasks.ts";
 import { App } from "./ui/app.tsx";
 import { ChatContext } from "./ui/chat-context.ts";
+import { Overview } from "./ui/overview.tsx";
 
-/** Shows the chat in `element`. The host gets messages through `post`, and gives them to the function returned. */
+/**
+ * Shows the chat in `element`, and the list of chats in `overview` if the host has room for it. The host gets messages
+ * through `post`, and gives them to the function returned.
+ */
 export function mountChat(
   element: HTMLElement,
   post: (message: ViewMessage) => void,
+  overview?: HTMLElement,
 ): (message: HostMessage) => void {
   let frame = 0;
   const draw = (): void => {
@@ -19,11 +24,19 @@ export function mountChat(
       </ChatContext.Provider>,
       element,
     );
+    if (!overview || chat.host.workspace?.type !== "open") return;
+    render(
+      <ChatContext.Provider value={chat}>
+        <Overview isPage={false} />
+      </ChatContext.Provider>,
+      overview,
+    );
   };
   // However fast updates come, the page is drawn once a frame.
   const chat: Chat = new Chat(post, () => (frame ||= requestAnimationFrame(draw)));
   element.classList.add("stemcode");
   element.addEventListener("keydown", leaveToInputMethod, { capture: true });
+  overview?.addEventListener("keydown", leaveToInputMethod, { capture: true });
   draw();
   post({ type: "ready" });
 

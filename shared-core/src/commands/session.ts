@@ -34,6 +34,14 @@ export const sessionCommands: Command[] = [
     run: async (_, control) => (await import("./session/summary.ts")).summarize(control),
   },
   {
+    name: "rename",
+    family: "Session",
+    hint: "TITLE",
+    description: "Give this session another title",
+    side: "agent",
+    run: async (title, control) => (await import("./session/rename.ts")).renameSession(title, control),
+  },
+  {
     name: "clone",
     family: "Session",
     description: "Continue in a copy of this session",

@@ -63,6 +63,14 @@ export const SESSION_REQUESTS = {
   "_stemcode/history": { params: nothing, result: z.object({ prompts: z.array(z.string()) }) },
   /** The session's model, for a client that has to fit its prompt to the window. */
   "_stemcode/model": { params: nothing, result: z.object({ id: z.string(), contextWindow: z.number() }) },
+  /** As `/rename`. A `session_info_update` has the title as it was stored. */
+  "_stemcode/rename": { params: z.object({ title: z.string() }), result: nothing },
+  /** Stores a copy of the session, for the client to load beside it. */
+  "_stemcode/fork": { params: nothing, result: z.object({ sessionId: z.string() }) },
+  /** As `/export` without a path. The message says where the file is. */
+  "_stemcode/export": { params: z.object({ format: z.enum(["html", "json"]) }), result: z.object({ message: z.string() }) },
+  /** Stores a JSON export as a new session, for the client to load. `name` is the file's, for errors. */
+  "_stemcode/import": { params: z.object({ name: z.string(), text: z.string() }), result: z.object({ sessionId: z.string() }) },
   /** The auto-commit of `session/close`, for a session that stays open. A notice has the result. */
   "_stemcode/commit": { params: values.commitRequest.omit({ again: true }), result: nothing },
 };

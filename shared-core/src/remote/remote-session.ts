@@ -158,6 +158,10 @@ export class RemoteSession implements BackendSession {
     return { ...opened, ...withMeta(meta) };
   }
 
+  isIdle(): boolean {
+    return !this.#turns.isRunning && !this.#turns.isPrompting;
+  }
+
   hasTurn(turnId?: string): boolean {
     return this.#turns.has(turnId);
   }

@@ -67,6 +67,11 @@ export class Conversation {
     return this.#usage;
   }
 
+  /** The latest on any branch, so that a rewind does not take a new name back. */
+  get title(): string | undefined {
+    return this.#entries.findLast((entry) => entry.type === "title")?.title;
+  }
+
   get choices(): Choices {
     return Object.assign({}, ...this.all("choices").map((entry) => entry.choices));
   }

@@ -30,12 +30,16 @@ export function lockSession(log: string): () => void {
 
 type Line = SessionHeader | Entry;
 
+/** A list reads only the start of each log, so the title of a renamed session is repeated in this file. */
+const titleFileOf = (log: string): string => `${log}.title`;
+
 /** Locks a log and opens it for appending. An empty one is given the lines of `start`. */
 function openLog(path: string, start: StoredSession): StoredSession & { writer: SessionWriter } {
   let release: (() => void) | undefined;
   let fd: number | undefined;
   let length = 0;
   let spans: Spans;
+  let hasTitle = false;
   const close = () => {
     if (fd !== undefined) fs.closeSync(fd);
     release?.();
@@ -56,12 +60,16 @@ function openLog(path: string, start: StoredSession): StoredSession & { writer: 
       fs.truncateSync(path, length);
       throw storageError(path, error);
     }
+    if (line.type !== "title") return;
+    if (hasTitle) fs.writeFileSync(titleFileOf(path), line.title, { mode: 0o600 });
+    hasTitle = true;
   };
   try {
     release = lockSession(path);
     fd = fs.openSync(path, "a+", 0o600);
     const { header = start.header, entries, recall, ...found } = loadLog(file, path);
     ({ length, spans } = found);
+    hasTitle = entries.some(({ type }) => type === "title");
     if (fs.fstatSync(fd).size > length) fs.truncateSync(path, length);
     if (length === 0) [start.header, ...start.entries].forEach(write);
     return {
@@ -95,8 +103,10 @@ function summarize(path: string, stat: fs.Stats): SessionSummary | undefined {
   for (const size of [4096, 1024 * 1024]) {
     const { header, entries } = parseLog(readStart(path, size), path);
     const titled = entries.find((entry): entry is EntryOf<"title"> => entry.type === "title");
-    if (header && titled)
-      return { id: header.id, cwd: header.cwd, title: titled.title, updatedAt: stat.mtime.toISOString() };
+    if (header && titled) {
+      const renamed = fs.existsSync(titleFileOf(path)) && fs.readFileSync(titleFileOf(path), "utf8");
+      return { id: header.id, cwd: header.cwd, title: renamed || titled.title, updatedAt: stat.mtime.toISOString() };
+    }
     if (stat.size <= size) break;
   }
   return undefined;
@@ -146,7 +156,7 @@ export function createFileStore(home: string): SessionStore {
       const folderIsMissing = isCheckoutMissing(home, basename(dirname(path)));
       return { ...withCurrentFolder(path, header), folderIsMissing };
     },
-    async list({ cwd, offset = 0, limit }) {
+    async list({ cwd, offset = 0, limit, search }, signal) {
       const logs = (cwd === undefined ? folders() : [join(base, findCheckout(home, cwd).id)])
         .flatMap((folder) =>
           namesIn(folder)
@@ -161,9 +171,12 @@ export function createFileStore(home: string): SessionStore {
       const found: SessionSummary[] = [];
       for (const { path, stat } of logs) {
         if (found.length === offset + limit) break;
+        signal?.throwIfAborted();
         try {
           const summary = summarize(path, stat);
-          if (summary) found.push(withCurrentFolder(path, summary));
+          if (!summary) continue;
+          const match = search ? await (await import("./search.ts")).searchLog(path, summary.title, search, signal) : {};
+          if (match) found.push(withCurrentFolder(path, { ...summary, ...match }));
         } catch {
           // One unreadable log must not hide the others. Opening it says what is wrong.
         }
@@ -174,6 +187,7 @@ export function createFileStore(home: string): SessionStore {
       const path = locate(id);
       const release = lockSession(path);
       fs.rmSync(path);
+      fs.rmSync(titleFileOf(path), { force: true });
       release();
     },
   };

@@ -5,6 +5,8 @@ export interface SessionSummary {
   cwd: string;
   title: string;
   updatedAt: string;
+  /** In a search, the piece of a message that matched. */
+  excerpt?: string;
 }
 
 export interface StoredSession {
@@ -29,7 +31,7 @@ export interface SessionStore {
   read(id: string): Promise<StoredSession>;
   /** `folderIsMissing`: its folder was moved or deleted, and whatever is at `cwd` now is another one. */
   readHeader(id: string): Promise<SessionHeader & { folderIsMissing?: boolean }>;
-  /** Sessions that have had a turn, newest first. */
-  list(query: { cwd?: string; offset?: number; limit: number }): Promise<SessionSummary[]>;
+  /** Sessions that have had a turn, newest first. With `search`, those whose title or messages hold its words. */
+  list(query: { cwd?: string; offset?: number; limit: number; search?: string }, signal?: AbortSignal): Promise<SessionSummary[]>;
   delete(id: string): Promise<void>;
 }

@@ -30,11 +30,12 @@ describe("chat view: sessions and failures", () => {
     await view.see("Continued.");
     const { sessionId } = JSON.parse(view.state!);
     await view.button("New chat").click();
+    await view.chooseFor("Count", "Close");
     await eventually(async () => (await world.run(["--session", sessionId, "/session"])).code === 0);
     assert.equal(world.git("status", "--short"), " M a.txt");
   });
 
-  it("frees a chat that is left through History, commits nothing, and can go straight back to it", async () => {
+  it("frees a chat that is closed, commits nothing, and can go straight back to it", async () => {
     const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
     world.provider.reply(say("About apples."), edit("a.txt", "one", "two"), say("Counted."));
     await world.run(["Apples please"]);
@@ -62,6 +63,7 @@ describe("chat view: sessions and failures", () => {
     );
 
     await goTo("Apples");
+    await view.chooseFor("Count", "Close");
     await eventually(async () => (await world.run(["--session", sessionId, "/session"])).code === 0);
   });
 
@@ -113,8 +115,7 @@ describe("chat view: sessions and failures", () => {
     await world.run(["Apples please"]);
     await (await world.connect()).prompt("Pears please");
     const view = await open(world);
-    await view.button("History").click();
-    await view.button("Delete Apples please").click();
+    await view.chooseFor("Apples please", "Delete");
     await view.button("Delete for good").click();
     await view.page.getByText("Apples please").waitFor({ state: "detached" });
     const search = view.page.getByRole("textbox", { name: "Search chats" });

@@ -1,6 +1,6 @@
 // A line of text, or a choice from a list.
 import { Input } from "@earendil-works/pi-tui/dist/components/input.js";
-import { matchesQuery } from "@stemcode/core/chat-view/text/format";
+import { matchesQuery } from "@stemcode/core/base/matches-query";
 import type { Answer } from "@stemcode/core/client/user-requests";
 import type { Choice, Question } from "@stemcode/core/protocol/frontend";
 import { dropDrawnCursor } from "../composer.ts";

@@ -24,10 +24,10 @@ export function saveChats(view: Chat, lastShown: Map<string, OpenChat>): void {
 }
 
 /** Adds the chats that were saved for the workspace, and returns the one to show. */
-export function restoreChats(view: Chat, state: string | undefined): OpenChat {
+export function restoreChats(view: Chat, state: string | undefined, isFirst: boolean): OpenChat {
   const saved = parseState(state);
   // A session belongs to its folder, but what was typed is worth keeping anywhere.
-  if (saved?.cwd !== view.host.cwd) return view.add({ unsent: view.chats.length > 0 ? "" : saved?.unsent });
+  if (saved?.cwd !== view.host.cwd) return view.add({ unsent: isFirst ? saved?.unsent : "" });
   for (const other of saved.others?.toReversed() ?? []) view.add(other);
   return view.add(saved);
 }
@@ -48,6 +48,6 @@ export function adoptChats(view: Chat, state: string): void {
 export function openInTab(view: Chat, chat: OpenChat): void {
   const { id: sessionId, folders } = chat;
   const state: SavedState = { version: 1, cwd: folders.cwd, sessionId, unsent: "" };
-  chat.isPinned = true;
+  void chat.openInBackground();
   view.host.post({ type: "openTab", sessionId: sessionId ?? "", state: JSON.stringify(state) });
 }

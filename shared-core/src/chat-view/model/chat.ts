@@ -226,7 +226,7 @@ export class Chat {
       const known = [this.#lastShown.get(folders.cwd), ...this.chats].find(
         (chat) => chat && chat.folders.cwd === folders.cwd && this.chats.includes(chat),
       );
-      this.#show(known ?? restoreChats(this, state));
+      this.#show(known ?? restoreChats(this, state, !before));
       if (early?.hasUnsent) {
         this.outbox.items = [...this.outbox.items, ...early.outbox.items];
         this.outbox.addToDraft(early.outbox.draft);

@@ -3,6 +3,7 @@ import { fromPrompt, isEmpty } from "../../client/draft.ts";
 import { failureOf } from "../../client/json-rpc.ts";
 import { describeSession, restingState, type SessionOverview } from "../../client/overview.ts";
 import type { ClientSession, SessionFolders } from "../../client/session.ts";
+import type { OpenOptions } from "../../client/session-client.ts";
 import type { UserRequest } from "../../client/user-requests.ts";
 import type { Chat } from "./chat.ts";
 import { Outbox } from "./outbox.ts";
@@ -18,6 +19,8 @@ export class OpenChat {
   readonly key: number = nextKey++;
   readonly outbox: Outbox;
   folders: SessionFolders;
+  /** For `session/new`, if the chat has no session yet. */
+  newOptions: Partial<OpenOptions> = {};
   /** `stopped` while the agent does not hold its session. Showing the chat opens that again. */
   phase: Phase = { type: "stopped" };
   session?: ClientSession;
@@ -157,7 +160,7 @@ export class OpenChat {
     this.#resume.sessionId = target.id;
     this.#enter({ type: "opening" });
     try {
-      const session = await client.open({ ...target, ...this.folders });
+      const session = await client.open({ ...(!target.id && this.newOptions), ...target, ...this.folders });
       if (cutOff && !markCutOff(session, cutOff)) this.outbox.restore(cutOff.text);
       this.#mayBeGone = true;
       this.attach(session);

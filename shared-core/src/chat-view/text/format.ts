@@ -19,12 +19,3 @@ export function formatAge(time: string, now = Date.now()): string {
   if (minutes < 7 * 24 * 60) return `${Math.floor(minutes / 24 / 60)}d`;
   return new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });
 }
-
-/** Whether every word of the query is in the text, in any letter case. */
-export function matchesQuery(text: string, query: string): boolean {
-  const lower = text.toLowerCase();
-  return query
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => lower.includes(word));
-}

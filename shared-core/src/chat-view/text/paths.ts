@@ -13,6 +13,15 @@ export function baseName(path: string): string {
   return path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
 }
 
+/** A folder's name, with as many of its parents as it takes to tell it from `others`. */
+export function nameFolder(path: string, others: string[]): string {
+  const tail = (of: string, count: number): string => of.split(/[/\\]/).slice(-count).join("/");
+  const depth = path.split(/[/\\]/).length;
+  let count = 1;
+  while (count < depth && others.some((other) => other !== path && tail(other, count) === tail(path, count))) count++;
+  return tail(path, count) || path;
+}
+
 export function relativePath(path: string, cwd: string): string {
   const inside = cwd && path.startsWith(cwd) && /[/\\]/.test(path.charAt(cwd.length));
   return inside ? path.slice(cwd.length + 1) : path;

@@ -2,12 +2,13 @@ import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { Chat } from "../model/chat.ts";
+import { describeStatus } from "../model/status.ts";
 import { useChat } from "./chat-context.ts";
 import { Composer } from "./composer.tsx";
 import { IconButton } from "./controls.tsx";
 import { Conversation } from "./conversation.tsx";
-import { History } from "./history.tsx";
 import { Jobs } from "./jobs.tsx";
+import { OtherChats, Overview } from "./overview.tsx";
 import { Plan } from "./plan.tsx";
 import { CommandPanel, Queue, Steers } from "./waiting.tsx";
 import { NoWorkspace } from "./welcome.tsx";
@@ -16,7 +17,7 @@ export function App(): VNode | null {
   const chat = useChat();
   const { host, session, outbox } = chat;
   // Each session that is opened starts with fresh rows, scrolled to its end.
-  const sessionKey = useMemo(() => Symbol(), [session?.transcript]);
+  const sessionKey = useMemo(() => Symbol(), [chat.current, session?.transcript]);
   if (!host.workspace) return null;
   if (host.workspace.type !== "open") return <NoWorkspace type={host.workspace.type} />;
   const plan = session?.transcript.plan ?? [];
@@ -36,9 +37,10 @@ export function App(): VNode | null {
         </header>
       )}
       {chat.page === "history" ? (
-        <History />
+        <Overview isPage />
       ) : (
         <>
+          <OtherChats />
           <Conversation key={sessionKey} />
           <footer class="dock">
             {planRuns && <Plan entries={plan} docked />}
@@ -50,14 +52,14 @@ export function App(): VNode | null {
           </footer>
         </>
       )}
-      <Announcer chat={chat} />
+      <Announcer key={chat.current.key} chat={chat} />
     </main>
   );
 }
 
 /** Tells a screen reader what needs attention, and reads a reply once it is whole instead of chunk by chunk. */
 function Announcer({ chat }: { chat: Chat }): VNode {
-  const { state, detail } = chat.status;
+  const { state, detail } = describeStatus(chat.phase, chat.client?.requests.list ?? [], chat.outbox.busy);
   const said = useRef({ state, text: "" });
   if (state === "waiting") said.current.text = `Waiting for you: ${detail}`;
   else if (state === "working") said.current.text = "Working";

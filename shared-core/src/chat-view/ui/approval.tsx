@@ -18,7 +18,7 @@ const LABELS: Record<string, string> = {
   reject: "Reject",
 };
 
-export function ApprovalCard({ request }: { request: PendingApproval }): VNode {
+export function ApprovalCard({ request, inOverview }: { request: PendingApproval; inOverview?: boolean }): VNode {
   const chat = useChat();
   const [reason, setReason] = useKeptState(request, "reason", "");
   const { call, options } = request;
@@ -29,7 +29,7 @@ export function ApprovalCard({ request }: { request: PendingApproval }): VNode {
   const primary = reason.trim() ? reject : find("once");
   const choose = (option: PermissionOption): void => {
     request.choose(option.optionId, option === reject ? reason.trim() : undefined);
-    chat.focusComposer();
+    if (!inOverview) chat.focusComposer();
   };
   const button = (option: PermissionOption): VNode => (
     <button

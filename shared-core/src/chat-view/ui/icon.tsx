@@ -43,6 +43,7 @@ const PATHS = {
   laptop: "M3.5 3.5h9v7h-9ZM1.5 12.5h13",
   download: "M8 2.5v8M4.8 7.5 8 10.7l3.2-3.2M3 13.3h10",
   menu: "M2.5 4h11M2.5 8h11M2.5 12h11",
+  more: "M3.5 7.6v.8M8 7.6v.8M12.5 7.6v.8",
   folder: "M2 3.5h4.2L7.7 5H14v7.5H2Z",
 };
 

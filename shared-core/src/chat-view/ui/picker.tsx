@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { matchesQuery } from "../text/format.ts";
+import { matchesQuery } from "../../base/matches-query.ts";
 import { focusOnMount } from "./controls.tsx";
 import { useListbox, type Entry } from "./listbox.tsx";
 

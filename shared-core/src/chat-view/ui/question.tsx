@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { PendingQuestion } from "../../client/user-requests.ts";
 import { isEmpty } from "../../client/draft.ts";
-import { matchesQuery } from "../text/format.ts";
+import { matchesQuery } from "../../base/matches-query.ts";
 import { useChat } from "./chat-context.ts";
 import { isSubmitKey } from "./controls.tsx";
 import { useKeptState } from "./kept-state.ts";

@@ -52,18 +52,23 @@ export async function copyJournal(
 }
 
 /** A copy under the original's title could not be told from it in a list. */
-export function retitle(entries: readonly Entry[], mark: string): Entry[] {
+export function retitle(entries: readonly Entry[], mark: string, title?: string): Entry[] {
   return entries.map((entry) =>
     entry.type === "title"
-      ? { ...entry, title: `${entry.title.replace(/ \((fork|copy)\)$/, "")} (${mark})` }
+      ? { ...entry, title: `${(title ?? entry.title).replace(/ \((fork|copy)\)$/, "")} (${mark})` }
       : entry,
   );
 }
 
-export async function clone(control: SessionControl, signal: AbortSignal): Promise<AgentCommandResult> {
+export function copyWhole(control: SessionControl, mark: string, signal: AbortSignal): Promise<Conversation> {
   const original = control.session.conversation;
   if (!original.last("user")) throw new StemError("usage", "This session has no turns to copy yet.");
-  const next = await createCopy(control, retitle(original.entries, "copy"), signal);
+  return createCopy(control, retitle(original.entries, mark), signal);
+}
+
+export async function clone(control: SessionControl, signal: AbortSignal): Promise<AgentCommandResult> {
+  const original = control.session.conversation;
+  const next = await copyWhole(control, "copy", signal);
   return { message: `This is a copy of session \`${shortId(original.id)}\`.`, next };
 }
 
@@ -82,7 +87,7 @@ export async function fork(
   if (!turn)
     return { message: "Nothing was forked. To choose in one go: `/fork 2`.", failed: !frontend.attended };
   const number = original.all("user").indexOf(turn) + 1;
-  const entries = number === 1 ? [] : retitle(pathTo(original.entries, turn.parentId), "fork");
+  const entries = number === 1 ? [] : retitle(pathTo(original.entries, turn.parentId), "fork", original.title);
   const next = await createCopy(control, entries, signal);
   return {
     message: `Forked session \`${shortId(original.id)}\` before message ${number}. Files are as they were; \`/undo\` takes changes back.`,

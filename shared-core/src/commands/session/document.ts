@@ -76,7 +76,7 @@ function outline(conversation: Conversation): { title: string; sections: Section
   transcript.endTurn();
   const sections = transcript.items.flatMap((item) => describeItem(item, conversation.header.cwd));
   return {
-    title: transcript.title ?? "StemCode session",
+    title: conversation.title ?? "StemCode session",
     sections: sections.map((section) => ({ ...section, text: makeVisible(section.text) })),
   };
 }

@@ -5,13 +5,13 @@ import type { AgentCommandResult, SessionControl } from "../command.ts";
 
 export function summarize(control: SessionControl): AgentCommandResult {
   const { conversation } = control.session;
-  const { id, header, entries, choices } = conversation;
+  const { id, header, title, choices } = conversation;
   const provider = control.provider();
   const replies = conversation.all("assistant");
   const figure = (count: number) => count.toLocaleString("en");
   const { inputTokens, cachedInputTokens, outputTokens, costUsd } = conversation.usage;
   const rows = {
-    Title: entries.find((entry) => entry.type === "title")?.title,
+    Title: title,
     Id: `\`${id}\``,
     "Copied from": header.forkedFrom && `\`${header.forkedFrom}\``,
     Folder: codeSpan(control.root),

@@ -47,10 +47,12 @@ export async function saveExport(
   signal: AbortSignal,
 ): Promise<CommandResult> {
   if (!file) throw new StemError("usage", "There is nothing to export.");
-  const named = paths.resolve(parseExport(argument).path || ".");
+  const given = parseExport(argument).path;
+  // Outside the repository, where it would be committed by mistake. A later export replaces the session's earlier one.
+  const named = given ? paths.resolve(given) : join(paths.home, "exports", file.name);
   const path = statSync(named, { throwIfNoEntry: false })?.isDirectory() ? join(named, file.name) : named;
   const shown = codeSpan(paths.display(path));
-  if (statSync(path, { throwIfNoEntry: false })) {
+  if (given && statSync(path, { throwIfNoEntry: false })) {
     const options = [
       { value: "keep", label: "Keep it" },
       { value: "replace", label: "Replace it" },
@@ -59,8 +61,18 @@ export async function saveExport(
     if (answer !== "replace")
       return { message: `${shown} exists and was kept. Give another path.`, failed: true };
   }
-  await writeAtomic(path, redactor.redact(file.text));
+  await writeAtomic(path, redactor.redact(file.text), given ? {} : { mode: 0o600 });
   return { message: `Exported to ${shown}.` };
+}
+
+export const IMPORTED_NOTE = "This conversation was imported. The files here may differ: read them before editing.";
+
+export function createImported(control: SessionControl, file: { name: string; text: string }): Promise<Conversation> {
+  // Its profile and model may not exist here.
+  const entries = readArchive(file.text, file.name).map((entry) =>
+    entry.type === "choices" ? { ...entry, choices: {} } : entry,
+  );
+  return createNext(control, { entries });
 }
 
 export async function importSession(
@@ -71,14 +83,10 @@ export async function importSession(
   if (!argument) throw new StemError("usage", "Use `/import PATH`, with a file that `/export json` wrote.");
   const { file, ...result } = await control.session.executor.runCommand({ name: "import", argument }, signal);
   if (!file) return result;
-  // Its profile and model may not exist here.
-  const entries = readArchive(file.text, file.name).map((entry) =>
-    entry.type === "choices" ? { ...entry, choices: {} } : entry,
-  );
   return {
     message: `Imported ${codeSpan(file.name)} as a new session.`,
-    modelNote: "This conversation was imported. The files here may differ: read them before editing.",
-    next: await createNext(control, { entries }),
+    modelNote: IMPORTED_NOTE,
+    next: await createImported(control, file),
   };
 }
 

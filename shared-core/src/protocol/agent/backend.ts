@@ -45,6 +45,8 @@ export interface BackendSession {
   subscribe(subscriber: Subscriber, replay: boolean): Promise<LoadSessionResponse>;
   /** Whether it has had, or has queued, the turn with this id. Without an id, any turn. */
   hasTurn(turnId?: string): boolean;
+  /** No turn runs or waits, so closing it would cut nothing short but background jobs. */
+  isIdle(): boolean;
   /** Waits behind the session's earlier prompts. `signal` withdraws it, or stops its turn. */
   prompt(prompt: Prompt, signal: AbortSignal): Promise<PromptResponse>;
   /** Stops the running turn, whoever started it. */
@@ -69,7 +71,7 @@ export interface SessionBackend<Session extends BackendSession = BackendSession>
   open(request: OpenRequest<Session>): Promise<Session>;
   /** Newest first. `detail` tells a session from others in a picker. */
   list(
-    query: { cwd?: string; offset: number; limit: number },
+    query: { cwd?: string; offset: number; limit: number; search?: string },
     signal: AbortSignal,
   ): Promise<(SessionInfo & { updatedAt: string; detail?: string })[]>;
   delete(id: string): Promise<void>;

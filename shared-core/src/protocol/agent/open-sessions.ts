@@ -1,3 +1,4 @@
+import { whenLongIdle } from "../../base/idle.ts";
 import { Queues } from "../../base/queue.ts";
 import type { CommitRequest } from "../executor.ts";
 import type { BackendSession, OpenRequest, SessionBackend } from "./backend.ts";
@@ -9,6 +10,8 @@ export class OpenSessions {
   /** One session is opened, closed and deleted in the order asked, so that no two of these overlap. */
   readonly #queues = new Queues();
   readonly #prompted = new WeakSet<BackendSession>();
+  readonly #idleWatches = new Map<string, () => void>();
+  readonly #closing = new Set<Promise<void>>();
   #isClosed = false;
 
   constructor(backend: SessionBackend) {
@@ -24,6 +27,7 @@ export class OpenSessions {
       return session;
     };
     const { id } = request;
+    if (id !== undefined) this.#endIdleWatch(id);
     return id === undefined ? open() : this.#queues.run(id, async () => this.#open.get(id) ?? open());
   }
 
@@ -31,9 +35,13 @@ export class OpenSessions {
     this.#prompted.add(session);
   }
 
-  /** Closes a session that nobody follows, unless a prompt may have left it terminals, grants or a running turn. */
+  /** Closes a session that nobody follows. One that has had a prompt stays until it has long been idle. */
   async closeIfUnused(session: BackendSession): Promise<void> {
-    if (session.subscribers.size === 0 && !this.#prompted.has(session)) await this.close(session);
+    if (session.subscribers.size > 0) return;
+    if (!this.#prompted.has(session)) return this.close(session);
+    const isIdle = () => session.subscribers.size === 0 && session.isIdle();
+    this.#endIdleWatch(session.id);
+    this.#idleWatches.set(session.id, whenLongIdle(isIdle, () => void this.close(session).catch(() => {})));
   }
 
   /** With `commit`, the session first makes its auto-commit. */
@@ -44,7 +52,10 @@ export class OpenSessions {
         if (commit) await session.finish(commit.request, commit.signal);
       } finally {
         this.#open.delete(session.id);
-        await session.close();
+        this.#endIdleWatch(session.id);
+        const closed = session.close();
+        this.#closing.add(closed);
+        await closed.finally(() => this.#closing.delete(closed));
       }
     });
   }
@@ -63,6 +74,11 @@ export class OpenSessions {
     this.#isClosed = true;
     const sessions = [...this.#open.values()];
     this.#open.clear();
-    await Promise.allSettled(sessions.map((session) => session.close()));
+    await Promise.allSettled([...this.#closing, ...sessions.map((session) => session.close())]);
+  }
+
+  #endIdleWatch(id: string): void {
+    this.#idleWatches.get(id)?.();
+    this.#idleWatches.delete(id);
   }
 }

@@ -37,10 +37,15 @@ export function readBranch(cwd: string, signal?: AbortSignal): Promise<string | 
   return readGit(["symbolic-ref", "--quiet", "--short", "HEAD"], { cwd, signal });
 }
 
-async function describeHead(cwd: string, gitDir: string, signal: AbortSignal): Promise<string | undefined> {
+/** As `readBranch`, for a repository whose git folder is known. */
+export async function findBranch(cwd: string, gitDir: string, signal?: AbortSignal): Promise<string | undefined> {
   // The usual case needs no process. With reftable storage, the file names the branch `.invalid`.
   const usual = /^ref: refs\/heads\/(\w[\w./-]{0,200})\n$/.exec(readGitFile(join(gitDir, "HEAD")))?.[1];
-  const branch = usual ?? (await readBranch(cwd, signal));
+  return usual ?? readBranch(cwd, signal);
+}
+
+async function describeHead(cwd: string, gitDir: string, signal: AbortSignal): Promise<string | undefined> {
+  const branch = await findBranch(cwd, gitDir, signal);
   if (branch) return `Git branch: ${branch}`;
   const commit = await readGit(["rev-parse", "--short", "HEAD"], { cwd, signal });
   return commit && `Git: detached HEAD at ${commit}`;

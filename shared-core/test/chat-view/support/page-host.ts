@@ -107,6 +107,13 @@ export async function openView(browser: Browser, world: World, options: HostOpti
       await page.keyboard.press("Escape");
       await page.getByRole("log", { name: "Conversation" }).waitFor();
     },
+    /** Chooses from the menu of a chat in History, which it opens if need be. */
+    async chooseFor(title: string, action: string) {
+      await page.evaluate("new Promise(requestAnimationFrame)");
+      if ((await page.getByRole("region", { name: "History" }).count()) === 0) await view.button("History").click();
+      await view.button(`Actions for ${title}`).click();
+      await page.getByRole("option", { name: action, exact: true }).click();
+    },
     see: (text: string | RegExp) => page.getByText(text).first().waitFor(),
     last: (type: string) => view.messages.findLast((message) => message.type === type),
     until: <T>(check: () => T) => activity.until(check),
