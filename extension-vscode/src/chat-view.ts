@@ -170,6 +170,9 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return this.#notify(message.text);
       case "action":
         return vscode.commands.executeCommand(ACTIONS[message.action]);
+      default:
+        // The rest need features that this host does not list.
+        return undefined;
     }
   }
 

@@ -87,7 +87,8 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
         await replay.send(conversation, subscriber, add);
         // The replay has only the titles on the current branch.
         const { title } = conversation;
-        if (title !== conversation.last("title")?.title) void subscriber.send({ sessionUpdate: "session_info_update", title });
+        if (title !== conversation.last("title")?.title)
+          void subscriber.send({ sessionUpdate: "session_info_update", title });
         for (const update of usageUpdates(conversation)) void subscriber.send(update);
       } else add();
       const isOneShot = metaOf<ClientMeta>(subscriber.capabilities)?.oneShot === true;

@@ -107,8 +107,15 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
       }
     },
     async list({ cwd, ...page }, signal) {
-      const found = await store.list({ ...page, cwd: cwd && existsSync(cwd) ? resolveFolder(cwd) : cwd }, signal);
-      return found.map(({ id, excerpt, ...summary }) => ({ sessionId: id, ...summary, ...(excerpt && withMeta<FoundMeta>({ excerpt })) }));
+      const found = await store.list(
+        { ...page, cwd: cwd && existsSync(cwd) ? resolveFolder(cwd) : cwd },
+        signal,
+      );
+      return found.map(({ id, excerpt, ...summary }) => ({
+        sessionId: id,
+        ...summary,
+        ...(excerpt && withMeta<FoundMeta>({ excerpt })),
+      }));
     },
     noteSaved: reportEditorSave,
     async delete(id) {

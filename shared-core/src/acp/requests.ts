@@ -51,7 +51,8 @@ export const REQUESTS: {
   },
   "_stemcode/rename": async (control, { title }) => (await sessionMenu()).rename(control, title),
   "_stemcode/fork": async (control, _, signal) => (await sessionMenu()).fork(control, signal),
-  "_stemcode/export": async (control, { format }, signal) => (await sessionMenu()).exportAs(control, format, signal),
+  "_stemcode/export": async (control, { format }, signal) =>
+    (await sessionMenu()).exportAs(control, format, signal),
   "_stemcode/import": async (control, file) => (await sessionMenu()).importFile(control, file),
   "_stemcode/commit": (control, request, signal) => control.commit(request, signal).then(() => ({})),
 };

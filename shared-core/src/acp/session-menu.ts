@@ -6,7 +6,8 @@ import { createImported, exportSession, IMPORTED_NOTE } from "../commands/sessio
 import type { Control } from "./control.ts";
 
 function needOffered({ host }: Control, command: string): void {
-  if (!host.offers(command)) throw new StemError("refused", "A session on a server cannot be copied or imported.");
+  if (!host.offers(command))
+    throw new StemError("refused", "A session on a server cannot be copied or imported.");
 }
 
 export async function rename(control: Control, title: string): Promise<Record<string, never>> {
@@ -23,13 +24,20 @@ export async function fork(control: Control, signal: AbortSignal): Promise<{ ses
   return { sessionId: copy.id };
 }
 
-export async function exportAs(control: Control, format: string, signal: AbortSignal): Promise<{ message: string }> {
+export async function exportAs(
+  control: Control,
+  format: string,
+  signal: AbortSignal,
+): Promise<{ message: string }> {
   const { message, failed } = await exportSession(format, control, signal);
   if (failed) throw new StemError("failed", message);
   return { message };
 }
 
-export async function importFile(control: Control, file: { name: string; text: string }): Promise<{ sessionId: string }> {
+export async function importFile(
+  control: Control,
+  file: { name: string; text: string },
+): Promise<{ sessionId: string }> {
   needOffered(control, "import");
   const imported = await createImported(control, file);
   await imported.append({ type: "note", text: IMPORTED_NOTE }).finally(() => imported.close());

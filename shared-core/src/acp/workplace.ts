@@ -30,5 +30,14 @@ export async function openLocalWorkplace(options: WorkspaceOptions): Promise<Wor
     return { branch: repository && (await findBranch(options.root, repository.gitDir)) };
   }
   const permissions = services.policy.answers;
-  return { readFacts, executor, permissions, frontend, configuration, reload, redactor, root: () => options.root };
+  return {
+    readFacts,
+    executor,
+    permissions,
+    frontend,
+    configuration,
+    reload,
+    redactor,
+    root: () => options.root,
+  };
 }

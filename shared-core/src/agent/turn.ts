@@ -19,7 +19,10 @@ import { updatePlan } from "./tools/update-plan.ts";
 
 async function nameSession(session: AgentSession, prompt: ContentBlock[]): Promise<void> {
   if (session.conversation.title !== undefined) return;
-  await setTitle(session, prompt.map((block) => (block.type === "text" ? block.text.slice(0, 1000) : "")).join(" "));
+  await setTitle(
+    session,
+    prompt.map((block) => (block.type === "text" ? block.text.slice(0, 1000) : "")).join(" "),
+  );
 }
 
 /** Takes one prompt from the user to the agent's answer. */

@@ -36,7 +36,9 @@ const totals = new WeakMap<TurnChanges[], ChangeTotals>();
 function sumChanges(turns: TurnChanges[]): ChangeTotals {
   const known = totals.get(turns);
   if (known) return known;
-  const files = turns.flatMap(({ undone, files }) => (undone ? [] : files)).filter(({ state }) => state !== "reverted");
+  const files = turns
+    .flatMap(({ undone, files }) => (undone ? [] : files))
+    .filter(({ state }) => state !== "reverted");
   const sum = {
     files: new Set(files.map(({ path }) => path)).size,
     added: files.reduce((lines, { added }) => lines + added, 0),
@@ -58,15 +60,19 @@ export function describeSession(session: ClientSession): SessionOverview {
   const last = items.findLast(({ type }) => type !== "notice");
   const problem = last?.type === "error" ? last.message : last?.type === "stopped" ? last.reason : undefined;
   const working = session.queue.busy ? "running" : undefined;
-  const state = session.requests.length > 0 ? "waiting" : (working ?? (problem ? "waiting" : restingState(changes)));
+  const state =
+    session.requests.length > 0 ? "waiting" : (working ?? (problem ? "waiting" : restingState(changes)));
   const { branch, checks } = session.facts;
   return { state, title, branch, checks, changes, cost: usage?.cost ?? undefined, problem };
 }
 
 /** One verdict on all checks. A failure counts before a stale result. */
-export function describeChecks(checks: SessionFacts["checks"] = []): { label: string; tone: "passed" | "failed" | "stale" } | undefined {
+export function describeChecks(
+  checks: SessionFacts["checks"] = [],
+): { label: string; tone: "passed" | "failed" | "stale" } | undefined {
   if (checks.length === 0) return undefined;
-  if (checks.some(({ passed, stale }) => !passed && !stale)) return { label: "checks failed", tone: "failed" };
+  if (checks.some(({ passed, stale }) => !passed && !stale))
+    return { label: "checks failed", tone: "failed" };
   if (checks.some(({ stale }) => stale)) return { label: "checks out of date", tone: "stale" };
   return { label: "checks passed", tone: "passed" };
 }
@@ -75,7 +81,11 @@ export function describeChecks(checks: SessionFacts["checks"] = []): { label: st
 export function countStates(states: SessionState[]): { state: SessionState; text: string }[] {
   return (["waiting", "running", "review"] as const).flatMap((state) => {
     const count = states.filter((other) => other === state).length;
-    const words = { waiting: count === 1 ? "needs you" : "need you", running: "running", review: "to review" };
+    const words = {
+      waiting: count === 1 ? "needs you" : "need you",
+      running: "running",
+      review: "to review",
+    };
     return count > 0 ? [{ state, text: `${count} ${words[state]}` }] : [];
   });
 }

@@ -147,7 +147,11 @@ export class ClientSession {
 
   /** Closing it would cut nothing short. */
   get isIdle(): boolean {
-    return !this.queue.busy && !this.hasAbandonedTurn && this.requests.length + this.queue.items.length + this.jobs.length === 0;
+    return (
+      !this.queue.busy &&
+      !this.hasAbandonedTurn &&
+      this.requests.length + this.queue.items.length + this.jobs.length === 0
+    );
   }
 
   get connected(): boolean {

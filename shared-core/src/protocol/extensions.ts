@@ -68,9 +68,15 @@ export const SESSION_REQUESTS = {
   /** Stores a copy of the session, for the client to load beside it. */
   "_stemcode/fork": { params: nothing, result: z.object({ sessionId: z.string() }) },
   /** As `/export` without a path. The message says where the file is. */
-  "_stemcode/export": { params: z.object({ format: z.enum(["html", "json"]) }), result: z.object({ message: z.string() }) },
+  "_stemcode/export": {
+    params: z.object({ format: z.enum(["html", "json"]) }),
+    result: z.object({ message: z.string() }),
+  },
   /** Stores a JSON export as a new session, for the client to load. `name` is the file's, for errors. */
-  "_stemcode/import": { params: z.object({ name: z.string(), text: z.string() }), result: z.object({ sessionId: z.string() }) },
+  "_stemcode/import": {
+    params: z.object({ name: z.string(), text: z.string() }),
+    result: z.object({ sessionId: z.string() }),
+  },
   /** The auto-commit of `session/close`, for a session that stays open. A notice has the result. */
   "_stemcode/commit": { params: values.commitRequest.omit({ again: true }), result: nothing },
 };

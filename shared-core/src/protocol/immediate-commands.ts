@@ -17,6 +17,7 @@ export const IMMEDIATE_COMMANDS: Record<string, RegExp> = {
   profile: ANY,
   reasoning: ANY,
   redact: ANY,
+  rename: ANY,
   rules: ANY,
   session: ANY,
   terminals: ANY,

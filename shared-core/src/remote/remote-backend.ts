@@ -38,7 +38,11 @@ function createRemoteBackend(options: RemoteAgentOptions): SessionBackend<Remote
       // A server has no search of its own, so the titles of its latest sessions are searched here.
       const query = search ? { offset: 0, limit: SEARCHED } : page;
       const listed = showAll(await server.call("listSessions", { query, signal })).sessions;
-      const sessions = search ? listed.filter(({ title }) => matchesQuery(title, search)).slice(page.offset, page.offset + page.limit) : listed;
+      const sessions = search
+        ? listed
+            .filter(({ title }) => matchesQuery(title, search))
+            .slice(page.offset, page.offset + page.limit)
+        : listed;
       // A server's session belongs to no folder, and can be continued in any.
       return sessions.map(({ key, title, user, execution, updatedAt }) => ({
         sessionId: key,

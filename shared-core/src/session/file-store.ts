@@ -105,7 +105,12 @@ function summarize(path: string, stat: fs.Stats): SessionSummary | undefined {
     const titled = entries.find((entry): entry is EntryOf<"title"> => entry.type === "title");
     if (header && titled) {
       const renamed = fs.existsSync(titleFileOf(path)) && fs.readFileSync(titleFileOf(path), "utf8");
-      return { id: header.id, cwd: header.cwd, title: renamed || titled.title, updatedAt: stat.mtime.toISOString() };
+      return {
+        id: header.id,
+        cwd: header.cwd,
+        title: renamed || titled.title,
+        updatedAt: stat.mtime.toISOString(),
+      };
     }
     if (stat.size <= size) break;
   }
@@ -175,7 +180,9 @@ export function createFileStore(home: string): SessionStore {
         try {
           const summary = summarize(path, stat);
           if (!summary) continue;
-          const match = search ? await (await import("./search.ts")).searchLog(path, summary.title, search, signal) : {};
+          const match = search
+            ? await (await import("./search.ts")).searchLog(path, summary.title, search, signal)
+            : {};
           if (match) found.push(withCurrentFolder(path, { ...summary, ...match }));
         } catch {
           // One unreadable log must not hide the others. Opening it says what is wrong.

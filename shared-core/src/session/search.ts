@@ -10,7 +10,9 @@ function readMessage(line: string): string {
   try {
     const entry = JSON.parse(line) as Entry;
     if (entry.type === "assistant") return entry.text;
-    return "prompt" in entry ? entry.prompt.map((block) => (block.type === "text" ? block.text : "")).join(" ") : "";
+    return "prompt" in entry
+      ? entry.prompt.map((block) => (block.type === "text" ? block.text : "")).join(" ")
+      : "";
   } catch {
     // A damaged line costs only itself.
     return "";
@@ -21,8 +23,16 @@ function readMessage(line: string): string {
  * Looks for each word of `search`, in any letter case, in a session's title and in what the user and the model said.
  * Undefined unless all are there. The excerpt is from the first message that has a word which the title lacks.
  */
-export async function searchLog(path: string, title: string, search: string, signal?: AbortSignal): Promise<{ excerpt?: string } | undefined> {
-  let missing = search.toLowerCase().split(/\s+/).filter((word) => !title.toLowerCase().includes(word));
+export async function searchLog(
+  path: string,
+  title: string,
+  search: string,
+  signal?: AbortSignal,
+): Promise<{ excerpt?: string } | undefined> {
+  let missing = search
+    .toLowerCase()
+    .split(/\s+/)
+    .filter((word) => !title.toLowerCase().includes(word));
   if (missing.length === 0) return {};
   let excerpt: string | undefined;
   const input = createReadStream(path, { signal });

@@ -32,6 +32,9 @@ export interface SessionStore {
   /** `folderIsMissing`: its folder was moved or deleted, and whatever is at `cwd` now is another one. */
   readHeader(id: string): Promise<SessionHeader & { folderIsMissing?: boolean }>;
   /** Sessions that have had a turn, newest first. With `search`, those whose title or messages hold its words. */
-  list(query: { cwd?: string; offset?: number; limit: number; search?: string }, signal?: AbortSignal): Promise<SessionSummary[]>;
+  list(
+    query: { cwd?: string; offset?: number; limit: number; search?: string },
+    signal?: AbortSignal,
+  ): Promise<SessionSummary[]>;
   delete(id: string): Promise<void>;
 }

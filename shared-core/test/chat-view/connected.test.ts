@@ -27,9 +27,7 @@ describe("chat view: an editor connected to a server", () => {
     await view.untilState("working");
     await view.button("New chat").click();
     await view.see("What are we building?");
-    await view.untilState("idle");
-
-    await view.button("History").click();
+    await view.button("Other chats: 1 running").click();
     await view.button(/^Write a file/).click();
     await view.see("Their answer begins");
     await view.see("From the browser");

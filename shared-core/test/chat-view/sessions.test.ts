@@ -31,6 +31,8 @@ describe("chat view: sessions and failures", () => {
     const { sessionId } = JSON.parse(view.state!);
     await view.button("New chat").click();
     await view.chooseFor("Count", "Close");
+    await view.see("Closing discards what you have not sent.");
+    await view.button("Close it").click();
     await eventually(async () => (await world.run(["--session", sessionId, "/session"])).code === 0);
     assert.equal(world.git("status", "--short"), " M a.txt");
   });

@@ -60,7 +60,8 @@ export class Chat {
 
   /** The approvals and questions that wait for the user, oldest first. Those of other chats are in the overview. */
   get requests(): UserRequest[] {
-    const isShown = ({ sessionId }: UserRequest): boolean => !sessionId || !this.chats.some((chat) => !chat.isShown && chat.session?.id === sessionId);
+    const isShown = ({ sessionId }: UserRequest): boolean =>
+      !sessionId || !this.chats.some((chat) => !chat.isShown && chat.session?.id === sessionId);
     return this.client?.requests.list.filter(isShown) ?? [];
   }
 
@@ -286,9 +287,13 @@ export class Chat {
 
   #disconnect(phase: Phase): void {
     this.#agent = phase;
-    for (const chat of this.chats) chat.disconnect();
+    for (const chat of this.chats) chat.markStopped();
     this.client?.rpc.close();
     this.client = undefined;
+    for (const { outbox } of this.chats) {
+      outbox.stop();
+      outbox.attach(undefined);
+    }
     this.host.publish({ type: "review", files: [] });
     this.changed();
   }

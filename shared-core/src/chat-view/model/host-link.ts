@@ -23,7 +23,10 @@ export class HostLink {
 
   get folders(): SessionFolders {
     const { workspace, cwd } = this;
-    return { cwd, additionalDirectories: workspace?.type === "open" ? workspace.additionalDirectories : undefined };
+    return {
+      cwd,
+      additionalDirectories: workspace?.type === "open" ? workspace.additionalDirectories : undefined,
+    };
   }
 
   get root(): string {

@@ -43,7 +43,11 @@ export class OpenChat {
     this.#lastOverview = saved?.overview;
     this.isPinned = (saved?.overview ?? saved?.turn) !== undefined;
     this.#mayBeGone = saved?.unsent !== undefined;
+    const session = (): ClientSession | undefined => this.session;
     this.outbox = new Outbox({
+      get session() {
+        return session();
+      },
       changed: () => view.changed(),
       wake: () => view.wake(this),
       showConversation: () => this.isShown && view.showConversation(),
@@ -74,7 +78,8 @@ export class OpenChat {
     if (this.phase.type === "ready" && this.session) return describeSession(this.session);
     const last = this.#lastOverview ?? { changes: NO_CHANGES };
     const cutOff = this.#resume.turn && "StemCode restarted, which ended its turn.";
-    const problem = this.phase.type === "failed" ? this.phase.failure.message : (cutOff ?? this.#lastOverview?.problem);
+    const problem =
+      this.phase.type === "failed" ? this.phase.failure.message : (cutOff ?? this.#lastOverview?.problem);
     return { ...last, problem, state: problem ? "waiting" : restingState(last.changes) };
   }
 
@@ -85,7 +90,8 @@ export class OpenChat {
 
   /** Opens its session, or with `target` another in its place. A failure becomes its phase. */
   open(target?: SessionTarget): Promise<void> {
-    if (!target && (this.phase.type === "opening" || this.phase.type === "ready")) return this.#opened ?? Promise.resolve();
+    if (!target && (this.phase.type === "opening" || this.phase.type === "ready"))
+      return this.#opened ?? Promise.resolve();
     return (this.#opened = this.#open(target ?? { id: this.id }));
   }
 
@@ -110,7 +116,8 @@ export class OpenChat {
     this.review?.setShown(false);
     await this.#opened;
     if (this.isShown) return;
-    const isIdle = (): boolean => !this.isShown && (this.phase.type !== "ready" || this.session?.isIdle === true);
+    const isIdle = (): boolean =>
+      !this.isShown && (this.phase.type !== "ready" || this.session?.isIdle === true);
     const release = (keep: boolean): void => {
       void this.release();
       if (!keep && !this.hasUnsent) this.#view.remove(this);
@@ -127,7 +134,8 @@ export class OpenChat {
     const { session, phase } = this;
     const { client } = this.#view;
     this.#stopIdleWatch?.();
-    this.disconnect();
+    this.markStopped();
+    this.outbox.attach(undefined);
     this.#resume.turn = undefined;
     this.session = this.review = undefined;
     this.isPinned = true;
@@ -135,13 +143,12 @@ export class OpenChat {
       await session.attempt(() => client.end(session.id, "close", undefined, { commit: "never" }));
   }
 
-  /** The agent has gone. What was under way is remembered before it is torn down. */
-  disconnect(): void {
+  /** Remembers what is under way. Call it before that is torn down. */
+  markStopped(): void {
     this.#remember();
     if (this.phase.type === "ready") this.#lastOverview = this.overview;
     this.isPinned ||= this.session?.lastPrompt !== undefined;
-    this.#enter({ type: "stopped" });
-    this.outbox.stop();
+    this.phase = { type: "stopped" };
   }
 
   #remember(): void {

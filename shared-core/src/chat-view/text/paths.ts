@@ -18,7 +18,8 @@ export function nameFolder(path: string, others: string[]): string {
   const tail = (of: string, count: number): string => of.split(/[/\\]/).slice(-count).join("/");
   const depth = path.split(/[/\\]/).length;
   let count = 1;
-  while (count < depth && others.some((other) => other !== path && tail(other, count) === tail(path, count))) count++;
+  while (count < depth && others.some((other) => other !== path && tail(other, count) === tail(path, count)))
+    count++;
   return tail(path, count) || path;
 }
 

@@ -18,7 +18,13 @@ const LABELS: Record<string, string> = {
   reject: "Reject",
 };
 
-export function ApprovalCard({ request, inOverview }: { request: PendingApproval; inOverview?: boolean }): VNode {
+export function ApprovalCard({
+  request,
+  inOverview,
+}: {
+  request: PendingApproval;
+  inOverview?: boolean;
+}): VNode {
   const chat = useChat();
   const [reason, setReason] = useKeptState(request, "reason", "");
   const { call, options } = request;

@@ -4,7 +4,14 @@ import { useState } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import { describeChecks, type SessionOverview, type SessionState } from "../../client/overview.ts";
 import { type FoundMeta, metaOf } from "../../protocol/meta.ts";
-import { closeChat, deleteChat, exportChat, forkChat, type Listed, renameChat } from "../model/chat-actions.ts";
+import {
+  closeChat,
+  deleteChat,
+  exportChat,
+  forkChat,
+  type Listed,
+  renameChat,
+} from "../model/chat-actions.ts";
 import { openInTab } from "../model/chat-storage.ts";
 import { countOf, formatAge, formatCost } from "../text/format.ts";
 import { nameFolder } from "../text/paths.ts";
@@ -46,14 +53,19 @@ export function ChatRow(props: {
   const { id, chat, overview, info } = row;
   const [renaming, setRenaming] = useState(false);
   const [confirming, setConfirming] = useState<Confirmation>();
-  const title = makeVisible(overview?.title ?? info?.title ?? (chat?.outbox.unsent.trim().slice(0, 80) || "New chat"));
+  const title = makeVisible(
+    overview?.title ?? info?.title ?? (chat?.outbox.unsent.trim().slice(0, 80) || "New chat"),
+  );
   const isBusy = chat?.phase.type === "ready" && !chat.session?.isIdle;
   const isLocal = !view.session?.remote;
 
   const close = (): void => {
     if (!chat) return;
     const run = () => closeChat(view, chat);
-    const losses = [isBusy && "stops what it is running", chat.hasUnsent && "discards what you have not sent"].filter(Boolean);
+    const losses = [
+      isBusy && "stops what it is running",
+      chat.hasUnsent && "discards what you have not sent",
+    ].filter(Boolean);
     if (losses.length === 0) attempt(run());
     else setConfirming({ warning: `Closing ${losses.join(", and ")}.`, label: "Close it", run });
   };
@@ -63,9 +75,12 @@ export function ChatRow(props: {
       label: "Delete for good",
       run: () => deleteChat(view, row),
     });
-  const item = (offered: unknown, label: string, choose: () => void): Entry[] => (offered ? [{ label, choose }] : []);
+  const item = (offered: unknown, label: string, choose: () => void): Entry[] =>
+    offered ? [{ label, choose }] : [];
   const entries = [
-    ...item(id && view.host.has("openTab"), "Open in editor tab", () => openInTab(view, chat ?? view.add({ sessionId: id }))),
+    ...item(id && view.host.has("openTab"), "Open in editor tab", () =>
+      openInTab(view, chat ?? view.add({ sessionId: id })),
+    ),
     ...item(id, "Rename", () => setRenaming(true)),
     ...item(id && isLocal && !chat?.outbox.busy, "Fork", () => attempt(forkChat(view, row))),
     ...item(id, "Export as a web page", () => attempt(exportChat(view, row, "html"))),
@@ -77,7 +92,9 @@ export function ChatRow(props: {
   const [request] = chat?.requests ?? [];
   // Beside the conversation, the chat on show has its own card.
   const approval = request?.type === "approval" && (isPage || !chat?.isShown) ? request : undefined;
-  const detail = (request?.type === "question" ? request.message : request ? undefined : overview?.problem) ?? metaOf<FoundMeta>(info)?.excerpt;
+  const detail =
+    (request?.type === "question" ? request.message : request ? undefined : overview?.problem) ??
+    metaOf<FoundMeta>(info)?.excerpt;
   return (
     <li class="chat-row">
       <div class="line" data-current={chat?.isShown}>
@@ -90,7 +107,13 @@ export function ChatRow(props: {
             }}
           />
         ) : (
-          <button type="button" class={`face state-${overview?.state}`} title={title} aria-current={chat?.isShown} onClick={show}>
+          <button
+            type="button"
+            class={`face state-${overview?.state}`}
+            title={title}
+            aria-current={chat?.isShown}
+            onClick={show}
+          >
             {overview && <Icon name={STATE_ICONS[overview.state]} />}
             <span class="about">
               <span class="summary">{title}</span>
@@ -100,7 +123,12 @@ export function ChatRow(props: {
             {!overview && info?.updatedAt && <span class="note">{formatAge(info.updatedAt)}</span>}
           </button>
         )}
-        <Picker label={`Actions for ${title}`} face={<Icon name="more" />} entries={entries} class="row-menu" />
+        <Picker
+          label={`Actions for ${title}`}
+          face={<Icon name="more" />}
+          entries={entries}
+          class="row-menu"
+        />
       </div>
       {confirming && (
         <div
@@ -115,7 +143,12 @@ export function ChatRow(props: {
         >
           <p class="note">{confirming.warning}</p>
           <div class="actions">
-            <button ref={focusOnMount} type="button" class="button" onClick={(event) => event.detail < 2 && setConfirming(undefined)}>
+            <button
+              ref={focusOnMount}
+              type="button"
+              class="button"
+              onClick={(event) => event.detail < 2 && setConfirming(undefined)}
+            >
               Cancel
             </button>
             <button
@@ -164,12 +197,17 @@ function Facts({ row: { chat }, overview }: { row: Row; overview: SessionOvervie
         </span>
       )}
       {verdict && (
-        <span class={`checks-${verdict.tone}`} title={makeVisible(checks?.map(({ command }) => command).join("\n") ?? "")}>
+        <span
+          class={`checks-${verdict.tone}`}
+          title={makeVisible(checks?.map(({ command }) => command).join("\n") ?? "")}
+        >
           {verdict.label}
         </span>
       )}
       {cost && <span>{formatCost(cost)}</span>}
-      {chat?.hasUnsent && !chat.isShown && <span>{chat.outbox.items.length > 0 ? `${chat.outbox.items.length} queued` : "draft"}</span>}
+      {chat?.hasUnsent && !chat.isShown && (
+        <span>{chat.outbox.items.length > 0 ? `${chat.outbox.items.length} queued` : "draft"}</span>
+      )}
     </span>
   );
 }

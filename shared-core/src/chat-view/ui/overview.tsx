@@ -20,7 +20,9 @@ export function Overview({ isPage }: { isPage: boolean }): VNode {
   const fileInput = useRef<HTMLInputElement>(null);
   const search = query.trim();
   const stored = useStoredChats(chat, search);
-  const found = new Map<string | undefined, SessionInfo>(stored.sessions?.map((info) => [info.sessionId, info]));
+  const found = new Map<string | undefined, SessionInfo>(
+    stored.sessions?.map((info) => [info.sessionId, info]),
+  );
 
   const open = chat.chats
     .filter((one) => one.id ?? (one.hasUnsent || one.outbox.items.length > 0))
@@ -50,7 +52,8 @@ export function Overview({ isPage }: { isPage: boolean }): VNode {
   }
 
   const { phase } = chat;
-  const failure = stored.problem ?? (isPage && phase.type === "failed" && !chat.client ? phase.failure.message : undefined);
+  const failure =
+    stored.problem ?? (isPage && phase.type === "failed" && !chat.client ? phase.failure.message : undefined);
   const retry = (): void => {
     chat.cues.list++;
     chat.wake();
@@ -68,7 +71,9 @@ export function Overview({ isPage }: { isPage: boolean }): VNode {
           onInput={(event) => setQuery(event.currentTarget.value)}
           onKeyDown={(event) => setEntered(isSubmitKey(event))}
         />
-        {!chat.session?.remote && <IconButton icon="download" label="Import a chat" onClick={() => fileInput.current?.click()} />}
+        {!chat.session?.remote && (
+          <IconButton icon="download" label="Import a chat" onClick={() => fileInput.current?.click()} />
+        )}
         {isPage && <IconButton icon="close" label="Back to the chat" onClick={() => chat.focusComposer()} />}
         <input
           ref={fileInput}
@@ -83,7 +88,9 @@ export function Overview({ isPage }: { isPage: boolean }): VNode {
         />
       </div>
       {failure && <Problem message={failure} actions={[{ label: "Retry", run: retry }]} />}
-      {problem && <Problem message={problem} actions={[{ label: "Dismiss", run: () => setProblem(undefined) }]} />}
+      {problem && (
+        <Problem message={problem} actions={[{ label: "Dismiss", run: () => setProblem(undefined) }]} />
+      )}
       {/* One list, so that a row keeps its menu and typing when its state changes. */}
       <ul>
         {groups.flatMap(([label, rows]) => [
@@ -93,7 +100,13 @@ export function Overview({ isPage }: { isPage: boolean }): VNode {
             </li>
           ),
           ...rows.map((row) => (
-            <ChatRow key={row.id ?? row.chat?.key} row={row} isPage={isPage} show={() => show(row)} attempt={attempt} />
+            <ChatRow
+              key={row.id ?? row.chat?.key}
+              row={row}
+              isPage={isPage}
+              show={() => show(row)}
+              attempt={attempt}
+            />
           )),
         ])}
       </ul>
@@ -105,7 +118,11 @@ export function Overview({ isPage }: { isPage: boolean }): VNode {
 
 function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
   const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
-  const stops = [...event.currentTarget.querySelectorAll<HTMLElement>(":scope > .line > .field, .chat-row > .line > .face")];
+  const stops = [
+    ...event.currentTarget.querySelectorAll<HTMLElement>(
+      ":scope > .line > .field, .chat-row > .line > .face",
+    ),
+  ];
   const at = stops.indexOf(event.target as HTMLElement);
   if (!step || at < 0) return;
   stops[at + step]?.focus();

@@ -87,7 +87,8 @@ export async function fork(
   if (!turn)
     return { message: "Nothing was forked. To choose in one go: `/fork 2`.", failed: !frontend.attended };
   const number = original.all("user").indexOf(turn) + 1;
-  const entries = number === 1 ? [] : retitle(pathTo(original.entries, turn.parentId), "fork", original.title);
+  const entries =
+    number === 1 ? [] : retitle(pathTo(original.entries, turn.parentId), "fork", original.title);
   const next = await createCopy(control, entries, signal);
   return {
     message: `Forked session \`${shortId(original.id)}\` before message ${number}. Files are as they were; \`/undo\` takes changes back.`,

@@ -65,9 +65,13 @@ export async function saveExport(
   return { message: `Exported to ${shown}.` };
 }
 
-export const IMPORTED_NOTE = "This conversation was imported. The files here may differ: read them before editing.";
+export const IMPORTED_NOTE =
+  "This conversation was imported. The files here may differ: read them before editing.";
 
-export function createImported(control: SessionControl, file: { name: string; text: string }): Promise<Conversation> {
+export function createImported(
+  control: SessionControl,
+  file: { name: string; text: string },
+): Promise<Conversation> {
   // Its profile and model may not exist here.
   const entries = readArchive(file.text, file.name).map((entry) =>
     entry.type === "choices" ? { ...entry, choices: {} } : entry,

@@ -11,7 +11,14 @@ import {
 import * as z from "zod";
 import { codeOf, type ErrorCode, messageOf, StemError } from "../../base/errors.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import { type CloseMeta, type ErrorData, type ListMeta, type LoadMeta, metaOf, SAVED_NOTIFICATION } from "../meta.ts";
+import {
+  type CloseMeta,
+  type ErrorData,
+  type ListMeta,
+  type LoadMeta,
+  metaOf,
+  SAVED_NOTIFICATION,
+} from "../meta.ts";
 import { type Channel, createSubscriber } from "./acp-subscriber.ts";
 import type { OpenParams, SessionBackend } from "./backend.ts";
 import { OpenSessions } from "./open-sessions.ts";
@@ -182,7 +189,12 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
             throw new StemError("usage", "The cursor is not one that session/list gave.");
           const search: unknown = metaOf<ListMeta>(params)?.search;
           const found = await backend.list(
-            { cwd: params.cwd ?? undefined, offset, limit: PAGE_SIZE + 1, search: typeof search === "string" ? search.trim() : undefined },
+            {
+              cwd: params.cwd ?? undefined,
+              offset,
+              limit: PAGE_SIZE + 1,
+              search: typeof search === "string" ? search.trim() : undefined,
+            },
             signal,
           );
           return {

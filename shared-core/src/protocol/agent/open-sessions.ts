@@ -39,9 +39,12 @@ export class OpenSessions {
   async closeIfUnused(session: BackendSession): Promise<void> {
     if (session.subscribers.size > 0) return;
     if (!this.#prompted.has(session)) return this.close(session);
-    const isIdle = () => session.subscribers.size === 0 && session.isIdle();
+    const isIdle = () => session.subscribers.size === 0 && !session.subscribers.hasJobs && session.isIdle();
     this.#endIdleWatch(session.id);
-    this.#idleWatches.set(session.id, whenLongIdle(isIdle, () => void this.close(session).catch(() => {})));
+    this.#idleWatches.set(
+      session.id,
+      whenLongIdle(isIdle, () => void this.close(session).catch(() => {})),
+    );
   }
 
   /** With `commit`, the session first makes its auto-commit. */

@@ -7,7 +7,7 @@ import type {
 import { untilAborted } from "../../base/abort.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
 import type { EditorBuffers, Frontend, Notice } from "../frontend.ts";
-import { JOBS_NOTIFICATION, metaOf, type PromptMeta, TURN_NOTIFICATION } from "../meta.ts";
+import { type Job, JOBS_NOTIFICATION, metaOf, type PromptMeta, TURN_NOTIFICATION } from "../meta.ts";
 
 const EDITOR_TIMEOUT_SECONDS = 30;
 
@@ -74,6 +74,11 @@ export class Subscribers {
 
   get size(): number {
     return this.#all.size;
+  }
+
+  /** Whether a background job is running, as last stated. */
+  get hasJobs(): boolean {
+    return ((this.#facts.get(JOBS_NOTIFICATION) as { jobs: Job[] } | undefined)?.jobs.length ?? 0) > 0;
   }
 
   /** Whether any takes `_stemcode/…` notifications. */

@@ -47,7 +47,9 @@ export class Subscription {
         ? { ...response, ...withMeta({ ...metaOf<PromptMeta>(response), left: session.id }) }
         : response;
     if (command?.name === "new" || command?.name === "resume")
-      return switchSession({ ...command, turnId, text }).then(noteLeft).finally(this.#track(stop));
+      return switchSession({ ...command, turnId, text })
+        .then(noteLeft)
+        .finally(this.#track(stop));
     sessions.notePrompt(session);
     const answered = session.prompt({ turnId, prompt, sender }, stop.signal).then(async (response) => {
       // A command such as `/fork` has written another session.

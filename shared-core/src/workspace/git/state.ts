@@ -38,7 +38,11 @@ export function readBranch(cwd: string, signal?: AbortSignal): Promise<string | 
 }
 
 /** As `readBranch`, for a repository whose git folder is known. */
-export async function findBranch(cwd: string, gitDir: string, signal?: AbortSignal): Promise<string | undefined> {
+export async function findBranch(
+  cwd: string,
+  gitDir: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
   // The usual case needs no process. With reftable storage, the file names the branch `.invalid`.
   const usual = /^ref: refs\/heads\/(\w[\w./-]{0,200})\n$/.exec(readGitFile(join(gitDir, "HEAD")))?.[1];
   return usual ?? readBranch(cwd, signal);

@@ -110,7 +110,8 @@ export async function openView(browser: Browser, world: World, options: HostOpti
     /** Chooses from the menu of a chat in History, which it opens if need be. */
     async chooseFor(title: string, action: string) {
       await page.evaluate("new Promise(requestAnimationFrame)");
-      if ((await page.getByRole("region", { name: "History" }).count()) === 0) await view.button("History").click();
+      if ((await page.getByRole("region", { name: "History" }).count()) === 0)
+        await view.button("History").click();
       await view.button(`Actions for ${title}`).click();
       await page.getByRole("option", { name: action, exact: true }).click();
     },
