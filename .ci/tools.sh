@@ -50,6 +50,8 @@ npm_tool acpx acpx@0.19.1
 expose acpx "$tools/node24/bin/node" "$tools/acpx/node_modules/.bin/acpx"
 npm_tool pyright pyright@1.1.414
 expose pyright-langserver "$tools/node24/bin/node" "$tools/pyright/node_modules/.bin/pyright-langserver"
+npm_tool pnpm pnpm@10.34.11
+expose pnpm "$tools/node24/bin/node" "$tools/pnpm/node_modules/.bin/pnpm"
 conda code-server code-server=4.114
 expose code-server "$tools/code-server/bin/node" "$tools/code-server/share/code-server/out/node/entry.js"
 # For the eval's Go tasks.

@@ -12,6 +12,8 @@ export interface SandboxBackend {
   capabilities: {
     /** Commands see the session's temporary folder as `/tmp`, in place of the user's. */
     privateTmp: boolean;
+    /** It can show one folder at the path of another: `Layout.replaced`. */
+    replacesFolders?: boolean;
     /** Absent where `Layout.overlays` can never be mounted. */
     overlays?: OverlaySupport;
   };

@@ -3,7 +3,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
 import { readFile, readlink } from "node:fs/promises";
-import { delimiter } from "node:path";
 import { StemError } from "../../base/errors.ts";
 import { isWithin } from "../../workspace/path-policy.ts";
 import { describeFailure, type ProcessTree, watchExit } from "../process-tree.ts";
@@ -34,6 +33,7 @@ export function findBubblewrap(program: string | undefined): SandboxSupport {
       cure: NAMESPACES,
       capabilities: {
         privateTmp: true,
+        replacesFolders: true,
         overlays: {
           canMount: async (overlays) =>
             !(await tryProgram({ program, args: [...mountOnly(overlays), "/bin/sh", "-c", ":"] })),
@@ -49,7 +49,7 @@ export function findBubblewrap(program: string | undefined): SandboxSupport {
           program: first,
           args: [...rest, ...options],
           cwd,
-          env: { ...env, PATH: mendPath(env) },
+          env,
           start: (launch, output) =>
             startBubblewrap({ ...launch, args: [...rest, "--info-fd", "3", ...options] }, output),
         };
@@ -125,7 +125,17 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
     // Devices do not open on such a mount, so a masked file fails to read instead of reading as empty.
     mounts.set(path, emptied.includes(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path]);
   }
+  for (const { path, by } of layout.replaced ?? []) mounts.set(path, ["--bind", by, path]);
   for (const overlay of layout.overlays ?? []) mounts.set(overlay.path, mountOverlay(overlay));
+  for (const { path, target } of layout.links ?? []) {
+    const [around] = [...mounts.keys()].filter((folder) => isWithin(folder, path)).sort((a, b) => b.length - a.length);
+    // What is made in the session's /tmp is still there for its next command.
+    const isMissing =
+      around === "/tmp" && !layout.readable.includes("/tmp")
+        ? !lstatSync(layout.temp + path.slice("/tmp".length), { throwIfNoEntry: false })
+        : around === undefined || sockets.includes(around);
+    if (isMissing) mounts.set(path, ["--symlink", target, path]);
+  }
 
   // A folder is mounted before anything in it, and its path is the shorter.
   const ordered = [...mounts].sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args);
@@ -134,13 +144,6 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
   const { network } = layout;
   const keepsNetwork = online || (network.access === "session" && network.enter.length > 0);
   return [...ISOLATION, ...(keepsNetwork ? ["--share-net"] : []), ...ordered, ...sealed];
-}
-
-/** PATH with its links resolved where they lie in an emptied folder, as fnm's do. */
-function mendPath(env: NodeJS.ProcessEnv): string | undefined {
-  return env.PATH?.split(delimiter)
-    .map((folder) => (/^\/(run|tmp)\//.test(folder) ? (keepExisting([folder])[0] ?? folder) : folder))
-    .join(delimiter);
 }
 
 /** The id of the first process in the sandbox, from what bubblewrap has written to its `--info-fd`. */

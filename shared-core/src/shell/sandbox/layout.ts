@@ -8,6 +8,7 @@ import { HOME_CREDENTIALS } from "../../workspace/secret-files.ts";
 import type { CommandPlan } from "../command-plan.ts";
 import type { Scratch } from "../scratch.ts";
 import { type GitPlaces, listGitSettings } from "./git-places.ts";
+import { findProgramFiles, type Link } from "./programs.ts";
 
 /** What a sandboxed command can connect to. `none` includes the services on this machine's loopback. */
 export type NetworkPolicy =
@@ -43,6 +44,10 @@ export interface Layout {
   standIns?: StandIn[];
   /** Folders that stay writable but cannot be renamed, which would take a read-only path in them away. */
   pinned?: string[];
+  /** Symbolic links on the way to programs, which have to be there even if their folders are not. */
+  links?: Link[];
+  /** Folders in whose place a writable one of ours appears. Only for a backend that can replace them. */
+  replaced?: { path: string; by: string }[];
   network: NetworkPolicy;
   /** Each takes the place of whatever else is at its path. Only for a backend that has overlays. */
   overlays?: Overlay[];
@@ -134,8 +139,13 @@ export function layOut(
     .filter((path) => !credentials.some((folder) => isWithin(folder, path) && isInside(folder)));
 
   const toolchains = listToolchains(env).filter((folder) => !isInside(folder));
+  const names = plan.parts.flatMap(({ words }) => words[0] ?? []);
+  const programs = findProgramFiles(names, { env, home, roots: paths.roots, toolchains });
+  const needsShowing = (path: string) =>
+    ![...toolchains, ...credentials].some((folder) => isWithin(folder, path));
   const shown = [
     ...toolchains,
+    ...dropNested(programs.paths.filter(needsShowing)),
     ...keepExisting(["/etc", ...listGitSettings(home, env)]),
     // Without the rest of its working tree, git would report every file outside the workspace as deleted.
     ...(wide || plan.git !== "none" ? [...git.tops, ...git.readable] : []),
@@ -159,6 +169,7 @@ export function layOut(
         isWritable(path) &&
         ![...guarded, ...credentials].some((other) => isWithin(other, path) && isInside(other)),
     ),
+    links: programs.links,
     network: { access: plan.network ? "full" : "none" },
     temp: context.scratch.temp,
   };

@@ -21,6 +21,7 @@ import { createVacancyGuard } from "./git-vacancy.ts";
 import { addGitSettings, concealFromGit, dropCredentials, showsFilesThroughGit } from "./inspection-env.ts";
 import { dropNested, keepExisting, layOut, type Overlay, type StandIn } from "./layout.ts";
 import { createGitMasking } from "./mask-git.ts";
+import { placePnpmStore } from "./pnpm-store.ts";
 import type { Survey } from "./survey.ts";
 
 export interface SandboxOptions {
@@ -139,6 +140,10 @@ export function createSandbox(options: SandboxOptions): Confine {
       layout.writable.push(opened.folder);
       layout.overlays.push(...overlayCaches(opened, work));
       if (divert) layout.overlays.push({ path: opened.folder, lower: [opened.folder] });
+      if (backend.capabilities.replacesFolders) {
+        const context = { paths, env: options.env, caches: opened, isThrownAway: divert !== undefined };
+        Object.assign(env, placePnpmStore(plan, layout, context));
+      }
     }
 
     const variables = sandboxEnv(backend, layout);
