@@ -27,7 +27,7 @@ const permissions = z.object({
   file_delete: mode.default("Ask").describe("Deleting files."),
   shell_safe: mode.default("Allow").describe("Inspection commands, and those in shell.allow.commands."),
   shell_default: mode.default("Ask").describe("All other commands."),
-  network: mode.default("Ask").describe("Web tools, and commands that need the network."),
+  network: mode.default("Ask").describe("Web tools, and the hosts that commands connect to."),
   memory_write: mode.default("Ask").describe("Changes to team memory."),
   mcp_tools: mode.default("Ask").describe("Tools of MCP servers."),
   auto_approve_all_tools: z

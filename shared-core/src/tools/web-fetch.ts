@@ -19,7 +19,7 @@ async function describe(page: Page, part: { offset: number; maxTokens?: number }
   const { text, cut, contentType, size } = page;
   if (text === undefined) {
     const facts = `${contentType || "an unknown type"}, ${cut ? "at least " : ""}${formatSize(size)}`;
-    return `Not text: ${facts}. A command with network can save it.`;
+    return `Not text: ${facts}. A command can save it.`;
   }
   if (!text) return "No text. If scripts draw it, use headless_browser.";
   if (part.offset >= text.length) return `The text has only ${text.length} characters.`;

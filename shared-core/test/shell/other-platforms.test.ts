@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { get } from "node:http";
 import { settingsSchema } from "../../src/config/settings-schema.ts";
 import { planCommand } from "../../src/shell/plan-command.ts";
+import { afterTest } from "../../../acp-server/test/support/cleanup.ts";
+import { planAsGiven } from "../../src/shell/command-plan.ts";
+import { openSessionNetwork } from "../../src/shell/network/session-network.ts";
+import { openSharedLoopback, parseLsof } from "../../src/shell/network/shared-loopback.ts";
 import { buildSeatbeltArgs } from "../../src/shell/sandbox/seatbelt.ts";
 import { loadParser } from "../../src/shell/syntax/parser.ts";
 import { all, assertVerdicts, BUILD, createFixture, PLAN } from "./fixture.ts";
@@ -136,5 +142,31 @@ describe("the sandbox-exec profile", () => {
       buildSeatbeltArgs({ ...layout, network: { access: "full" } })[1],
       /network-outbound \(remote ip "\*:\*"\)/,
     );
+  });
+
+  it("opens only the proxy, the session's ports and the approved ones, and gives the proxy a password", async () => {
+    // As `lsof -F gn` prints them. Group 7 is a command of the session's.
+    const listeners = parseLsof(
+      "p7\ng7\nf3\nn*:5173\nf4\nn[::1]:3000\np8\ng8\nf3\nn127.0.0.1:3000\nf4\nn*:5432\nf5\nn*:6379\nf6\nn*:9200\n",
+    );
+    const network = await openSessionNetwork(
+      openSharedLoopback(() => listeners),
+      { root: "/nonexistent", env: { HOME: "/nonexistent" } },
+    );
+    afterTest(() => network.close());
+    const { signal } = new AbortController();
+    const decide = async (host) => assert.equal(host, "localhost:5432");
+    const join = (line) => network.join(planAsGiven(line, "/nonexistent", {}), decide, signal);
+    (await join("vite")).started(7);
+    const member = await join("check localhost:5173 localhost:5432 localhost:6379");
+    const proxy = new URL(member.variables({}).HTTPS_PROXY);
+    const [, profile] = buildSeatbeltArgs({ ...layout, network: member.policy });
+    assert.deepEqual(
+      [...profile.matchAll(/remote ip "(.*?)"/g)].map(([, address]) => address),
+      [proxy.port, 5173, 5432].map((port) => `localhost:${port}`),
+    );
+    assert.match(proxy.password, /^\w{32}$/);
+    assert.equal((await once(get(proxy.origin, { agent: false }), "response"))[0].statusCode, 407);
+    assert.match((await member.takeNotes()).join(), /refused the connection to localhost:6379/);
   });
 });

@@ -20,11 +20,11 @@ const NPM_PROJECT = {
 const NPM_LINE = "npm pack -s ./dep && npm install -s --no-audit ./dep-1.0.0.tgz && npm test";
 
 function removeOverlays(fixture) {
-    fixture.write(
-      "../bin/bwrap",
-      `#!/bin/sh\ncase "$*" in *--overlay*) exit 1;; esac\nexec '${findProgram("bwrap")}' "$@"\n`,
-    );
-    fixture.env.PATH = join(fixture.base, "bin") + delimiter + fixture.env.PATH;
+  fixture.write(
+    "../bin/bwrap",
+    `#!/bin/sh\ncase "$*" in *--overlay*) exit 1;; esac\nexec '${findProgram("bwrap")}' "$@"\n`,
+  );
+  fixture.env.PATH = join(fixture.base, "bin") + delimiter + fixture.env.PATH;
 }
 
 describe("real work in the sandbox", () => {
@@ -67,7 +67,8 @@ describe("real work in the sandbox", () => {
       files: {
         "../home/apps/jq-1/bin/jq": '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../share/words"\n',
         "../home/apps/jq-1/share/words": "linked\n",
-        "../home/.manager/shims/tree": '#!/bin/sh\nexec "$HOME/.manager/$(cat "$HOME/.tool-versions")/tree"\n',
+        "../home/.manager/shims/tree":
+          '#!/bin/sh\nexec "$HOME/.manager/$(cat "$HOME/.tool-versions")/tree"\n',
         "../home/.manager/2/tree": "#!/usr/bin/env own-shell\necho shimmed\n",
         "../home/.tool-versions": "2",
         "../home/Downloads/own-shell": '#!/bin/sh\n. "$1"\n',
@@ -77,12 +78,19 @@ describe("real work in the sandbox", () => {
     });
     fixture.sh(`mkdir ../real-bin bin; ln -s real-bin ../bin; ln -s jq-1 ~/apps/current
       ln -s ~/apps/current/bin/jq ../home/Downloads/own-shell ../real-bin; ln -s ~/private/notes/file bin/file`);
-    const folders = [join(fixture.root, "bin"), join(fixture.base, "bin"), join(fixture.home, ".manager/shims")];
+    const folders = [
+      join(fixture.root, "bin"),
+      join(fixture.base, "bin"),
+      join(fixture.home, ".manager/shims"),
+    ];
     fixture.env.PATH = [...folders, fixture.env.PATH].join(delimiter);
     assert.equal((await fixture.prepare("jq; tree")).effects[0].plan.confinement, "inspect");
     for (const line of ["jq; tree", "jq; tree", "touch a; sh -c jq; sh -c tree"])
       assert.equal(await fixture.run(line), "linked\nshimmed\n[exit code 0]", line);
-    assert.doesNotMatch(await fixture.run("jq; file; tree; cat $HOME/Downloads/letter $HOME/private/notes/file"), /CANARY/);
+    assert.doesNotMatch(
+      await fixture.run("jq; file; tree; cat $HOME/Downloads/letter $HOME/private/notes/file"),
+      /CANARY/,
+    );
   });
 
   if (process.platform !== "linux") return;
@@ -95,7 +103,9 @@ describe("real work in the sandbox", () => {
         files[`${name}/package/package.json`] = `{"name":"${name}","version":"1.0.0"}`;
       const fixture = createFixture({ files, env: { ...env, npm_config_offline: "true" } });
       if (!overlays) removeOverlays(fixture);
-      fixture.sh("for name in one two three; do tar czf $name.tgz -C $name package; done; cd app; pnpm add ../one.tgz");
+      fixture.sh(
+        "for name in one two three; do tar czf $name.tgz -C $name package; done; cd app; pnpm add ../one.tgz",
+      );
       const listStore = () => fixture.sh("find ~/.local/share/pnpm -type f | sort");
       const before = listStore();
       assert.match(await fixture.run("cd app && pnpm add ../two.tgz"), /\+ two 1\.0\.0[^]*exit code 0/);

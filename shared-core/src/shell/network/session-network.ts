@@ -9,7 +9,7 @@ import { forwardedPorts, openPortLinks, type PortLinks } from "./port-links.ts";
 import { createProxy, type FilteringProxy, type HostFacts, type ProxyFailure } from "./proxy.ts";
 import { proxyEnv } from "./proxy-env.ts";
 import { findRegistries } from "./registries.ts";
-import { createStandIns, findNamedServices } from "./user-services.ts";
+import { createServicePorts, findNamedServices } from "./user-services.ts";
 
 export interface OpenPort {
   port: number;
@@ -72,7 +72,7 @@ export async function openSessionNetwork(
   loopback: Loopback,
   options: NetworkOptions,
 ): Promise<SessionNetwork> {
-  const standIns = createStandIns(loopback);
+  const servicePorts = createServicePorts(loopback);
   /** Each running command has a proxy port to itself, which tells whose connection it is. */
   const proxies = new Map<Server, FilteringProxy | undefined>();
   const commands = new Map<number, CommandPlan>();
@@ -102,7 +102,7 @@ export async function openSessionNetwork(
     const own = [...proxies.keys()].filter((server) => server.listening).map(portOf);
     return loopback
       .listPorts([...commands.keys()])
-      .filter((port) => !own.includes(port) && !standIns.has(port))
+      .filter((port) => !own.includes(port) && !servicePorts.has(port))
       .sort((a, b) => a - b);
   }
 
@@ -192,7 +192,7 @@ export async function openSessionNetwork(
     const removals: (() => void)[] = [];
     for (const [port, host] of findServices(plan)) {
       if (loopback.isPrivate)
-        removals.push(await standIns.add(port, (client) => proxy.acceptFor(host, client)));
+        removals.push(await servicePorts.add(port, (client) => proxy.acceptFor(host, client)));
       // The sandbox's list of ports cannot change while the command runs, so the user is asked first.
       else if (await proxy.admit(host)) ports.push(port);
     }

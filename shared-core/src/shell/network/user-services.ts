@@ -25,13 +25,13 @@ export function findNamedServices(
 
 type Accept = (client: Socket) => void;
 
-export interface StandIns {
+export interface ServicePorts {
   has(port: number): boolean;
   /** Passes a port's connections to `accept`, until the function that it gives is called. */
   add(port: number, accept: Accept): Promise<() => void>;
 }
 
-export function createStandIns(loopback: Loopback): StandIns {
+export function createServicePorts(loopback: Loopback): ServicePorts {
   const ports = new Map<number, { users: Accept[]; servers: Promise<Server[]> }>();
 
   async function listen(port: number, users: Accept[]): Promise<Server[]> {

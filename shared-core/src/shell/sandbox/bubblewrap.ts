@@ -128,7 +128,9 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
   for (const { path, by } of layout.replaced ?? []) mounts.set(path, ["--bind", by, path]);
   for (const overlay of layout.overlays ?? []) mounts.set(overlay.path, mountOverlay(overlay));
   for (const { path, target } of layout.links ?? []) {
-    const [around] = [...mounts.keys()].filter((folder) => isWithin(folder, path)).sort((a, b) => b.length - a.length);
+    const [around] = [...mounts.keys()]
+      .filter((folder) => isWithin(folder, path))
+      .sort((a, b) => b.length - a.length);
     // What is made in the session's /tmp is still there for its next command.
     const isMissing =
       around === "/tmp" && !layout.readable.includes("/tmp")

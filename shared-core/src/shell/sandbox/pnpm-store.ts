@@ -12,7 +12,7 @@ function readNotedStore(folder: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return [];
   // It is YAML or JSON, and names the folder of the store's version.
   const store = /^\s*"?storeDir"?: *["']?(\/.*)\/v\d+["']?,?\s*$/m.exec(readFileSync(path, "utf8"))?.[1];
-  return store && /store$/.test(store) ? [store] : [];
+  return store?.endsWith("store") ? [store] : [];
 }
 
 /** The store that pnpm uses outside the sandbox, if a command may run pnpm. A missing one is made, empty. */

@@ -1,6 +1,15 @@
 // What a sandbox has to show for programs to start, wherever they are installed. A program on PATH is often only a
 // link or a version manager's shim, and its files lie in a folder that the sandbox would leave out or replace.
-import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, statSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  statSync,
+} from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../../workspace/path-policy.ts";
 
@@ -29,9 +38,11 @@ const MAX_LINKS = 40;
 const MAX_PROGRAMS = 100;
 /** Their links stay within the system's own folders. */
 const SYSTEM_FOLDER = /^(\/usr)?\/s?bin\/?$/;
-const MANAGER_ROOTS = `ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR VOLTA_HOME NVM_DIR PYENV_ROOT RBENV_ROOT RUSTUP_HOME`.split(" ");
+const MANAGER_ROOTS =
+  `ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR VOLTA_HOME NVM_DIR PYENV_ROOT RBENV_ROOT RUSTUP_HOME`.split(" ");
 /** Where shims look up which version to run: in the home folder, and in the folders above the workspace. */
-const VERSION_FILES = `.tool-versions .asdfrc .python-version .node-version .ruby-version .go-version .java-version
+const VERSION_FILES =
+  `.tool-versions .asdfrc .python-version .node-version .ruby-version .go-version .java-version
   mise.toml .mise.toml .config/mise/config.toml .local/state/mise`.split(/\s+/);
 
 /** The real path, with each link on the way added to `links`. Nothing if it leads through the workspace. */
@@ -93,7 +104,8 @@ function listOutwardLinks(folder: string, place: Place): string[] {
     attempt(() => {
       const [program, links] = [join(folder, entry.name), [] as Link[]];
       const way = [follow(program, links, place) ?? folder, ...links.map(({ path }) => path)];
-      if (way.some((path) => !place.toolchains.some((shown) => isWithin(shown, path)))) programs.push(program);
+      if (way.some((path) => !place.toolchains.some((shown) => isWithin(shown, path))))
+        programs.push(program);
     });
   scanned.set(key, { changedAt, programs: programs.slice(0, MAX_PROGRAMS) });
   return scanned.get(key)!.programs;
@@ -137,7 +149,8 @@ export function findProgramFiles(names: string[], place: Place): ProgramFiles {
   }
   for (const name of MANAGER_ROOTS) if (env[name]) attempt(() => addFile(env[name]!));
   const above = new Set([home]);
-  for (let folder = dirname(roots[0] ?? "/"); folder !== dirname(folder); folder = dirname(folder)) above.add(folder);
+  for (let folder = dirname(roots[0] ?? "/"); folder !== dirname(folder); folder = dirname(folder))
+    above.add(folder);
   for (const folder of above) for (const name of VERSION_FILES) attempt(() => addFile(join(folder, name)));
   return { paths: [...paths], links };
 }
