@@ -20,7 +20,8 @@ const CORE = {
   commit: ["shell"],
   executor: ["tools", "commit"],
   handover: ["executor"],
-  commands: ["agent", "executor"],
+  worktree: ["handover", "session"],
+  commands: ["agent", "worktree"],
   acp: ["commands"],
 };
 const IN_BROWSERS = ["base", "protocol", "client", "chat-view", "remote"];

@@ -13,6 +13,8 @@ export const OPTIONS = {
   continue: { type: "boolean" },
   "no-old-reader": { type: "boolean" },
   cwd: { type: "string" },
+  // Empty for a worktree without a name.
+  worktree: { type: "string" },
   profile: { type: "string" },
   model: { type: "string" },
   thinking: { type: "string" },
@@ -50,9 +52,32 @@ export function parseOptions<
   }
 }
 
+/**
+ * The word after `--worktree` is its name only if it is one word, and the prompt is one other argument or comes from
+ * elsewhere. So `--worktree fix the typo` and `--worktree "fix it"` are all prompt.
+ */
+function bindWorktreeName(args: string[]): string[] {
+  const at = args.indexOf("--worktree");
+  if (at < 0 || args.slice(0, at).includes("--")) return args;
+  const unnamed = args.with(at, "--worktree=");
+  const word = args[at + 1] ?? "";
+  if (!/^[^-\s]\S*$/.test(word)) return unnamed;
+  const { values, positionals } = parseOptions(unnamed.toSpliced(at + 1, 1), OPTIONS);
+  const opensTerminal = values.interactive ?? (process.stdin.isTTY && !values.json && !values.jsonl);
+  const hasPrompt = values.prompt !== undefined || values.stdin || opensTerminal;
+  return positionals.length === 1 || (positionals.length === 0 && hasPrompt && !word.startsWith("/"))
+    ? args
+    : unnamed;
+}
+
 /** Reads the main command's options. Bare words are the prompt. */
 export function parseCommandLine(args: string[]): Arguments {
-  const { values, positionals } = parseOptions(args, OPTIONS);
+  const { values, positionals } = parseOptions(bindWorktreeName(args), OPTIONS);
+  if (values.worktree !== undefined && (values.session !== undefined || values.continue || values.acp))
+    throw new StemError(
+      "usage",
+      "--worktree starts a new session, so it cannot go with --session, --continue or --acp. A session that has a worktree resumes in it.",
+    );
   // `--jsonl` is `--json` with the updates in front.
   values.json ??= values.jsonl;
   if (values.session !== undefined && values.continue)

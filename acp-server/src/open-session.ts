@@ -38,7 +38,8 @@ export async function openSession(
       "session_not_found",
       `There is no earlier session in ${cwd}. Run without --continue to start one.`,
     );
-  return client.open({ cwd, id, replay }).catch(async (error: unknown) => {
+  const worktree = args.worktree === undefined ? undefined : { name: args.worktree || undefined };
+  return client.open({ cwd, id, replay, worktree }).catch(async (error: unknown) => {
     if (codeOf(error) !== "session_locked" || !(await offerFork(messageOf(error)))) throw error;
     return client.open({ cwd, id, replay, fork: true });
   });

@@ -16,7 +16,7 @@ export function describeUsage(subcommands: string[]): string {
   -y, --yes                   Approve edits and commands; the sandbox holds
   --continue, --session ID    Resume this folder's latest session, or that one
   --no-old-reader             Resume without showing the conversation again
-  --cwd DIR                   Work in this folder
+  --cwd DIR, --worktree [NAME]  Work in that folder; in a private copy of it
   --profile NAME              build, plan, review or one of your own
   --model ID, --thinking on|off, --permission-mode ask|edits|auto
   --sandbox-mode read-only|workspace-write|danger-full-access

@@ -57,6 +57,7 @@ await Promise.all([
       "namespace-helper": "shared-core/src/shell/network/namespace-helper.ts",
       "html-worker": "shared-core/src/tools/web/html-worker.ts",
       "stamp-worker": "shared-core/src/workspace/journal/stamp-worker.ts",
+      "copy-worker": "shared-core/src/worktree/copy-worker.ts",
       secretlint: "shared-core/src/executor/secrets/secretlint.ts",
       "local-engine": "shared-core/src/providers/embedded/engine-process.ts",
     },

@@ -29,6 +29,7 @@ function describeSession(session: ClientSession): object {
   return {
     id: session.id,
     resumeCommand: resumeCommand(session.id),
+    ...(session.worktree && { worktree: session.worktree }),
     provider: session.provider ?? null,
     model: session.option("model")?.currentValue ?? null,
     profile: session.option("mode")?.currentValue ?? null,
@@ -53,15 +54,15 @@ export async function runOneShot(args: Arguments): Promise<number> {
     },
     requested(request) {
       progress.endLine();
-      if (keyboard) void answerRequest(keyboard, request, session?.folders.cwd ?? "");
+      if (keyboard) void answerRequest(keyboard, request, session?.root ?? "");
       else request.cancel();
     },
   });
   onInterrupt((code) => interrupt.abort(code));
 
-  const listChanged = ({ changes, folders }: ClientSession) =>
+  const listChanged = ({ changes, root }: ClientSession) =>
     (changes.find(({ turnId }) => turnId === turn?.id)?.files ?? []).map(({ path }) =>
-      relative(folders.cwd, path).replaceAll(sep, "/"),
+      relative(root, path).replaceAll(sep, "/"),
     );
   const describeWork = (opened: ClientSession) => ({
     session: describeSession(opened),
@@ -75,8 +76,10 @@ export async function runOneShot(args: Arguments): Promise<number> {
     const said = [names && `Changed ${names}.`, git.length > 0 && `In git: ${listNames(git)}.`].filter(
       Boolean,
     );
-    if (said.length > 0)
-      progress.say(paint("dim", `${makeVisible(said.join(" "))} To take it back: stemcode /undo`));
+    const next = session?.worktree
+      ? `That is in the worktree ${session.worktree.name}. To bring it here: ${resumeCommand(session.id)} "/worktree apply"`
+      : "To take it back: stemcode /undo";
+    if (said.length > 0) progress.say(paint("dim", `${makeVisible(said.join(" "))} ${next}`));
   };
 
   try {

@@ -80,7 +80,7 @@ export class Chat {
   }
 
   get root(): string {
-    return this.session?.folders.cwd ?? "";
+    return this.session?.root ?? "";
   }
 
   get queued(): string[] {

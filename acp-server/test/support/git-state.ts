@@ -1,6 +1,6 @@
 // A repository with a little of everything, and a description of all in it that a user could miss.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 
 /** Run in an empty folder. It leaves branches, tags, stashes, staged and unstaged work, and three inner repositories. */
@@ -42,6 +42,7 @@ export function describeTree(root: string, env: NodeJS.ProcessEnv, files = true)
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       if (entry.name === ".git") continue;
       if (entry.isDirectory()) visit(join(name, entry.name));
+      else if (entry.isSymbolicLink()) state[join(name, entry.name)] = readlinkSync(join(folder, entry.name));
       else if (files) state[join(name, entry.name)] = readFileSync(join(folder, entry.name), "utf8");
     }
   };

@@ -99,6 +99,7 @@ export async function openControl(
     home,
     env,
     host,
+    worktrees: workplace.worktrees,
     queue: new WorkQueue(),
     get root() {
       return workplace.root();

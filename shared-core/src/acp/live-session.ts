@@ -94,7 +94,12 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
       const isOneShot = metaOf<ClientMeta>(subscriber.capabilities)?.oneShot === true;
       // After the reply: a client drops updates for a session that it does not know yet.
       setImmediate(() => void control.announceAll(isOneShot).catch(() => {}));
-      const meta: SessionMeta = { sessionId: conversation.id, provider: control.provider().id };
+      const own = control.worktrees?.own?.worktree;
+      const meta: SessionMeta = {
+        sessionId: conversation.id,
+        worktree: own && { name: own.name, root: own.root },
+        provider: control.provider().id,
+      };
       return { ...control.describe(), ...withMeta(meta) };
     },
     isIdle: () => !queue.has(),

@@ -44,9 +44,13 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
   const copying = () => import("../commands/session/copy.ts");
 
   async function openLog(
-    { id, fork, previous }: OpenRequest<LiveSession>,
+    { id, fork, previous, worktree }: OpenRequest<LiveSession>,
     root: string,
   ): Promise<Conversation> {
+    if (id === undefined && worktree) {
+      const { chooseWorktree } = await import("../worktree/create.ts");
+      return createConversation(store, root, undefined, await chooseWorktree(home, root, worktree.name));
+    }
     if (id === undefined)
       return previous ? (await copying()).createNext(previous.control) : createConversation(store, root);
     const cwd = previous && (await store.readHeader(id)).cwd;
@@ -57,8 +61,9 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
       );
     return openConversation(store, id).catch(async (error: unknown) => {
       if (codeOf(error) !== "session_locked" || !fork) throw error;
-      const entries = (await copying()).retitle((await store.read(id)).entries, "copy");
-      return createConversation(store, root, { forkedFrom: id, entries });
+      const held = await store.read(id);
+      const entries = (await copying()).retitle(held.entries, "copy");
+      return createConversation(store, root, { forkedFrom: id, entries }, held.header.worktree);
     });
   }
 
@@ -69,15 +74,18 @@ export function createLocalBackend(options: AgentOptions): SessionBackend<LiveSe
       const setup = readOpenParams(params);
       const conversation = await openLog(request, setup.root);
       const openWorkplace = (frontend: Frontend) =>
-        openLocalWorkplace({
-          ...setup,
-          home,
-          env,
-          flags,
-          frontend,
-          sessionId: conversation.id,
-          copiedFrom: conversation.header.forkedFrom,
-        });
+        openLocalWorkplace(
+          {
+            ...setup,
+            home,
+            env,
+            flags,
+            frontend,
+            sessionId: conversation.id,
+            copiedFrom: conversation.header.forkedFrom,
+          },
+          conversation.header.worktree,
+        );
       let live: LiveSession | undefined;
       try {
         live = await openLiveSession(

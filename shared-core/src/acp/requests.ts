@@ -1,7 +1,9 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { suggestSubagents } from "../agent/subagents/team.ts";
+import { checkoutOf } from "../commands/command.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
 import type { Control } from "./control.ts";
+import type { WorktreeAnswer, WorktreeRequest } from "./worktree-requests.ts";
 import { answerAtOnce } from "./prompt.ts";
 
 interface SteerRequests {
@@ -14,6 +16,10 @@ interface SteerRequests {
 }
 
 const sessionMenu = () => import("./session-menu.ts");
+const aboutWorktree =
+  <Name extends WorktreeRequest>(name: Name): WorktreeAnswer<Name> =>
+  async (control, params, signal) =>
+    (await import("./worktree-requests.ts")).ANSWERS[name](control, params, signal);
 
 /** The answers to every request but a prompt. They come at once, also while a turn runs. */
 export const REQUESTS: {
@@ -42,8 +48,8 @@ export const REQUESTS: {
     files: await control.session.executor.findFiles(params, signal),
     agents: suggestSubagents(control.additions().profiles, params.query),
   }),
-  "_stemcode/history": async ({ store, root }) => ({
-    prompts: await (await import("./history.ts")).readHistory(store, root),
+  "_stemcode/history": async (control) => ({
+    prompts: await (await import("./history.ts")).readHistory(control.store, checkoutOf(control)),
   }),
   async "_stemcode/model"({ session }) {
     const { id, contextWindow } = await session.openModel();
@@ -54,5 +60,12 @@ export const REQUESTS: {
   "_stemcode/export": async (control, { format }, signal) =>
     (await sessionMenu()).exportAs(control, format, signal),
   "_stemcode/import": async (control, file) => (await sessionMenu()).importFile(control, file),
+  "_stemcode/worktree/review": aboutWorktree("review"),
+  "_stemcode/worktree/read": aboutWorktree("read"),
+  "_stemcode/worktree/apply": aboutWorktree("apply"),
+  "_stemcode/worktree/undo": aboutWorktree("undo"),
+  "_stemcode/worktree/resolve": aboutWorktree("resolve"),
+  "_stemcode/worktree/branch": aboutWorktree("branch"),
+  "_stemcode/worktree/discard": aboutWorktree("discard"),
   "_stemcode/commit": (control, request, signal) => control.commit(request, signal).then(() => ({})),
 };

@@ -19,6 +19,7 @@ import {
   type LoadMeta,
   metaOf,
   type SessionFacts,
+  type NewSessionMeta,
   type SessionMeta,
   STEERS_NOTIFICATION,
   TURN_NOTIFICATION,
@@ -41,7 +42,7 @@ export interface ClientOptions extends SessionObserver, Omit<ClientMeta, "unsave
   changesUpdated?(this: void, session: ClientSession): void;
 }
 
-export interface OpenOptions extends SessionFolders, LoadMeta {
+export interface OpenOptions extends SessionFolders, LoadMeta, NewSessionMeta {
   /** Without it the session is a new one. */
   id?: string;
   /** False to leave the earlier conversation out of the transcript. */
@@ -97,14 +98,19 @@ export class SessionClient {
   }
 
   /** Opens a session beside the others. If this client has it open already, its state is built afresh. */
-  async open({ id, replay = true, fork, ...folders }: OpenOptions): Promise<ClientSession> {
+  async open({ id, replay = true, fork, worktree, ...folders }: OpenOptions): Promise<ClientSession> {
     await this.initialize();
     await this.#closing.get(id ?? "");
     this.#forget((session) => session.id === id);
     this.#opening++;
     try {
       const method = id === undefined ? "session/new" : replay ? "session/load" : "session/resume";
-      const params = { ...folders, sessionId: id, mcpServers: [], ...withMeta<LoadMeta>({ fork }) };
+      const params = {
+        ...folders,
+        sessionId: id,
+        mcpServers: [],
+        ...withMeta<LoadMeta & NewSessionMeta>({ fork, worktree }),
+      };
       const response = await this.#requestWithToken<NewSessionResponse>(method, params);
       const session = this.#findOrAdd(metaOf<SessionMeta>(response)?.sessionId ?? id ?? response.sessionId);
       session.folders = folders;

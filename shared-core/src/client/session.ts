@@ -112,6 +112,7 @@ export class ClientSession {
   provider?: string;
   /** Present for a server's session. */
   remote?: SessionMeta["remote"];
+  worktree: SessionMeta["worktree"];
 
   readonly #context: SessionContext;
   /** Takes the updates during a reload, while `transcript` is still on show. */
@@ -128,6 +129,11 @@ export class ClientSession {
     this.id = id;
     this.#context = context;
     this.queue = new PromptQueue(context.options);
+  }
+
+  /** The folder that holds the files it works on. */
+  get root(): string {
+    return this.worktree?.root ?? this.folders.cwd;
   }
 
   get busy(): boolean {
@@ -294,6 +300,7 @@ export class ClientSession {
     const meta = metaOf<SessionMeta>(response);
     this.provider = meta?.provider;
     this.remote = meta?.remote;
+    this.worktree = meta?.worktree;
     this.ready = true;
     transcript.configOptions = response.configOptions ?? transcript.configOptions;
     if (!this.watched) transcript.endTurn();

@@ -21,6 +21,7 @@ import { safetyCommands } from "./safety.ts";
 import { secretCommands } from "./secrets.ts";
 import { sessionCommands } from "./session.ts";
 import { terminalCommands } from "./terminals.ts";
+import { worktreeCommand } from "./worktree.ts";
 
 /** Every built-in command. `/help`, completion and the docs all come from this list. */
 export const COMMANDS: Command[] = [
@@ -29,6 +30,7 @@ export const COMMANDS: Command[] = [
   budgetCommand,
   ...changeCommands,
   ...rewindCommands,
+  worktreeCommand,
   ...modelCommands,
   ...safetyCommands,
   ...secretCommands,

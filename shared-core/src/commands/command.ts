@@ -7,6 +7,7 @@ import type { ActiveProvider } from "../providers/models/remembered.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { Choices } from "../session/entries.ts";
 import type { SessionStore } from "../session/store.ts";
+import type { WorktreeAccess } from "../worktree/session.ts";
 import type { HostRules } from "./host.ts";
 
 export const FAMILIES = [
@@ -29,6 +30,8 @@ export interface SessionControl {
   readonly home: string;
   readonly env: NodeJS.ProcessEnv;
   readonly host: HostRules;
+  /** Absent where the workspace is not on the user's machine. */
+  readonly worktrees?: WorktreeAccess;
   configuration(): Configuration;
   additions(): Additions;
   /** The provider's settings with this session's choices applied. */
@@ -44,6 +47,10 @@ export interface SessionControl {
   /** Changes the profile, model or reasoning for this session, and tells the client. */
   choose(choices: Choices): Promise<void>;
 }
+
+/** The user's own checkout, which differs from the workspace for a session in a worktree. */
+export const checkoutOf = ({ worktrees, root }: SessionControl): string =>
+  worktrees?.own?.worktree.checkoutRoot ?? root;
 
 export interface AgentCommandResult extends CommandResult {
   /** The conversation is no longer the one that the client shows. */

@@ -5,7 +5,7 @@
 //   checkouts/at-PATHHASH             the id of the checkout that was last seen at a path
 //   checkouts/folder-INODE-BIRTHTIME  the id of the checkout that is this very folder
 import { mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { listEntries } from "../system/list-entries.ts";
 import { type FolderIdentity, identifyFolder, isStillAt } from "./folder-identity.ts";
 import { hashName } from "./home.ts";
@@ -147,7 +147,52 @@ function findMainWorktree(root: string): string | undefined {
     : undefined;
 }
 
-/** The id of the project that a checkout belongs to. Git's linked worktrees share that of their main working tree. */
-export function findProjectId(home: string, path: string): string {
+/** The part of a worktree's record that says where it came from. `worktree/record.ts` has the rest. */
+export interface WorktreeOrigin {
+  name: string;
+  checkoutId: string;
+  /** From the top of the repository down to the checkout. */
+  subfolder: string;
+}
+
+/** Where a session's worktree is, and the checkout that it is a copy of. Each `top` is that of a repository. */
+export interface WorktreePlace {
+  id: string;
+  name: string;
+  root: string;
+  top: string;
+  checkoutRoot: string;
+  checkoutTop: string;
+  /** The folder of StemCode's records of it. */
+  state: string;
+  /** The git objects that its repository borrows. */
+  objects: string;
+  record: WorktreeOrigin;
+}
+
+export function readWorktree(home: string, id: string): WorktreePlace | undefined {
+  const folder = join(resolveLinks(home), "worktrees", id);
+  const state = join(folder, ".state");
+  try {
+    const record = JSON.parse(readFileSync(join(state, "worktree.json"), "utf8")) as WorktreeOrigin;
+    const { name, subfolder } = record;
+    const checkoutRoot = readRecord(home, record.checkoutId)!.root;
+    const checkoutTop = resolve(checkoutRoot, relative(join(sep, subfolder), sep));
+    const [top, objects] = [join(folder, name), join(state, "store", "objects")];
+    return { id, name, root: join(top, subfolder), top, checkoutRoot, checkoutTop, state, objects, record };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The session's worktree that a folder is in, if any. */
+export function findWorktree(home: string, path: string): WorktreePlace | undefined {
+  const [first, id] = relative(resolveLinks(home), resolveLinks(path)).split(sep);
+  return first === "worktrees" && id ? readWorktree(home, id) : undefined;
+}
+
+/** The id of the project that a checkout belongs to. Git's linked worktrees, and ours, share that of their original. */
+export function findProjectId(home: string, given: string): string {
+  const path = findWorktree(home, given)?.checkoutRoot ?? given;
   return findCheckout(home, findMainWorktree(resolveLinks(path)) ?? path).id;
 }

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { makeVisible } from "../base/visible-text.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { describePrograms } from "./describe-programs.ts";
-import { findCheckout, findProjectId, rememberCheckout } from "./checkout.ts";
+import { findCheckout, findProjectId, findWorktree, rememberCheckout } from "./checkout.ts";
 import { ensureHome } from "./home.ts";
 import { readUserFile } from "../system/read-text.ts";
 import { isObject, type Sparse } from "./settings-layer.ts";
@@ -68,9 +69,12 @@ const recordPath = (home: string, id: string) => join(home, "trust", `${id}.json
 
 /** A linked worktree has the trust of its project. It needs a record of its own only where its settings differ. */
 function recordsFor(home: string, root: string): string[] {
-  return [...new Set([findCheckout(home, root).id, findProjectId(home, root)])].map((id) =>
-    recordPath(home, id),
-  );
+  const ids = [
+    findCheckout(home, root).id,
+    findWorktree(home, root)?.record.checkoutId ?? [],
+    findProjectId(home, root),
+  ];
+  return [...new Set(ids.flat())].map((id) => recordPath(home, id));
 }
 
 const hashSettings = (risky: string[]) =>
@@ -86,7 +90,10 @@ export function isTrusted(home: string, root: string, risky: string[]): boolean 
 export async function grantTrust(home: string, root: string, risky: string[]): Promise<void> {
   ensureHome(home);
   const record = JSON.stringify({ version: 1, root, settings: hashSettings(risky) });
-  await writeAtomic(recordPath(home, rememberCheckout(home, root).id), `${record}\n`);
+  // A session's worktree is soon gone, so its answer counts for the checkout, unless that has one of its own.
+  const original = findWorktree(home, root)?.record.checkoutId;
+  const id = original && !existsSync(recordPath(home, original)) ? original : rememberCheckout(home, root).id;
+  await writeAtomic(recordPath(home, id), `${record}\n`);
 }
 
 export async function revokeTrust(home: string, root: string): Promise<void> {

@@ -1,5 +1,6 @@
 import type {
   AgentLimits,
+  CallRequest,
   CommandRequest,
   CommandResult,
   Description,
@@ -14,7 +15,7 @@ import { type ReadPath, resolvePrompt } from "./attachments.ts";
 import { textOfParts } from "./bound.ts";
 import { createDelegationGate } from "./delegation.ts";
 import { readRootInstructions, readSystemPrompt } from "./describe.ts";
-import { createGate } from "./gate.ts";
+import { createGate, type Gate } from "./gate.ts";
 import { UnstartedCalls } from "./hold-calls.ts";
 import { type ShowOutput, withLiveOutput } from "./live-output.ts";
 import { checkRules } from "./policy/tool-names.ts";
@@ -34,6 +35,8 @@ const MENTION_TOKENS = 150;
 export interface ExecutorOptions {
   /** Prompts come from a server, so a private address in one does not count as named by the user. */
   promptsAreRemote?: boolean;
+  /** For a workspace that is still being copied: resolves once this call can run, or without one a look for secrets. */
+  waitForFiles?(call: CallRequest | undefined, signal: AbortSignal): Promise<void>;
   runCommand(
     request: CommandRequest,
     services: Services,
@@ -48,7 +51,14 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
   const { warn } = extensions;
   const authorize = createAuthorizer(services, policy, services.approveAll);
   const watchers = createWatchers(services);
-  const call = createGate(services, authorize, watchers);
+  const gate = createGate(services, authorize, watchers);
+  const call: Gate = async (request, onProgress, signal) => {
+    // The gate says how a call ends that was stopped.
+    await options
+      .waitForFiles?.(request, signal)
+      .catch((error: unknown) => signal.aborted || Promise.reject(error));
+    return gate(request, onProgress, signal);
+  };
   const redacted = async <T>(result: Promise<T>) => redactor.redactAll(await result);
   const parameters = new WeakMap<Tool, Record<string, unknown>>();
   const unstarted = new UnstartedCalls();
@@ -133,7 +143,10 @@ export function createLocalExecutor(services: Services, options: ExecutorOptions
       const start = await resolvePrompt(prompt, paths, read);
       // A prompt of plain words need not wait for a look through a large tree.
       const text = textOfParts(start.content);
-      if (/\S{16}|[a-z]\d|\d[a-z]|=/i.test(text)) await redactor.prepareFor(text);
+      if (/\S{16}|[a-z]\d|\d[a-z]|=/i.test(text)) {
+        await options.waitForFiles?.(undefined, signal);
+        await redactor.prepareFor(text);
+      }
       return { ...redactor.redactAll(start), instructions };
     },
     call: (request, signal, onProgress) =>

@@ -131,7 +131,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
   const autoCommit = createAutoCommit({
     frontend,
     learnSecrets: () => redactor.lookEverywhere(),
-    isOnlyWriter: isInCi(env),
+    isOnlyWriter: isInCi(env) || paths.worktree !== undefined,
     paths,
     journal,
     shell,
@@ -179,8 +179,9 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
     extensions,
     seen,
     approveAll: options.flags.yes === true,
-    // A review starts a session for each part of its diff, which already says what changed.
-    environment: createEnvironment(paths, shell, options.flags.profile !== PR_REVIEWER),
+    // A review starts a session for each part of its diff, which already says what changed. A worktree's
+    // repository is still being copied.
+    environment: createEnvironment(paths, shell, options.flags.profile !== PR_REVIEWER && !paths.worktree),
     policy,
     shell,
     code,

@@ -40,7 +40,7 @@ const SHOWN_CHARACTERS = 4 * 1024 * 1024;
 /** On one line. Titles, reasons and the outcome are plain text; only the question's content is Markdown. */
 const show = (text: string) => makeVisible(text).replace(/\s+/g, " ");
 const showInMarkdown = (text: string) => escapeMarkdown(makeVisible(text));
-const showNames = (arrivals: Arrival[]) =>
+const showNames = (arrivals: Step[]) =>
   listNames(
     arrivals.map(({ name }) => show(name)),
     20,
@@ -101,7 +101,8 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
   return { status: applied ? "applied" : "failed", message: parts.filter(Boolean).join("\n\n") };
 }
 
-async function checkPolicy(
+/** Why this file must not be changed now, if there is a reason. */
+export async function checkPolicy(
   services: Services,
   path: string,
   kind: "write" | "delete",
@@ -116,8 +117,38 @@ async function checkPolicy(
   return file?.unsaved && "it has unsaved changes in the editor";
 }
 
-async function describeOffer(
+type Step = Pick<Arrival, "name" | "path" | "before" | "after">;
+
+/** What an approval shows of these changes, and sentences on those that do not fit and those that need care. */
+export function describeSteps(
   { paths, redactor }: Pick<Services, "paths" | "redactor">,
+  contents: Contents,
+  changes: Step[],
+): { content: ToolCallContent[]; unshown?: string; warning: string } {
+  const content: ToolCallContent[] = [];
+  const unshown: string[] = [];
+  let room = SHOWN_CHARACTERS;
+  for (const change of changes) {
+    redactor.lookNear(change.path);
+    const shown = prepareForDisplay(redactor.redactAll(preview(contents, change)));
+    const size = JSON.stringify(shown).length;
+    if (size > room) {
+      unshown.push(showInMarkdown(change.name));
+      continue;
+    }
+    room -= size;
+    content.push(...shown);
+  }
+  const guarded = changes.filter(({ path }) => findGuard(paths, path));
+  return {
+    content,
+    unshown: unshown.length > 0 ? `Too much to show: ${unshown.join(", ")}.` : undefined,
+    warning: guarded.length > 0 ? ` These govern the agent or run by themselves: ${showNames(guarded)}.` : "",
+  };
+}
+
+async function describeOffer(
+  services: Pick<Services, "paths" | "redactor">,
   offer: Offer,
   changes: Arrival[],
   skipped: ImportPlan["skipped"],
@@ -128,26 +159,9 @@ async function describeOffer(
       ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped, showInMarkdown)}`)]
       : [];
   if (changes.length + skipped.size === 0) content.push(markdownContent("The files here already hold them."));
-  const unshown: string[] = [];
-  let room = SHOWN_CHARACTERS;
-  for (const change of changes) {
-    redactor.lookNear(change.path);
-    const shown = prepareForDisplay(redactor.redactAll(preview(ledger.contents, change)));
-    const size = JSON.stringify(shown).length;
-    if (size > room) {
-      unshown.push(showInMarkdown(change.name));
-      continue;
-    }
-    room -= size;
-    content.push(...shown);
-  }
-  if (unshown.length > 0)
-    content.unshift(
-      markdownContent(`Too much to show: ${unshown.join(", ")}. Read \`${await keepPatch(offer)}\`.`),
-    );
-  const guarded = changes.filter(({ path }) => findGuard(paths, path));
-  const warning =
-    guarded.length > 0 ? ` These govern the agent or run by themselves: ${showNames(guarded)}.` : "";
+  const { content: steps, unshown, warning } = describeSteps(services, ledger.contents, changes);
+  content.push(...steps);
+  if (unshown) content.unshift(markdownContent(`${unshown} Read \`${await keepPatch(offer)}\`.`));
   const [title, reason] =
     changes.length > 0
       ? [
@@ -162,7 +176,7 @@ async function describeOffer(
 }
 
 /** The step from the file as it is here to what will be written, and in words whatever a diff does not show. */
-function preview(contents: Contents, { name, path, before, after }: Arrival): ToolCallContent[] {
+function preview(contents: Contents, { name, path, before, after }: Step): ToolCallContent[] {
   const isText = (side: Version) => side.kind !== "link" && !bytesOf(contents, side)?.includes(0);
   // Any byte is a character in latin1, so no difference is lost.
   const encoding = [before, after].every((side) => isUtf8(bytesOf(contents, side) ?? Buffer.alloc(0)))

@@ -32,6 +32,8 @@ export interface IncomingChanges {
   /** With git's modes. Each `before` is from `readInPlace`, and a file that no longer holds it is left alone. */
   changes: Change[];
   contents: Contents;
+  /** The folder that holds them all, if that is above the workspace. */
+  top?: string;
   title: string;
   preview: ToolCallContent[];
   /** Why the user is asked. Without it nobody is. */
@@ -66,7 +68,7 @@ export async function applyChanges(
   signal: AbortSignal,
 ): Promise<Application> {
   const { turnId, changes, title, preview, reason } = incoming;
-  const folders = planFolders(services.paths.root, changes);
+  const folders = planFolders(incoming.top ?? services.paths.root, changes);
   let isApproved = false;
   let failures: Map<string, string> | undefined;
   const tool: Tool = {
@@ -150,7 +152,7 @@ function listTree(path: string): string[] {
 
 async function write(
   { paths, sessionId }: Pick<Services, "paths" | "sessionId">,
-  { changes, contents }: IncomingChanges,
+  { changes, contents, top = paths.root }: IncomingChanges,
   folders: Change[],
 ): Promise<Map<string, string>> {
   const store = openObjectStore(sessionFolder(workspaceFolder(paths.home, paths.root), sessionId));
@@ -184,7 +186,7 @@ async function write(
   }
   // A file that is deleted may give its name to a folder.
   for (const { path, to } of moves.values()) {
-    for (const folder of to.kind === "absent" ? [] : listFolders(paths.root, path)) {
+    for (const folder of to.kind === "absent" ? [] : listFolders(top, path)) {
       const move = moves.get(folder);
       if (move?.to.kind === "absent") move.to = folderVersion(newMode);
     }

@@ -128,7 +128,8 @@ export async function planImport(
     if (typeof outcome === "string") plan.skipped.set(file.name, outcome);
     else plan.arrivals.push(outcome);
   }
-  return skipBlocked(plan, top);
+  for (const [name, reason] of findBlocked(plan.arrivals, top)) plan.skipped.set(name, reason);
+  return { ...plan, arrivals: plan.arrivals.filter(({ name }) => !plan.skipped.has(name)) };
 }
 
 /** A checked-out file without what is no change to `committed`: LFS's real content, or Windows' lack of an executable bit. */
@@ -184,8 +185,8 @@ function findTheirs(
   return !after && ours.length === 0 ? { content: ABSENT, base: ABSENT } : undefined;
 }
 
-/** Leaves out each file whose place is taken by a folder, or whose folder's place is taken by a file or a link. */
-function skipBlocked({ arrivals, skipped }: ImportPlan, top: string): ImportPlan {
+/** Each file whose place is taken by a folder, or whose folder's place by a file or a link, with that reason. */
+export function findBlocked(arrivals: (FileStep & { path: string })[], top: string): [string, string][] {
   const planned = new Map(arrivals.map(({ path, after }) => [path, after.kind !== "absent"]));
   const isGoing = (path: string) => planned.has(path) && !planned.get(path);
   const isFolder = (path: string) => {
@@ -203,10 +204,8 @@ function skipBlocked({ arrivals, skipped }: ImportPlan, top: string): ImportPlan
     return isReal(path) && isFolder(path) && !isEmptied(path) ? "a folder stands in its place" : undefined;
   }
 
-  const free = arrivals.filter(({ name, path, after }) => {
+  return arrivals.flatMap(({ name, path, after }) => {
     const obstacle = after.kind !== "absent" && findObstacle(path);
-    if (obstacle) skipped.set(name, obstacle);
-    return !obstacle;
+    return obstacle ? [[name, obstacle]] : [];
   });
-  return { arrivals: free, skipped };
 }

@@ -6,6 +6,7 @@ import * as z from "zod";
 import { StemError } from "../base/errors.ts";
 import { METHODS } from "./executor-methods.ts";
 import * as values from "./server/values.ts";
+import { applyRequest, worktreeOutcome, worktreeReview } from "./worktree.ts";
 
 const nothing = z.object({});
 const described = { name: z.string(), description: z.string().nullish() };
@@ -77,6 +78,23 @@ export const SESSION_REQUESTS = {
     params: z.object({ name: z.string(), text: z.string() }),
     result: z.object({ sessionId: z.string() }),
   },
+  /** What the session's worktree holds that the user's checkout does not. */
+  "_stemcode/worktree/review": { params: nothing, result: worktreeReview },
+  /** One of those files. `conflicts` are the parts on which the two sides disagree, with git's markers. */
+  "_stemcode/worktree/read": {
+    params: z.object({ name: z.string() }),
+    result: METHODS.readChange.result.extend({ conflicts: z.array(z.string()) }),
+  },
+  "_stemcode/worktree/apply": { params: applyRequest, result: worktreeOutcome },
+  "_stemcode/worktree/undo": { params: z.object({ turnId: z.string() }), result: worktreeOutcome },
+  /** Marks the conflicts in the worktree's files. Send the prompt to have the agent resolve them. */
+  "_stemcode/worktree/resolve": { params: nothing, result: z.object({ prompt: z.string() }) },
+  "_stemcode/worktree/branch": {
+    params: z.object({ branch: z.string().optional() }),
+    result: worktreeOutcome,
+  },
+  /** Stops the turn, and throws the work away without asking. */
+  "_stemcode/worktree/discard": { params: nothing, result: worktreeOutcome },
   /** The auto-commit of `session/close`, for a session that stays open. A notice has the result. */
   "_stemcode/commit": { params: values.commitRequest.omit({ again: true }), result: nothing },
 };

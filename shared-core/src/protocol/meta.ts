@@ -152,6 +152,14 @@ export interface SessionMeta {
   provider?: string;
   /** The session is on a server, where its turns outlive this client. Close it when it is no longer shown. */
   remote?: { running: boolean };
+  /** The session works in this copy of its folder, so the paths that it reports are below `root`. */
+  worktree?: { name: string; root: string };
+}
+
+/** On `session/new`. */
+export interface NewSessionMeta {
+  /** Work in a private copy of the folder. Without a name, it is given one. */
+  worktree?: { name?: string };
 }
 
 /** On `session_info_update`, when a session opens and whenever this changes. */

@@ -150,6 +150,7 @@ export async function createConversation(
   store: SessionStore,
   cwd: string,
   copy?: { forkedFrom?: string; entries: readonly Entry[] },
+  worktree?: SessionHeader["worktree"],
 ): Promise<Conversation> {
   const createdAt = new Date().toISOString();
   const header: SessionHeader = {
@@ -159,6 +160,7 @@ export async function createConversation(
     cwd,
     createdAt,
     forkedFrom: copy?.forkedFrom,
+    worktree,
   };
   // A deep copy, since shelved entries read from the log that they came from.
   const stored = { header, entries: structuredClone([...(copy?.entries ?? [])]) };

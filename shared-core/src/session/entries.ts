@@ -14,6 +14,8 @@ export interface SessionHeader {
   cwd: string;
   createdAt: string;
   forkedFrom?: string;
+  /** The session works in this worktree, a copy of `cwd`. */
+  worktree?: { id: string; name: string };
 }
 
 export interface ToolCall {

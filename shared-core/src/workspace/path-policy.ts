@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "nod
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import ignore from "ignore";
+import { findWorktree, type WorktreePlace } from "../config/checkout.ts";
 import { readUserFile } from "../system/read-text.ts";
 import { isForeignShare } from "../system/windows.ts";
 import { codeOf, StemError } from "../base/errors.ts";
@@ -29,6 +30,8 @@ export interface PathPolicy {
   addRoot(folder: string): void;
   /** StemCode's home. */
   readonly home: string;
+  /** Set when the workspace is a session's worktree. */
+  readonly worktree?: WorktreePlace;
   /** Makes a path absolute and follows its links, even where it does not exist yet. */
   resolve(path: string, base?: string): string;
   /** As `resolve`, but a link in the last place stays the link. */
@@ -132,6 +135,7 @@ export function createPathPolicy(options: {
       if (!roots.includes(folder)) roots.push(folder);
     },
     home,
+    worktree: findWorktree(home, root),
     resolve: (path, base) => followLinks(absolute(path, base)),
     resolveEntry(path, base) {
       const full = absolute(path, base);

@@ -18,7 +18,7 @@ import {
 } from "../../providers/budget/source.ts";
 import { whileLocked } from "../../system/lock.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
-import type { AgentCommandResult, SessionControl } from "../command.ts";
+import { checkoutOf, type AgentCommandResult, type SessionControl } from "../command.ts";
 import { splitWord, unquote } from "../../protocol/parse-command.ts";
 import { openLedger } from "./open-ledger.ts";
 
@@ -42,7 +42,7 @@ async function showStatus(control: SessionControl, signal: AbortSignal): Promise
   const cost =
     costUsd === undefined ? (requests > 0 ? ", at no known price" : "") : `, ${formatUsd(costUsd)}`;
   const session = `This session: ${formatTokens(inputTokens)} tokens in (${formatTokens(cachedInputTokens)} cached), ${formatTokens(outputTokens)} out${cost}.`;
-  const source = findBudgetSource(control.configuration().settings.Application.Budget, control.root);
+  const source = findBudgetSource(control.configuration().settings.Application.Budget, checkoutOf(control));
   if (!source)
     return {
       message: `No budget is set. \`/budget local 20\` sets $20 a month for this workspace.\n\n${session}`,
@@ -74,11 +74,11 @@ async function useLocal(argument: string, control: SessionControl, signal: Abort
   const last = argument.split(/\s+/).at(-1) ?? "";
   const hasAmount = /^[-+$]*[\d.,]+$/.test(last);
   const named = unquote(hasAmount ? argument.slice(0, -last.length).trim() : argument);
-  const own = defaultBudgetPath(control.root);
+  const own = defaultBudgetPath(checkoutOf(control));
   // A new amount must not quietly end a budget that other workspaces share.
   const shared =
     named.replace(/^~(?=[\\/])/, homedir()) || control.configuration().settings.Application.Budget.path;
-  const path = shared ? resolve(control.root, shared) : own;
+  const path = shared ? resolve(checkoutOf(control), shared) : own;
   const isNew = !existsSync(path);
   const question = { message: "How many US dollars a month?" };
   const amount = hasAmount

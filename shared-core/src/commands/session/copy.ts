@@ -8,16 +8,20 @@ import type { CommandRequest, CommandResult } from "../../protocol/executor.ts";
 import { type Conversation, createConversation, pathTo } from "../../session/conversation.ts";
 import type { Entry } from "../../session/entries.ts";
 import { sessionFolder, workspaceFolder } from "../../workspace/journal/storage.ts";
-import type { AgentCommandResult, SessionControl } from "../command.ts";
+import { type AgentCommandResult, checkoutOf, type SessionControl } from "../command.ts";
 import { FILES_MAY_DIFFER, pickTurn, promptText } from "../turns.ts";
 
-/** A new conversation that keeps the present profile and model, whatever its own history chose. */
+/**
+ * A new conversation that keeps the present profile and model, whatever its own history chose. A copy stays in
+ * the same worktree.
+ */
 export async function createNext(
   control: SessionControl,
   copy?: Parameters<typeof createConversation>[2],
+  worktree = copy && control.session.conversation.header.worktree,
 ): Promise<Conversation> {
   const { choices } = control.session.conversation;
-  const next = await createConversation(control.store, control.root, copy);
+  const next = await createConversation(control.store, checkoutOf(control), copy, worktree);
   if (Object.keys(choices).length > 0) await next.append({ type: "choices", choices });
   return next;
 }

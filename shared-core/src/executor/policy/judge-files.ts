@@ -98,6 +98,11 @@ export function refuseChange(kind: "write" | "delete", path: string, context: Po
       { mode: "deny", reason: `The ${limits.profile} profile is read-only, so it cannot change ${shown}.` },
     ];
   }
+  const { worktree } = paths;
+  if (worktree && isWithin(worktree.checkoutTop, path) && !isWithin(worktree.top, path)) {
+    const reason = `${shown} is in the user's own checkout. This session works in its copy, ${worktree.top}.`;
+    return [{ mode: "deny", reason }];
+  }
   if (limits.paths && !isWithinLimit(limits.paths, path, paths)) {
     return [
       {

@@ -8,6 +8,7 @@ import type {
 } from "@agentclientprotocol/sdk";
 import type { CommitRequest } from "../executor.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../extensions.ts";
+import type { NewSessionMeta } from "../meta.ts";
 import type { Subscriber, Subscribers } from "./subscribers.ts";
 
 /** The client's folders and MCP servers, from `session/new`, `session/load` or `session/resume`. */
@@ -17,7 +18,7 @@ export interface OpenParams {
   mcpServers?: McpServer[];
 }
 
-export interface OpenRequest<Session> {
+export interface OpenRequest<Session> extends NewSessionMeta {
   /** Absent for a new session. */
   id?: string;
   params: OpenParams;

@@ -17,6 +17,7 @@ import {
   type ListMeta,
   type LoadMeta,
   metaOf,
+  type NewSessionMeta,
   SAVED_NOTIFICATION,
 } from "../meta.ts";
 import { type Channel, createSubscriber } from "./acp-subscriber.ts";
@@ -120,7 +121,10 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
     const children = capabilities.subagents && (await import("./child-sessions.ts")).createChildSessions();
     const channel: Channel = { client, capabilities, sessionId: id ?? "", children: children || undefined };
     const opener = createSubscriber(channel);
-    const session = await sessions.open({ id, params, opener, fork: metaOf<LoadMeta>(params)?.fork });
+    const { fork, worktree } = metaOf<LoadMeta & NewSessionMeta>(params) ?? {};
+    if (worktree && !backend.onUsersMachine)
+      throw new StemError("refused", "A server's session cannot work in a worktree. Start a local one.");
+    const session = await sessions.open({ id, params, opener, fork, worktree });
     // After `/new` or `/resume` the session is followed under the client's old id, and its own id may lead elsewhere.
     const own = findFollowing(session.id) ?? new Subscription(sessions, session, channel, opener);
     const displaced = find(session.id);

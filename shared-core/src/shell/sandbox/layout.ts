@@ -149,6 +149,7 @@ export function layOut(
     ...keepExisting(["/etc", ...listGitSettings(home, env)]),
     // Without the rest of its working tree, git would report every file outside the workspace as deleted.
     ...(wide || plan.git !== "none" ? [...git.tops, ...git.readable] : []),
+    ...keepExisting(paths.worktree ? [paths.worktree.objects] : []),
     ...approved.filter((path) => path !== "/tmp" && !credentials.some((folder) => isWithin(folder, path))),
     ...opened,
   ];

@@ -11,6 +11,7 @@ import {
   type LineEdit,
   splitLines,
 } from "./line-edits.ts";
+import type { Contents } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { type Move, remainingOf, type Review, type Turn, type TurnFile } from "./session-log.ts";
 import { digest } from "./storage.ts";
@@ -29,14 +30,16 @@ export interface TextDiff {
   hunks: LineEdit[][];
 }
 
-function contentOf(store: ObjectStore, version: Version): Buffer | undefined {
+type Sides = Pick<TurnFile, "before" | "after">;
+
+function contentOf(store: Contents, version: Version): Buffer | undefined {
   if (version.kind === "unsaved") return undefined;
   if (version.kind !== "file") return Buffer.from(version.kind === "link" ? version.target : "");
   return store.sizeOf(version.hash) <= MAX_TEXT_BYTES ? store.get(version.hash) : undefined;
 }
 
 /** Undefined for a binary or very large file. */
-export function diffFile(store: ObjectStore, file: TurnFile): TextDiff | undefined {
+export function diffFile(store: Contents, file: Sides): TextDiff | undefined {
   const before = contentOf(store, file.before);
   const after = contentOf(store, file.after);
   const codec = before && after && findCodec(before, after);
@@ -52,8 +55,8 @@ export function diffFile(store: ObjectStore, file: TurnFile): TextDiff | undefin
 }
 
 export function countLines(
-  store: ObjectStore,
-  file: TurnFile,
+  store: Contents,
+  file: Sides,
 ): { added: number; removed: number; binary: boolean } {
   // A command can add or delete thousands of files, and their lines need no diff.
   const whole =
@@ -74,11 +77,11 @@ export function countLines(
 }
 
 /** It names the versions too, so that a decision on a hunk that has since changed is refused. */
-export function hunkId({ before, after }: TurnFile, at: number): string {
+export function hunkId({ before, after }: Sides, at: number): string {
   return `${at + 1}-${digest(JSON.stringify([before, after])).slice(0, 8)}`;
 }
 
-export function statesOf({ review }: TurnFile, diff: TextDiff): ReviewState[] {
+export function statesOf({ review }: Pick<TurnFile, "review">, diff: TextDiff): ReviewState[] {
   // Release 0.1 showed a very long diff as one hunk.
   return review.hunks?.length === diff.hunks.length ? review.hunks : diff.hunks.map(() => review.state);
 }
@@ -119,8 +122,8 @@ export function reviewsAfterRedo(
 }
 
 export async function describeFile(
-  store: ObjectStore,
-  file: TurnFile,
+  store: Contents,
+  file: Sides & Pick<TurnFile, "path" | "review">,
   redact: (text: string) => string,
 ): Promise<FileChangeDetail> {
   const diff = diffFile(store, file);

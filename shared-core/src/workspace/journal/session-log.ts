@@ -121,7 +121,7 @@ export interface SessionLog {
 }
 
 /** What is left of the agent's change. */
-export function remainingOf(file: TurnFile): Version {
+export function remainingOf(file: Pick<TurnFile, "before" | "after" | "review">): Version {
   return file.review.state === "reverted" ? file.before : (file.review.remaining ?? file.after);
 }
 

@@ -1,0 +1,13 @@
+// The thread that copies a checkout, and an entry point of its own. It reports once when all but the dependencies
+// are there, and once at the end, each time with the names that it left out.
+import { parentPort, workerData } from "node:worker_threads";
+import { type CopyJob, createCopier } from "./copy-files.ts";
+import { copyRepository } from "./copy-repository.ts";
+
+const { job, objects } = workerData as { job: CopyJob; objects: string };
+const copier = createCopier(job);
+copyRepository(job, copier, objects);
+copier.copy("");
+parentPort?.postMessage(copier.leftOut);
+copier.copyDependencies();
+parentPort?.postMessage(copier.leftOut);

@@ -1,0 +1,123 @@
+// Finds what a worktree holds that its checkout has not been given.
+import { join } from "node:path";
+import { readInPlace } from "../handover/checkout-files.ts";
+import { readGit } from "../workspace/git/run-git.ts";
+import { keepInMemory } from "../workspace/journal/git-versions.ts";
+import type { Contents } from "../workspace/journal/merge.ts";
+import { openObjectStore } from "../workspace/journal/object-store.ts";
+import { openSessionLog, type SessionLog, type Turn } from "../workspace/journal/session-log.ts";
+import { digest, sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
+import { ABSENT, isSame, type Version } from "../workspace/journal/version.ts";
+import { readRecord, type Transfer, type Worktree } from "./record.ts";
+import { listChangedIgnored, listTouched, readStart, readStartVersions } from "./start.ts";
+
+/** A file of the worktree, and the version that the two sides last had in common. */
+export interface FileWork {
+  /** From the top of the repository, with forward slashes. */
+  name: string;
+  before: Version;
+  /** `unsaved` if it is too large or cannot be read. */
+  after: Version;
+  /** It was given to the agent with conflict markers. */
+  isResolving?: boolean;
+}
+
+export interface Work {
+  changes: FileWork[];
+  contents: Contents;
+  /** Every file that differs from the start, applied or not. */
+  changedNames: string[];
+  /** Changed files that git ignores, which are never applied. */
+  listIgnored(): string[];
+  /** Stands for the content of the changed files. */
+  fingerprint: string;
+}
+
+/** Finds the turn in which a transfer was written, in the journal of the side that it went to. */
+function createTurnFinder(worktree: Worktree): (transfer: Transfer) => Turn | undefined {
+  const logs = new Map<string, SessionLog>();
+  return ({ kind, sessionId, turnId }) => {
+    const root = kind === "apply" ? worktree.checkoutRoot : worktree.root;
+    const folder = sessionFolder(workspaceFolder(worktree.home, root), sessionId);
+    if (!logs.has(folder)) logs.set(folder, openSessionLog(folder, root, []));
+    return logs.get(folder)!.read().turns.get(turnId);
+  };
+}
+
+/** The applies that are not undone, oldest first. */
+export function listApplied(worktree: Worktree): (Transfer & { turn: Turn })[] {
+  const findTurn = createTurnFinder(worktree);
+  return readRecord(worktree).transfers.flatMap((transfer) => {
+    const turn = transfer.kind === "apply" ? findTurn(transfer) : undefined;
+    const stands = [...(turn?.files.values() ?? [])].some(({ review }) => review.state !== "reverted");
+    return turn && !turn.undone && stands ? { ...transfer, turn } : [];
+  });
+}
+
+export async function readWork(worktree: Worktree, signal: AbortSignal): Promise<Work> {
+  const { copied, transfers } = readRecord(worktree);
+  const [memory, stored] = [keepInMemory(), openObjectStore(worktree.state)];
+  const contents: Contents = {
+    put: memory.put,
+    get: (hash) => memory.get(hash) ?? stored.get(hash),
+    sizeOf: (hash) => memory.sizeOf(hash) || stored.sizeOf(hash),
+  };
+  const findTurn = createTurnFinder(worktree);
+  const transferred = new Map<string, FileWork>();
+  for (const transfer of transfers) {
+    const isApply = transfer.kind === "apply";
+    const turn = findTurn(transfer);
+    for (const [name, from, to] of transfer.files) {
+      const file = turn?.files.get(join(isApply ? worktree.checkoutTop : worktree.top, name));
+      // A journal that is gone cannot tell. A copy's work is then offered again, which loses nothing.
+      const counts = turn ? file?.review.state !== "reverted" : !copied;
+      const last = transferred.get(name) ?? { name, before: from, after: from };
+      const after = isApply ? to : last.after;
+      transferred.set(name, counts ? { name, before: to, after, isResolving: !isApply } : { ...last, after });
+    }
+  }
+  const isChange = ({ before, after }: FileWork) => !isSame(before, after);
+  if (!copied) {
+    const changes = [...transferred.values()].filter(isChange);
+    return { changes, contents, changedNames: [], listIgnored: () => [], fingerprint: "" };
+  }
+
+  const start = readStart(worktree);
+  const { touched, all } = await listTouched(worktree, start, signal);
+  const names = [...new Set([...touched, ...transferred.keys()])].sort();
+  const started = await readStartVersions(worktree, start, names, contents);
+  const files = names.map((name): FileWork => {
+    const now = readInPlace(contents, join(worktree.top, name));
+    const after: Version = typeof now === "string" ? { kind: "unsaved", stamp: now } : now;
+    return { name, before: started.get(name) ?? ABSENT, ...transferred.get(name), after };
+  });
+  const changed = files.filter(({ name, after }) => !isSame(started.get(name)!, after));
+  return {
+    changes: files.filter(isChange),
+    contents,
+    changedNames: changed.map(({ name }) => name),
+    listIgnored: () => listChangedIgnored(worktree, all, copied.at),
+    fingerprint: digest(JSON.stringify(changed.map(({ name, after }) => [name, after]))),
+  };
+}
+
+const inCopy = ({ top }: Worktree, signal: AbortSignal) => ({
+  cwd: top,
+  signal,
+  env: { GIT_DIR: join(top, ".git") },
+});
+
+/** The commits that the copy's branches, tags and stash are at. */
+export async function listTips(worktree: Worktree, signal: AbortSignal): Promise<string[]> {
+  const args = ["for-each-ref", "--format=%(objectname)", "refs/heads", "refs/tags", "refs/stash"];
+  return [...new Set((await readGit(args, inCopy(worktree, signal)))?.match(/\w+/g))];
+}
+
+/** Whether it has commits that its files do not show: on another branch, or in its stash. */
+export async function hasOtherCommits(worktree: Worktree, signal: AbortSignal): Promise<boolean> {
+  const known = readRecord(worktree).copied?.tips;
+  const added = known ? (await listTips(worktree, signal)).filter((tip) => !known.includes(tip)) : [];
+  if (added.length === 0) return false;
+  const input = [...added, ...["HEAD", ...known!].map((tip) => `^${tip}`), ""].join("\n");
+  return (await readGit(["rev-list", "-1", "--stdin"], { ...inCopy(worktree, signal), input })) !== "";
+}
