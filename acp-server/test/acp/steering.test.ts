@@ -132,6 +132,23 @@ describe("steering", () => {
     );
   });
 
+  it("lets a hook refuse a steer, which the model then never reads", async () => {
+    const guard = { event: "before_task_start", command: "sh", args: ["-c", "! grep -q forbidden"] };
+    const world = await createWorld({
+      settings: { Application: { Hooks: { enabled: true, rules: [guard] } } },
+    });
+    const editor = await world.connect();
+    const steer = () => editor.send("_stemcode/steer", { prompt: [{ type: "text", text: "forbidden" }] });
+    world.provider.reply(() => steer().then(() => call("directory_list")), say("Done."));
+    await editor.prompt("Go");
+    const { params } = await editor.until(() =>
+      editor.received.find((message) => message.params?.state === "ended"),
+    );
+    assert.match(params.failure, /not started/);
+    assert.match(editor.notices().join(), /could not be delivered/);
+    assert.doesNotMatch(world.provider.everything(), /forbidden/);
+  });
+
   it("keeps a steer's words and the approved plan through a compaction", async () => {
     const { editor, provider, steer } = await start({}, { answer: () => "build" });
     await editor.send("session/set_mode", { modeId: "plan" });

@@ -108,7 +108,8 @@ describe("the terminal UI under strain", () => {
     await ui.shows(/│ .*␛\]2;owned␇␛\[2J[^]*␛\]2;owned␇ <U\+009B>2J[^]*<U\+202E>end[^]*› Ask/);
     assert.notEqual(ui.format("#{pane_title}"), "owned");
     await eventually(() => written().includes("end"));
-    assert.doesNotMatch(written(), /\x1b\]|\x1b\[2J|\x9b/);
+    const ownTitle = /\x1b\]0;(… )?(project|go) – StemCode\x07/g;
+    assert.doesNotMatch(written().replace(ownTitle, ""), /\x1b\]|\x1b\[2J|\x9b/);
   });
 
   it("uses colour, and none under NO_COLOR", async function () {
