@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "vscode";
-import { AgentProcess } from "./agent-process.ts";
+import { type AgentProcess, createAgentProcess } from "./agent-process.ts";
 import { ChatView } from "./chat-view.ts";
 import { registerCommands } from "./commands.ts";
 import { DiffEditors } from "./diff-editors.ts";
@@ -12,7 +12,7 @@ let agent: AgentProcess | undefined;
 
 export function activate(context: ExtensionContext): void {
   const log = new Log();
-  agent = new AgentProcess(log);
+  agent = createAgentProcess(log);
   const parts = { log, diffs: new DiffEditors(), marks: new ReviewMarks(), status: new StatusItem() };
   const view = new ChatView(context, { ...parts, agent });
   context.subscriptions.push(view, ...Object.values(parts), ...registerCommands(view, parts.marks, log));

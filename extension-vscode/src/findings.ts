@@ -1,7 +1,7 @@
 import { messageOf } from "@stemcode/core/base/errors";
+import { spawnAgent } from "@stemcode/core/system/agent-process";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
-import { spawnAgent } from "./agent-process.ts";
 import type { Log } from "./log.ts";
 import { describeWorkspace, planLaunch } from "./settings.ts";
 

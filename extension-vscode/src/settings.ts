@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import type { Workspace } from "@stemcode/core/protocol/host";
+import type { AgentLaunch } from "@stemcode/core/system/agent-process";
 import { resolveLinks } from "@stemcode/core/system/look-up";
 import * as vscode from "vscode";
 
@@ -13,13 +14,6 @@ interface Settings {
   connected: boolean;
   autoStart: boolean;
   logLevel: "error" | "info" | "debug";
-}
-
-export interface Launch {
-  program: string;
-  args: string[];
-  cwd: string;
-  env: NodeJS.ProcessEnv;
 }
 
 export function readSetting<Name extends keyof Settings>(name: Name): Settings[Name] {
@@ -44,7 +38,7 @@ export function describeWorkspace(): Workspace {
 }
 
 /** How to start the agent, or one of its subcommands. Throws, with the cure, when it must not or cannot start. */
-export function planLaunch(extensionPath: string, subcommand?: string): Launch {
+export function planLaunch(extensionPath: string, subcommand?: string): AgentLaunch {
   const workspace = describeWorkspace();
   if (workspace.type !== "open") throw new Error("StemCode starts only in an open, trusted folder.");
   const { cwd } = workspace;

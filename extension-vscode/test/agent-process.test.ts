@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { tmpdir } from "node:os";
 import { afterTest } from "../../acp-server/test/support/cleanup.ts";
 import { gate } from "../../acp-server/test/support/wait.ts";
-import { AgentProcess } from "../src/agent-process.ts";
+import { createAgentProcess } from "../src/agent-process.ts";
 
 function createRelay() {
-  const agent = new AgentProcess({ write() {} } as any);
+  const agent = createAgentProcess({ write() {} } as any);
   const messages: any[] = [];
   const activity = gate();
   afterTest(() => agent.stop());

@@ -39,13 +39,13 @@ async function openLocalSide(
     flags,
     frontend,
   });
-  const { body, services, typed } = workspace;
+  const { executor, services, typed } = workspace;
   opening.setEditorTimeout(
     () => services.configuration().settings.Application.Tools.acpRequestTimeoutSeconds,
   );
   // The description follows with the first turn: making it can ask for trust, in a session the client does not know yet.
   let attachment = await attach(server, key, workspace).catch((error: unknown) =>
-    body.close().then(() => Promise.reject(error)),
+    executor.close().then(() => Promise.reject(error)),
   );
   void attachment.replaced.then(() => lineRun?.onDetached());
   if (lineRun?.neverCommits) services.autoCommit.turn(false);
@@ -113,13 +113,13 @@ async function openLocalSide(
     async request(method, given, relay) {
       switch (method) {
         case "_stemcode/changes/list":
-          return { turns: await body.listChanges({}) };
+          return { turns: await executor.listChanges({}) };
         case "_stemcode/changes/read":
-          return body.readChange({ turnId: String(given.turnId), path: String(given.path) });
+          return executor.readChange({ turnId: String(given.turnId), path: String(given.path) });
         case "_stemcode/mentions": {
           const query = String(given.query);
-          const agents = suggestSubagents((await body.listAdditions({})).profiles, query);
-          return { files: await body.findFiles({ query }, closed.signal), agents };
+          const agents = suggestSubagents((await executor.listAdditions({})).profiles, query);
+          return { files: await executor.findFiles({ query }, closed.signal), agents };
         }
         case "_stemcode/changes/decide": {
           const choice = METHODS.decideChange.params.parse(given);
@@ -129,7 +129,7 @@ async function openLocalSide(
             typed.expect(owner, "decideChange", choice);
             return relay().finally(() => typed.forget(owner));
           }
-          const { modelNote: _, ...outcome } = await body.decideChange(choice);
+          const { modelNote: _, ...outcome } = await executor.decideChange(choice);
           return outcome;
         }
         case "_stemcode/command": {
@@ -150,7 +150,7 @@ async function openLocalSide(
     },
     close() {
       closed.abort();
-      return attachment.close().finally(() => body.close());
+      return attachment.close().finally(() => executor.close());
     },
   };
 }

@@ -1,8 +1,9 @@
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { childEnv } from "@stemcode/core/system/child-env";
 import { startProcess } from "@stemcode/core/shell/process-tree";
+import { inTemporaryFolder } from "@stemcode/core/system/temporary-folder";
 import { findBrowser } from "@stemcode/core/tools/web/find-browser";
 
 /** A browser of the Chromium family, which can show a page as a window without tabs or an address bar. */
@@ -20,8 +21,7 @@ export async function showAppWindow(
 ): Promise<void> {
   // With a profile of its own the browser is a process of ours, and none of the user's extensions sees the page.
   await mkdir(join(home, "desktop"), { recursive: true });
-  const profile = await mkdtemp(join(home, "desktop", "window-"));
-  try {
+  await inTemporaryFolder(join(home, "desktop", "window-"), async (profile) => {
     // Other users can read a command line, so the token travels in a private file.
     const door = join(profile, "open.html");
     await writeFile(door, `<title>StemCode</title><meta http-equiv="refresh" content="0;url=${url}">`);
@@ -53,7 +53,5 @@ export async function showAppWindow(
     if (signal.aborted) await window.stop();
     signal.addEventListener("abort", () => void window.stop());
     await window.exited;
-  } finally {
-    await rm(profile, { recursive: true, force: true, maxRetries: 5 });
-  }
+  });
 }

@@ -1,13 +1,25 @@
 import { readFile, stat } from "node:fs/promises";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
+import { fence } from "@stemcode/core/protocol/markdown";
 import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";
+import { type AgentHost, AgentProcess } from "@stemcode/core/system/agent-process";
+import { locateAsset } from "@stemcode/core/system/assets";
 import { decodeText } from "@stemcode/core/workspace/encoding";
-import { relayAgent, type AgentRelay } from "./agent-relay.ts";
+
 import type { PageMessage, ServerMessage } from "./messages.ts";
 import { listFolder, type Workspaces } from "./workspaces.ts";
 
 const LARGEST_SHOWN = 4 * 1024 * 1024;
+
+const HOST: AgentHost = {
+  graceMs: 3_000,
+  log: (level, text) => level === "stderr" && process.stderr.write(text),
+  explainStartFailure: ({ cwd }, code) =>
+    `Could not start the agent in \`${cwd}\` (${code}). Open a folder that exists.`,
+  explainExit: (how, stderr) =>
+    `The agent ended unexpectedly (${how}). Restart it; the conversation is kept. If it ends again, run \`stemcode --doctor\`.\n\n${stderr && fence(stderr)}`,
+};
 
 /** What the pages of one server have in common. */
 export interface Shared {
@@ -21,9 +33,7 @@ export class WindowHost {
   readonly #folder: string | undefined;
   readonly #shared: Shared;
   readonly #post: (message: ServerMessage) => Promise<void>;
-  #agent?: AgentRelay;
-  /** Counts starts and stops, so that a start which has been overtaken gives up. */
-  #generation = 0;
+  readonly #agent = new AgentProcess(HOST);
 
   constructor(folder: string | undefined, shared: Shared, post: (message: ServerMessage) => Promise<void>) {
     this.#folder = folder;
@@ -38,10 +48,7 @@ export class WindowHost {
   }
 
   stop(): Promise<unknown> {
-    this.#generation++;
-    if (this.#agent) this.#shared.stopped = Promise.all([this.#shared.stopped, this.#agent.stop()]);
-    this.#agent = undefined;
-    return this.#shared.stopped;
+    return (this.#shared.stopped = Promise.all([this.#shared.stopped, this.#agent.stop()]));
   }
 
   async #handle(message: PageMessage): Promise<void> {
@@ -56,17 +63,16 @@ export class WindowHost {
           state: cwd && (await workspaces.loadState(cwd)),
         });
       case "start": {
+        const args = [locateAsset("stemcode.js"), "--acp"];
         const stopped = this.stop();
-        const generation = this.#generation;
-        await stopped;
-        if (!cwd || generation !== this.#generation) return;
-        this.#agent = relayAgent(cwd, this.#post);
-        return this.#post({ type: "started" });
+        return cwd
+          ? this.#agent.start(() => ({ program: process.execPath, args, cwd }), this.#post, stopped)
+          : undefined;
       }
       case "stop":
         return void this.stop();
       case "acp":
-        return this.#agent?.write(message.text);
+        return this.#agent.write(message.text);
       case "saveState":
         return cwd ? workspaces.save(cwd, message.state) : undefined;
       case "openLink":

@@ -1,3 +1,4 @@
+import { onAbortDuring } from "../base/abort.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import type { CommandPlan } from "./command-plan.ts";
@@ -178,10 +179,7 @@ export function createTerminals(
 
 /** Waits for a terminal's command, and stops it when the signal aborts. */
 export async function awaitEnd(terminal: Terminal, signal: AbortSignal): Promise<Outcome> {
-  const stop = () => void terminal.stop();
-  if (signal.aborted) stop();
-  signal.addEventListener("abort", stop);
-  return terminal.ended.finally(() => signal.removeEventListener("abort", stop));
+  return onAbortDuring(terminal.ended, signal, () => void terminal.stop());
 }
 
 /** As `awaitEnd`, and offers the latest output whenever there is more. */

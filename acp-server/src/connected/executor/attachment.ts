@@ -69,14 +69,14 @@ export async function attach(
   workspace: Workspace,
   { description, signal }: { description?: Description; signal?: AbortSignal } = {},
 ): Promise<Attachment> {
-  const { body, services, consent, typed } = workspace;
+  const { executor, services, consent, typed } = workspace;
   const { paths, frontend } = services;
   const { executorId } = await server.call("attach", {
     key,
     signal,
     body: {
       description: description ?? { root: paths.root },
-      additions: await body.listAdditions({}),
+      additions: await executor.listAdditions({}),
       methods: Object.keys(METHODS),
       place: hashName(JSON.stringify([hostname(), paths.home, paths.root])),
     },
@@ -153,7 +153,7 @@ export async function attach(
 
   async function offerChanges(): Promise<void> {
     await Promise.all(unfinished.values());
-    const handover = await body.exportChanges({}, closing.signal);
+    const handover = await executor.exportChanges({}, closing.signal);
     const state = { subject: "", signal: closing.signal, approvals: [], authorized: false };
     if (
       !(handover.patch || handover.history?.length) ||

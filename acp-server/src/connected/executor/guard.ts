@@ -13,7 +13,7 @@ import {
 } from "@stemcode/core/protocol/executor-methods";
 import type { CallProgress, CommandRequest } from "@stemcode/core/protocol/executor";
 import { agreed, type Consent, type ConsentState, type ConsentQuestion, refused } from "./consent.ts";
-import { guardCalls, NO_LIMITS } from "./guard-calls.ts";
+import { guardCalls, type GuardedServices, NO_LIMITS } from "./guard-calls.ts";
 import { guardTurns } from "./guard-turns.ts";
 import { describeHandover } from "./handover.ts";
 import { expectCommit, type TypedRequests } from "./typed.ts";
@@ -32,8 +32,8 @@ export type Answer = <Name extends Method>(
 ) => Promise<Result<Name>>;
 
 export interface GuardParts {
-  services: Services;
-  body: MovableExecutor;
+  services: GuardedServices & Pick<Services, "hosts" | "shell">;
+  executor: MovableExecutor;
   strict: Pick<Policy, "judge">;
   consent: Consent;
   typed: TypedRequests;
@@ -42,17 +42,17 @@ export interface GuardParts {
 const ABOUT_RULES = ["permissions", "rules", "allow"];
 const NOT_TYPED = "This was not asked for on this machine.";
 
-export function createGuard({ services, body, strict, consent, typed }: GuardParts): Answer {
+export function createGuard({ services, executor, strict, consent, typed }: GuardParts): Answer {
   const { paths } = services;
   const calls = guardCalls(services, strict, consent);
-  const turns = guardTurns(services, body, consent, typed);
+  const turns = guardTurns(services, executor, consent, typed);
   /** A patch is applied as a turn, but is no task for hooks to follow. */
   let importId: string | undefined;
 
   const run =
     <Name extends Method>(method: Name): Guard<Name> =>
     (params, { signal }, onProgress) =>
-      callMethod(body, method, params, { signal, onProgress });
+      callMethod(executor, method, params, { signal, onProgress });
 
   async function demand(state: ConsentState, question: ConsentQuestion): Promise<void> {
     if (!(await consent.request(state, question))) throw new Denial("The user did not approve this.");
@@ -72,7 +72,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     };
 
   async function listFiles(turnIds: string[]): Promise<string> {
-    const turns = (await body.listChanges({})).filter(({ turnId }) => turnIds.includes(turnId));
+    const turns = (await executor.listChanges({})).filter(({ turnId }) => turnIds.includes(turnId));
     return [...new Set(turns.flatMap(({ files }) => files.map(({ path }) => paths.display(path))))].join(
       "\n",
     );
@@ -109,8 +109,8 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
   const guards: { [Name in Method]: Guard<Name> } = {
     ping: run("ping"),
     // Attaching shares the description, and the names of the files that approved calls changed.
-    listAdditions: () => services.reload().then(() => body.listAdditions({})),
-    describe: (_, { signal }) => services.reload().then(() => body.describe({}, signal)),
+    listAdditions: () => services.reload().then(() => executor.listAdditions({})),
+    describe: (_, { signal }) => services.reload().then(() => executor.describe({}, signal)),
     listChanges: run("listChanges"),
     // These can only remove permissions or keep a call from starting, so they need no approval.
     holdCalls: ({ agentId }) => unstarted.hold(agentId),
@@ -166,7 +166,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
       text: await listFiles(turnIds),
     })),
     async planCommit(params, state) {
-      const plan = await body.planCommit(params, state.signal);
+      const plan = await executor.planCommit(params, state.signal);
       if (plan.type !== "nothing" && !typed.take("planCommit", params)) {
         const text = plan.type === "ready" ? plan.diff : plan.reason;
         await demand(state, {
@@ -189,7 +189,7 @@ export function createGuard({ services, body, strict, consent, typed }: GuardPar
     },
 
     async exportChanges(_, state) {
-      const handover = await body.exportChanges({}, state.signal);
+      const handover = await executor.exportChanges({}, state.signal);
       if (handover.patch || handover.history?.length || handover.leftOut.length > 0)
         await demand(state, describeHandover(handover));
       return handover;

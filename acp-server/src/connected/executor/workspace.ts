@@ -26,7 +26,7 @@ export type WorkspaceSetup = Pick<
 export interface Workspace {
   services: Services;
   /** Unguarded, for what the user asks of this machine without the server. */
-  body: MovableExecutor;
+  executor: MovableExecutor;
   consent: Consent;
   typed: TypedRequests;
   answer: Answer;
@@ -65,8 +65,8 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
     redactor.addProviderKey(secret?.trim() ?? "");
 
   const strict = createStrictPolicy(services);
-  const executor = createLocalExecutor(services, { runCommand: runExecutorCommand, promptsAreRemote: true });
-  const body = makeMovable(services, executor);
+  const local = createLocalExecutor(services, { runCommand: runExecutorCommand, promptsAreRemote: true });
+  const executor = makeMovable(services, local);
   const typed = new TypedRequests();
 
   async function expectCommand(
@@ -79,7 +79,7 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
     );
     if (!command || !asTyped) return false;
     const { argument } = command;
-    const custom = (await body.listAdditions({})).commands.find(({ name }) => name === command.name);
+    const custom = (await executor.listAdditions({})).commands.find(({ name }) => name === command.name);
     if (custom)
       typed.expectTurn(turnId, [{ type: "text", text: expandCommand(custom, argument) }, ...sent.slice(1)]);
     try {
@@ -95,12 +95,15 @@ export async function openWorkspace(login: Login, key: string, setup: WorkspaceS
 
   return {
     services,
-    body,
+    executor,
     consent,
     typed,
-    answer: createGuard({ services, body, strict, consent, typed }),
+    answer: createGuard({ services, executor, strict, consent, typed }),
     async commitThrough(request, relay) {
-      if (!request.now && (await body.planCommit(request, new AbortController().signal)).type === "nothing")
+      if (
+        !request.now &&
+        (await executor.planCommit(request, new AbortController().signal)).type === "nothing"
+      )
         return;
       const owner = crypto.randomUUID();
       expectCommit(typed, owner, request);

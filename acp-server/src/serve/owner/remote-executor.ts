@@ -146,8 +146,8 @@ export function createRemoteExecutor(parts: OwnerParts, executors: Executors): E
         const result = need(
           await perform("call", request, { signal, onProgress, subject: [agentId, callId] }),
         );
-        const body = session.state.body?.id === CLOUD ? "cloud" : "local";
-        replica.metrics.intents.observe({ body }, (performance.now() - began) / 1000);
+        const where = session.state.body?.id === CLOUD ? "cloud" : "local";
+        replica.metrics.intents.observe({ body: where }, (performance.now() - began) / 1000);
         return result;
       } catch (error) {
         if (error instanceof NoAnswer && error.sent) return toCallResult(request, "unknown", error.message);
