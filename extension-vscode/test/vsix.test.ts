@@ -4,9 +4,16 @@ import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { serve } from "../../acp-server/test/connected/served.ts";
 import { need, needSandbox } from "../../acp-server/test/support/programs.ts";
-import { call, edit, say } from "../../acp-server/test/support/scripted-provider.ts";
+import {
+  call,
+  contentOf,
+  edit,
+  say,
+  type Scripted,
+} from "../../acp-server/test/support/scripted-provider.ts";
 import { eventually } from "../../acp-server/test/support/wait.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
+import { lines } from "../../acp-server/test/support/worktrees.ts";
 import { held } from "../../acp-server/test/terminal/ui.ts";
 import { buildHostSuite } from "../../scripts/vscode/host-suite.mjs";
 import { launchBrowser, needChromium } from "../../shared-core/test/chat-view/support/browser.ts";
@@ -72,6 +79,60 @@ describe("VS Code", function () {
     await window.send("Do you remember?");
     await window.see("I remember.");
     assert.ok(JSON.stringify(world.provider.requests.at(-1)).includes(REQUEST));
+  });
+
+  it("runs three sessions at once, and applies two worktrees that change the same file, through a conflict", async () => {
+    const settings = { Application: { Permissions: { file_write: "Allow" } } };
+    const world = await createWorld({ files: { "a.txt": lines(), "b.txt": "old\n" }, git: true, settings });
+    const both = lines({ 5: "red and blue" });
+    const steps = {
+      red: [edit("a.txt", "line 5\n", "red\n")],
+      blue: [edit("a.txt", "line 5\n", "blue\n")],
+      plain: [edit("b.txt", "old", "new")],
+      markers: [call("file_read", { path: "a.txt" }), call("file_write", { path: "a.txt", content: both })],
+    };
+    // No session gets an answer until all three have asked.
+    const model: Scripted = async ({ messages }) => {
+      await world.provider.untilRequests(3);
+      const prompt = contentOf(messages.findLast(({ role }) => role === "user"));
+      const task = prompt.includes("conflict markers") ? "markers" : /Task (\w+)/.exec(prompt)![1]!;
+      return steps[task].shift() ?? say(`Finished ${task}.`);
+    };
+    world.provider.reply(...Array(9).fill(model));
+    const window = await openWindow(browser, world, installed);
+    const { chat } = window;
+    await window.open();
+    await window.showChat();
+    for (const [at, task] of ["red", "blue", "plain"].entries()) {
+      if (at > 0) await window.run("StemCode: New Chat");
+      await chat.getByRole("radio", { name: "Here", checked: true, disabled: false }).waitFor();
+      if (task !== "plain") await chat.getByRole("radio", { name: "In a worktree" }).click();
+      await window.send(`Task ${task}`);
+      await world.provider.untilRequests(at + 1);
+    }
+    await window.see("Finished plain.");
+    assert.deepEqual([world.read("a.txt"), world.read("b.txt")], [lines(), "new\n"]);
+    const show = async (task: string) => {
+      await window.run("StemCode: Show History");
+      await chat.getByRole("region", { name: "History" }).getByText(`Task ${task}`).click();
+      await window.see(`Finished ${task}.`);
+    };
+
+    await show("red");
+    await window.button("Apply").click();
+    await window.see("Applied 1 file to your checkout");
+    assert.equal(world.read("a.txt"), lines({ 5: "red" }));
+    await show("blue");
+    await window.see("In your checkout");
+    await window.button("Hand to the agent").click();
+    await window.see("Finished markers.");
+    assert.equal(world.read("a.txt"), lines({ 5: "red" }));
+    await window.button("Apply").click();
+    await window.see("Applied 1 file to your checkout");
+    assert.equal(world.read("a.txt"), both);
+    await window.button("Undo").click();
+    await window.see("Took the apply back");
+    assert.deepEqual([world.read("a.txt"), world.read("b.txt")], [lines({ 5: "red" }), "new\n"]);
   });
 
   it("notifies while the chat is out of sight, and makes no link of a model's words", async () => {

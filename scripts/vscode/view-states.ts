@@ -6,6 +6,7 @@ import { call, say, shell } from "../../acp-server/test/support/scripted-provide
 import { createWorld } from "../../acp-server/test/support/world.ts";
 import { CART_TASK, createCartWorld, REQUEST } from "../../extension-vscode/test/support/cart-task.ts";
 import { NO_PROVIDER, openView, type View } from "../../shared-core/test/chat-view/support/page-host.ts";
+import { captureWorktrees } from "./worktree-states.ts";
 
 const LOOKS = [
   { kind: "dark", width: 400 },
@@ -44,12 +45,12 @@ export async function captureStates(browser: Browser, folder: string) {
   mkdirSync(folder, { recursive: true });
   const sheet = await browser.newPage();
   let count = 0;
-  async function capture(view: View, name: string) {
+  async function capture(view: View, name: string, wide = 400) {
     const { page } = view;
     const images: string[] = [];
     for (const { kind, width } of LOOKS) {
       view.post({ type: "theme", kind });
-      await page.setViewportSize({ width, height: HEIGHT });
+      await page.setViewportSize({ width: width === 400 ? wide : width, height: HEIGHT });
       await page.locator(`[data-theme="${kind}"]`).waitFor();
       images.push(`<img src="data:image/png;base64,${(await page.screenshot()).toString("base64")}">`);
     }
@@ -174,4 +175,5 @@ export async function captureStates(browser: Browser, folder: string) {
   });
   await fresh.button("Manage trust").waitFor();
   await capture(fresh, "restricted");
+  await captureWorktrees(browser, capture);
 }

@@ -117,7 +117,7 @@ describe("applying a worktree", () => {
     assert.equal(world.read("a.txt"), lines({ 19: "second" }).replaceAll("\n", "\r\n"));
     await assert.rejects(ask("apply", { files: [{ name, version }] }), /has changed since you looked/);
     const { files: left, applied } = await ask("review");
-    assert.deepEqual([left[0].added, applied.files], [1, ["a.txt"]]);
+    assert.deepEqual([left[0].added, applied.paths], [1, [world.path("a.txt")]]);
     await ask("undo", { turnId: applied.turnId });
     assert.deepEqual([read(), (await ask("review")).files[0].added], [lines(), 2]);
 

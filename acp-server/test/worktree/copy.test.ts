@@ -38,7 +38,7 @@ describe("a worktree's copy", () => {
       shell(
         'for pack in "$(cat .git/objects/info/alternates)"/pack/*; do chmod u+w "$pack"; echo > "$pack"; done',
       ),
-      call("file_write", { path: world.path("a.txt"), content: "wrong\n" }),
+      call("file_write", { path: world.path("wrong.txt"), content: "wrong\n" }),
     );
     const [seen, , , denied] = world.provider.results();
     assert.match(

@@ -4,6 +4,8 @@ import * as z from "zod";
 const worktreeFile = z.object({
   /** From the top of the repository. */
   name: z.string(),
+  /** In the checkout. */
+  path: z.string(),
   /** Changes whenever the file's changes do. */
   version: z.string(),
   status: z.enum(["added", "modified", "deleted"]),
@@ -27,7 +29,7 @@ export const worktreeReview = z.object({
   /** The branch of the user's repository that has these files. */
   keptAs: z.string().optional(),
   /** The latest apply that `undo` would take back. */
-  applied: z.object({ turnId: z.string(), files: z.array(z.string()) }).optional(),
+  applied: z.object({ turnId: z.string(), paths: z.array(z.string()) }).optional(),
 });
 export type WorktreeReview = z.infer<typeof worktreeReview>;
 

@@ -29,6 +29,7 @@ export async function review(worktree: Worktree, signal: AbortSignal): Promise<W
   return {
     files: files.map((file) => ({
       name: file.name,
+      path: file.path,
       version: versionOf(file),
       status: file.before.kind === "absent" ? "added" : file.after.kind === "absent" ? "deleted" : "modified",
       ...countLines(work.contents, file),
@@ -38,7 +39,10 @@ export async function review(worktree: Worktree, signal: AbortSignal): Promise<W
     })),
     ignored,
     keptAs,
-    applied: latest && { turnId: latest.turnId, files: latest.files.map(([name]) => name) },
+    applied: latest && {
+      turnId: latest.turnId,
+      paths: latest.files.map(([name]) => join(worktree.checkoutTop, name)),
+    },
   };
 }
 

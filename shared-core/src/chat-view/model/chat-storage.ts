@@ -8,7 +8,7 @@ function saveFolder(view: Chat, cwd: string, shown: OpenChat | undefined): strin
     .filter((chat) => chat !== shown && chat.folders.cwd === cwd)
     .map((chat) => ({ ...chat.save(), overview: chat.overview }))
     // An idle chat comes back among the earlier ones.
-    .filter(({ unsent, overview }) => unsent || overview.state !== "idle");
+    .filter(({ unsent, overview, attempt }) => unsent || attempt || overview.state !== "idle");
   const own = shown && view.chats.includes(shown) ? shown.save() : { unsent: "" };
   return JSON.stringify({ version: 1, cwd, ...own, others } satisfies SavedState);
 }

@@ -21,7 +21,7 @@ export class Chat {
   current: OpenChat = new OpenChat(this, { cwd: "" });
   /** Newest first. */
   chats: OpenChat[] = [this.current];
-  page: "conversation" | "history" = "conversation";
+  page: "conversation" | "history" | "attempts" = "conversation";
   /** Counters that ask the page to focus the composer, to scroll to the end, and to list the stored chats again. */
   readonly cues = { focus: 0, scroll: 0, list: 0 };
 
@@ -256,7 +256,10 @@ export class Chat {
     const chatOf = (session: ClientSession) => this.chats.find((chat) => chat.session === session);
     return {
       changed: () => this.changed(),
-      changesUpdated: (session) => chatOf(session)?.review?.update(session.changes),
+      changesUpdated: (session) => {
+        chatOf(session)?.review?.update(session.changes);
+        void chatOf(session)?.worktree?.refresh();
+      },
       requested: (request) => {
         if (request.type !== "approval" || !host.has("openDiff")) return;
         request.signal.onabort = () => {

@@ -5,11 +5,14 @@ import { describeSession, restingState, type SessionOverview } from "../../clien
 import type { ClientSession, SessionFolders } from "../../client/session.ts";
 import type { OpenOptions } from "../../client/session-client.ts";
 import type { UserRequest } from "../../client/user-requests.ts";
+import { parseCommand } from "../../protocol/parse-command.ts";
+import { type Attempt, startAttempts } from "./attempts.ts";
 import type { Chat } from "./chat.ts";
 import { Outbox } from "./outbox.ts";
 import { Review } from "./review.ts";
 import { markCutOff, type ResumePoint, type SavedChat } from "./saved-state.ts";
 import type { Phase, SessionTarget } from "./status.ts";
+import { Worktree } from "./worktree.ts";
 
 const NO_CHANGES = { files: 0, added: 0, removed: 0, unreviewed: false };
 let nextKey = 0;
@@ -25,6 +28,11 @@ export class OpenChat {
   phase: Phase = { type: "stopped" };
   session?: ClientSession;
   review?: Review;
+  /** Set if its session works in one. */
+  worktree?: Worktree;
+  /** In an empty chat: the first message is to be tried with each of these models. */
+  attemptModels?: string[];
+  attempt?: Attempt;
   /** It stays in the overview although nothing was sent from here. */
   isPinned = false;
 
@@ -41,6 +49,7 @@ export class OpenChat {
     this.folders = folders;
     this.#resume = { sessionId: saved?.sessionId, turn: saved?.turn };
     this.#lastOverview = saved?.overview;
+    this.attempt = saved?.attempt;
     this.isPinned = (saved?.overview ?? saved?.turn) !== undefined;
     this.#mayBeGone = saved?.unsent !== undefined;
     const session = (): ClientSession | undefined => this.session;
@@ -50,6 +59,11 @@ export class OpenChat {
       },
       changed: () => view.changed(),
       wake: () => view.wake(this),
+      divert: (draft) => {
+        const isTried = this.attemptModels && !this.id && !parseCommand(draft.text);
+        if (isTried) void startAttempts(view, this, draft, this.attemptModels!);
+        return Boolean(isTried);
+      },
       showConversation: () => this.isShown && view.showConversation(),
       focusComposer: () => this.isShown && view.focusComposer(),
     });
@@ -75,7 +89,10 @@ export class OpenChat {
   }
 
   get overview(): SessionOverview {
-    if (this.phase.type === "ready" && this.session) return describeSession(this.session);
+    if (this.phase.type === "ready" && this.session) {
+      const overview = describeSession(this.session);
+      return this.worktree?.describe(overview) ?? overview;
+    }
     const last = this.#lastOverview ?? { changes: NO_CHANGES };
     const cutOff = this.#resume.turn && "StemCode restarted, which ended its turn.";
     const problem =
@@ -85,7 +102,7 @@ export class OpenChat {
 
   save(): SavedChat {
     this.#remember();
-    return { ...this.#resume, unsent: this.outbox.unsent };
+    return { ...this.#resume, unsent: this.outbox.unsent, attempt: this.attempt };
   }
 
   /** Opens its session, or with `target` another in its place. A failure becomes its phase. */
@@ -107,6 +124,10 @@ export class OpenChat {
     this.session = session;
     this.review = new Review(session, this.#view.host, () => this.#view.changed());
     this.review.setShown(this.isShown);
+    this.worktree =
+      session.worktree &&
+      new Worktree(session.worktree.name, session, this.#view.host, () => this.#view.changed());
+    void this.worktree?.refresh();
     if (session.hasHistory) void this.review.refresh();
     else this.review.update([]);
   }
@@ -137,7 +158,7 @@ export class OpenChat {
     this.markStopped();
     this.outbox.attach(undefined);
     this.#resume.turn = undefined;
-    this.session = this.review = undefined;
+    this.session = this.review = this.worktree = undefined;
     this.isPinned = true;
     if (client && session && phase.type === "ready")
       await session.attempt(() => client.end(session.id, "close", undefined, { commit: "never" }));

@@ -11,6 +11,8 @@ interface OutboxView {
   changed(): void;
   /** Starts the agent, or opens its session, unless that is done or under way. */
   wake(): void;
+  /** Takes a draft that is to be sent elsewhere, and says whether it did. */
+  divert(draft: Draft): boolean;
   showConversation(): void;
   focusComposer(): void;
 }
@@ -72,6 +74,7 @@ export class Outbox extends PromptQueue {
     this.draft = EMPTY_DRAFT;
     this.problem = this.answer = undefined;
     this.#view.showConversation();
+    if (this.#view.divert(draft)) return this.#view.changed();
     if (afterTurn) this.send(draft);
     else this.submit(draft);
     this.#view.changed();

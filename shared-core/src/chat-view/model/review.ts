@@ -154,7 +154,7 @@ export class Review {
     const startLine = hunk && (hunk.currentLine ?? hunk.newStart);
     return {
       // Never the name first: one that starts with `!` or `/` would make the message a command.
-      text: `On ${relativePath(path, this.#host.cwd)}${startLine ? `:${startLine}` : ""}: ${text}`,
+      text: `On ${relativePath(path, this.#session.root)}${startLine ? `:${startLine}` : ""}: ${text}`,
       attachments: hunk
         ? [attachExcerpt({ path, text: hunk.lines.join("\n"), startLine }, "text/x-diff")]
         : [],

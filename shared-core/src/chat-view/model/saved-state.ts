@@ -1,5 +1,6 @@
 import type { SessionOverview } from "../../client/overview.ts";
 import type { ClientSession } from "../../client/session.ts";
+import type { Attempt } from "./attempts.ts";
 
 /** The session to come back to, and the turn that it was in the middle of. */
 export interface ResumePoint {
@@ -12,6 +13,7 @@ export interface SavedChat extends ResumePoint {
   unsent: string;
   /** What the overview says of it until it is opened again. */
   overview?: SessionOverview;
+  attempt?: Attempt;
 }
 
 /** What outlives the page, for one folder: the chat on show, and the others. Conversations are in the agent's log. */

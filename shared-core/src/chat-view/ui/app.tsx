@@ -3,6 +3,7 @@ import { useMemo, useRef } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { Chat } from "../model/chat.ts";
 import { describeStatus } from "../model/status.ts";
+import { Attempts } from "./attempts.tsx";
 import { useChat } from "./chat-context.ts";
 import { Composer } from "./composer.tsx";
 import { IconButton } from "./controls.tsx";
@@ -12,6 +13,7 @@ import { OtherChats, Overview } from "./overview.tsx";
 import { Plan } from "./plan.tsx";
 import { CommandPanel, Queue, Steers } from "./waiting.tsx";
 import { NoWorkspace } from "./welcome.tsx";
+import { WorktreeCard } from "./worktree-card.tsx";
 
 export function App(): VNode | null {
   const chat = useChat();
@@ -24,7 +26,7 @@ export function App(): VNode | null {
   const planRuns =
     outbox.busy && chat.requests.length === 0 && plan.some(({ status }) => status === "in_progress");
   const onEscape = (): void => {
-    if (chat.page === "history") chat.focusComposer();
+    if (chat.page !== "conversation") chat.focusComposer();
     else if (outbox.busy) outbox.stop();
   };
   return (
@@ -38,11 +40,14 @@ export function App(): VNode | null {
       )}
       {chat.page === "history" ? (
         <Overview isPage />
+      ) : chat.page === "attempts" ? (
+        <Attempts />
       ) : (
         <>
           <OtherChats />
           <Conversation key={sessionKey} />
           <footer class="dock">
+            {chat.current.worktree && <WorktreeCard key={sessionKey} worktree={chat.current.worktree} />}
             {planRuns && <Plan entries={plan} docked />}
             <Jobs />
             <CommandPanel />

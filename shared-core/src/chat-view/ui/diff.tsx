@@ -60,7 +60,8 @@ export function drawRow(spans: Span[], { mark, text }: DiffRow): ComponentChildr
 
 /** A path with its name first, so that a narrow view cuts the folder and not the name. */
 export function PathLabel({ path }: { path: string }): VNode {
-  const shown = makeVisible(relativePath(path, useChat().host.root));
+  const { host, session } = useChat();
+  const shown = makeVisible(relativePath(path, session?.worktree?.root ?? host.root));
   const name = baseName(shown);
   return (
     <span class="path" title={shown}>

@@ -19,13 +19,15 @@ function Anchor(props: { title: string; open: () => void; children: ComponentChi
 }
 
 export function FileLink({ file, children }: { file?: FileReference; children: ComponentChildren }): VNode {
-  const { host } = useChat();
+  const { host, session } = useChat();
   if (!file || !host.has("openFile")) return <>{children}</>;
   const { path, line } = file;
   return (
     <Anchor
       title={line ? `${path}:${line}` : path}
-      open={() => host.post({ type: "openFile", path: resolvePath(path, host.cwd), line })}
+      open={() =>
+        host.post({ type: "openFile", path: resolvePath(path, session?.worktree?.root ?? host.cwd), line })
+      }
     >
       {children}
     </Anchor>

@@ -3,6 +3,7 @@ import { hostAction, type RecoveryAction } from "../model/recovery-actions.ts";
 import { useChat } from "./chat-context.ts";
 import { ActionButtons } from "./controls.tsx";
 import { Icon, type IconName } from "./icon.tsx";
+import { WorkplaceChoice } from "./workplace-choice.tsx";
 
 function Splash(props: {
   icon: IconName;
@@ -44,7 +45,7 @@ export function NoWorkspace({ type }: { type: "none" | "restricted" }): VNode {
 
 export function Welcome(): VNode {
   const chat = useChat();
-  if (chat.phase.type === "stopped") {
+  if (chat.phase.type === "stopped" && !chat.isConnected) {
     return (
       <Splash icon="logo" title="StemCode is stopped" actions={[{ label: "Start", run: () => chat.start() }]}>
         <p>Sending a message starts it too.</p>
@@ -70,6 +71,7 @@ export function Welcome(): VNode {
         <dt>!</dt>
         <dd>Run a shell command</dd>
       </dl>
+      <WorkplaceChoice />
     </Splash>
   );
 }
