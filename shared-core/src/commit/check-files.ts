@@ -4,9 +4,10 @@ import { listNames } from "../base/list-names.ts";
 import { decodeText } from "../workspace/encoding.ts";
 import type { Repository } from "../workspace/git/repository.ts";
 import { runGit } from "../workspace/git/run-git.ts";
-import { type DirtyFile, hasOpaqueFilter, isStoredAs } from "../workspace/git/status.ts";
+import { type DirtyFile, hasOpaqueFilter, isStoredAs, wasInHead } from "../workspace/git/status.ts";
 import type { AgentFile, Authorship } from "../workspace/journal/authorship.ts";
 import { bytesOf, gitModeOf } from "../workspace/journal/git-versions.ts";
+import { isSame, type Version } from "../workspace/journal/version.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 
 type ChangedFile = AgentFile & DirtyFile;
@@ -51,7 +52,10 @@ export async function checkFiles(
   signal: AbortSignal,
 ): Promise<{ candidates: Candidate[]; blocked: Blocked[] }> {
   const checked = new Map<string, Candidate | Blocked>();
-  for (const file of files) checked.set(file.path, await checkContent(file, sources, signal));
+  for (const file of files) {
+    const result = await checkContent(file, sources, signal);
+    if (result) checked.set(file.path, result);
+  }
 
   const movedFrom = [...new Set(files.flatMap((file) => file.sources))];
   const { ignored, tracked } = await classifySources(sources, movedFrom, signal);
@@ -92,14 +96,16 @@ async function classifySources(
   return { ignored: new Set(ignored), tracked: new Set([...tracked, ...listed]) };
 }
 
+/** Undefined when the agent has left the file as it found it. */
 async function checkContent(
   file: ChangedFile,
   sources: Sources,
   signal: AbortSignal,
-): Promise<Candidate | Blocked> {
+): Promise<Candidate | Blocked | undefined> {
   const { repository, redactFile } = sources;
   const { name, path, head } = file;
   const contents = await readContents(file, sources, signal);
+  if (contents === "unchanged") return undefined;
   if (contents === "large") return { name, cause: "large" };
   if (!contents)
     return { name, cause: head && (await hasOpaqueFilter(repository, name, signal)) ? "filter" : "mixed" };
@@ -129,20 +135,46 @@ async function readContents(
   { path, name, head, mode }: ChangedFile,
   { repository, journal }: Sources,
   signal: AbortSignal,
-): Promise<{ committed?: Buffer; now?: Buffer } | "large" | undefined> {
-  const { now: version, origins, contents } = await journal.readOrigins(path);
+): Promise<{ committed?: Buffer; now?: Buffer } | "large" | "unchanged" | undefined> {
+  const { now: version, first, origins, contents } = await journal.readOrigins(path);
   const now = version && bytesOf(contents, version);
   // A copy that cannot be read must not look like a deleted file.
   if (!version || (!now && gitModeOf(version))) return "large";
-  for (const origin of origins) {
-    if (!head && !gitModeOf(origin)) return { now };
-    const committed = head && bytesOf(contents, origin);
-    if (!head || !committed) continue;
+  if (!head && !now) return "unchanged";
+
+  async function isInHead(origin: Version): Promise<boolean> {
+    if (!head) return !gitModeOf(origin);
+    const bytes = bytesOf(contents, origin);
     const modeIsUsers = now !== undefined && mode !== head.mode && gitModeOf(origin) !== head.mode;
-    if (!modeIsUsers && (await isStoredAs(repository, { name, id: head.id }, committed, signal)))
-      return { committed, now };
+    return !!bytes && !modeIsUsers && isStoredAs(repository, { name, id: head.id }, bytes, signal);
+  }
+
+  for (const origin of origins) {
+    if (!(await isInHead(origin))) continue;
+    const committed = bytesOf(contents, origin);
+    if (!first || isSame(first, origin)) return { committed, now };
+    // The file was not like `HEAD` when the agent began. `git stash` and `git stash pop` take it there and back.
+    const found = bytesOf(contents, first);
+    if (gitModeOf(first) ? !found : first.kind === "unsaved") return "large";
+    const isUsers =
+      (isSame(first, version) || shareAChange(committed, found, now)) &&
+      !(await wasInHead(repository, name, found, signal));
+    if (!isUsers) return { committed, now };
+    return isSame(first, version) ? "unchanged" : undefined;
   }
   return undefined;
+}
+
+/** Whether both `a` and `b` add some line to `base`, or both remove one. */
+function shareAChange(...versions: [base?: Buffer, a?: Buffer, b?: Buffer]): boolean {
+  const counts = new Map<string, [number, number, number]>();
+  for (const [side, bytes] of versions.entries()) {
+    for (const line of bytes?.toString("latin1").split("\n") ?? []) {
+      if (!counts.has(line)) counts.set(line, [0, 0, 0]);
+      counts.get(line)![side]!++;
+    }
+  }
+  return [...counts].some(([line, [base, a, b]]) => line.trim() !== "" && (a - base) * (b - base) > 0);
 }
 
 async function textOf(bytes: Buffer | undefined): Promise<string> {

@@ -1,10 +1,12 @@
 // Decides which of the agent's files can be committed, or why none can.
+import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { listNames } from "../base/list-names.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { readBranch } from "../workspace/git/state.ts";
-import { findOperation, readStatus } from "../workspace/git/status.ts";
+import { type DirtyFile, findOperation, readStatus } from "../workspace/git/status.ts";
 import type { Journal } from "../workspace/journal/journal.ts";
+import { inspect } from "../workspace/journal/version.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import { type Blocked, type Candidate, checkFiles, describeBlocked } from "./check-files.ts";
 
@@ -28,6 +30,8 @@ export interface ReadyPlan {
   blocked: Blocked[];
   /** Secret and hidden files that the agent changed and git does not ignore. */
   withheld: string[];
+  /** What the agent's own commands have staged. */
+  staged: DirtyFile[];
 }
 
 export type FullPlan = { type: "nothing" } | { type: "skip"; reason: string } | ReadyPlan;
@@ -65,8 +69,13 @@ async function plan(sources: PlanSources, signal: AbortSignal): Promise<FullPlan
   if (current === undefined) return skip("HEAD is detached");
   if (branch !== "any" && current !== branch.name)
     return skip(`the branch changed from ${branch.name ?? "a detached HEAD"} to ${current}`);
-  const staged = [...status.values()].filter((file) => file.staged).map(({ name }) => name);
-  if (staged.length > 0) return skip(`something is already staged (${listNames(staged)})`);
+  const staged = [...status.values()].filter((file) => file.staged);
+  const byAgent = staged.length > 0 ? await journal.listStaged() : undefined;
+  // `git rm --cached` is work that a commit of the files would take back.
+  const isAgents = ({ name, indexId }: DirtyFile) =>
+    indexId ? byAgent?.get(name)?.includes(indexId) : byAgent?.get(name) === "" && !inspect(join(repository.top, name));
+  const byUser = staged.filter((file) => !isAgents(file)).map(({ name }) => name);
+  if (byUser.length > 0) return skip(`something is already staged (${listNames(byUser.sort())})`);
 
   const classify = paths.classifier();
   const isWithheld = ({ path }: { path: string }) => classify(path).secret || classify(path).hidden;
@@ -76,6 +85,6 @@ async function plan(sources: PlanSources, signal: AbortSignal): Promise<FullPlan
 
   await sources.learnSecrets();
   const { candidates, blocked } = await checkFiles(files, { ...sources, repository, status }, signal);
-  if (candidates.length === 0) return skip(describeBlocked(blocked));
-  return { type: "ready", top: repository.top, branch: current, candidates, blocked, withheld };
+  if (candidates.length === 0) return blocked.length > 0 ? skip(describeBlocked(blocked)) : { type: "nothing" };
+  return { type: "ready", top: repository.top, branch: current, candidates, blocked, withheld, staged };
 }

@@ -64,7 +64,7 @@ export function createCommitter(
     message: string,
     signal: AbortSignal,
   ): Promise<string> {
-    const result = await makeCommit(shell, { top: plan.top, files }, message, signal);
+    const result = await makeCommit(shell, { ...plan, files }, message, signal);
     if (result.type === "failed") return skipped(request, result);
     await journal.noteCommit(pathsOf(files), result.commit);
     const headline = `Committed ${countFiles(files)} to ${plan.branch} as ${result.commit}: ${result.subject}`;

@@ -6,6 +6,7 @@ import { makeVisible } from "../base/visible-text.ts";
 import type { Shell } from "../shell/shell.ts";
 import { openRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";
+import type { DirtyFile } from "../workspace/git/status.ts";
 import { quoteForPowerShell, singleQuote } from "../base/quote.ts";
 
 export type CommitResult =
@@ -22,12 +23,14 @@ export const cleanMessage = (text: string): string =>
 
 export async function makeCommit(
   shell: Shell,
-  { top, files }: { top: string; files: { name: string }[] },
+  { top, files, staged }: { top: string; files: DirtyFile[]; staged: DirtyFile[] },
   text: string,
   signal: AbortSignal,
 ): Promise<CommitResult> {
   const message = cleanMessage(text);
-  const batches = inBatches(files.map(({ name }) => quote(`:(top,literal)${name}`)));
+  const chosen = new Set(files.map(({ name }) => name));
+  // What is staged and not chosen stays staged.
+  const only = staged.every(({ name }) => chosen.has(name)) ? "" : ` --only -- ${inBatches(files).join(" ")}`;
   const readHead = () => readGit(["rev-parse", "--short", "HEAD"], { cwd: top });
   const [before, inert] = await Promise.all([readHead(), runsNoPrograms(top)]);
 
@@ -44,16 +47,17 @@ export async function makeCommit(
 
   let failure = "git made no commit";
   try {
-    for (const names of batches) await git(`add -- ${names}`, signal);
-    await git(`commit --quiet -m ${quote(message)}`, signal);
+    // Git refuses to add a file whose removal is already staged.
+    for (const names of inBatches(files.filter((file) => !file.staged || file.indexId))) await git(`add -- ${names}`, signal);
+    await git(`commit --quiet -m ${quote(message)}${only}`, signal);
   } catch (error) {
     failure = signal.aborted ? "it was interrupted" : messageOf(error);
   }
   // A post-commit hook can still fail or be interrupted once the commit stands.
   const commit = await readHead();
   if (commit && commit !== before) return { type: "made", commit, subject: message.split("\n")[0] ?? "" };
-  // Nothing was staged before, and so it must be again. If the shell cannot run, nothing got staged either.
-  for (const names of batches)
+  // What was not staged before must not be now. If the shell cannot run, nothing got staged either.
+  for (const names of inBatches(files.filter((file) => !file.staged)))
     await git(`reset --quiet -- ${names}`, AbortSignal.timeout(UNSTAGE_MS)).catch(() => {});
   return { type: "failed", reason: failure };
 }
@@ -72,9 +76,10 @@ async function runsNoPrograms(top: string): Promise<boolean> {
 
 const quote = process.platform === "win32" ? quoteForPowerShell : singleQuote;
 
-function inBatches(words: string[]): string[] {
+/** The files as git's arguments, split over as many command lines as they need. */
+function inBatches(files: DirtyFile[]): string[] {
   const lines: string[] = [];
-  for (const word of words) {
+  for (const word of files.map(({ name }) => quote(`:(top,literal)${name}`))) {
     const fits = lines.length > 0 && (lines.at(-1)?.length ?? 0) + word.length < MAX_NAMES_CHARACTERS;
     lines.push(fits ? `${lines.pop()} ${word}` : word);
   }

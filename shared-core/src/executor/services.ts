@@ -198,6 +198,7 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       const plan = effects.find((effect) => effect.kind === "command")?.plan;
       if (!scans && edited.length === 0) return run();
       const record = async () => {
+        redactor.remember(sessionId);
         if (!scans) return journal.recordEdit(turnId, edited, run);
         const { findNamedFiles } = await import("../shell/analysis/named-files.ts");
         const isBounded = caller && (caller.limits.paths !== undefined || caller.clearance === "mode");

@@ -9,6 +9,7 @@ import { findRepository } from "../../workspace/git/repository.ts";
 import { HOME_SETTINGS } from "../../workspace/secret-files.ts";
 import { findInEnvironment } from "./known-values.ts";
 import { mayShowKeyLines } from "./private-keys.ts";
+import { openRememberedSecrets } from "./remembered-secrets.ts";
 import { watchSecretSources } from "./secret-sources.ts";
 import { replaceShapes } from "./shapes.ts";
 import { createValueSet, type Secret } from "./value-set.ts";
@@ -25,6 +26,8 @@ export interface Redactor {
   learn(secrets: Secret[]): void;
   /** Learns the secret files near the top of the workspace, and the settings of git and of the home folder. */
   lookAround(): void;
+  /** Stores the values of the workspace's secret files, so that they stay hidden after a restart if those are gone. */
+  remember(sessionId: string): void;
   /** Learns the secret files of the whole workspace, or of other trees. It costs a `stat` for each folder. */
   lookEverywhere(roots?: readonly string[]): Promise<void>;
   /** Learns what is needed to redact this text: the whole workspace once a turn, and any key that it shows in part. */
@@ -80,7 +83,11 @@ export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.
   const learn = (secrets: Secret[]) => {
     for (const secret of secrets.flatMap(listSpellings)) known.add(secret);
   };
-  const sources = watchSecretSources(learn);
+  const remembered = openRememberedSecrets(paths);
+  const sources = watchSecretSources((secrets, path) => {
+    learn(secrets);
+    if (paths.roots.some((root) => isWithin(root, path))) remembered.note(secrets);
+  });
   const tops = paths.roots.map((root) => findRepository(root)?.top ?? root);
   const userHome = env.HOME ?? env.USERPROFILE;
   /** The latest look through the whole workspace. Each turn starts without one. */
@@ -111,11 +118,13 @@ export function createRedactor({ paths, env }: { paths: PathPolicy; env: NodeJS.
     },
     lookAround() {
       wholeTree = undefined;
+      learn(remembered.recall());
       sources.readTop(paths.roots);
       // A workspace can be one folder of a repository, whose secrets are then above it.
       for (const root of paths.roots) redactor.lookNear(root);
       if (userHome) for (const name of HOME_SETTINGS) sources.readFile(join(userHome, name), "named");
     },
+    remember: (sessionId) => remembered.save(sessionId),
     lookEverywhere: (roots) =>
       roots ? sources.readTree(roots) : (wholeTree = sources.readTree(paths.roots)),
     async prepareFor(text) {

@@ -51,7 +51,7 @@ function findSecrets(bytes: Buffer, scope: ValueScope | undefined): Secret[] {
   return [...found, ...spaced];
 }
 
-export function watchSecretSources(onSecrets: (secrets: Secret[]) => void): SecretSources {
+export function watchSecretSources(onSecrets: (secrets: Secret[], path: string) => void): SecretSources {
   const stamps = new Map<string, number>();
   const listings = new Map<string, Listing>();
 
@@ -65,7 +65,7 @@ export function watchSecretSources(onSecrets: (secrets: Secret[]) => void): Secr
     } catch {
       return; // What we cannot read, the model's tools cannot either.
     }
-    onSecrets(findSecrets(bytes, scope));
+    onSecrets(findSecrets(bytes, scope), path);
   }
 
   function list(folder: string): Listing | undefined {

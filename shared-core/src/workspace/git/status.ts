@@ -15,6 +15,8 @@ export interface DirtyFile {
   /** Its mode as git sees it, which is `HEAD`'s where the file system keeps none. */
   mode?: string;
   staged: boolean;
+  /** The blob that the index holds. Absent when it holds none. */
+  indexId?: string;
 }
 
 const OPERATIONS = {
@@ -51,9 +53,9 @@ function parseRow(row: string): DirtyFile {
   const fields = row.split(" ");
   if (fields[0] === "?") return { name: row.slice(2), staged: false };
   if (fields[0] === "u") return { name: fields.slice(10).join(" "), staged: true };
-  const [, codes = "", , headMode = "", , mode, id = ""] = fields;
+  const [, codes = "", , headMode = "", indexMode, mode, id = "", indexId] = fields;
   const head = Number(headMode) === 0 ? undefined : { mode: headMode, id };
-  return { name: fields.slice(8).join(" "), head, mode, staged: !codes.startsWith(".") };
+  return { name: fields.slice(8).join(" "), head, mode, staged: !codes.startsWith("."), indexId: Number(indexMode) === 0 ? undefined : indexId };
 }
 
 /** What Git LFS commits in place of these bytes. */
@@ -85,4 +87,22 @@ export async function isStoredAs(
   return (
     (await readGit(["hash-object", "--stdin", `--path=${name}`], { cwd: top, input: bytes, signal })) === id
   );
+}
+
+/** Whether a commit that was lately checked out has these bytes under this name or, without bytes, no such file. */
+export async function wasInHead(
+  repository: Repository,
+  name: string,
+  bytes: Buffer | undefined,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const options = { cwd: repository.top, signal };
+  const commits = (await readGit(["rev-list", "--walk-reflogs", "-n", "50", "HEAD"], options)) ?? "";
+  const input = commits.replace(/^\w+$/gm, (commit) => `${commit}:${name}`);
+  const ids = await readGit(["cat-file", "--batch-check=%(objectname)"], { ...options, input });
+  for (const id of new Set(ids ? ids.split("\n") : [])) {
+    const isMissing = id.endsWith(" missing");
+    if (bytes ? !isMissing && (await isStoredAs(repository, { name, id }, bytes, signal)) : isMissing) return true;
+  }
+  return false;
 }

@@ -2,8 +2,9 @@
 import { LIMITS } from "../../base/limits.ts";
 import type { TurnChanges } from "../../protocol/changes.ts";
 import { findRepository } from "../git/repository.ts";
+import type { Staged } from "../git/staged.ts";
 import type { Contents } from "./merge.ts";
-import { remainingOf, type Turn, type TurnFile } from "./session-log.ts";
+import { openGitChanges, remainingOf, type Turn, type TurnFile } from "./session-log.ts";
 import { isFolderChange, isSame, readVersion, type Version } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
 
@@ -15,6 +16,8 @@ export interface Origins {
    * likeliest to be the committed one.
    */
   origins: Version[];
+  /** The oldest of them, even if it is too large to read. It is what the agent found. */
+  first?: Version;
   contents: Contents;
 }
 
@@ -40,6 +43,8 @@ export interface Authorship {
   changedPaths(): Promise<string[]>;
   listAgentFiles(): Promise<AgentFile[]>;
   readOrigins(path: string): Promise<Origins>;
+  /** The index entries that the session's commands wrote, by name. One that they removed is empty. */
+  listStaged(): Promise<Staged>;
   /** Remembers the branch that auto-commit was announced for, so that it still applies after a restart. */
   noteBranch(branch: string): Promise<void>;
   notedBranch(): Promise<string | undefined>;
@@ -146,8 +151,22 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
       return {
         now: isReadable(now) ? now : undefined,
         origins: origins.filter(isReadable).reverse(),
+        first: origins.at(-1),
         contents: log.store,
       };
+    },
+    async listStaged() {
+      const changes = [...log.read().turns.values()].flatMap(openGitChanges);
+      const [{ loadEntries }, { openGitStore }] = await Promise.all([
+        import("./git/compare-files.ts"),
+        import("./git/git-store.ts"),
+      ]);
+      const store = openGitStore(log.folder);
+      return new Map(
+        changes.flatMap((change) =>
+          change.kind === "index" && !change.uncertain ? [...(loadEntries(store, change.after.entries) ?? [])] : [],
+        ),
+      );
     },
     noteBranch: async (branch) => log.append({ type: "branch", branch }),
     notedBranch: async () => log.read().branch,
