@@ -14,6 +14,7 @@ import { boundText } from "../protocol/tokens.ts";
 import { parseArguments } from "../protocol/tool-schema.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Effect, PreparedCall, RunContext, Tool, ToolOutput } from "../tools/tool.ts";
+import { nameGap } from "../workspace/journal/gaps.ts";
 import { type Authorize, Denial } from "./approval.ts";
 import { addNotes, boundForModel, prepareForDisplay, textOfParts } from "./bound.ts";
 import { readNestedInstructions } from "./describe.ts";
@@ -36,7 +37,7 @@ function toParts({ content }: ToolOutput): Part[] {
 
 /** The one way to run a tool: validate, prepare, authorize, run hooks, run in the journal, redact, bound. */
 export function createGate(
-  services: Pick<Services, "paths" | "tools" | "extensions" | "redactor" | "record">,
+  services: Pick<Services, "paths" | "tools" | "extensions" | "redactor" | "record" | "journal">,
   authorize: Authorize,
   watchers: Watchers,
 ): Gate {
@@ -74,6 +75,13 @@ export function createGate(
       await authorize({ callId, call, view }, signal);
     };
     return tool.prepare(input, { turnId, agentId, limits, maxTokens, signal, authorizeRead });
+  }
+
+  /** No sandbox keeps a program away from what undo could not restore, so the user is asked about all of that. */
+  async function withGaps(effect: Effect, signal: AbortSignal): Promise<Effect> {
+    if (effect.kind !== "program" || !effect.canWrite || effect.remote) return effect;
+    const gaps = await services.journal.findGaps({ wait: true, signal });
+    return gaps.length > 0 ? { ...effect, irreversible: gaps.map((gap) => nameGap(gap, paths)) } : effect;
   }
 
   function learnSecrets(effects: Effect[]): void {
@@ -151,7 +159,8 @@ export function createGate(
       const tool = (watched.tool = await findTool(name, signal));
       view.kind = tool.kind;
       const call = await prepare(tool, request, signal);
-      const { effects, rehearse, preapproved } = call;
+      const { rehearse, preapproved } = call;
+      const effects = await Promise.all(call.effects.map((effect) => withGaps(effect, signal)));
       watched.effects = effects;
       learnSecrets(effects);
       // The call may move or delete a secret file, whose values must be known by then.

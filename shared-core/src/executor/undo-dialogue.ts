@@ -106,7 +106,8 @@ async function confirmAndUndo(
   });
   if (jobs.refusal) return decline(jobs.refusal);
   let options = given;
-  if (!confirmed && !request.isRetry) {
+  const isAsked = !confirmed && !request.isRetry;
+  if (isAsked) {
     const answer = await confirmLatest(context, request, signal);
     if (typeof answer === "string") return decline(answer);
     options = { ...given, ...answer };
@@ -114,7 +115,8 @@ async function confirmAndUndo(
   const outcome = await exclusively(() => journal.undoTurns(request.turnIds, signal, options));
   return {
     ...outcome,
-    message: paragraphs(request.origin, ...request.surprises, jobs.message, outcome.message),
+    // Without a question, this is the first that the user hears of them.
+    message: paragraphs(request.origin, ...(isAsked ? [] : request.surprises), jobs.message, outcome.message),
     modelNote: paragraphs(jobs.modelNote, outcome.modelNote) || undefined,
   };
 }

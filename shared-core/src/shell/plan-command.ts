@@ -22,6 +22,8 @@ export interface CommandRequest {
   background?: boolean;
   network?: boolean;
   unsandboxed?: boolean;
+  /** With `.git` among them, a script may write to git as a git command could. */
+  allowWrite?: string[];
 }
 
 export interface PlanContext {
@@ -131,7 +133,8 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
   else if (leavesSandbox) confinement = "none";
   let { git } = analysis;
   if (confinement === "workspace-write" && !background && (git === "none" || git === "read")) {
-    if (await deletesGit(found, context)) git = "write";
+    const asked = request.allowWrite?.some((path) => paths.classify(paths.resolve(path)).git);
+    if (asked || found.some(runsGitItself) || (await deletesGit(found, context))) git = "write";
   }
   if (background && confinement === "workspace-write" && (git === "write" || git === "checkout")) {
     throw new StemError(
@@ -187,6 +190,11 @@ export async function planCommand(request: CommandRequest, context: PlanContext)
       .map((path) => paths.resolve(path.replace(/\/?[^/]*\*.*$/, "") || "."))
       .filter(isInside),
   };
+}
+
+/** These change the version and then commit it. Stopped halfway and run again, they would raise it twice. */
+function runsGitItself({ words }: CommandPart): boolean {
+  return /^((npm|pnpm|yarn|lerna|bun pm) version|cz bump|bump(2|-my-)?version) /.test(words.join(" "));
 }
 
 /** With `.git` read-only, `rm -r` of a clone would delete its files and then fail. Undo restores the whole of it. */

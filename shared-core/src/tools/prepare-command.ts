@@ -65,7 +65,7 @@ export async function prepareCommand(
         timeoutSeconds,
         decideHost: decideHosts(plan, run),
       });
-      if (plan.background && plan.canWrite) await journal.watchJob(terminal.ended);
+      if (plan.background && plan.canWrite) await journal.watchJob(terminal.ended, plan);
       await follow(terminal, run);
       return report(terminal, timeoutSeconds, async (output, failed) => [
         ...(plan.throwaway ? ["It ran on a throwaway copy: whatever it wrote is gone."] : []),

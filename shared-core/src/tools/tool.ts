@@ -1,4 +1,5 @@
 import type { ToolCallContent, ToolCallLocation, ToolKind } from "@agentclientprotocol/sdk";
+import type { NamedGap } from "../workspace/journal/gaps.ts";
 import type * as z from "zod";
 import type { AgentLimits, Part, ToolTag } from "../protocol/executor.ts";
 import type { CommandPart, CommandPlan } from "../shell/command-plan.ts";
@@ -30,7 +31,7 @@ export type Effect =
   | { kind: "command"; plan: CommandPlan }
   | NetworkEffect
   /** An MCP server, custom tool or hook, which no sandbox confines. */
-  | { kind: "program"; canWrite: boolean };
+  | { kind: "program"; canWrite: boolean; /** It runs on another machine, as an MCP server that is reached by URL may. */ remote?: boolean; irreversible?: NamedGap[] };
 
 export interface PrepareContext {
   turnId: string;

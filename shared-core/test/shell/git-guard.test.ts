@@ -20,7 +20,7 @@ describe("git in the sandbox", () => {
     fixture.sh("git init -q vendor/lib");
     assert.match(
       await fixture.run("git status; touch .git/x vendor/lib/.git/x; mv .git moved"),
-      /unless the line has a git command/,
+      /Only git commands in the line itself may write to `.git`/,
     );
     assert.deepEqual([".git/x", "vendor/lib/.git/x", "moved"].filter(fixture.exists), []);
   });

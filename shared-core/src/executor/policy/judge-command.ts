@@ -175,7 +175,7 @@ function judgeUse(
 }
 
 /** No rule, setting or "always" answers this question in advance. Only `--yes` does. */
-function judgeIrreversible({ irreversible }: CommandPlan): Finding[] {
+export function judgeIrreversible({ irreversible }: Pick<CommandPlan, "irreversible">): Finding[] {
   if (!irreversible) return [];
   const cure = "Run with --yes, or raise Application.Undo.copyBudgetMB in the settings.";
   return [

@@ -17,7 +17,7 @@ import {
   namesTool,
 } from "./findings.ts";
 import { isOpenToCommands } from "./judge-closed-files.ts";
-import { judgeCommand } from "./judge-command.ts";
+import { judgeIrreversible, judgeCommand } from "./judge-command.ts";
 import { judgeChange, judgeRead } from "./judge-files.ts";
 import { judgeHost } from "./judge-host.ts";
 import { listWorkspacePatterns, matchesPath } from "./patterns.ts";
@@ -215,7 +215,7 @@ function judgeEffect(effect: Effect, context: PolicyContext): Finding[] {
     case "command":
       return judgeCommand(effect.plan, context);
     case "program":
-      return [];
+      return judgeIrreversible(effect);
     case "network":
       return judgeHost(effect, context);
   }

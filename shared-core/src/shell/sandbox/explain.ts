@@ -63,7 +63,12 @@ function explainBlock(
   if (plan.confinement === "read-only" && !plan.throwaway)
     return "The sandbox is read-only: a command can write only to its temporary folder.";
   if (plan.writable) return `The sandbox lets this agent write only to: ${plan.writable.join(", ")}.`;
-  if (/\.(stemcode|vscode|husky|githooks)\b/.test(output)) {
+  const complaints = output.split("\n").filter((line) => NO_WRITE.test(line)).join("\n");
+  if (/\.git[/\\](hooks|config)\b/.test(complaints))
+    return "The sandbox keeps scripts from changing git's hooks and settings. If that is needed, ask again with `unsandboxed`.";
+  if (/\.git\b/.test(complaints) && !plan.background)
+    return 'Only git commands in the line itself may write to `.git`. For a script that runs git, check what it has already done, and ask again with `allowWrite: [".git"]`.';
+  if (/\.(stemcode|vscode|husky|githooks)\b/.test(complaints)) {
     return "The sandbox keeps commands from changing agent settings, editor settings and git hooks. Use the edit tools, or run git's checkout or merge as a command of its own.";
   }
   return "The sandbox blocks writes outside the workspace, and to .git unless the line has a git command that writes. If that is needed, ask again with `unsandboxed`.";

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { untilAborted } from "../../base/abort.ts";
 import type { Part } from "../../protocol/executor.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
+import { isLoopback } from "../../system/find-proxy.ts";
 import { previewArguments } from "../external-call.ts";
 import { claimName } from "../external-name.ts";
 import type { Tool } from "../tool.ts";
@@ -26,6 +27,8 @@ export function listAllowed({ listing, settings }: McpServer): ListedTool[] {
   );
 }
 
+const isRemote = (url?: string) => url !== undefined && !isLoopback(new URL(url));
+
 function createTool(
   name: string,
   server: McpServer,
@@ -43,7 +46,7 @@ function createTool(
     parameters: listed.parameters,
     prepare: async (input) => ({
       title: `${server.name}: ${listed.name}`,
-      effects: [{ kind: "program", canWrite: !listed.readOnly }],
+      effects: [{ kind: "program", canWrite: !listed.readOnly, remote: isRemote(server.settings.url) }],
       preapproved: server.settings.defaultToolsApprovalMode === "auto",
       preview: previewArguments(Object(input)),
       async run(context) {

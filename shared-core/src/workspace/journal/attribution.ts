@@ -37,8 +37,11 @@ const CLOCK_SLACK_MS = 50;
 const sizeOf = (log: SessionLog) =>
   statSync(join(log.folder, LOG_FILE), { throwIfNoEntry: false })?.size ?? 0;
 
-/** Start it before the baseline is brought up to date. */
-export function watchOtherWriters(journal: WorkspaceJournal): WriterWatch {
+/**
+ * Start it before the baseline is brought up to date. For a command that moves files, `movesOlderThan` is when its turn
+ * began.
+ */
+export function watchOtherWriters(journal: WorkspaceJournal, movesOlderThan = 0): WriterWatch {
   const { own, paths } = journal;
   const startedAt = Date.now();
   const sizes = new Map(journal.logs().map((log) => [log, sizeOf(log)]));
@@ -128,7 +131,10 @@ export function watchOtherWriters(journal: WorkspaceJournal): WriterWatch {
     if (after.kind === "absent" || after.kind === "folder" || (before.kind !== "absent" && !replaced))
       return false;
     const stat = inspect(path);
-    return typeof stat === "object" && stat.birthtimeMs > 0 && stat.birthtimeMs < startedAt - CLOCK_SLACK_MS;
+    if (typeof stat !== "object") return false;
+    // From another file system, such as the sandbox's /tmp, a move makes a new file and keeps only its time.
+    if (stat.mtimeMs < movesOlderThan - CLOCK_SLACK_MS) return true;
+    return stat.birthtimeMs > 0 && stat.birthtimeMs < startedAt - CLOCK_SLACK_MS;
   }
 
   async function subtract(

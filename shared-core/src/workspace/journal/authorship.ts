@@ -2,7 +2,6 @@
 import { LIMITS } from "../../base/limits.ts";
 import type { TurnChanges } from "../../protocol/changes.ts";
 import { findRepository } from "../git/repository.ts";
-import type { Staged } from "../git/staged.ts";
 import type { Contents } from "./merge.ts";
 import { openGitChanges, remainingOf, type Turn, type TurnFile } from "./session-log.ts";
 import { isFolderChange, isSame, readVersion, type Version } from "./version.ts";
@@ -44,7 +43,7 @@ export interface Authorship {
   listAgentFiles(): Promise<AgentFile[]>;
   readOrigins(path: string): Promise<Origins>;
   /** The index entries that the session's commands wrote, by name. One that they removed is empty. */
-  listStaged(): Promise<Staged>;
+  listStaged(): Promise<Map<string, string>>;
   /** Remembers the branch that auto-commit was announced for, so that it still applies after a restart. */
   noteBranch(branch: string): Promise<void>;
   notedBranch(): Promise<string | undefined>;
@@ -162,11 +161,10 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
         import("./git/git-store.ts"),
       ]);
       const store = openGitStore(log.folder);
-      return new Map(
-        changes.flatMap((change) =>
-          change.kind === "index" && !change.uncertain ? [...(loadEntries(store, change.after.entries) ?? [])] : [],
-        ),
+      const entries = changes.flatMap((change) =>
+        change.kind === "index" && !change.uncertain ? [...(loadEntries(store, change.after.entries) ?? [])] : [],
       );
+      return new Map(entries.map(([name, entry]) => [Buffer.from(name, "latin1").toString(), entry]));
     },
     noteBranch: async (branch) => log.append({ type: "branch", branch }),
     notedBranch: async () => log.read().branch,

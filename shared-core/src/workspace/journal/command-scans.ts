@@ -39,7 +39,7 @@ export interface CommandScans {
   /** Brings the baseline up to date, or takes the first. */
   prepare(how: Preparation): Promise<unknown>;
   /** Prepares, and notes a step so that a crash leaves it undoable. */
-  begin(turnId: string, how: Preparation, access?: GitAccess): Promise<OpenScan>;
+  begin(turnId: string, how: Preparation & { movesFiles?: boolean }, access?: GitAccess): Promise<OpenScan>;
   /** Brings only these files up to date in the baseline, and gives what had changed in them. */
   refresh(paths: readonly string[]): Promise<Change[]>;
   /** Adds to `gaps` what cannot be kept of git's folders, for a command that is yet to be approved. */
@@ -58,7 +58,7 @@ export function createCommandScans(
     running,
     budgetBytes,
     onLongCopy,
-  }: { running: () => string; budgetBytes: () => number; onLongCopy: () => void },
+  }: { running: () => string; budgetBytes: () => number; onLongCopy: (bytes: number) => void },
 ): CommandScans {
   const { paths, own: log } = journal;
   let scanner: Scanner | undefined;
@@ -68,6 +68,8 @@ export function createCommandScans(
   let repositories: GitRecorder | undefined;
   /** The files in git folders that had no copy when a command last wrote there. */
   let gitGaps: Gap[] = [];
+  /** The latest turn, and when its first command began. */
+  let turn: { id: string; at: number } | undefined;
   let listGitMirrors = (): string[] => [];
 
   function close(): void {
@@ -132,7 +134,8 @@ export function createCommandScans(
     prepare,
     refresh: async (only) => (await scanner?.collect(log.store, only)) ?? [],
     async begin(turnId, how, access = NO_GIT_ACCESS) {
-      const others = watchOtherWriters(journal);
+      if (turn?.id !== turnId) turn = { id: turnId, at: Date.now() };
+      const others = watchOtherWriters(journal, how.movesFiles ? turn.at : 0);
       const prepared = await prepare(how);
       const { git, before } = await prepareGit(prepared, access);
       listGitMirrors = () => git.listMirrors(before);

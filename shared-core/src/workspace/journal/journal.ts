@@ -33,7 +33,7 @@ export function openJournal(options: JournalOptions): Journal {
     recordEdit: async (turnId, edited, run) => (await load()).recordEdit(turnId, edited, run),
     recordCommand: async (turnId, run, how) => (await load()).recordCommand(turnId, run, how),
     findGaps: async (how) => (await (how?.wait ? load() : loading))?.findGaps(how) ?? [],
-    watchJob: async (ended) => (await load()).watchJob(ended),
+    watchJob: async (ended, plan) => (await load()).watchJob(ended, plan),
     expectCommand: () =>
       void load().then(
         (journal) => journal.expectCommand(),

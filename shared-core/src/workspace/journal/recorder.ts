@@ -2,6 +2,7 @@
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf, StemError } from "../../base/errors.ts";
+import { formatSize } from "../../base/limits.ts";
 import { listNames } from "../../base/list-names.ts";
 import { createQueue } from "../../base/queue.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
@@ -10,7 +11,7 @@ import type { NamesChange } from "./attribution.ts";
 import { createCommandScans, type OpenScan } from "./command-scans.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { Gap } from "./gaps.ts";
-import { findGitAccess, type GitPlan } from "./git/access.ts";
+import { findGitAccess, type GitAccess, type GitPlan, NO_GIT_ACCESS } from "./git/access.ts";
 import type { JournalOptions } from "./journal.ts";
 import { createOwnerName, withLock } from "./owners.ts";
 import { pruneJournals } from "./prune.ts";
@@ -40,7 +41,7 @@ export interface Recorder {
   /** Scans the workspace before and after `run`. */
   recordCommand<T>(turnId: string, run: () => Promise<T>, options?: CommandOptions): Promise<T>;
   /** Keeps recording what changes until `ended`. Call it within the `recordCommand` that starts the job. */
-  watchJob(ended: Promise<unknown>): Promise<void>;
+  watchJob(ended: Promise<unknown>, plan?: GitPlan): Promise<void>;
   /** What undo could not restore, as of the latest scan. Before the first there is none, unless `wait` takes it. */
   findGaps(options?: { wait?: boolean; signal?: AbortSignal; plan?: GitPlan }): Promise<Gap[]>;
   /** Takes the first baseline now, while the user is still deciding on a command that can write. */
@@ -67,11 +68,11 @@ export function createRecorder(
   const scans = createCommandScans(journal, {
     running: () => running,
     budgetBytes: copyBudgetBytes,
-    onLongCopy: () =>
+    onLongCopy: (bytes) =>
       notify({
         severity: "info",
-        title: "Copying large files, so that undo can restore them",
-        description: "Later runs reuse the copies while the files stay the same.",
+        title: `Copying ${formatSize(bytes)} of large and ignored files, so that undo can restore them`,
+        description: "Commands wait for this. Later runs reuse the copies while the files stay the same.",
       }),
   });
   const inOrder = createQueue();
@@ -81,7 +82,8 @@ export function createRecorder(
   let warming: AbortController | undefined;
   let stepRunning = false;
   let latestTurn = "";
-  let runningJobs = 0;
+  /** The background jobs. One outside the sandbox can write to git. */
+  const runningJobs = new Set<{ writesGit: boolean }>();
   /** Open between the steps, while there are background jobs. */
   let between: OpenScan | undefined;
 
@@ -160,9 +162,12 @@ export function createRecorder(
     return scan !== undefined;
   }
 
+  const withJobs = (access: GitAccess): GitAccess =>
+    [...runningJobs].some(({ writesGit }) => writesGit) ? { ...access, canWrite: true, mayDelete: true } : access;
+
   async function beginBetween(isCurrent: boolean): Promise<void> {
-    if (runningJobs <= 0) return;
-    between = await getReady(() => scans.begin(latestTurn, { isCurrent })).catch(() => {
+    if (runningJobs.size === 0) return;
+    between = await getReady(() => scans.begin(latestTurn, { isCurrent }, withJobs(NO_GIT_ACCESS))).catch(() => {
       warn(
         "Background commands are not being recorded",
         "Free some space on the disk, or stop them with /terminals.",
@@ -172,9 +177,9 @@ export function createRecorder(
   }
 
   /** A job that has ended is counted off only here, so that one more scan always follows its last write. */
-  function catchUp(endedJobs = 0): Promise<void> {
+  function catchUp(endedJob?: { writesGit: boolean }): Promise<void> {
     return inOrder(async () => {
-      runningJobs -= endedJobs;
+      if (endedJob) runningJobs.delete(endedJob);
       await beginBetween(await finishBetween());
     });
   }
@@ -230,8 +235,9 @@ export function createRecorder(
     options: CommandOptions,
   ): Promise<T> {
     const isCurrent = await finishBetween();
+    const movesFiles = options.plan?.parts.some(({ words }) => /(^|\/)mv$/.test(words[0] ?? "") || words.includes("--remove-source-files"));
     const scan = await getReady(() =>
-      scans.begin(turnId, { isCurrent, signal: options.signal }, findGitAccess(options.plan)),
+      scans.begin(turnId, { isCurrent, signal: options.signal, movesFiles }, withJobs(findGitAccess(options.plan))),
     );
     latestTurn = turnId;
     try {
@@ -274,9 +280,10 @@ export function createRecorder(
         await inOrder(() => scans.findGitGaps(findGitAccess(plan))).catch(() => {});
       return scans.gaps() ?? [];
     },
-    async watchJob(ended) {
-      runningJobs++;
-      const onEnd = () => catchUp(1);
+    async watchJob(ended, plan) {
+      const job = { writesGit: plan !== undefined && findGitAccess(plan).canWrite };
+      runningJobs.add(job);
+      const onEnd = () => catchUp(job);
       ended.then(onEnd, onEnd).catch(() => {});
     },
     async close() {
@@ -284,7 +291,7 @@ export function createRecorder(
       if (stepRunning) return;
       warming?.abort();
       await inOrder(async () => {
-        runningJobs = 0;
+        runningJobs.clear();
         await finishBetween();
         scans.close();
         await rm(running, { recursive: true, force: true }).catch(() => {});

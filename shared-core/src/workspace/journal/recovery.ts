@@ -49,13 +49,15 @@ export function leaveUnrecorded(running: string): void {
   renamePatientlySync(running, running + UNRECORDED);
 }
 
-export async function recoverSteps(place: Place): Promise<void> {
+/** Gives the steps that could not be recorded. */
+export async function recoverSteps(place: Place): Promise<Step[]> {
   const listWaiting = () =>
     childrenOf(runningFolder(place.folder)).filter(
       (path) => path.endsWith(UNRECORDED) || isAbandoned(path, MAX_AGE_MS),
     );
   const waiting = listWaiting();
-  if (waiting.length === 0) return;
+  if (waiting.length === 0) return [];
+  const failed: Step[] = [];
   try {
     // Even the lock needs a little room.
     waiting.forEach(releaseRoom);
@@ -65,9 +67,11 @@ export async function recoverSteps(place: Place): Promise<void> {
         // A damaged one stays until it is pruned, and must not block everything else.
         await recoverStep(place, running).catch((error: unknown) => {
           if (isDiskFull(error)) throw error;
+          failed.push(...[readStep(running) ?? []].flat());
         });
       }
     });
+    return failed;
   } catch (error) {
     if (!isDiskFull(error)) throw error;
     throw new StemError(
@@ -128,6 +132,7 @@ async function findChanges(
     listGitMirrors: before && (() => repositories.listMirrors(before)),
   });
   try {
+    if (!scanner.hasBaseline()) throw new Error("what was saved before the step is gone");
     const files = await scanner.collect(log.store);
     return {
       files,

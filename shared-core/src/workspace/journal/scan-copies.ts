@@ -28,12 +28,13 @@ export interface CopyContext {
   /** Stops the copying and spoils the baseline. The copies that are done stay for the next one. */
   signal?: AbortSignal;
   /** Told once that the copying will take long enough to be noticed. */
-  onLongCopy?: () => void;
+  onLongCopy?: (bytes: number) => void;
 }
 
 /** Copies of large files leave this much of the disk free, or a tenth of a small disk. */
 const RESERVE_BYTES = 2 * 1024 ** 3;
-const LONG_COPY_BYTES = 256 * 1024 ** 2;
+const LONG_COPY_BYTES = 128 * 1024 ** 2;
+const LONG_COPY_FILES = 10_000;
 
 /** Puts the suspects in the baseline, with a copy where one fits, and gives those that really differ. */
 export async function copySuspects(suspects: Suspect[], context: CopyContext): Promise<FileDifference[]> {
@@ -129,8 +130,18 @@ function createKeeper(suspects: Suspect[], { baseline, copies, limits, vanished,
     return true;
   }
 
+  /** Before the wait, not part of the way through it. */
+  function announce(): void {
+    const missing = suspects
+      .filter(({ path, old, stamp }) => typeof old?.origin !== "object" && !copies.has({ path, ...stamp }))
+      .map(({ stamp }) => stamp)
+      .filter(({ size }) => size <= Math.min(budget, room));
+    const bytes = Math.min(total(missing), budget, room);
+    if (bytes > LONG_COPY_BYTES || missing.length > LONG_COPY_FILES) onLongCopy?.(bytes);
+  }
+
   function copy(file: KnownFile): Promise<GapReason | undefined> {
-    if (copied <= LONG_COPY_BYTES && copied + file.size > LONG_COPY_BYTES) onLongCopy?.();
+    if (copied === 0 && file.size > 0) announce();
     copied += file.size;
     return copies.copy(file);
   }

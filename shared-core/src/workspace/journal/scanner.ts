@@ -25,7 +25,7 @@ export interface ScannerOptions {
   roots: readonly string[];
   home: string;
   limits: ScanLimits;
-  onLongCopy?: () => void;
+  onLongCopy?: (bytes: number) => void;
   /** Copies of the git folders as they were before the command. */
   listGitMirrors?: () => string[];
 }
@@ -50,6 +50,8 @@ export interface Scanner {
   listGitEntries(): string[];
   /** Deletes the kept copies that this baseline has no more use for. No other baseline may be relying on them. */
   sweepCopies(): void;
+  /** False when the folder that it was opened on had no baseline, or only part of one. */
+  hasBaseline(): boolean;
   isLarge(): boolean;
   close(): void;
 }
@@ -203,6 +205,8 @@ export function openScanner(options: ScannerOptions): Scanner {
     return true;
   }
 
+  const hasBaseline = () => roots.every((root) => baseline.folders.has(root));
+
   return {
     async prepare({ isCurrent, signal } = {}) {
       // After a garbage collection, which rewrites the packs, git may no longer keep the blobs that were relied on.
@@ -217,12 +221,13 @@ export function openScanner(options: ScannerOptions): Scanner {
     },
     async collect(store, only) {
       // Against a baseline that was lost, every file would look new.
-      if (!roots.every((root) => baseline.folders.has(root))) return [];
+      if (!hasBaseline()) return [];
       const found = await (only ? scanOnly(only) : scan());
       const spareGitFolders =
         found.files.length > 0 ? [...(options.listGitMirrors?.() ?? []), ...listGitEntries()] : [];
       return saveChanges(found, { baseline, copies, spareGitFolders }, store);
     },
+    hasBaseline,
     flush: () => baseline.flush(),
     listGaps() {
       const gaps = [...baseline.gaps].flatMap((path): Gap[] => {

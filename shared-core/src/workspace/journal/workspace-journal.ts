@@ -21,8 +21,11 @@ export interface WorkspaceJournal {
   find(turnId: string): LoggedTurn | undefined;
   /** The turns that `/undo` and `/diff` mean, oldest first: the session's own or, without any, the workspace's. */
   turnsInReach(): LoggedTurn[];
-  /** Records the steps that a crash or a full disk left unrecorded. Throws while the disk is still full. */
-  recover(): Promise<void>;
+  /**
+   * Records the steps that a crash or a full disk left unrecorded, and gives those that it could not. Throws while the
+   * disk is still full.
+   */
+  recover(): Promise<{ at: number }[]>;
 }
 
 export function turnsOf(log: SessionLog): LoggedTurn[] {

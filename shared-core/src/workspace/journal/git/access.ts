@@ -16,7 +16,7 @@ export interface GitPlan {
   parts: { words: string[]; role: string; uses: { access: string }[] }[];
 }
 
-/** For the time between commands, when only background jobs run. The sandbox keeps them out of git. */
+/** For the time between commands, when only background jobs run that the sandbox keeps out of git. */
 export const NO_GIT_ACCESS: GitAccess = { canWrite: false, mayDelete: false, commands: [] };
 
 /** A program without a plan, such as an MCP server, runs outside the sandbox. */
