@@ -25,7 +25,10 @@ async function start(options: WorldOptions = {}) {
   const world = await createWorld({ git: true, ...options, files: { ...files, ...options.files } });
   const editor = await world.connect();
   async function turn(...steps: (string | Step)[]) {
-    world.provider.reply(...steps.map((step) => (typeof step === "string" ? shell(step) : step)), say("Done."));
+    world.provider.reply(
+      ...steps.map((step) => (typeof step === "string" ? shell(step) : step)),
+      say("Done."),
+    );
     await editor.prompt("go");
     return world.provider.results().at(-1)!;
   }
@@ -66,7 +69,10 @@ describe("in an everyday session", () => {
       assert.equal(status(world), " M b.txt\n D package.json\n?? notes.txt");
     });
 
-    for (const [name, change] of [["added", "echo mine >> a.txt"], ["removed", "sed -i /last/d a.txt"]]) {
+    for (const [name, change] of [
+      ["added", "echo mine >> a.txt"],
+      ["removed", "sed -i /last/d a.txt"],
+    ]) {
       it(`never takes a line that the user ${name}, which the stash merged into the agent's edit`, async () => {
         const { world, editor, turn } = await start({ env: { CI: "1" } });
         sh(world, change!);
@@ -99,7 +105,10 @@ describe("in an everyday session", () => {
   it("undo keeps a file that came through /tmp, unless the turn made it", async () => {
     const { world, editor, turn } = await start({ files: { "node_modules/p/patch.js": "only copy\n" } });
     fs.utimesSync(world.path("node_modules/p/patch.js"), 1e9, 1e9);
-    await turn("mv node_modules/p/patch.js /tmp/; echo made > /tmp/made.txt", "mv /tmp/patch.js /tmp/made.txt .");
+    await turn(
+      "mv node_modules/p/patch.js /tmp/; echo made > /tmp/made.txt",
+      "mv /tmp/patch.js /tmp/made.txt .",
+    );
     assert.match((await editor.prompt("/undo yes")).text, /`patch.js`: .* the only copy/);
     assert.deepEqual(["patch.js", "made.txt"].map(world.exists), [true, false]);
   });
@@ -124,7 +133,10 @@ describe("in an everyday session", () => {
     await turn(shell(job, { background: true, unsandboxed: true }));
     world.write("go", "", world.base);
     await eventually(() => world.git("branch", "--list", "old") === "");
-    assert.match((await editor.prompt("/undo yes")).text, /Deleted the branch old.*\(possibly not by the agent\)/);
+    assert.match(
+      (await editor.prompt("/undo yes")).text,
+      /Deleted the branch old.*\(possibly not by the agent\)/,
+    );
     assert.equal(world.git("branch", "--list", "old"), "  old");
   });
 
@@ -136,7 +148,12 @@ describe("in an everyday session", () => {
     await eventually(() => !world.exists("b.txt"));
     await editor.kill();
     const stored = fs.readdirSync(world.home, { recursive: true, encoding: "utf8" });
-    fs.rmSync(join(world.home, stored.find((name) => name.endsWith("manifest.jsonl"))!));
+    fs.rmSync(
+      join(
+        world.home,
+        stored.find((name) => name.endsWith("manifest.jsonl"))!,
+      ),
+    );
     const { code, stdout, stderr } = await world.run(["-p", "/undo"]);
     assert.match(stdout + stderr, /record of changes is damaged/);
     assert.deepEqual([code, world.read("a.txt")[0]], [1, "1"]);
@@ -157,8 +174,11 @@ describe("in an everyday session", () => {
     const world = await createWorld({ git: true, files: { ...files, "data/big.bin": "" } });
     fs.truncateSync(world.path("data/big.bin"), 130 * 1024 ** 2);
     const isAnnounced = () => editor.notices().some((text) => text.startsWith("Copying 130 MB of large"));
-    const hasClone = () => fs.readdirSync(world.home, { recursive: true }).some((name) => /copies.\w{32}$/.test(`${name}`));
-    const editor = await world.connect({ approve: () => eventually(() => isAnnounced() || hasClone()).then(() => "reject") });
+    const hasClone = () =>
+      fs.readdirSync(world.home, { recursive: true }).some((name) => /copies.\w{32}$/.test(`${name}`));
+    const editor = await world.connect({
+      approve: () => eventually(() => isAnnounced() || hasClone()).then(() => "reject"),
+    });
     world.provider.reply(shell("touch c.txt"));
     await editor.prompt("go");
     // A file system with clones has nothing to wait for.

@@ -73,7 +73,9 @@ async function plan(sources: PlanSources, signal: AbortSignal): Promise<FullPlan
   const byAgent = staged.length > 0 ? await journal.listStaged() : undefined;
   // `git rm --cached` is work that a commit of the files would take back.
   const isAgents = ({ name, indexId }: DirtyFile) =>
-    indexId ? byAgent?.get(name)?.includes(indexId) : byAgent?.get(name) === "" && !inspect(join(repository.top, name));
+    indexId
+      ? byAgent?.get(name)?.includes(indexId)
+      : byAgent?.get(name) === "" && !inspect(join(repository.top, name));
   const byUser = staged.filter((file) => !isAgents(file)).map(({ name }) => name);
   if (byUser.length > 0) return skip(`something is already staged (${listNames(byUser.sort())})`);
 
@@ -85,6 +87,7 @@ async function plan(sources: PlanSources, signal: AbortSignal): Promise<FullPlan
 
   await sources.learnSecrets();
   const { candidates, blocked } = await checkFiles(files, { ...sources, repository, status }, signal);
-  if (candidates.length === 0) return blocked.length > 0 ? skip(describeBlocked(blocked)) : { type: "nothing" };
+  if (candidates.length === 0)
+    return blocked.length > 0 ? skip(describeBlocked(blocked)) : { type: "nothing" };
   return { type: "ready", top: repository.top, branch: current, candidates, blocked, withheld, staged };
 }

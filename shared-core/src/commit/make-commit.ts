@@ -48,7 +48,8 @@ export async function makeCommit(
   let failure = "git made no commit";
   try {
     // Git refuses to add a file whose removal is already staged.
-    for (const names of inBatches(files.filter((file) => !file.staged || file.indexId))) await git(`add -- ${names}`, signal);
+    for (const names of inBatches(files.filter((file) => !file.staged || file.indexId)))
+      await git(`add -- ${names}`, signal);
     await git(`commit --quiet -m ${quote(message)}${only}`, signal);
   } catch (error) {
     failure = signal.aborted ? "it was interrupted" : messageOf(error);

@@ -31,7 +31,12 @@ export type Effect =
   | { kind: "command"; plan: CommandPlan }
   | NetworkEffect
   /** An MCP server, custom tool or hook, which no sandbox confines. */
-  | { kind: "program"; canWrite: boolean; /** It runs on another machine, as an MCP server that is reached by URL may. */ remote?: boolean; irreversible?: NamedGap[] };
+  | {
+      kind: "program";
+      canWrite: boolean;
+      /** It runs on another machine, as an MCP server that is reached by URL may. */ remote?: boolean;
+      irreversible?: NamedGap[];
+    };
 
 export interface PrepareContext {
   turnId: string;

@@ -58,7 +58,9 @@ export function openRememberedSecrets({ home, root }: PathPolicy): RememberedSec
           const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0;
           if (size === (sizes.get(file) ?? 0)) return [];
           sizes.set(file, size);
-          return parseLines<Secret>(readFileSync(file, "utf8")).filter(({ value }) => typeof value === "string");
+          return parseLines<Secret>(readFileSync(file, "utf8")).filter(
+            ({ value }) => typeof value === "string",
+          );
         } catch {
           return []; // Its session was deleted meanwhile.
         }

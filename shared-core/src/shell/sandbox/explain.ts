@@ -63,7 +63,10 @@ function explainBlock(
   if (plan.confinement === "read-only" && !plan.throwaway)
     return "The sandbox is read-only: a command can write only to its temporary folder.";
   if (plan.writable) return `The sandbox lets this agent write only to: ${plan.writable.join(", ")}.`;
-  const complaints = output.split("\n").filter((line) => NO_WRITE.test(line)).join("\n");
+  const complaints = output
+    .split("\n")
+    .filter((line) => NO_WRITE.test(line))
+    .join("\n");
   if (/\.git[/\\](hooks|config)\b/.test(complaints))
     return "The sandbox keeps scripts from changing git's hooks and settings. If that is needed, ask again with `unsandboxed`.";
   if (/\.git\b/.test(complaints) && !plan.background)

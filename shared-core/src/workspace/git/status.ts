@@ -55,7 +55,13 @@ function parseRow(row: string): DirtyFile {
   if (fields[0] === "u") return { name: fields.slice(10).join(" "), staged: true };
   const [, codes = "", , headMode = "", indexMode, mode, id = "", indexId] = fields;
   const head = Number(headMode) === 0 ? undefined : { mode: headMode, id };
-  return { name: fields.slice(8).join(" "), head, mode, staged: !codes.startsWith("."), indexId: Number(indexMode) === 0 ? undefined : indexId };
+  return {
+    name: fields.slice(8).join(" "),
+    head,
+    mode,
+    staged: !codes.startsWith("."),
+    indexId: Number(indexMode) === 0 ? undefined : indexId,
+  };
 }
 
 /** What Git LFS commits in place of these bytes. */
@@ -102,7 +108,8 @@ export async function wasInHead(
   const ids = await readGit(["cat-file", "--batch-check=%(objectname)"], { ...options, input });
   for (const id of new Set(ids ? ids.split("\n") : [])) {
     const isMissing = id.endsWith(" missing");
-    if (bytes ? !isMissing && (await isStoredAs(repository, { name, id }, bytes, signal)) : isMissing) return true;
+    if (bytes ? !isMissing && (await isStoredAs(repository, { name, id }, bytes, signal)) : isMissing)
+      return true;
   }
   return false;
 }

@@ -162,7 +162,9 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
       ]);
       const store = openGitStore(log.folder);
       const entries = changes.flatMap((change) =>
-        change.kind === "index" && !change.uncertain ? [...(loadEntries(store, change.after.entries) ?? [])] : [],
+        change.kind === "index" && !change.uncertain
+          ? [...(loadEntries(store, change.after.entries) ?? [])]
+          : [],
       );
       return new Map(entries.map(([name, entry]) => [Buffer.from(name, "latin1").toString(), entry]));
     },

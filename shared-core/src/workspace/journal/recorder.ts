@@ -7,7 +7,7 @@ import { listNames } from "../../base/list-names.ts";
 import { createQueue } from "../../base/queue.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
-import type { NamesChange } from "./attribution.ts";
+import { mayMoveIn, type NamesChange } from "./attribution.ts";
 import { createCommandScans, type OpenScan } from "./command-scans.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { Gap } from "./gaps.ts";
@@ -163,17 +163,21 @@ export function createRecorder(
   }
 
   const withJobs = (access: GitAccess): GitAccess =>
-    [...runningJobs].some(({ writesGit }) => writesGit) ? { ...access, canWrite: true, mayDelete: true } : access;
+    [...runningJobs].some(({ writesGit }) => writesGit)
+      ? { ...access, canWrite: true, mayDelete: true }
+      : access;
 
   async function beginBetween(isCurrent: boolean): Promise<void> {
     if (runningJobs.size === 0) return;
-    between = await getReady(() => scans.begin(latestTurn, { isCurrent }, withJobs(NO_GIT_ACCESS))).catch(() => {
-      warn(
-        "Background commands are not being recorded",
-        "Free some space on the disk, or stop them with /terminals.",
-      );
-      return undefined;
-    });
+    between = await getReady(() => scans.begin(latestTurn, { isCurrent }, withJobs(NO_GIT_ACCESS))).catch(
+      () => {
+        warn(
+          "Background commands are not being recorded",
+          "Free some space on the disk, or stop them with /terminals.",
+        );
+        return undefined;
+      },
+    );
   }
 
   /** A job that has ended is counted off only here, so that one more scan always follows its last write. */
@@ -235,9 +239,13 @@ export function createRecorder(
     options: CommandOptions,
   ): Promise<T> {
     const isCurrent = await finishBetween();
-    const movesFiles = options.plan?.parts.some(({ words }) => /(^|\/)mv$/.test(words[0] ?? "") || words.includes("--remove-source-files"));
+    const movesFiles = mayMoveIn(options.plan, paths.roots);
     const scan = await getReady(() =>
-      scans.begin(turnId, { isCurrent, signal: options.signal, movesFiles }, withJobs(findGitAccess(options.plan))),
+      scans.begin(
+        turnId,
+        { isCurrent, signal: options.signal, movesFiles },
+        withJobs(findGitAccess(options.plan)),
+      ),
     );
     latestTurn = turnId;
     try {

@@ -152,7 +152,9 @@ export function createUndo(journal: WorkspaceJournal): Undo {
       const unrecorded = await journal.recover();
       const logged = journal.turnsInReach().findLast(({ turn }) => !isUndone(turn));
       const logs = logged?.log === journal.own ? [journal.own] : journal.logs();
-      const damaged = unrecorded.some(({ at }) => at >= (logged?.turn.startedAt ?? 0)) || logs.some((log) => isDamaged(log, log === logged?.log ? 0 : logged?.turn.at));
+      const damaged =
+        unrecorded.some(({ at }) => at >= (logged?.turn.startedAt ?? 0)) ||
+        logs.some((log) => isDamaged(log, log === logged?.log ? 0 : logged?.turn.at));
       if (!logged) return { laterTurns: 0, damaged, isRetry: false };
       return {
         turn: { id: logged.turn.id, at: logged.turn.at, foreign: logged.log !== journal.own },
