@@ -82,6 +82,20 @@ describe("in an everyday session", () => {
       });
     }
 
+    it("makes no commit unasked with a backup of ignored or untracked files", async () => {
+      const { world, editor, turn } = await start({ files: { "data/app.db": "rows\n" }, env: { CI: "1" } });
+      world.write("notes.txt", "mine\n");
+      await turn(
+        "cp -r data old && cp notes.txt notes.bak && cp b.txt c.txt && tar czf all.tgz data",
+        "head data/app.db > sample.txt",
+      );
+      await editor.send("session/close");
+      assert.match(
+        editor.notices().at(-1)!,
+        /asked about all.tgz, notes.bak, old\/app.db, sample.txt \(copied from ignored or untracked files\)\./,
+      );
+    });
+
     it("takes a change that the agent committed and then took back", async () => {
       const { world, editor, turn } = await start();
       await turn(EDIT, "git commit -qam Try", edit("a.txt", "1\n", "one\n"));
@@ -175,7 +189,9 @@ describe("in an everyday session", () => {
     fs.truncateSync(world.path("data/big.bin"), 130 * 1024 ** 2);
     const isAnnounced = () => editor.notices().some((text) => text.startsWith("Copying 130 MB of large"));
     const hasClone = () =>
-      fs.readdirSync(world.home, { recursive: true }).some((name) => /copies.\w{32}$/.test(`${name}`));
+      fs
+        .readdirSync(world.home, { recursive: true, encoding: "utf8" })
+        .some((name) => /copies.\w{32}$/.test(name));
     const editor = await world.connect({
       approve: () => eventually(() => isAnnounced() || hasClone()).then(() => "reject"),
     });

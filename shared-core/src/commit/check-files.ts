@@ -14,6 +14,8 @@ type ChangedFile = AgentFile & DirtyFile;
 
 export interface Candidate extends ChangedFile {
   status: "added" | "modified" | "deleted";
+  /** It was copied from a file that git ignores, or from an untracked one of the user's. */
+  isPrivateCopy?: boolean;
   /** Its text in `HEAD` and now, with secrets hidden. Empty for a binary file. */
   readTexts(): Promise<[before: string, after: string]>;
 }
@@ -57,8 +59,13 @@ export async function checkFiles(
     if (result) checked.set(file.path, result);
   }
 
-  const movedFrom = [...new Set(files.flatMap((file) => file.sources))];
-  const { ignored, tracked } = await classifySources(sources, movedFrom, signal);
+  const origins = [...new Set(files.flatMap((file) => [...file.sources, ...file.copiedFrom]))];
+  const { ignored, tracked } = await classifySources(sources, origins, signal);
+  const isPrivate = (path: string) =>
+    ignored.has(path) ||
+    (sources.status.has(path) && !tracked.has(path) && !("status" in (checked.get(path) ?? {})));
+  for (const file of checked.values())
+    if ("status" in file) file.isPrivateCopy = file.copiedFrom.some(isPrivate);
   // The user's file is still the user's under a new name.
   const isUsers = (source: string, { head }: ChangedFile) =>
     ignored.has(source) || (!head && (!tracked.has(source) || "cause" in (checked.get(source) ?? {})));

@@ -19,6 +19,7 @@ export function findDoubt(file: Candidate, isOnlyWriter: boolean): Doubt | undef
   if (file.finished === "earlier")
     return { note: "last changed by a turn that did not finish", offered: false };
   if (file.declined === "files") return { note: "your choice", offered: false, separable: true };
+  if (file.isPrivateCopy) return { note: "copied from ignored or untracked files", offered: false };
   if (file.uncertain && !isOnlyWriter)
     return { note: "changed while something else was running, so it may not be the agent's", offered: false };
   if (file.unnamed && !isOnlyWriter)

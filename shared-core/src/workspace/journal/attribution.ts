@@ -1,12 +1,11 @@
 // A scan finds everything that changed while a command ran, whoever wrote it. This takes out what other sessions
 // recorded and what the editor saved, and marks what is left by how sure it is to be the command's.
 import { createReadStream, statSync } from "node:fs";
-import { basename, isAbsolute, join } from "node:path";
+import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { isStagedWrite } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
 import { onEditorSave } from "./editor-saves.ts";
-import type { GitPlan } from "./git/access.ts";
 import type { LogRecord } from "./log-format.ts";
 import { isAbandoned, withLock } from "./owners.ts";
 import type { SessionLog } from "./session-log.ts";
@@ -37,23 +36,6 @@ const CLOCK_SLACK_MS = 50;
 
 const sizeOf = (log: SessionLog) =>
   statSync(join(log.folder, LOG_FILE), { throwIfNoEntry: false })?.size ?? 0;
-
-/** Whether the line moves files, and names or enters a place outside the workspace that they could come from. */
-export function mayMoveIn(plan: GitPlan | undefined, roots: readonly string[]): boolean {
-  const lines = (plan?.parts ?? []).map(({ words }) => words);
-  const moves = lines.filter(
-    (words) => basename(words[0] ?? "") === "mv" || words.includes("--remove-source-files"),
-  );
-  const isOutside = (word: string) =>
-    isAbsolute(word)
-      ? !roots.some((root) => isWithin(root, word))
-      : /^(~|\.\.|\$\{?(TMPDIR|HOME))/.test(word);
-  const places = [
-    ...moves.map((words) => words.slice(1, -1)),
-    ...lines.filter(([program]) => program === "cd"),
-  ];
-  return moves.length > 0 && places.flat().some(isOutside);
-}
 
 /**
  * Start it before the baseline is brought up to date. For a command that may move files in, `movesOlderThan` is when its turn

@@ -33,6 +33,8 @@ export interface AgentFile {
   declined?: "files" | "commit";
   /** The paths whose earlier content was moved here. */
   sources: string[];
+  /** What a command copied or packed into it. */
+  copiedFrom: string[];
   /** It was moved here from a place that the journal does not cover, such as an ignored build folder. */
   fromUncovered: boolean;
 }
@@ -127,6 +129,7 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
         sources: [...seen].filter(
           (source) => source !== path && isContent(changes.get(source)?.[0]?.file.before),
         ),
+        copiedFrom: open.flatMap(({ file }) => file.copiedFrom ?? []),
         fromUncovered,
       };
     });

@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { isWithin } from "../path-policy.ts";
 import { type NamesChange, watchOtherWriters } from "./attribution.ts";
 import { type Gap, mergeGaps } from "./gaps.ts";
-import { type GitAccess, NO_GIT_ACCESS } from "./git/access.ts";
+import { type GitAccess, type GitPlan, NO_GIT_ACCESS } from "./git/access.ts";
 import { doubtGitChanges } from "./git/change.ts";
 import { type GitRecorder, openGitRecorder } from "./git/git-recorder.ts";
 import { dropIntermediateCopies } from "./intermediate-copies.ts";
+import { withCopiedFrom } from "./line-sources.ts";
 import { collectGarbage } from "./pacer.ts";
 import { findPassingFiles } from "./passing-files.ts";
 import { SCAN_LIMITS } from "./scan-limits.ts";
@@ -32,6 +33,7 @@ export interface OpenScan {
     background: boolean;
     bounds?: Bounds;
     names?: NamesChange;
+    plan?: GitPlan;
   }): Promise<Change[]>;
 }
 
@@ -152,13 +154,13 @@ export function createCommandScans(
             // This matters only after a crash. The scan itself goes on.
           }
         },
-        async finish({ turnId, background, bounds, names }) {
+        async finish({ turnId, background, bounds, names, plan }) {
           releaseRoomIfNeeded(running());
           // StemCode itself writes in `.stemcode` between the steps, as when it counts a budget.
           const isOwn = (path: string) => background && isWithin(join(paths.root, ".stemcode"), path);
-          const changes = (await others.subtract(() => prepared.collect(log.store), names)).filter(
-            ({ path }) => !isOwn(path),
-          );
+          const changes = (await others.subtract(() => prepared.collect(log.store), names))
+            .filter(({ path }) => !isOwn(path))
+            .map((change) => withCopiedFrom(change, plan));
           gaps = prepared.listGaps();
           const found = await git.collect(before, prepared.listGitEntries(), log.folder);
           // An empty step would bring a turn that was undone back to life.

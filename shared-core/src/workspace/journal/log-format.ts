@@ -62,6 +62,7 @@ export function relocate(record: LogRecord, formerRoots: string[], root: string)
   if (record.type === "step") {
     for (const change of record.files) change.path = moved(change.path);
     for (const file of record.files) file.movedFrom &&= file.movedFrom.map(moved);
+    for (const file of record.files) file.copiedFrom &&= file.copiedFrom.map(moved);
   }
   if (record.type === "declined" || record.type === "commit") record.paths &&= record.paths.map(moved);
   const holder = record.type === "revert" ? record.plan : record;

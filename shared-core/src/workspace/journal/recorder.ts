@@ -7,12 +7,13 @@ import { listNames } from "../../base/list-names.ts";
 import { createQueue } from "../../base/queue.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
-import { mayMoveIn, type NamesChange } from "./attribution.ts";
+import type { NamesChange } from "./attribution.ts";
 import { createCommandScans, type OpenScan } from "./command-scans.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { Gap } from "./gaps.ts";
 import { findGitAccess, type GitAccess, type GitPlan, NO_GIT_ACCESS } from "./git/access.ts";
 import type { JournalOptions } from "./journal.ts";
+import { mayMoveIn } from "./line-sources.ts";
 import { createOwnerName, withLock } from "./owners.ts";
 import { pruneJournals } from "./prune.ts";
 import { leaveUnrecorded } from "./recovery.ts";
@@ -252,7 +253,9 @@ export function createRecorder(
       return await run();
     } finally {
       const { plan, bounds, names } = options;
-      await conclude(() => scan.finish({ turnId, background: plan?.background === true, bounds, names }));
+      await conclude(() =>
+        scan.finish({ turnId, background: plan?.background === true, bounds, names, plan }),
+      );
       await beginBetween(true);
     }
   }

@@ -119,6 +119,7 @@ function combine(store: ObjectStore, earlier: TurnFile, later: TurnFile): StepFi
     recovered: earlier.recovered ?? later.recovered,
     uncertain: earlier.uncertain || later.uncertain,
     movedIn: earlier.movedIn || later.movedIn,
+    copiedFrom: earlier.copiedFrom ?? later.copiedFrom,
     unnamed: earlier.unnamed || later.unnamed,
   };
 }

@@ -25,6 +25,8 @@ export interface Change {
   unnamed?: boolean;
   /** The file that is here now is older than the command, which therefore moved it here. */
   movedIn?: boolean;
+  /** The files and folders that the command copied or packed into this new file. */
+  copiedFrom?: string[];
 }
 
 export type Stamp = Pick<fs.Stats, "ctimeMs" | "mtimeMs" | "size" | "ino" | "mode">;

@@ -13,7 +13,7 @@ export interface GitAccess {
 export interface GitPlan {
   confinement: string;
   git: string;
-  parts: { words: string[]; role: string; uses: { access: string }[] }[];
+  parts: { words: string[]; role: string; uses: { path: string; access: string }[] }[];
 }
 
 /** For the time between commands, when only background jobs run that the sandbox keeps out of git. */
