@@ -4,7 +4,8 @@ import { setImmediate } from "node:timers/promises";
 import { orUndefined } from "../base/fallible.ts";
 import { createQueue } from "../base/queue.ts";
 import { readEntries } from "../system/list-entries.ts";
-import { findRepository, openRepository, readGitFile } from "../workspace/git/repository.ts";
+import { readSmallFile } from "../system/look-up.ts";
+import { findRepository, openRepository } from "../workspace/git/repository.ts";
 import {
   extendRules,
   findOuterRules,
@@ -99,7 +100,7 @@ export function createFileTracker(paths: PathPolicy): FileTracker {
     const ignores = [
       repository || path === root ? userIgnores : "",
       has(".gitignore") ? readIgnoreFile(path) : "",
-      has(".ignore") ? readGitFile(join(path, ".ignore")) : "",
+      has(".ignore") ? readSmallFile(join(path, ".ignore")) : "",
     ];
     const old = folders.get(path);
     const identity = [stat.ino, repository?.top, ...ignores].join("\0");
@@ -145,7 +146,7 @@ export function createFileTracker(paths: PathPolicy): FileTracker {
     userIgnores ??= await readUserIgnores(root);
     const changed = await watch.take();
     const repository = findRepository(root);
-    const excluded = repository ? readGitFile(join(repository.commonDir, "info", "exclude")) : "";
+    const excluded = repository ? readSmallFile(join(repository.commonDir, "info", "exclude")) : "";
     const current = [excluded, ...paths.listHiding()].join("\n");
     if (current !== setting || !changed || !folders.has(root)) {
       await visit(root, "", findOuterRules(root), current === setting ? "all" : "anew");

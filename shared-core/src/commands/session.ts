@@ -1,5 +1,6 @@
 import { StemError } from "../base/errors.ts";
 import type { Command } from "./command.ts";
+import { defineCommands } from "./define.ts";
 
 const copying = () => import("./session/copy.ts");
 const transfer = () => import("./session/transfer.ts");
@@ -10,86 +11,56 @@ const refuse = (name: string) => () =>
     new StemError("usage", `/${name} is for a client to answer. Send to another session's key instead.`),
   );
 
-export const sessionCommands: Command[] = [
-  {
-    name: "new",
-    family: "Session",
+export const sessionCommands: Command[] = defineCommands("Session", "agent", {
+  new: {
     description: "End this session, which commits its changes, and start another",
-    side: "agent",
     run: refuse("new"),
   },
-  {
-    name: "resume",
-    family: "Session",
+  resume: {
     hint: "[id]",
     description: "Continue an earlier session, and leave this one as it is",
-    side: "agent",
     run: refuse("resume"),
   },
-  {
-    name: "session",
-    family: "Session",
+  session: {
     description: "Show this session's id, size and token use",
-    side: "agent",
     run: async (_, control) => (await import("./session/summary.ts")).summarize(control),
   },
-  {
-    name: "rename",
-    family: "Session",
+  rename: {
     hint: "TITLE",
     description: "Give this session another title",
-    side: "agent",
     run: async (title, control) => (await import("./session/rename.ts")).renameSession(title, control),
   },
-  {
-    name: "clone",
-    family: "Session",
+  clone: {
     description: "Continue in a copy of this session",
-    side: "agent",
     run: async (_, control, signal) => (await copying()).clone(control, signal),
     inWorkspace: async (request, services) => (await copying()).copyJournal(request, services),
   },
-  {
-    name: "fork",
-    family: "Session",
+  fork: {
     hint: "[turn]",
     description: "Start a new session from before an earlier message",
-    side: "agent",
     run: async (argument, control, signal) => (await copying()).fork(argument, control, signal),
   },
-  {
-    name: "tree",
-    family: "Session",
+  tree: {
     hint: "[turn]",
     description: "Show every branch of this conversation, and move to a turn on one",
-    side: "agent",
     run: async (argument, control, signal) =>
       (await import("./session/tree.ts")).moveInTree(argument, control, signal),
   },
-  {
-    name: "export",
-    family: "Session",
+  export: {
     hint: "[json|html] [path]",
     description: "Save this session as one web page, or as JSON for /import",
-    side: "agent",
     run: async (...call) => (await transfer()).exportSession(...call),
     inWorkspace: async (...call) => (await transfer()).saveExport(...call),
   },
-  {
-    name: "import",
-    family: "Session",
+  import: {
     hint: "PATH",
     description: "Continue a session that /export json saved",
-    side: "agent",
     run: async (...call) => (await transfer()).importSession(...call),
     inWorkspace: async (request, services) => (await transfer()).loadImport(request, services),
   },
-  {
-    name: "share",
-    family: "Session",
+  share: {
     description: "Upload this session as a secret gist, after you confirm",
-    side: "agent",
     run: async (...call) => (await transfer()).shareSession(...call),
     inWorkspace: async (...call) => (await transfer()).uploadGist(...call),
   },
-];
+});

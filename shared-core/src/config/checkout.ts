@@ -4,9 +4,11 @@
 //   checkouts/ID.json                 a `CheckoutRecord`
 //   checkouts/at-PATHHASH             the id of the checkout that was last seen at a path
 //   checkouts/folder-INODE-BIRTHTIME  the id of the checkout that is this very folder
-import { mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
+import { parseJson } from "../base/fallible.ts";
 import { listEntries } from "../system/list-entries.ts";
+import { readSmallFile, resolveLinks } from "../system/look-up.ts";
 import { type FolderIdentity, identifyFolder, isStillAt } from "./folder-identity.ts";
 import { hashName } from "./home.ts";
 
@@ -26,24 +28,9 @@ interface CheckoutRecord extends Checkout {
 const pathEntry = (root: string) => `at-${hashName(root)}`;
 const folderEntry = ({ inode, born }: FolderIdentity) => `folder-${inode}-${born}`;
 
-/** Empty when it is missing, or is no small plain file. */
-function readSmallFile(path: string): string {
-  try {
-    const stat = statSync(path, { throwIfNoEntry: false });
-    return stat?.isFile() && stat.size < 1024 * 1024 ? readFileSync(path, "utf8") : "";
-  } catch {
-    return "";
-  }
-}
-
 function readRecord(home: string, id: string): CheckoutRecord | undefined {
-  try {
-    const text = id && readSmallFile(join(home, "checkouts", `${id}.json`));
-    const record = text ? (JSON.parse(text) as CheckoutRecord) : undefined;
-    return record?.id === id && record.folder && Array.isArray(record.formerRoots) ? record : undefined;
-  } catch {
-    return undefined;
-  }
+  const record = parseJson<CheckoutRecord>(id && readSmallFile(join(home, "checkouts", `${id}.json`)));
+  return record?.id === id && record.folder && Array.isArray(record.formerRoots) ? record : undefined;
 }
 
 function followEntry(home: string, entry: string): CheckoutRecord | undefined {
@@ -89,14 +76,6 @@ function findRecord(home: string, root: string): CheckoutRecord | undefined {
 function chooseId(home: string, root: string): string {
   const first = hashName(root);
   return readRecord(home, first) ? hashName(JSON.stringify([root, identifyFolder(root)])) : first;
-}
-
-function resolveLinks(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
 }
 
 /** The checkout at a path. One that is new to StemCode gets the id that `rememberCheckout` would record. */

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import * as z from "zod";
 import { orUndefined } from "../base/fallible.ts";
 import { childEnv } from "../system/child-env.ts";
@@ -18,16 +19,11 @@ interface Vault {
 }
 
 // Secrets travel on stdin, because any user can read another's command line.
-function run(program: string, args: string[], input = ""): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const child = execFile(
-      program,
-      args,
-      { env: childEnv(process.env), timeout: 60_000, windowsHide: true },
-      (error, stdout) => (error ? reject(error) : resolve(stdout.trim())),
-    );
-    child.stdin?.on("error", () => {}).end(input);
-  });
+async function run(program: string, args: string[], input = ""): Promise<string> {
+  const options = { env: childEnv(process.env), timeout: 60_000, windowsHide: true };
+  const running = promisify(execFile)(program, args, options);
+  running.child.stdin?.on("error", () => {}).end(input);
+  return (await running).stdout.trim();
 }
 
 const toBase64 = (text: string) => Buffer.from(text).toString("base64");

@@ -39,7 +39,7 @@ const REASONS = {
   filtered: "Files that go through a git filter",
   unreadable: "Files that cannot be read, or whose name is not UTF-8",
 };
-type Leave = (reason: keyof typeof REASONS, name: string) => void;
+type LeaveOut = (reason: keyof typeof REASONS, name: string) => void;
 
 const SUBMODULE = "160000";
 
@@ -49,11 +49,11 @@ export async function exportChanges(options: ExportOptions, signal: AbortSignal)
   const { contents } = ledger;
   const survey = await surveyWorkspace(paths.root, { start, lastBase: ledger.base }, signal);
   const left: Partial<Record<string, string[]>> = {};
-  const leave: Leave = (reason, name) => void (left[reason] ??= []).push(name);
+  const leaveOut: LeaveOut = (reason, name) => void (left[reason] ??= []).push(name);
 
-  const names = chooseNames(survey, options, leave);
-  const read = await readSteps(contents, survey, names, leave, signal);
-  let steps = survey.repository ? await undoConversions(contents, survey, read, leave, signal) : read;
+  const names = chooseNames(survey, options, leaveOut);
+  const read = await readSteps(contents, survey, names, leaveOut, signal);
+  let steps = survey.repository ? await undoConversions(contents, survey, read, leaveOut, signal) : read;
   const changed = steps.filter(({ before, after }) => !isSame(before, after));
   const patch =
     changed.length > 0
@@ -72,7 +72,7 @@ export async function exportChanges(options: ExportOptions, signal: AbortSignal)
     const text = texts.get(step.name);
     if (text === undefined || !revealsSecret(step, text, survey, options)) return true;
     texts.delete(step.name);
-    return leave("holdsSecret", step.name);
+    return leaveOut("holdsSecret", step.name);
   });
   if (survey.base) ledger.setBase(survey.base);
   return {
@@ -86,12 +86,12 @@ export async function exportChanges(options: ExportOptions, signal: AbortSignal)
 }
 
 /** What `.stemcodeignore` hides is only counted. */
-function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leave: Leave): string[] {
+function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leaveOut: LeaveOut): string[] {
   const { top, inBase, inHead, dirty } = survey;
   const classify = paths.classifier();
   const isShown = (name: string) =>
     isWithin(paths.root, join(top, name)) && !classify(join(top, name), name.endsWith("/")).hidden;
-  for (const name of survey.ignored.filter(isShown)) leave("ignored", name);
+  for (const name of survey.ignored.filter(isShown)) leaveOut("ignored", name);
   const candidates = new Set(listCandidates(survey));
   // A file that was exchanged and is now as it is in the base has to go back there on the other side too.
   const isIgnored = (name: string) => {
@@ -100,12 +100,12 @@ function chooseNames(survey: Survey, { paths, ledger }: ExportOptions, leave: Le
   };
   const exchanged = ledger.names().filter((name) => !candidates.has(name) && !isIgnored(name));
   const hidden = [...candidates].filter((name) => isWithin(paths.root, join(top, name)) && !isShown(name));
-  if (hidden.length > 0) leave("hidden", `${hidden.length} changed`);
+  if (hidden.length > 0) leaveOut("hidden", `${hidden.length} changed`);
   const names = [...candidates, ...exchanged].filter(isShown).filter((name) => {
     const modes = [inBase.get(name)?.mode, inHead.get(name)?.mode, dirty.get(name)];
-    if (name.endsWith("/") || modes.includes(SUBMODULE)) return leave("nested", name);
-    if (!isPlainName(top, name)) return leave("unreadable", name);
-    return !classify(join(top, name)).secret || leave("secret", name);
+    if (name.endsWith("/") || modes.includes(SUBMODULE)) return leaveOut("nested", name);
+    if (!isPlainName(top, name)) return leaveOut("unreadable", name);
+    return !classify(join(top, name)).secret || leaveOut("secret", name);
   });
   if (names.length > HANDOVER_LIMITS.files) {
     throw new StemError(
@@ -129,7 +129,7 @@ async function readSteps(
   contents: Contents,
   survey: Survey,
   names: string[],
-  leave: Leave,
+  leaveOut: LeaveOut,
   signal: AbortSignal,
 ): Promise<FileStep[]> {
   const { top, inBase, inHead, dirty } = survey;
@@ -149,7 +149,7 @@ async function readSteps(
     const before = contentOf(inBase.get(name));
     const found = statOf(name) ? readInPlace(contents, join(top, name)) : contentOf(unseen(name));
     if (typeof found === "string" || (before.kind === "absent" && inBase.has(name)))
-      return leave("unreadable", name) ?? [];
+      return leaveOut("unreadable", name) ?? [];
     // Git knows the mode where the file system keeps none.
     const mode = dirty.has(name) ? dirty.get(name) : inHead.get(name)?.mode;
     return { name, before, after: isGitMode(mode) ? withGitMode(contents, found, mode) : found };
@@ -161,7 +161,7 @@ async function undoConversions(
   contents: Contents,
   { top, inBase }: Survey,
   steps: FileStep[],
-  leave: Leave,
+  leaveOut: LeaveOut,
   signal: AbortSignal,
 ): Promise<FileStep[]> {
   const options = { cwd: top, signal };
@@ -193,7 +193,7 @@ async function undoConversions(
     if (!bytes || !filter) return step;
     if (filter === "lfs") return bytesOf(contents, before)?.equals(toLfsPointer(bytes)) ? [] : step;
     // It may encrypt, so that the plain text is not for the server.
-    if (configured.includes(`filter.${filter}.`)) return leave("filtered", name) ?? [];
+    if (configured.includes(`filter.${filter}.`)) return leaveOut("filtered", name) ?? [];
     if (!converted.has(step)) return step;
     return { ...step, after: fromGitBlob(contents, gitModeOf(after)!, fromCrlf(bytes)!) };
   });

@@ -1,7 +1,7 @@
 // Reads commits, and has git write a patch, without touching the user's repository.
-import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { inTemporaryFolder } from "../system/temporary-folder.ts";
 import { listIds, READ_OBJECTS, splitBlobs } from "../workspace/git/batch.ts";
 import { demandGit, findCommit, type GitOptions } from "../workspace/git/run-git.ts";
 import { listTree, type TreeEntry } from "../workspace/git/tree.ts";
@@ -51,13 +51,10 @@ export async function withScratchRepository<T>(
   signal: AbortSignal,
   use: (options: GitOptions) => Promise<T>,
 ): Promise<T> {
-  const options = { cwd: await mkdtemp(join(tmpdir(), "stemcode-handover-")), signal };
-  try {
-    await demandGit(["init", "--quiet", "--template=", "--object-format=sha1"], options);
-    return await use(options);
-  } finally {
-    await rm(options.cwd, { recursive: true, force: true });
-  }
+  return inTemporaryFolder(join(tmpdir(), "stemcode-handover-"), async (cwd) => {
+    await demandGit(["init", "--quiet", "--template=", "--object-format=sha1"], { cwd, signal });
+    return use({ cwd, signal });
+  });
 }
 
 /** A patch that `git apply` takes. It is cut off after `maxBytes`. */

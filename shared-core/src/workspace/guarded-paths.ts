@@ -1,6 +1,7 @@
 import { join, relative, resolve } from "node:path";
 import { orUndefined } from "../base/fallible.ts";
-import { findRepository, readGitFile } from "./git/repository.ts";
+import { readSmallFile } from "../system/look-up.ts";
+import { findRepository } from "./git/repository.ts";
 import { followLinks, IGNORE_FILES, isWithin, type PathPolicy } from "./path-policy.ts";
 
 const GOVERNING = [".stemcode", ".vscode", ".husky", ".githooks"];
@@ -16,7 +17,7 @@ export function listGoverning(paths: PathPolicy): string[] {
     const own = names.map((name) => join(root, name));
     if (!repository) return own;
     const hooks = /^\s*hookspath\s*=\s*"?(.+?)"?\s*$/im.exec(
-      readGitFile(join(repository.commonDir, "config")),
+      readSmallFile(join(repository.commonDir, "config")),
     );
     return hooks?.[1] ? [...own, resolve(repository.top, hooks[1])] : own;
   });

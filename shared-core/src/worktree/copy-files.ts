@@ -3,7 +3,8 @@
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../base/errors.ts";
-import { readGitFile, type Repository } from "../workspace/git/repository.ts";
+import { readSmallFile } from "../system/look-up.ts";
+import { type Repository } from "../workspace/git/repository.ts";
 import { isRebuilt } from "../workspace/journal/rebuilt-folders.ts";
 import { followLinks, isWithin } from "../workspace/path-policy.ts";
 import { mayNameItsFolder, mendText, type Move, movePath } from "./mend-paths.ts";
@@ -150,6 +151,6 @@ export function createCopier(job: CopyJob): Copier {
 }
 
 function readPointer(folder: string): string | undefined {
-  const pointer = /^gitdir: (.+)/.exec(readGitFile(join(folder, ".git")))?.[1];
+  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(folder, ".git")))?.[1];
   return pointer && resolve(folder, pointer);
 }

@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import { join, resolve } from "node:path";
 import { codeOf } from "../base/errors.ts";
 import { listEntries } from "../system/list-entries.ts";
-import { readGitFile } from "../workspace/git/repository.ts";
+import { readSmallFile } from "../system/look-up.ts";
 import { cloneOrCopy } from "../workspace/journal/file-bytes.ts";
 import type { Copier, CopyJob } from "./copy-files.ts";
 
@@ -39,7 +39,7 @@ function linkObjects(source: string, target: string, depth = 0): boolean {
         isWhole = linkFile(join(source, folder.name, name), join(target, folder.name, name)) && isWhole;
     }
   }
-  const borrowed = readGitFile(join(source, "info/alternates")).match(/^[^#\r\n].*/gm) ?? [];
+  const borrowed = readSmallFile(join(source, "info/alternates")).match(/^[^#\r\n].*/gm) ?? [];
   // Git follows alternates to the same depth.
   for (const path of depth < 5 ? borrowed : [])
     isWhole = linkObjects(resolve(source, path), target, depth + 1) && isWhole;

@@ -4,7 +4,7 @@ import { chmodSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:f
 import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { locateAsset } from "../system/assets.ts";
-import { readGitFile } from "../workspace/git/repository.ts";
+import { readSmallFile } from "../system/look-up.ts";
 import { demandGit, findCommit, readGit, runGit, splitRecords } from "../workspace/git/run-git.ts";
 import { bytesOf } from "../workspace/journal/git-versions.ts";
 import { whileHolding } from "./clean-up.ts";
@@ -54,7 +54,7 @@ async function copyAll(worktree: Worktree, events: FillEvents, signal: AbortSign
     signal,
   });
   mkdirSync(join(store, "info"), { recursive: true });
-  writeFileSync(join(store, "info/exclude"), readGitFile(join(job.repository.commonDir, "info/exclude")));
+  writeFileSync(join(store, "info/exclude"), readSmallFile(join(job.repository.commonDir, "info/exclude")));
 
   const worker = new Worker(locateAsset("copy-worker.js"), { workerData: { job, objects }, execArgv: [] });
   const reports = on(worker, "message", { signal });

@@ -1,7 +1,7 @@
 // Installed dependencies name the folder that they were installed in. In a copy they have to name the copy, or a test
 // would run the original's code and an install would write there.
 import { delimiter, isAbsolute, join, relative } from "node:path";
-import { readGitFile } from "../workspace/git/repository.ts";
+import { readSmallFile } from "../system/look-up.ts";
 import { childrenOf } from "../workspace/journal/storage.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 
@@ -65,8 +65,8 @@ export function mendEnvironment(move: Move, env: NodeJS.ProcessEnv): NodeJS.Proc
 
 /** The folders from which a file in `site-packages` makes Python import. */
 function listEditableFolders(file: string): string[] {
-  if (file.endsWith(".pth")) return readGitFile(file).split(/\r?\n/);
+  if (file.endsWith(".pth")) return readSmallFile(file).split(/\r?\n/);
   if (!/__editable__.*finder\.py$/.test(file)) return [];
-  const mapping = /^MAPPING.*/m.exec(readGitFile(file))?.[0] ?? "";
+  const mapping = /^MAPPING.*/m.exec(readSmallFile(file))?.[0] ?? "";
   return [...mapping.matchAll(/: '([^']+)'/g)].map(([, path]) => join(path!, ".."));
 }

@@ -3,7 +3,7 @@ import { type Entry, FIELD, findCount } from "./entry.ts";
 import { createGraph } from "./graph.ts";
 import type { Query } from "./query.ts";
 
-// These were tuned on one repository, as docs/tools/code-search.md describes.
+// These were tuned on one repository, as docs/reference/benchmarks.md describes.
 const BM25 = { k1: 1.2, b: 0.6 };
 /** What each kind of evidence counts for, beside a match in the text. */
 const WEIGHT = { symbol: 0.2, fileName: 1.2, folder: 0.5, defines: 1, graph: 0.3, meaning: 1 };

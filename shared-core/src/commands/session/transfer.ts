@@ -12,8 +12,9 @@ import { childEnv } from "../../system/child-env.ts";
 import { shortId } from "../../protocol/agent/switch-session.ts";
 import { codeSpan } from "../../protocol/markdown.ts";
 import { findProgram } from "../../shell/find-program.ts";
-import type { AgentCommandResult, SessionControl } from "../command.ts";
+import type { SessionControl } from "../command.ts";
 import { unquote } from "../../protocol/parse-command.ts";
+import type { AgentRun } from "../define.ts";
 import { readArchive, toArchive } from "./archive.ts";
 import { toHtml, toMarkdown } from "./document.ts";
 import { createNext } from "./copy.ts";
@@ -29,17 +30,13 @@ function parseExport(argument: string): { format: string; path: string } {
   return { format: named?.toLowerCase() ?? (/\.json$/i.test(path) ? "json" : "html"), path };
 }
 
-export function exportSession(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+export const exportSession: AgentRun = (argument, control, signal) => {
   const conversation = needTurns(control);
   const { format } = parseExport(argument);
   const text = format === "json" ? toArchive(conversation) : toHtml(conversation);
   const file = { name: `stemcode-${shortId(conversation.id)}.${format}`, text };
   return control.session.executor.runCommand({ name: "export", argument, file }, signal);
-}
+};
 
 export async function saveExport(
   { argument, file }: CommandRequest,
@@ -79,11 +76,7 @@ export function createImported(
   return createNext(control, { entries });
 }
 
-export async function importSession(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const importSession: AgentRun = async (argument, control, signal) => {
   if (!argument) throw new StemError("usage", "Use `/import PATH`, with a file that `/export json` wrote.");
   const { file, ...result } = await control.session.executor.runCommand({ name: "import", argument }, signal);
   if (!file) return result;
@@ -92,7 +85,7 @@ export async function importSession(
     modelNote: IMPORTED_NOTE,
     next: await createImported(control, file),
   };
-}
+};
 
 export async function loadImport(
   { argument }: CommandRequest,
@@ -113,15 +106,11 @@ export async function loadImport(
   }
 }
 
-export function shareSession(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<CommandResult> {
+export const shareSession: AgentRun = (argument, control, signal) => {
   const conversation = needTurns(control);
   const file = { name: `stemcode-${shortId(conversation.id)}.md`, text: toMarkdown(conversation) };
   return control.session.executor.runCommand({ name: "share", argument, file }, signal);
-}
+};
 
 export async function uploadGist(
   { file }: CommandRequest,

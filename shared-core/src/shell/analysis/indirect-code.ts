@@ -3,7 +3,7 @@
 import { join, resolve } from "node:path";
 import { parseJson } from "../../base/fallible.ts";
 import { readSmallFile } from "../../system/look-up.ts";
-import { findRepository, readGitFile } from "../../workspace/git/repository.ts";
+import { findRepository } from "../../workspace/git/repository.ts";
 import type { CommandPart, CommandPlan } from "../command-plan.ts";
 import { listGitSettings } from "../sandbox/git-places.ts";
 import { findUserHome } from "../sandbox/layout.ts";
@@ -28,7 +28,7 @@ function readPackageScripts(args: string[], folder: string): string[] {
 
 /** A target's recipe, and a call of make for the targets that it depends on. */
 function readRecipes(program: string, args: string[], folder: string): string[] {
-  const text = readGitFile(join(folder, program === "just" ? "justfile" : "Makefile"));
+  const text = readSmallFile(join(folder, program === "just" ? "justfile" : "Makefile"));
   return args.flatMap((target) => {
     const [, needs, recipe] =
       new RegExp(`^${escapePattern(target)} *:(?!=)(.*)((?:\\r?\\n[\\t ].*)*)`, "m").exec(text) ?? [];
@@ -43,7 +43,7 @@ function readGitAliases(args: string[], folder: string, env: NodeJS.ProcessEnv):
     ...(repository ? [join(repository.commonDir, "config")] : []),
   ];
   const sections = files.flatMap(
-    (file) => readGitFile(file).match(/^\s*\[alias\].*(\r?\n(?!\s*\[).*)*/gim) ?? [],
+    (file) => readSmallFile(file).match(/^\s*\[alias\].*(\r?\n(?!\s*\[).*)*/gim) ?? [],
   );
   const stored = [...sections.join("\n").matchAll(/^\s*([\w-]+)\s*=(.*)/gm)].flatMap(
     ([, name = "", text = ""]) =>
@@ -81,7 +81,7 @@ function readCode(
     : program.includes("/")
       ? program
       : undefined;
-  const file = name && !name.includes("node_modules/") ? readGitFile(resolve(folder, name)) : "";
+  const file = name && !name.includes("node_modules/") ? readSmallFile(resolve(folder, name)) : "";
   if (file && !file.includes("\0")) return [...scripts, file];
   // The line may itself write the script that it then runs.
   return interprets || name ? [...scripts, line, line.replace(/\becho /g, "")] : scripts;

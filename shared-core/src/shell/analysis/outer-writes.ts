@@ -2,7 +2,8 @@
 // sandbox let them write only that folder, they would be left half done.
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { findRepository, readGitFile } from "../../workspace/git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { findRepository } from "../../workspace/git/repository.ts";
 import { isWithin } from "../../workspace/path-policy.ts";
 import type { NeededRoot } from "../command-plan.ts";
 import { hasOption, listOperands, oneOf } from "../syntax/arguments.ts";
@@ -136,7 +137,7 @@ async function findWorkspaceTop(tool: Exclude<Tool, "git">, start: string): Prom
   const manifest = { node: "package.json", cargo: "Cargo.toml", uv: "pyproject.toml" }[tool];
   const member = nearest(manifest);
   for (const folder of member ? upwards(member) : []) {
-    const patterns = listMembers(tool, readGitFile(join(folder, manifest)));
+    const patterns = listMembers(tool, readSmallFile(join(folder, manifest)));
     if (!patterns) continue;
     const name = relative(folder, member ?? folder).replaceAll(sep, "/");
     const { minimatch } = await import("minimatch");

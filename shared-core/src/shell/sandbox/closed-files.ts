@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import { StemError } from "../../base/errors.ts";
 import { readEntries } from "../../system/list-entries.ts";
-import { readGitFile } from "../../workspace/git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { HOME_SETTINGS, isSecretFile } from "../../workspace/secret-files.ts";
 import { type CommandPlan, isSandboxed } from "../command-plan.ts";
@@ -41,7 +41,7 @@ async function dropRebuilt(hidden: string[], paths: PathPolicy): Promise<string[
 
 /** A certificate is public, and often what a program needs to trust a server. */
 function holdsOnlyCertificates(path: string): boolean {
-  const text = /\.pem$/i.test(path) ? readGitFile(path) : "";
+  const text = /\.pem$/i.test(path) ? readSmallFile(path) : "";
   const kinds = [...text.matchAll(/-----BEGIN ([A-Z\d ]+)-----/g)].map(([, kind]) => kind);
   return kinds.length > 0 && kinds.every((kind) => kind === "CERTIFICATE" || kind === "PUBLIC KEY");
 }
@@ -64,7 +64,7 @@ function dropTokens(
   path: string,
   findTokens: ClosingContext["findTokens"],
 ): { path: string; text: string } | [] {
-  const text = readGitFile(path);
+  const text = readSmallFile(path);
   const clean = findTokens(text)
     .sort((a, b) => b.length - a.length)
     .reduce((rest, token) => rest.replaceAll(token, ""), text);

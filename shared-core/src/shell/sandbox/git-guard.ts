@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { openRepository, readGitFile } from "../../workspace/git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { openRepository } from "../../workspace/git/repository.ts";
 import { runGit } from "../../workspace/git/run-git.ts";
 import { isWithin } from "../../workspace/path-policy.ts";
 import { keepExisting } from "./layout.ts";
@@ -42,7 +43,7 @@ export function recordGit(places: string[], writable: string[]): GitState {
     });
     state.folders.set(identify(folder), new Map(entries));
   }
-  for (const place of places) if (readGitFile(place)) state.pointers.set(place, readGitFile(place));
+  for (const place of places) if (readSmallFile(place)) state.pointers.set(place, readSmallFile(place));
   return state;
 }
 
@@ -56,7 +57,7 @@ export async function restoreGit(
   for (const [path, text] of before.pointers) {
     const now = readEntry(path);
     const inPlace = keepExisting([dirname(path)])[0] === dirname(path);
-    if (!inPlace || !now || now.type === "folder" || readGitFile(path) === text) continue;
+    if (!inPlace || !now || now.type === "folder" || readSmallFile(path) === text) continue;
     // `git worktree repair` and `git mv` rewrite the pointer, but to a folder that was there before.
     const target = openRepository(dirname(path))?.gitDir;
     if (target && before.folders.has(identify(target))) continue;
@@ -70,7 +71,7 @@ export async function restoreGit(
     const report = (path: string) => reverted.push({ path });
 
     restoreEntry(join(folder, "hooks"), old?.get("hooks"), report);
-    const common = resolve(folder, readGitFile(join(folder, "commondir")).trim());
+    const common = resolve(folder, readSmallFile(join(folder, "commondir")).trim());
     const isNewWorktree = !old && dirname(folder) === join(common, "worktrees") && folders.includes(common);
     if (!isNewWorktree) restoreEntry(join(folder, "commondir"), old?.get("commondir"), report);
     for (const name of CONFIGS) {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { findRepository, readGitFile, type Repository } from "../../workspace/git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { findRepository, type Repository } from "../../workspace/git/repository.ts";
 import { followLinks, isWithin } from "../../workspace/path-policy.ts";
 
 /** Where the workspace's repositories keep their parts, which may be outside it. */
@@ -43,13 +44,13 @@ export function listGitSettings(home: string, env: NodeJS.ProcessEnv): string[] 
     ...given.flatMap((path) => (path && isAbsolute(path) && !path.startsWith("/dev/") ? path : [])),
   ]);
   for (const file of files) {
-    for (const [, name = ""] of readGitFile(file).matchAll(NAMED_FILE)) {
+    for (const [, name = ""] of readSmallFile(file).matchAll(NAMED_FILE)) {
       const path = resolve(
         dirname(file),
         name.replace(/^~(?=\/)/, () => home),
       );
       // Other sections have a `path` too, which can be any folder.
-      if (files.size < MOST_SETTINGS && readGitFile(path)) files.add(path);
+      if (files.size < MOST_SETTINGS && readSmallFile(path)) files.add(path);
     }
   }
   return [...files, ...(env.XDG_CONFIG_HOME ? [join(env.XDG_CONFIG_HOME, "git/ignore")] : [])];
@@ -59,13 +60,13 @@ export function listGitSettings(home: string, env: NodeJS.ProcessEnv): string[] 
 function isOwnedByTree({ top, gitDir, commonDir }: Repository): boolean {
   const entry = join(top, ".git");
   if (gitDir !== commonDir) {
-    const back = readGitFile(join(gitDir, "gitdir")).trim();
+    const back = readSmallFile(join(gitDir, "gitdir")).trim();
     return (
       dirname(gitDir) === join(commonDir, "worktrees") &&
       existsSync(resolve(gitDir, back)) &&
       followLinks(resolve(gitDir, back)) === entry
     );
   }
-  const tree = /^\s*worktree\s*=\s*(.+?)\s*$/m.exec(readGitFile(join(gitDir, "config")))?.[1];
+  const tree = /^\s*worktree\s*=\s*(.+?)\s*$/m.exec(readSmallFile(join(gitDir, "config")))?.[1];
   return gitDir === entry || (tree !== undefined && resolve(gitDir, tree) === top);
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { findRepository, readGitFile } from "../../workspace/git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { findRepository } from "../../workspace/git/repository.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { SECRET_NAMES, TEMPLATE_NAMES } from "../../workspace/secret-files.ts";
 import type { CommandPlan } from "../command-plan.ts";
@@ -39,7 +40,7 @@ function readOwnAttributes(paths: PathPolicy, env: NodeJS.ProcessEnv): string {
     ...(repository ? [join(repository.commonDir, "config")] : []),
   ];
   const named = settings
-    .map((file) => /^\s*attributesfile\s*=\s*"?([^"#;\r\n]*[^"#;\s])/im.exec(readGitFile(file))?.[1])
+    .map((file) => /^\s*attributesfile\s*=\s*"?([^"#;\r\n]*[^"#;\s])/im.exec(readSmallFile(file))?.[1])
     .findLast(Boolean);
   const usual = join(env.XDG_CONFIG_HOME ?? join(home, ".config"), "git/attributes");
   const path = named
@@ -49,7 +50,7 @@ function readOwnAttributes(paths: PathPolicy, env: NodeJS.ProcessEnv): string {
       )
     : usual;
   // The command can read our copy, so a repository must not get a secret or outside file into it by naming one.
-  return readGitFile(path)
+  return readSmallFile(path)
     .split("\n")
     .filter((line) =>
       /^\S+\s.*\b(text|eol|filter|merge|diff|binary|ident|working-tree-encoding)\b/.test(line),
@@ -80,7 +81,7 @@ export function concealFromGit(file: string, paths: PathPolicy, env: NodeJS.Proc
   const text = `${lines.join("\n")}\n`;
   mkdirSync(dirname(file), { recursive: true });
   // A command that runs beside this one would find the file empty for a moment.
-  if (readGitFile(file) !== text) writeFileSync(file, text);
+  if (readSmallFile(file) !== text) writeFileSync(file, text);
   const settings = { "core.attributesFile": file, "core.fsmonitor": "" };
   return { ...addGitSettings(env, settings), GIT_OPTIONAL_LOCKS: "0" };
 }

@@ -6,8 +6,9 @@ import { dirname, join, relative } from "node:path";
 import { parseJson } from "../../base/fallible.ts";
 import { hashName } from "../../config/home.ts";
 import { whileLocked } from "../../system/lock.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 import { hasEnded, parseProcessName, processName } from "../../system/process-name.ts";
-import { findRepository, readGitFile, type Repository } from "../../workspace/git/repository.ts";
+import { findRepository, type Repository } from "../../workspace/git/repository.ts";
 import { demandGit, readGit, runGit, splitRecords } from "../../workspace/git/run-git.ts";
 import { childrenOf } from "../../workspace/journal/storage.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
@@ -64,7 +65,7 @@ export function createGitMasking(paths: PathPolicy, env: NodeJS.ProcessEnv, scra
   const readClaims = () =>
     childrenOf(claims).flatMap((file) => {
       // A file that was cut short was written before anything was marked.
-      const claim = parseJson<Claim>(readGitFile(file));
+      const claim = parseJson<Claim>(readSmallFile(file));
       return claim ? { file, ...claim } : [];
     });
 
@@ -139,7 +140,7 @@ export function createGitMasking(paths: PathPolicy, env: NodeJS.ProcessEnv, scra
     const usual = join(env.XDG_CONFIG_HOME ?? join(findUserHome(env), ".config"), "git/ignore");
     const patterns = names.map((name) => `/${name.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`);
     const file = join(folder, `excludes-${randomUUID()}`);
-    writeFileSync(file, [readGitFile(named ?? usual), ...patterns, ""].join("\n"));
+    writeFileSync(file, [readSmallFile(named ?? usual), ...patterns, ""].join("\n"));
     return file;
   }
 

@@ -2,7 +2,8 @@
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { readGitFile, type Repository } from "./repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { type Repository } from "./repository.ts";
 
 export interface GitIndex {
   top: string;
@@ -43,7 +44,7 @@ export function readIndex({ top, gitDir, commonDir }: Repository): GitIndex | un
     const bytes = readFileSync(file);
     if (bytes.toString("latin1", 0, 4) !== "DIRC" || ![2, 3, 4].includes(bytes.readUInt32BE(4)))
       return undefined;
-    const sha256 = /^\s*objectformat\s*=\s*sha256/im.test(readGitFile(join(commonDir, "config")));
+    const sha256 = /^\s*objectformat\s*=\s*sha256/im.test(readSmallFile(join(commonDir, "config")));
     return { top, bytes, algorithm: sha256 ? "sha256" : "sha1", writtenMs: stat.mtimeMs };
   } catch {
     return undefined;

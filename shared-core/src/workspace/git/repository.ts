@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { readSmallFile } from "../../system/look-up.ts";
 
 /** Where a git repository keeps its parts. Finding them takes no process. */
 export interface Repository {
@@ -11,22 +12,12 @@ export interface Repository {
   commonDir: string;
 }
 
-/** The text of one of git's small files, or nothing. A link or pipe in its place must not make us read forever. */
-export function readGitFile(path: string): string {
-  try {
-    const stat = statSync(path, { throwIfNoEntry: false });
-    return stat?.isFile() && stat.size < 1024 * 1024 ? new TextDecoder().decode(readFileSync(path)) : "";
-  } catch {
-    return "";
-  }
-}
-
 /** The repository whose working tree starts exactly at `top`. */
 export function openRepository(top: string): Repository | undefined {
-  const pointer = /^gitdir: (.+)/.exec(readGitFile(join(top, ".git")))?.[1];
+  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(top, ".git")))?.[1];
   const gitDir = resolve(top, pointer ?? ".git");
   if (!existsSync(join(gitDir, "HEAD"))) return undefined;
-  return { top, gitDir, commonDir: resolve(gitDir, readGitFile(join(gitDir, "commondir")).trim()) };
+  return { top, gitDir, commonDir: resolve(gitDir, readSmallFile(join(gitDir, "commondir")).trim()) };
 }
 
 /** The nearest repository at or above `folder`. */

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { findRepository, readGitFile } from "./repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { findRepository } from "./repository.ts";
 import { readGit, runGit } from "./run-git.ts";
 
 const STATUS_WAIT_MS = 150;
@@ -44,7 +45,7 @@ export async function findBranch(
   signal?: AbortSignal,
 ): Promise<string | undefined> {
   // The usual case needs no process. With reftable storage, the file names the branch `.invalid`.
-  const usual = /^ref: refs\/heads\/(\w[\w./-]{0,200})\n$/.exec(readGitFile(join(gitDir, "HEAD")))?.[1];
+  const usual = /^ref: refs\/heads\/(\w[\w./-]{0,200})\n$/.exec(readSmallFile(join(gitDir, "HEAD")))?.[1];
   return usual ?? readBranch(cwd, signal);
 }
 

@@ -2,7 +2,8 @@
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { findRepository, readGitFile, type Repository } from "../git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
+import { findRepository, type Repository } from "../git/repository.ts";
 import { readGit } from "../git/run-git.ts";
 
 /** The ignore files that apply in a folder, nearest first. A `base` ends in a separator. */
@@ -13,7 +14,7 @@ const GENERATED = new Set(["node_modules", ".venv", "__pycache__"]);
 
 /** The rules inside a folder, given its `.gitignore`. A repository starts afresh. */
 export function extendRules(outer: Rules, folder: string, text: string, repository?: Repository): Rules {
-  const exclude = repository ? readGitFile(join(repository.commonDir, "info", "exclude")) : "";
+  const exclude = repository ? readSmallFile(join(repository.commonDir, "info", "exclude")) : "";
   const inherited = repository ? [] : outer;
   if (!text && !exclude) return inherited;
   const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(exclude).add(text);
@@ -21,7 +22,7 @@ export function extendRules(outer: Rules, folder: string, text: string, reposito
 }
 
 export function readIgnoreFile(folder: string): string {
-  return readGitFile(join(folder, ".gitignore"));
+  return readSmallFile(join(folder, ".gitignore"));
 }
 
 /** Whether a `.gitignore` ignores the whole folder that it is in. */
@@ -33,7 +34,7 @@ export function ignoresEverything(text: string): boolean {
 export async function readUserIgnores(cwd: string, signal?: AbortSignal): Promise<string> {
   const named = await readGit(["config", "--path", "core.excludesFile"], { cwd, signal }).catch(() => {});
   const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", "ignore");
-  return readGitFile(resolve(cwd, named ?? usual));
+  return readSmallFile(resolve(cwd, named ?? usual));
 }
 
 /** Undefined when no rule speaks of the path. */

@@ -1,7 +1,7 @@
 // The only folders that undo leaves out: ignored ones that a tool makes again. A name alone proves nothing, since
 // `build` or `env` may hold someone's only copy of something.
 import { basename, dirname, join } from "node:path";
-import { readGitFile } from "../git/repository.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 
 /** Files that a tool writes at the top of a folder of its own. */
 const MARKERS = new Set([
@@ -77,7 +77,7 @@ export function isRebuilt(folder: string, inside: string[], beside: string[]): b
     ([names, manifest, says]) =>
       names.test(name) &&
       beside.some(
-        (file) => manifest.test(file) && (says?.test(readGitFile(join(dirname(folder), file))) ?? true),
+        (file) => manifest.test(file) && (says?.test(readSmallFile(join(dirname(folder), file))) ?? true),
       ),
   );
 }

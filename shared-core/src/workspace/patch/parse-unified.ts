@@ -1,7 +1,7 @@
+import { unquoteGitName } from "../git/unquote.ts";
 import { findLine, joinAdded, patchError, readHunkLines, type FilePatch, type PatchHunk } from "./patch.ts";
 
 const NO_FILE = "/dev/null";
-const ESCAPES: Record<string, string> = { t: "\t", n: "\n" };
 
 /** The index of the first old line in `@@ -3,2 +3,4 @@`. Undefined for any other line. */
 export function readClaimedLine(header: string): number | undefined {
@@ -80,14 +80,8 @@ function readGitNames(header: string): [string, string] | undefined {
 
 /** A name without its timestamp, or without git's quoting of the bytes of unusual names. */
 function readName(field: string): string {
-  const quoted = /^"(.*)"/.exec(field)?.[1];
-  if (quoted === undefined) return field.split("\t")[0]!.trim();
-  const bytes = Buffer.from(quoted)
-    .toString("latin1")
-    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
-      code.length === 3 ? String.fromCharCode(parseInt(code, 8)) : (ESCAPES[code] ?? code),
-    );
-  return Buffer.from(bytes, "latin1").toString();
+  const quoted = /^".*"/.exec(field)?.[0];
+  return quoted ? unquoteGitName(Buffer.from(quoted).toString("latin1")) : field.split("\t")[0]!.trim();
 }
 
 function stripPrefixes(from: string, to: string): [string, string] {

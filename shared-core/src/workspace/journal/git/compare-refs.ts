@@ -1,8 +1,8 @@
 // Finds what a command did to a repository's branches, tags, HEAD and stash.
 import { join } from "node:path";
 import { listNames } from "../../../base/list-names.ts";
+import { readSmallFile } from "../../../system/look-up.ts";
 import { isObjectId, listCommits, shortenRef, STASH, type StashEntry } from "../../git/refs.ts";
-import { readGitFile } from "../../git/repository.ts";
 import { inGitFolder, readGit } from "../../git/run-git.ts";
 import type { GitChange, GitPart } from "./change.ts";
 import { explainsRef, explainsReflog, type GitCommands, pushesTag, runs } from "./command-line.ts";
@@ -131,7 +131,7 @@ async function wasPushed({ after, commands }: Comparison, name: string): Promise
 }
 
 function listRemotes({ folder }: Snapshot): string[] {
-  return [...readGitFile(join(folder, "config")).matchAll(/^\s*\[remote "(.+)"\]/gm)].map(
+  return [...readSmallFile(join(folder, "config")).matchAll(/^\s*\[remote "(.+)"\]/gm)].map(
     ([, name = ""]) => name,
   );
 }

@@ -1,7 +1,7 @@
 // Compares a git folder with its mirror, and keeps in the session's store whatever undo will need.
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
-import { readGitFile } from "../../git/repository.ts";
+import { readSmallFile } from "../../../system/look-up.ts";
 import { isDiskFull } from "../file-bytes.ts";
 import { inspect } from "../version.ts";
 import type { GitChange } from "./change.ts";
@@ -43,7 +43,7 @@ export async function recordFolder(
   if (copy && before.fingerprint) copyGitFolder(copy.path, store.pathOf(before.slot));
   // What is left when a command empties the folder, or deletes a part that git needs.
   const exists =
-    after.fingerprint !== undefined && [folder, join(folder, "HEAD")].some((path) => readGitFile(path));
+    after.fingerprint !== undefined && [folder, join(folder, "HEAD")].some((path) => readSmallFile(path));
   const summary = summarizeFolder(what, before.fingerprint !== undefined, exists);
   return { kind: "folder", id: batch, folder, batch, before, after, summary, unheld: copy?.unheld };
 }
@@ -131,7 +131,7 @@ export async function compareWithMirror(
 
   if (!listings.every(({ folders }) => folders.has("")) || replaced) {
     const isPointer = listings.every(({ folders }) => !folders.has(""));
-    if (isPointer && readGitFile(mirror.path) === readGitFile(root)) return [];
+    if (isPointer && readSmallFile(mirror.path) === readSmallFile(root)) return [];
     const what = isPointer ? "the link to the repository" : "the repository";
     return [await whole("", `${what}${place ? ` in ${place}` : ""}`)];
   }
@@ -143,7 +143,7 @@ export async function compareWithMirror(
 }
 
 /** The `.git` file of the linked worktree that this folder belongs to. */
-const readEntryOf = (gitDir: string) => resolve(gitDir, readGitFile(join(gitDir, "gitdir")).trim());
+const readEntryOf = (gitDir: string) => resolve(gitDir, readSmallFile(join(gitDir, "gitdir")).trim());
 
 function sortWorktrees(before: Snapshot, after: Snapshot, ownsMain: boolean, context: CompareContext) {
   const sorted = { worktrees: [] as string[], foreign: [] as string[], createdOrDeleted: [] as string[] };

@@ -1,8 +1,8 @@
 // The state of one repository, read from its git folder or from a copy of it.
 import { lstatSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { readSmallFile } from "../../../system/look-up.ts";
 import { type Head, readHead, readRefs, readStash, type Refs, type StashEntry } from "../../git/refs.ts";
-import { readGitFile } from "../../git/repository.ts";
 import { type GitOptions, inGitFolder } from "../../git/run-git.ts";
 import { childrenOf, digest } from "../storage.ts";
 import { inspect, isReal } from "../version.ts";
@@ -61,7 +61,7 @@ export const listRemoteTips = (refs: Refs): string[] =>
 /** Changes when someone commits, branches, tags, stashes or checks out. A fetch leaves it as it is. */
 export function fingerprintOf(path: string, snapshot: Snapshot | undefined): string | undefined {
   if (!inspect(path)) return undefined;
-  if (!snapshot) return digest(readGitFile(path) + readGitFile(join(path, "HEAD")));
+  if (!snapshot) return digest(readSmallFile(path) + readSmallFile(join(path, "HEAD")));
   const refs = [...snapshot.refs]
     .filter(([name]) => /^refs\/(heads|tags)\//.test(name))
     .map(String)
