@@ -9,7 +9,7 @@ import {
 import * as vscode from "vscode";
 import type { AgentProcess } from "./agent-process.ts";
 import type { DiffEditors } from "./diff-editors.ts";
-import { onFileSaved, openFile, openLink, readBuffer, writeBuffer } from "./documents.ts";
+import { listUnsaved, onFileSaved, openFile, openLink, readBuffer, writeBuffer } from "./documents.ts";
 import type { Log } from "./log.ts";
 import type { ReviewMarks } from "./review-marks.ts";
 import { describeWorkspace, planLaunch, readSetting } from "./settings.ts";
@@ -29,6 +29,7 @@ const FEATURES = [
   "openFile",
   "openDiff",
   "buffers",
+  "listBuffers",
   "review",
   "toolbar",
   "notify",
@@ -160,6 +161,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return diffs.closeProposed();
       case "readBuffer":
         return this.post({ type: "reply", id: message.id, text: readBuffer(message.path) });
+      case "listBuffers":
+        return this.post({ type: "reply", id: message.id, text: JSON.stringify(listUnsaved()) });
       case "writeBuffer": {
         const error = await writeBuffer(message.path, message.text).then(() => undefined, messageOf);
         return this.post({ type: "reply", id: message.id, error });

@@ -21,6 +21,12 @@ function findUnsaved(path: string): vscode.TextDocument | undefined {
   );
 }
 
+export function listUnsaved(): string[] {
+  return vscode.workspace.textDocuments
+    .filter(({ isDirty, uri }) => isDirty && uri.scheme === "file")
+    .map(({ uri }) => resolveLinks(uri.fsPath));
+}
+
 export function readBuffer(path: string): string | undefined {
   return findUnsaved(path)?.getText();
 }

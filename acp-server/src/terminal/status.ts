@@ -24,12 +24,14 @@ export function formatElapsed(since: number): string {
   return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
 }
 
-export function renderActivity({ turn, steers }: Chat): string[] {
+export function renderActivity({ turn, steers, transcript }: Chat): string[] {
   if (!turn) return [];
   const [state, hint] = turn.stopping
     ? ["Stopping", "Esc again abandons it"]
     : ["Working", steers.length > 0 ? "Esc interrupts and sends it now" : "Esc interrupts"];
-  return [`${spin()} ${state} ${dim(`${formatElapsed(turn.startedAt)} · ${hint}`)}`];
+  const { title, description } = transcript.wait ?? {};
+  const wait = title ? [`  ${yellow(oneLine(title))}`, ...(description ? [`  ${dim(oneLine(description))}`] : [])] : [];
+  return [`${spin()} ${state} ${dim(`${formatElapsed(turn.startedAt)} · ${hint}`)}`, ...wait];
 }
 
 export function renderSteers({ steers }: Chat): string[] {

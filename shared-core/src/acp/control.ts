@@ -2,10 +2,11 @@
 import { listProfiles } from "../agent/profiles.ts";
 import { StemError } from "../base/errors.ts";
 import { type AgentSession, logPendingNotes } from "../agent/session.ts";
+import { usageUpdates } from "../agent/updates.ts";
 import type { SessionControl } from "../commands/command.ts";
 import type { Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
-import { CHANGES_NOTIFICATION, type DisplayMeta, FACTS_NOTIFICATION, withMeta } from "../protocol/meta.ts";
+import { CHANGES_NOTIFICATION, type DisplayMeta, FACTS_NOTIFICATION, type PromptMeta, withMeta } from "../protocol/meta.ts";
 import { NO_MODES, parseMode, PERMISSIONS_OPTION } from "../protocol/permission-modes.ts";
 import {
   chooseProvider,
@@ -27,6 +28,8 @@ export interface Control extends SessionControl {
   tellModel(note: string | undefined): Promise<void>;
   /** Waits its turn in the queue. */
   commit(request: CommitRequest, signal: AbortSignal): Promise<void>;
+  /** Waits its turn, and shows as a turn without a message. If it replaced the conversation, every client reloads. */
+  runAsTurn<T extends { replaced?: boolean }>(task: (stop: AbortSignal) => Promise<T>, signal: AbortSignal): Promise<T | undefined>;
   /** Tells StemCode's own clients what there is to review. */
   announceChanges(): Promise<void>;
   /** Sends a new subscriber what its menus show. A one-shot client has none. */
@@ -82,9 +85,19 @@ export async function openControl(
     if (facts) subscribers.notify(FACTS_NOTIFICATION, facts);
   }
 
+  /** The meter measures against the window of the model that the next request goes to. */
+  async function announceWindow(): Promise<void> {
+    const { model } = provider();
+    if (!conversation.last("assistant")) return;
+    // A model that cannot be opened says why at the next turn.
+    const opened = await session.openModel().catch(() => undefined);
+    if (opened && provider().model === model) usageUpdates(conversation, opened.contextWindow).forEach(emit);
+  }
+
   async function announcing(change: () => Promise<unknown>): Promise<void> {
-    const before = { ...describe(), display: JSON.stringify(display()) };
+    const before = { ...describe(), display: JSON.stringify(display()), model: provider().model };
     await change();
+    if (provider().model !== before.model) void announceWindow();
     if (JSON.stringify(display()) !== before.display) announceDisplay();
     const { modes, configOptions } = describe();
     if (modes.currentModeId !== before.modes.currentModeId)
@@ -137,6 +150,24 @@ export async function openControl(
       await control.queue.run(commit, signal);
       if (request.now) await control.announceChanges();
     },
+    runAsTurn(task, signal) {
+      const turnId = crypto.randomUUID();
+      const run = async (stop: AbortSignal) => {
+        let load: string | undefined;
+        subscribers.beginTurn({ turnId }, () => []);
+        try {
+          const result = await task(stop);
+          if (result.replaced) load = conversation.id;
+          return result;
+        } finally {
+          await control.announceChanges().catch(() => {});
+          await logPendingNotes(session).catch(() => {});
+          const meta = withMeta<PromptMeta>({ type: "command", turnId, load });
+          subscribers.endTurn({ response: { stopReason: "end_turn", ...meta } });
+        }
+      };
+      return control.queue.run(run, signal, turnId);
+    },
     async announceChanges() {
       if (!subscribers.takeExtensions) return;
       await announceFacts();
@@ -148,6 +179,7 @@ export async function openControl(
       announceDisplay();
       await (conversation.last("user") ? control.announceChanges() : announceFacts());
       if (!session.frontend.attended) return;
+      if (conversation.last("assistant")?.model !== provider().model) void announceWindow();
       // The provider may have gained or lost models.
       const { refreshListing } = await import("../providers/models/refresh.ts");
       if (await refreshListing({ provider: provider(), home, env }))

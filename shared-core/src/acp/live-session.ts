@@ -22,6 +22,7 @@ import { LocalSteers } from "./local-steers.ts";
 import { answerAtOnce, answerPrompt } from "./prompt.ts";
 import { Replay } from "./replay.ts";
 import { REQUESTS } from "./requests.ts";
+import { logTurnEnd } from "./turn-ends.ts";
 import type { SessionSetup } from "./wiring.ts";
 
 /** A session whose loop runs in this process: a local one, or a server's in the replica that owns it. */
@@ -32,13 +33,14 @@ export interface LiveSession extends BackendSession {
 export async function openLiveSession(setup: SessionSetup, opener: Subscriber): Promise<LiveSession> {
   const { conversation, params } = setup;
   const subscribers = new Subscribers(opener);
-  const replay = new Replay();
+  const replay = new Replay((turnId) => queue.has(turnId));
   const steers = new LocalSteers();
   const control = await openControl({ steers, ...setup }, subscribers, (update) => {
     replay.note(update);
     subscribers.send(update);
   });
   const { queue } = control;
+  let isClosing = false;
   steers.watch(() => {
     const waiting = [...steers.waiting].map(([id, { prompt }]): WaitingSteer => ({
       id,
@@ -58,6 +60,8 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
         (response) => ({ response }),
         (error: unknown) => ({ error }),
       );
+      // Nobody stopped a turn that ends with the process. A replay says that it was cut off.
+      if (!isClosing) await logTurnEnd(control, prompt.turnId, ending).catch(() => {});
       await control.announceChanges().catch(() => {});
       await logPendingNotes(control.session).catch(() => {});
       replay.endTurn();
@@ -131,6 +135,7 @@ export async function openLiveSession(setup: SessionSetup, opener: Subscriber): 
     },
     finish: (request, signal) => queue.stopAll().then(() => control.commit(request, signal)),
     async close() {
+      isClosing = true;
       await queue.stopAll();
       await control.session.executor.close().finally(() => conversation.close());
     },

@@ -87,6 +87,7 @@ async function answerCommand(
     failure: result.failed ? message : undefined,
     load: result.replaced || result.next ? conversation.id : undefined,
     draft: result.draft,
+    attachments: result.attachments,
     provider: live.provider().id,
   };
   return { stopReason: "end_turn", ...withMeta(meta) };

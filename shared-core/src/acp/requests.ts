@@ -2,6 +2,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { suggestSubagents } from "../agent/subagents/team.ts";
 import { checkoutOf } from "../commands/command.ts";
 import type { SessionMethod, SessionParams, SessionResults } from "../protocol/extensions.ts";
+import { metaOf, type OptionMeta } from "../protocol/meta.ts";
 import type { Control } from "./control.ts";
 import type { WorktreeAnswer, WorktreeRequest } from "./worktree-requests.ts";
 import { answerAtOnce } from "./prompt.ts";
@@ -31,8 +32,15 @@ export const REQUESTS: {
   ) => Promise<SessionResults[Method]>;
 } = {
   "session/set_mode": (control, { modeId }) => control.setOption("mode", modeId).then(() => ({})),
-  "session/set_config_option": (control, { configId, value }) =>
-    control.setOption(configId, value).then(() => ({ configOptions: control.describe().configOptions })),
+  async "session/set_config_option"(control, params) {
+    const { configId, value } = params;
+    await control.setOption(configId, value);
+    if (configId === "model" && metaOf<OptionMeta>(params)?.remember)
+      await (await import("../commands/model/save.ts")).rememberModel(control);
+    return { configOptions: control.describe().configOptions };
+  },
+  "_stemcode/rewind": async (control, params, signal) =>
+    (await import("./rewind.ts")).rewindByButton(control, params, signal),
   "_stemcode/changes/list": async ({ session }) => ({ turns: await session.executor.listChanges({}) }),
   "_stemcode/changes/read": ({ session }, params) => session.executor.readChange(params),
   async "_stemcode/changes/decide"(control, decision) {

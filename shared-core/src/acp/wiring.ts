@@ -32,7 +32,7 @@ export interface SessionSetup extends AgentOptions {
 
 /** Joins a conversation to its workplace and its models, as the loop takes them. */
 export function wireSession(
-  { home, env, flags, root, conversation, steers }: SessionSetup & { steers: SteerInbox },
+  { home, env, flags, host, root, conversation, steers }: SessionSetup & { steers: SteerInbox },
   workplace: Workplace,
   chooseProvider: () => ActiveProvider,
   emit: AgentSession["emit"],
@@ -49,6 +49,7 @@ export function wireSession(
     executor,
     steers,
     pendingNotes: [],
+    logsTurnEnds: !host.isServer || undefined,
     hasMoved: workplace.hasMoved,
     permissions: workplace.permissions,
     frontend: {

@@ -5,7 +5,7 @@ import { deriveMessages } from "../session/messages.ts";
 import { findThresholds, measureContext } from "./compaction/measure.ts";
 import { requestReply } from "./request-reply.ts";
 import type { Run } from "./run.ts";
-import { chunkUpdate, usageUpdates } from "./updates.ts";
+import { chunkUpdate, usageUpdates, withdrawalUpdate } from "./updates.ts";
 
 /** A call with its arguments read, or the reason why it cannot run. */
 export type ReadCall = ToolCall & ({ input: unknown; fault?: undefined } | { fault: string });
@@ -67,6 +67,7 @@ async function streamReply(run: Run): Promise<{ id: string; reply: Reply }> {
     () => {
       run.metrics.providerRetryCount++;
       // The next try is a new message, not more of the broken one.
+      if (said.text || said.thought) run.emit(withdrawalUpdate(id));
       id = newEntryId();
       said = { text: "", thought: "" };
     },

@@ -18,6 +18,7 @@ export function watchSilence(model: string, notify: Frontend["notify"]): { heard
         const time = next < 60 ? `${next} s` : `${next / 60} min`;
         notify({
           severity: "info",
+          transient: true,
           title: `Still waiting for ${model} after ${time}. It may be loading, reading or thinking.`,
         });
         waitFrom(next);
@@ -49,6 +50,7 @@ export function requestReply(
       onRetry();
       frontend.notify({
         severity: "warning",
+        transient: true,
         title: `Retrying in ${Math.ceil(waitMs / 1000)} s (try ${attempt} of ${attempts})`,
         description: error.message.replace(/ Try again[^.]*\.$/, ""),
       });

@@ -92,9 +92,9 @@ async function execute(run: Run, call: ReadCall, reads: boolean, maxTokens: numb
 async function settle(
   run: Run,
   call: ReadCall,
-  { status, content, view, plan }: LoopResult,
+  { status, content, view, plan, ran }: LoopResult,
 ): Promise<ResultBody> {
-  const result: ResultBody = { type: "result", callId: call.id, status, content, view, plan };
+  const result: ResultBody = { type: "result", callId: call.id, status, content, view, plan, ran };
   // The journal has the whole files, so the log keeps only the changed part.
   const kept = view && {
     ...view,

@@ -8,6 +8,8 @@ import type { Conversation } from "../session/conversation.ts";
 /** What a turn works with. Nothing here says where the workspace or the user is. */
 export interface AgentSession {
   conversation: Conversation;
+  /** A turn that ends short of an answer says so in the log, unless its process ends first. */
+  logsTurnEnds?: true;
   executor: Executor;
   frontend: Frontend;
   steers: SteerInbox;

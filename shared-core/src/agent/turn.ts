@@ -7,6 +7,7 @@ import { brief, tellInstructions } from "./briefing.ts";
 import { type Outcome, runLoop } from "./loop.ts";
 import { offerBuild } from "./offer-build.ts";
 import { DEFAULT_PROFILE, findProfile, limitsOf, listProfiles } from "./profiles.ts";
+import { withdrawFirstTry } from "./retry-turn.ts";
 import type { Run } from "./run.ts";
 import { type AgentSession, logPendingNotes } from "./session.ts";
 import { warnOfTinyWindow } from "./small-window.ts";
@@ -86,11 +87,12 @@ export async function runTurn(
         signal,
       );
       await conversation.answerOpenCalls();
+      await withdrawFirstTry(session, start.prompt);
       await nameSession(session, start.prompt);
       warnOfTinyWindow(run);
       await brief(run, description, profile());
       await tellInstructions(run, instructions);
-      await conversation.append({ type: "user", turnId, ...start });
+      await conversation.append({ type: "user", turnId, ...start, logsEnd: session.logsTurnEnds });
       addressee = findAddressee(description.profiles, start.prompt);
       outcome = addressee
         ? await (

@@ -1,16 +1,32 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { CallProgress } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
-import { type CallMeta, metaOf, type SteerMeta, type UsageTotals, withMeta } from "../protocol/meta.ts";
+import { type CallMeta, metaOf, type NoticeMeta, type SteerMeta, type UsageTotals, type WithdrawnMeta, withMeta } from "../protocol/meta.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Delta } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
-import type { CompactionBody, Entry, NestedStep, ResultBody, Steer, ToolCall } from "../session/entries.ts";
+import type { CompactionBody, Entry, EntryOf, NestedStep, ResultBody, Steer, ToolCall } from "../session/entries.ts";
 import { measureContext } from "./compaction/measure.ts";
 
 export function chunkUpdate(messageId: string, { type, text }: Delta): SessionUpdate {
   const sessionUpdate = type === "text" ? "agent_message_chunk" : "agent_thought_chunk";
   return { sessionUpdate, messageId, content: { type: "text", text } };
+}
+
+export function withdrawalUpdate(withdrawn: string): SessionUpdate {
+  return { sessionUpdate: "session_info_update", ...withMeta<WithdrawnMeta>({ withdrawn }) };
+}
+
+/** Marks where a turn ended short of an answer. Without a reason, the user stopped it. */
+export function stopUpdate(reason?: string): SessionUpdate {
+  const meta = withMeta<NoticeMeta>({ stopped: reason ? "other" : "user" });
+  return { sessionUpdate: "notice", severity: reason ? "warning" : "info", title: reason ?? "Stopped.", ...meta };
+}
+
+function endingUpdates({ outcome, failure, code }: EntryOf<"ended">): SessionUpdate[] {
+  if (outcome !== "error") return failure || outcome === "cancelled" ? [stopUpdate(failure)] : [];
+  const meta = code && withMeta<NoticeMeta>({ errorCode: code });
+  return failure ? [{ sessionUpdate: "notice", severity: "error", title: failure, ...meta }] : [];
 }
 
 export function steerUpdates({ id, prompt }: Steer): SessionUpdate[] {
@@ -34,13 +50,13 @@ export function progressUpdate(toolCallId: string, progress: CallProgress): Sess
   }
 }
 
-export function resultUpdates({ callId, status, view, plan }: Omit<ResultBody, "content">): SessionUpdate[] {
+export function resultUpdates({ callId, status, view, plan, ran }: Omit<ResultBody, "content">): SessionUpdate[] {
   const result: SessionUpdate = {
     sessionUpdate: "tool_call_update",
     toolCallId: callId,
     status: status === "done" ? "completed" : "failed",
     ...view,
-    ...withMeta<CallMeta>({ outcome: status }),
+    ...withMeta<CallMeta>({ outcome: status, ...(ran && { ran }) }),
   };
   return plan ? [result, { sessionUpdate: "plan", entries: plan }] : [result];
 }
@@ -68,8 +84,8 @@ export function compactionUpdate(compactionId: string, { summary, facts }: Compa
   };
 }
 
-/** How full the window is and what the session has cost, once it has made a request. */
-export function usageUpdates(conversation: Conversation): SessionUpdate[] {
+/** How full the window is and what the session has cost, once it has made a request. `window` is that of a new model. */
+export function usageUpdates(conversation: Conversation, window?: number): SessionUpdate[] {
   const model = conversation.last("assistant")?.model;
   const counted = conversation.entries.findLast((entry) => entry.type === "usage" && entry.model === model);
   if (counted?.type !== "usage") return [];
@@ -78,7 +94,7 @@ export function usageUpdates(conversation: Conversation): SessionUpdate[] {
     {
       sessionUpdate: "usage_update",
       used: measureContext(conversation.path),
-      size: counted.window,
+      size: window ?? counted.window,
       ...(totals.costUsd !== undefined && { cost: { amount: totals.costUsd, currency: "USD" } }),
       ...withMeta<UsageTotals>(totals),
     },
@@ -121,7 +137,7 @@ export function replayUpdates(entry: Entry): SessionUpdate[] {
     case "notice":
       return [{ sessionUpdate: "notice", ...entry.notice }];
     case "ended":
-      return entry.failure ? [{ sessionUpdate: "notice", severity: "error", title: entry.failure }] : [];
+      return endingUpdates(entry);
     case "title":
       return [{ sessionUpdate: "session_info_update", title: entry.title }];
     default:

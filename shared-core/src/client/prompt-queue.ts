@@ -117,6 +117,12 @@ export class PromptQueue {
     this.drain();
   }
 
+  /** Lets the messages of a paused queue go, in order. */
+  resume(): void {
+    this.paused = false;
+    this.drain();
+  }
+
   remove(draft: Draft): void {
     this.items = this.items.filter((other) => other !== draft);
     this.paused &&= this.items.length > 0;
@@ -194,7 +200,8 @@ export class PromptQueue {
     const { finished, meta } = await session.prompt(toPrompt(draft));
     if (!finished && !this.#stopping) this.paused = this.items.length > 0;
     // A command such as `/models` takes no attachments, so they wait for the message that they were meant for.
-    const left = { text: meta?.draft ?? "", attachments: meta?.type === "command" ? draft.attachments : [] };
+    const unused = meta?.type === "command" ? draft.attachments : [];
+    const left = { text: meta?.draft ?? "", attachments: [...(meta?.attachments ?? []), ...unused] };
     if (!isEmpty(left)) this.#observer.draftReturned?.(left);
   }
 }

@@ -16,6 +16,7 @@ import {
   FACTS_NOTIFICATION,
   type Job,
   JOBS_NOTIFICATION,
+  LIST_UNSAVED_REQUEST,
   type LoadMeta,
   metaOf,
   type SessionFacts,
@@ -32,7 +33,7 @@ import { ClientSession, type SessionFolders, type SessionObserver } from "./sess
 import { type UserRequest, UserRequests } from "./user-requests.ts";
 
 /** What a frontend can do, and what it wants to be told. */
-export interface ClientOptions extends SessionObserver, Omit<ClientMeta, "unsavedOnly"> {
+export interface ClientOptions extends SessionObserver, Omit<ClientMeta, "unsavedOnly" | "listsUnsaved"> {
   /** Further requests that the frontend answers, by method, such as `fs/read_text_file` for unsaved buffers. */
   handlers?: Record<string, (params: never, signal: AbortSignal) => Promise<unknown>>;
   /** Each update, once the session's transcript has it. */
@@ -92,7 +93,7 @@ export class SessionClient {
         elicitation: { form: {} },
         // A frontend that prints one turn has no row to update, so it gets a compaction as notices.
         session: { notices: {}, ...(!oneShot && { compaction: {} }) },
-        ...withMeta<ClientMeta>({ attended, oneShot, tools, unsavedOnly: true }),
+        ...withMeta<ClientMeta>({ attended, oneShot, tools, unsavedOnly: true, listsUnsaved: LIST_UNSAVED_REQUEST in handlers }),
       },
     } satisfies InitializeRequest));
   }

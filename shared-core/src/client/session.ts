@@ -13,6 +13,7 @@ import {
   type FailedTurnMeta,
   type Job,
   metaOf,
+  type OptionMeta,
   type PromptMeta,
   type PromptRequestMeta,
   type SessionFacts,
@@ -200,10 +201,10 @@ export class ClientSession {
     }
   }
 
-  async configure(configId: string, value: string): Promise<void> {
+  async configure(configId: string, value: string, meta?: OptionMeta): Promise<void> {
     if (this.option(configId)?.currentValue === value) return;
     await this.attempt(async () => {
-      const params = { configId, value };
+      const params = { configId, value, ...(meta && withMeta(meta)) };
       const reply = await this.#request<SetSessionConfigOptionResponse>("session/set_config_option", params);
       this.transcript.configOptions = reply.configOptions;
     });

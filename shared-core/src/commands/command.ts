@@ -1,3 +1,4 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { AgentSession } from "../agent/session.ts";
 import type { Configuration } from "../config/settings-schema.ts";
 import type { ShowOutput } from "../executor/live-output.ts";
@@ -59,6 +60,7 @@ export interface AgentCommandResult extends CommandResult {
   next?: Conversation;
   /** Text for the composer. */
   draft?: string;
+  attachments?: ContentBlock[];
 }
 
 interface CommandInfo {

@@ -2,6 +2,8 @@
 export interface HostRules {
   /** The settings, keys and models are the user's own, so commands may show and save them. */
   ownsSettings: boolean;
+  /** Turns outlive the process, and the server itself logs how each ends and tells the watchers. */
+  isServer?: boolean;
   /** Whether it offers a command that runs beside the conversation. Those beside the workspace always run. */
   offers(name: string): boolean;
   /** The shell command that takes `--session ID`. */
@@ -17,6 +19,7 @@ const SERVED =
 
 export const TEAM_SERVER: HostRules = {
   ownsSettings: false,
+  isServer: true,
   offers: (name) => SERVED.includes(name),
   launcher: "stemcode agent",
 };

@@ -1,5 +1,6 @@
-import type { Command } from "./command.ts";
-import { FILES_MAY_DIFFER, pickTurn, promptText } from "./turns.ts";
+import type { EntryOf } from "../session/entries.ts";
+import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
+import { FILES_MAY_DIFFER, pickTurn, returnToComposer } from "./turns.ts";
 
 const SCOPES = [
   { value: "both", label: "Files and conversation" },
@@ -16,7 +17,7 @@ export const rewindCommands: Command[] = [
     side: "agent",
     async run(argument, control, signal) {
       const { session } = control;
-      const { conversation, executor, frontend } = session;
+      const { frontend } = session;
       const given = argument.split(/\s+/).filter(Boolean);
       const words = given.filter((word) => word.toLowerCase() !== "yes");
       const isScope = (word: string) => SCOPES.some(({ value }) => value === word.toLowerCase());
@@ -36,29 +37,39 @@ export const rewindCommands: Command[] = [
           failed: !frontend.attended,
         };
 
-      const turns = conversation.all("user");
-      const later = turns.slice(turns.indexOf(turn)).map(({ turnId }) => turnId);
-      const request = { turnIds: later.toReversed(), confirmed: words.length < given.length };
-      const files = scope === "conversation" ? undefined : await executor.undoTurns(request, signal);
-      if (files?.declined)
-        return { message: files.message, modelNote: files.modelNote, failed: !frontend.attended };
-      const failed = files !== undefined && files.conflicts.length > 0;
-      if (files && scope === "files") return { message: files.message, modelNote: files.modelNote, failed };
-
-      // The profile and model are the user's present choice, not part of what was said.
-      const { choices } = conversation;
-      await conversation.branchFrom(turn.parentId);
-      await control.choose(choices);
-      const kept = !files || failed;
-      return {
-        message: [`The conversation is back to before message ${turns.indexOf(turn) + 1}.`, files?.message]
-          .filter(Boolean)
-          .join("\n\n"),
-        modelNote: kept ? FILES_MAY_DIFFER : undefined,
-        failed,
-        replaced: true,
-        draft: promptText(turn),
-      };
+      return rewindTo(control, turn, { scope, confirmed: words.length < given.length }, signal);
     },
   },
 ];
+
+/** Takes the files, the conversation or both back to before a message. */
+export async function rewindTo(
+  control: SessionControl,
+  turn: EntryOf<"user">,
+  { scope, ...how }: { scope: string; confirmed?: boolean; byButton?: boolean },
+  signal: AbortSignal,
+): Promise<AgentCommandResult & { declined?: boolean }> {
+  const { conversation, executor, frontend } = control.session;
+  const turns = conversation.all("user");
+  const later = turns.slice(turns.indexOf(turn)).map(({ turnId }) => turnId);
+  const files = scope === "conversation" ? undefined : await executor.undoTurns({ turnIds: later.toReversed(), ...how }, signal);
+  if (files?.declined)
+    return { message: files.message, modelNote: files.modelNote, failed: !frontend.attended, declined: true };
+  const failed = files !== undefined && files.conflicts.length > 0;
+  if (files && scope === "files") return { message: files.message, modelNote: files.modelNote, failed };
+
+  // The profile and model are the user's present choice, not part of what was said.
+  const { choices } = conversation;
+  await conversation.branchFrom(turn.parentId);
+  await control.choose(choices);
+  const kept = !files || failed;
+  return {
+    message: [`The conversation is back to before message ${turns.indexOf(turn) + 1}.`, files?.message]
+      .filter(Boolean)
+      .join("\n\n"),
+    modelNote: kept ? FILES_MAY_DIFFER : undefined,
+    failed,
+    replaced: true,
+    ...returnToComposer(turn),
+  };
+}

@@ -3,6 +3,7 @@ import type { Frontend } from "../protocol/frontend.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Conversation } from "../session/conversation.ts";
 import type { EntryOf } from "../session/entries.ts";
+import type { AgentCommandResult } from "./command.ts";
 
 /** For the model, when the conversation goes back and the files do not. */
 export const FILES_MAY_DIFFER =
@@ -10,6 +11,11 @@ export const FILES_MAY_DIFFER =
 
 export function promptText(turn: Pick<EntryOf<"user">, "prompt">): string {
   return turn.prompt.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+}
+
+export function returnToComposer(turn: EntryOf<"user">): Pick<AgentCommandResult, "draft" | "attachments"> {
+  const attachments = turn.prompt.filter((block) => block.type !== "text");
+  return { draft: promptText(turn), ...(attachments.length > 0 && { attachments }) };
 }
 
 /** The turn that an argument names by number or id, or else the one that the user picks. Undefined if they do not. */

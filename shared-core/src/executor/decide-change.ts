@@ -3,6 +3,7 @@ import { StemError } from "../base/errors.ts";
 import type { ChangeDecision } from "../protocol/changes.ts";
 import type { RevertOutcome } from "../protocol/executor.ts";
 import { digest } from "../workspace/journal/storage.ts";
+import { saveBeforeRevert } from "./save-typing.ts";
 import {
   askAboutJobs,
   askBeforeUndo,
@@ -13,8 +14,9 @@ import {
   type UndoQuestion,
 } from "./undo-questions.ts";
 
-export function decideChange(context: UndoContext, decision: ChangeDecision): Promise<RevertOutcome> {
+export async function decideChange(context: UndoContext, decision: ChangeDecision): Promise<RevertOutcome> {
   const { journal, exclusively } = context;
+  if (decision.decision !== "keep") await saveBeforeRevert(context, [decision.turnId], decision.path);
   return decision.decision === "undo"
     ? undoTurn(context, decision)
     : exclusively(() => journal.decide(decision));

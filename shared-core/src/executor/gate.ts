@@ -130,6 +130,7 @@ export function createGate(
     let started = false;
     const watched: WatchedCall = { request, effects: [] };
     const beganAt = Date.now();
+    let durationMs: number | undefined;
     const journalNotes: string[] = [];
 
     async function end(status: CallStatus, raw: ToolOutput, endsTurn?: boolean): Promise<CallResult> {
@@ -143,6 +144,7 @@ export function createGate(
         { ...watched, status, started, beganAt, text, exitCode: output.exitCode },
         signal,
       );
+      const hasEnded = effects.some((effect) => effect.kind === "command" && !effect.plan.background);
       notes.unshift(...journalNotes);
       const instructions = redactor.redactAll(
         started ? readNestedInstructions(paths, effects, extensions.warn) : [],
@@ -150,6 +152,7 @@ export function createGate(
       return {
         ...result,
         content: addNotes(boundForModel(result.content, maxTokens), redactor.redactAll(notes), maxTokens),
+        ...(durationMs !== undefined && hasEnded && { ran: { durationMs, exitCode: output.exitCode } }),
         endsTurn,
         instructions,
       };
@@ -201,11 +204,12 @@ export function createGate(
       };
       const run = () => {
         signal.throwIfAborted();
+        const from = performance.now();
         return withLiveOutput(
           redactor,
           (text) => onProgress({ type: "output", text }),
           (showOutput) => call.run({ signal, clearance, showOutput, authorize: authorizeMore }),
-        );
+        ).finally(() => (durationMs = Math.round(performance.now() - from)));
       };
       const output = await services.record(turnId, effects, run, {
         limits,

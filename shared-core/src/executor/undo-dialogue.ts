@@ -5,6 +5,7 @@ import type { Choice } from "../protocol/frontend.ts";
 import { codeSpan } from "../protocol/markdown.ts";
 import { describeOrigin } from "../workspace/journal/report.ts";
 import type { UndoOptions, UndoTarget } from "../workspace/journal/undo.ts";
+import { saveBeforeRevert } from "./save-typing.ts";
 import {
   askAboutJobs,
   askBeforeUndo,
@@ -97,6 +98,7 @@ async function confirmAndUndo(
 ): Promise<RevertOutcome> {
   const { journal, exclusively } = context;
   const { confirmed, ...given } = request.answers;
+  await saveBeforeRevert(context, request.turnIds);
   const jobs = await offerToStopJobs(context, request, signal);
   const decline = (message: string) => ({
     message: paragraphs(jobs.message, message),

@@ -146,6 +146,8 @@ export const callResult = z.object({
   content: z.array(part),
   /** For the user. */
   view: callView.optional(),
+  /** For a command that has ended. The time leaves out the wait for approval. */
+  ran: z.object({ durationMs: z.number(), exitCode: z.number().optional() }).optional(),
   /** The user rejected the call without a reason, which ends the turn. */
   endsTurn: z.boolean().optional(),
   /** The `AGENTS.md` of the subfolders that the call worked in, whether or not the model has them yet. */

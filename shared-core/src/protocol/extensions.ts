@@ -27,7 +27,7 @@ export const configOptions: z.ZodType<SessionConfigOption[]> = z.array(
 export const SESSION_REQUESTS = {
   "session/set_mode": { params: z.object({ modeId: z.string() }), result: nothing },
   "session/set_config_option": {
-    params: z.object({ configId: z.string(), value: z.union([z.string(), z.boolean()]) }),
+    params: z.object({ configId: z.string(), value: z.union([z.string(), z.boolean()]), _meta: z.object({ stemcode: z.object({ remember: z.boolean().optional() }).optional() }).nullish() }),
     result: z.object({ configOptions }),
   },
   "_stemcode/changes/list": { params: nothing, result: z.object({ turns: METHODS.listChanges.result }) },
@@ -52,6 +52,11 @@ export const SESSION_REQUESTS = {
   },
   /** Runs a command that only shows or changes settings, beside the running turn. The log does not keep it. */
   "_stemcode/command": { params: z.object({ text: z.string() }), result: commandAnswer },
+  /** Goes back to before a message of a local session. `prompt` is that message, if it has left the conversation. */
+  "_stemcode/rewind": {
+    params: z.object({ turnId: values.id, scope: z.enum(["both", "files", "conversation"]) }),
+    result: z.object({ prompt: z.array(values.contentBlock).optional() }),
+  },
   /** Suggestions after `@`: workspace-relative files, and subagents. */
   "_stemcode/mentions": {
     params: METHODS.findFiles.params,

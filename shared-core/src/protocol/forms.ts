@@ -60,7 +60,7 @@ export function fillForm(
   return { answer: multiple ? chosen : (chosen[0] ?? ""), other: typed ?? "" };
 }
 
-/** The answers in a filled form. A value that was not offered does not count. */
+/** The answers in a filled form. A value that was not offered does not count. With one choice, typed text comes first. */
 export function readForm(
   { options, multiple, allowOther }: Question,
   reply: CreateElicitationResponse,
@@ -72,6 +72,6 @@ export function readForm(
     .flat()
     .flatMap((value) => options.find((option) => option.value === value)?.value ?? []);
   const typed = allowOther && typeof other === "string" && other.trim() ? [other.trim()] : [];
-  const all = multiple ? [...chosen, ...typed] : [...typed, ...chosen].slice(0, 1);
+  const all = multiple ? [...chosen, ...typed] : [...typed, ...chosen.slice(0, 1)];
   return all.length > 0 || multiple ? all : undefined;
 }

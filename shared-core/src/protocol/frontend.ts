@@ -48,6 +48,8 @@ export const notice = z.object({
   severity: z.enum(["info", "warning", "error"]),
   title: z.string(),
   description: z.string().optional(),
+  /** It tells of a wait, and holds only until something else happens. */
+  transient: z.boolean().optional(),
 });
 export type Notice = z.infer<typeof notice>;
 
@@ -57,6 +59,8 @@ export interface EditorBuffers {
   unsavedOnly?: boolean;
   /** Undefined when the editor cannot read the file. */
   read(path: string, signal: AbortSignal): Promise<string | undefined>;
+  /** The files that have unsaved changes. Absent when the editor cannot say. */
+  listUnsaved?(signal: AbortSignal): Promise<string[]>;
   /** Absent when the editor offers only reading. */
   write?(path: string, text: string, signal: AbortSignal): Promise<void>;
 }

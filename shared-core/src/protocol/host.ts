@@ -5,16 +5,7 @@ import type { ChangeDecision, Hunk } from "./changes.ts";
 export type HostAction = "openLogs" | "openSettings" | "openHostSettings" | "openFolder" | "trustWorkspace";
 
 /** The optional messages that a host acts on. The view hides or replaces what is missing. */
-export type HostFeature =
-  | "openFile"
-  | "openDiff"
-  | "buffers"
-  | "review"
-  | "toolbar"
-  | "notify"
-  | "openTab"
-  | "workspaces"
-  | HostAction;
+export type HostFeature = "openFile" | "openDiff" | "buffers" | "listBuffers" | "review" | "toolbar" | "notify" | "openTab" | "workspaces" | HostAction;
 
 /** Where the agent works, or why it cannot. */
 export type Workspace =
@@ -85,7 +76,7 @@ export type HostMessage =
   | { type: "acp"; text: string }
   /** The agent could not start, or ended without being told to. */
   | { type: "exited"; message: string }
-  /** The answer to `readBuffer` and `writeBuffer`. */
+  /** The answer to `readBuffer`, `listBuffers` and `writeBuffer`. */
   | { type: "reply"; id: number; text?: string; error?: string }
   | { type: "command"; name: "focus" | "newChat" | "history" | "openTab" | "start" | "stop" | "restart" }
   /** A view from `openTab` has closed, and this is the last state that it saved. Its chats go on here. */
@@ -123,6 +114,8 @@ export type ViewMessage =
   | { type: "closeDiffs" }
   /** Reply with the text if the file has unsaved changes, and with none otherwise. */
   | { type: "readBuffer"; id: number; path: string }
+  /** Reply with a JSON array of the paths that have unsaved changes, as `text`. */
+  | { type: "listBuffers"; id: number }
   /** Put the text into the editor's buffer, as an edit that the user can undo, and save it. */
   | { type: "writeBuffer"; id: number; path: string; text: string }
   /** A turn has ended or needs the user, and the view lacks the focus. `text` can quote a model: show it as plain text. */

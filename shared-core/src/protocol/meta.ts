@@ -1,7 +1,8 @@
 // The shapes of `_meta.stemcode`, by the ACP object that carries it.
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { TurnChanges } from "./changes.ts";
 import type { ErrorCode } from "../base/errors.ts";
-import type { CallStatus } from "./executor.ts";
+import type { CallResult, CallStatus } from "./executor.ts";
 
 /** On `clientCapabilities`. Its presence says that the client takes `_stemcode/…` notifications. */
 export interface ClientMeta {
@@ -11,6 +12,8 @@ export interface ClientMeta {
   oneShot?: boolean;
   /** The client answers `fs/read_text_file` only for a buffer with unsaved changes. */
   unsavedOnly?: boolean;
+  /** The client answers `LIST_UNSAVED_REQUEST`. */
+  listsUnsaved?: boolean;
   /** Tools that the client runs itself, when it gets `TOOL_CALL_REQUEST`. */
   tools?: ClientTool[];
 }
@@ -23,6 +26,9 @@ export interface ClientTool {
   readOnly?: boolean;
   approval?: "ask" | "auto";
 }
+
+/** Asks the client for `{ paths }`: the files that have unsaved changes. */
+export const LIST_UNSAVED_REQUEST = "_stemcode/buffers/unsaved";
 
 /** Asks the client to run one of its tools, once the gate has allowed the call. */
 export const TOOL_CALL_REQUEST = "_stemcode/tool/call";
@@ -140,6 +146,8 @@ export interface PromptMeta {
   left?: string;
   /** Text for the composer, such as the message that was rewound. */
   draft?: string;
+  /** What was attached to that message. */
+  attachments?: ContentBlock[];
   /** After a command, which can have changed it. */
   provider?: string;
 }
@@ -190,6 +198,30 @@ export interface CallMeta {
   outcome?: CallStatus;
   /** The delegating call, for a subagent's calls. */
   parentCallId?: string;
+  /** For a command that has ended. */
+  ran?: CallResult["ran"];
+}
+
+/** On a notice. */
+export interface NoticeMeta {
+  /** It tells of a wait, and holds only until the next update. */
+  transient?: boolean;
+  /** In a replay: the turn ended here, short of an answer. `user` is a plain stop, and `other` has its reason in the title. */
+  stopped?: "user" | "other";
+  /** In a replay: the turn failed here. */
+  errorCode?: ErrorCode;
+}
+
+/** On `session_info_update`: a turn or a streamed reply is being tried again, and is no part of the conversation. */
+export interface WithdrawnMeta {
+  /** Its `turnId` or `messageId`. */
+  withdrawn: string;
+}
+
+/** On `session/set_config_option`. */
+export interface OptionMeta {
+  /** The user picked this model, so new sessions start with it too. */
+  remember?: boolean;
 }
 
 /** On `diff` content that holds only the changed part of a file. */

@@ -22,6 +22,7 @@ export interface Call {
   status: ToolCallStatus;
   /** Tells a denied or interrupted call from one that failed. */
   outcome?: CallStatus;
+  ran?: CallMeta["ran"];
   content: ToolCallContent[];
   locations: ToolCallLocation[];
   /** The calls of the subagent that this call started. */
@@ -37,13 +38,18 @@ export type ItemContent =
   | { type: "plan"; entries: PlanEntry[] }
   | { type: "notice"; notice: Notice }
   | { type: "compaction"; status: string; summary: string; error?: string }
-  /** The rest are added by a client: a prompt that failed, and a turn that ended short of an answer. */
+  /** A prompt that failed, and a turn that ended short of an answer. */
   | { type: "error"; code: ErrorCode; message: string }
   /** Without `reason`, a user stopped it. */
   | { type: "stopped"; reason?: string };
 
 /** One row of a conversation. An item is replaced when it changes, so identity says what to draw again. */
-export type Item = ItemContent & { readonly index: number; readonly turnId?: string };
+export type Item = ItemContent & {
+  readonly index: number;
+  readonly turnId?: string;
+  /** It was tried again, and is not to be shown. */
+  readonly withdrawn?: boolean;
+};
 
 export function isActive(call: Call): boolean {
   return call.status === "pending" || call.status === "in_progress";
@@ -61,6 +67,7 @@ export function isSilent(call: Call): boolean {
 
 /** The call with an update applied. Fields that the update leaves out stay as they were. */
 export function mergeCall(call: Call | undefined, update: ToolCallUpdate): Call {
+  const ran = metaOf<CallMeta>(update)?.ran ?? call?.ran;
   return {
     id: update.toolCallId,
     name: update.name ?? call?.name,
@@ -68,6 +75,7 @@ export function mergeCall(call: Call | undefined, update: ToolCallUpdate): Call 
     kind: update.kind ?? call?.kind ?? "other",
     status: update.status ?? call?.status ?? "pending",
     outcome: metaOf<CallMeta>(update)?.outcome ?? (update.status ? undefined : call?.outcome),
+    ...(ran && { ran }),
     content: update.content ?? call?.content ?? [],
     locations: update.locations ?? call?.locations ?? [],
     children: call?.children ?? [],

@@ -8,7 +8,8 @@ import type {
   ToolCallUpdate,
   UsageUpdate,
 } from "@agentclientprotocol/sdk";
-import { metaOf, type CallMeta, type DisplayMeta, type SteerMeta } from "./meta.ts";
+import type { Notice } from "./frontend.ts";
+import { metaOf, type CallMeta, type DisplayMeta, type NoticeMeta, type SteerMeta, type WithdrawnMeta } from "./meta.ts";
 import {
   interruptCall,
   mergeCall,
@@ -33,6 +34,8 @@ export class Transcript {
   configOptions: SessionConfigOption[] = [];
   title?: string;
   usage?: UsageUpdate;
+  /** Why the running turn shows nothing new, such as a retry. */
+  wait?: Notice;
   toolOutput: DisplayMeta["toolOutput"] = "compact";
   notifications = true;
 
@@ -54,6 +57,7 @@ export class Transcript {
 
   /** Marks what the turn left running as interrupted. Call it when a prompt or a replay is over. */
   endTurn(): void {
+    this.wait = undefined;
     for (const item of this.items.slice(this.#turnStart)) {
       if (item.type === "call") {
         const call = interruptCall(item.call);
@@ -70,6 +74,14 @@ export class Transcript {
     return this.items.push({ ...content, index: this.items.length, turnId: this.#turnId }) - 1;
   }
 
+  /** Hides a turn or a reply that is being tried again. */
+  withdraw(id: string | undefined): void {
+    for (const item of id === undefined ? [] : this.items) {
+      if (item.turnId === id || ("messageId" in item && item.messageId === id))
+        this.items[item.index] = { ...item, withdrawn: true };
+    }
+  }
+
   hasTurn(id: string): boolean {
     return this.#turnIds.has(id);
   }
@@ -82,6 +94,7 @@ export class Transcript {
   }
 
   apply(update: SessionUpdate): void {
+    if (/^(agent_|tool_call$|compaction_|usage_)/.test(update.sessionUpdate)) this.wait = undefined;
     switch (update.sessionUpdate) {
       case "user_message_chunk":
         return metaOf<SteerMeta>(update)?.steer ? this.#addSteerChunk(update) : this.#addUserChunk(update);
@@ -96,15 +109,8 @@ export class Transcript {
         this.plan = update.entries;
         this.#planIndex = this.#put(this.#planIndex, { type: "plan", entries: update.entries });
         return;
-      case "notice": {
-        const { severity, title, description } = update;
-        const known = severity === "warning" ? "warning" : severity === "error" ? "error" : "info";
-        this.add({
-          type: "notice",
-          notice: { severity: known, title, description: description ?? undefined },
-        });
-        return;
-      }
+      case "notice":
+        return this.#addNotice(update);
       case "compaction_update":
         return this.#updateCompaction(update.compactionId, (summary) => ({
           status: update.status,
@@ -133,6 +139,7 @@ export class Transcript {
         if (update.title !== undefined) this.title = update.title ?? undefined;
         this.toolOutput = metaOf<DisplayMeta>(update)?.toolOutput ?? this.toolOutput;
         this.notifications = metaOf<DisplayMeta>(update)?.notifications ?? this.notifications;
+        this.withdraw(metaOf<WithdrawnMeta>(update)?.withdrawn);
         return;
       case "usage_update":
         this.usage = update;
@@ -146,6 +153,17 @@ export class Transcript {
     if (index === undefined) return this.add(content);
     this.items[index] = { ...content, index, turnId: this.items[index]?.turnId };
     return index;
+  }
+
+  #addNotice(update: SessionUpdate & { sessionUpdate: "notice" }): void {
+    const { severity, title, description } = update;
+    const { transient, stopped, errorCode } = metaOf<NoticeMeta>(update) ?? {};
+    const known = severity === "warning" ? "warning" : severity === "error" ? "error" : "info";
+    const notice: Notice = { severity: known, title, description: description ?? undefined };
+    if (transient) this.wait = notice;
+    else if (errorCode) this.add({ type: "error", code: errorCode, message: title });
+    else if (stopped) this.add({ type: "stopped", reason: stopped === "user" ? undefined : title });
+    else this.add({ type: "notice", notice });
   }
 
   #addUserChunk({ content, messageId }: ContentChunk): void {

@@ -55,7 +55,7 @@ const call = values.callView.partial().extend({
   name: words,
   status: z.enum(["pending", "in_progress", "completed", "failed"]).optional(),
   content: callContent.optional(),
-  _meta: ours({ outcome: values.callResult.shape.status, parentCallId: z.string() }),
+  _meta: ours({ outcome: values.callResult.shape.status, parentCallId: z.string(), ran: values.callResult.shape.ran }),
 });
 
 const kind = <const Name extends string>(...names: [Name, ...Name[]]) =>
@@ -78,7 +78,7 @@ const update = z.discriminatedUnion("sessionUpdate", [
       }),
     ),
   }),
-  kind("notice").extend({ ...values.notice.shape, description: words }),
+  kind("notice").extend({ ...values.notice.shape, description: words, _meta: ours({ transient: z.boolean(), stopped: z.enum(["user", "other"]) }) }),
   kind("compaction_update").extend({
     compactionId: z.string(),
     status: z.string(),
@@ -98,7 +98,7 @@ const update = z.discriminatedUnion("sessionUpdate", [
   kind("current_mode_update").extend({ currentModeId: z.string() }),
   kind("session_info_update").extend({
     title: words,
-    _meta: ours({ toolOutput: z.enum(["compact", "full"]) }),
+    _meta: ours({ toolOutput: z.enum(["compact", "full"]), withdrawn: z.string() }),
   }),
   kind("usage_update").extend({
     used: count,

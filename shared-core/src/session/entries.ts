@@ -1,7 +1,8 @@
 // The stored format of a session. `docs/using/sessions.md` describes it; a change that old readers cannot take
 // needs a new version and a migration.
 import type { ContentBlock, PlanEntry } from "@agentclientprotocol/sdk";
-import type { CallStatus, CallView, Part, ToolSchema } from "../protocol/executor.ts";
+import type { ErrorCode } from "../base/errors.ts";
+import type { CallResult, CallStatus, CallView, Part, ToolSchema } from "../protocol/executor.ts";
 import type { Approval, Notice } from "../protocol/frontend.ts";
 
 export const LOG_VERSION = 1;
@@ -68,6 +69,7 @@ export interface ResultBody {
   content: Part[];
   view?: CallView;
   plan?: PlanEntry[];
+  ran?: CallResult["ran"];
 }
 
 /** From here on, the model reads this in place of what came before `keptFrom`. */
@@ -103,7 +105,8 @@ export type EntryBody =
   | { type: "prefix"; system: string; tools: ToolSchema[] }
   | { type: "title"; title: string }
   | { type: "choices"; choices: Choices }
-  | { type: "user"; turnId: string; prompt: ContentBlock[]; content: Part[] }
+  /** With `logsEnd`, a turn that has neither an answer nor an `ended` entry was cut off with its process. */
+  | { type: "user"; turnId: string; prompt: ContentBlock[]; content: Part[]; logsEnd?: boolean }
   /** For the model only, unless it carries a steer. A later note on the same topic replaces this one's meaning. */
   | { type: "note"; topic?: string; text: string; steer?: Steer }
   | ({ type: "assistant" } & Reply)
@@ -121,8 +124,11 @@ export type EntryBody =
   | { type: "notice"; notice: Notice }
   /** For a server's trace. */
   | { type: "approval"; title: string; answer: Approval["answer"]; durationMs: number; user?: string }
-  /** On a server, the last entry of a turn or a command. `outcome` is `error` or an ACP stop reason. */
-  | { type: "ended"; turnId: string; outcome: string; failure?: string }
+  /**
+   * The last entry of a turn that ended short of an answer, and on a server of every turn and command. `outcome` is
+   * `error` or an ACP stop reason.
+   */
+  | { type: "ended"; turnId: string; outcome: string; failure?: string; code?: ErrorCode }
   /** Moves the conversation back to its parent. */
   | { type: "branch" };
 

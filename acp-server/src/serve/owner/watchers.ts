@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Frontend, Notice } from "@stemcode/core/protocol/frontend";
+import { noticeUpdate } from "@stemcode/core/protocol/notices";
 import type { EventData } from "@stemcode/core/protocol/server/events";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { HeldSession } from "./held-session.ts";
@@ -12,7 +13,7 @@ export function toVisible({ severity, title, description }: Notice): Notice {
 export function publishNotice(session: HeldSession, notice: Notice): void {
   session.publish({
     type: "session_update",
-    data: { update: { sessionUpdate: "notice", ...toVisible(notice) } },
+    data: { update: noticeUpdate(notice) },
   });
 }
 

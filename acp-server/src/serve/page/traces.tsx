@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { countOf, formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
+import { countOf, formatCost, formatDuration, formatTokens } from "@stemcode/core/chat-view/text/format";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import type { Trace } from "@stemcode/core/protocol/server/routes";
@@ -34,12 +34,6 @@ export function changesTrace({ type, data }: ServerEvent): boolean {
   if (update.sessionUpdate === "tool_call_update")
     return update.status === "completed" || update.status === "failed";
   return update.sessionUpdate === "usage_update" || update.sessionUpdate === "notice";
-}
-
-function formatDuration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  const seconds = Math.round(ms / 1000);
-  return seconds < 60 ? `${(ms / 1000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
 function tokensOf(counts: Pick<Trace, "inputTokens" | "cachedInputTokens" | "outputTokens">): string {

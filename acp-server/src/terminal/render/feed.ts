@@ -1,4 +1,5 @@
 import { countOf } from "@stemcode/core/chat-view/text/format";
+import { leadingText } from "@stemcode/core/protocol/parse-command";
 import { isActive, type Item } from "@stemcode/core/protocol/transcript-items";
 import type { Transcript } from "@stemcode/core/protocol/transcript";
 import type { Phase } from "../chat.ts";
@@ -30,8 +31,10 @@ export class Feed {
     this.#transcript = transcript;
     this.#echoed = echoed;
     this.#next = Math.max(0, transcript.items.length - REPLAYED_ITEMS);
-    if (transcript.title ?? echoed)
-      this.#heading = ["", rule(width, oneLine(transcript.title ?? "New session"))];
+    const command = transcript.items.findLast((item) => echoed && item.type === "user" && item.turnId === echoed);
+    const isReprint = command?.type === "user" && /^\/(rewind|tree)\b/i.test(leadingText(command.content));
+    const title = isReprint ? "The conversation as it now stands" : (transcript.title ?? "New session");
+    if (transcript.title ?? echoed) this.#heading = ["", rule(width, oneLine(title))];
     if (this.#next > 0)
       this.#heading.push(dim(`  … ${countOf(this.#next, "earlier item")} · /export has them all`));
   }

@@ -154,12 +154,12 @@ export async function orchestrate(
       ({ status, content }, index) =>
         `Task ${index + 1} (${jobs[index]?.profile.name}): ${status.replace("_", " ")}\n${textOf(content)}`,
     );
-    const status = results.every((result) => result.status === "done")
-      ? "done"
-      : signal.aborted
-        ? "interrupted"
-        : "failed";
-    return { status, content: textPart(reports.join("\n\n")), view, endsTurn: rejected.signal.aborted };
+    const failed = results.filter((result) => result.status !== "done").length;
+    // Each task has its own row and report, so one that failed does not fail the others.
+    const isDone = failed === 0 || (failed < jobs.length && !stop.aborted);
+    const status = isDone ? "done" : signal.aborted ? "interrupted" : "failed";
+    const title = isDone && failed > 0 ? `${view.title}, ${failed} failed` : view.title;
+    return { status, content: textPart(reports.join("\n\n")), view: { ...view, title }, endsTurn: rejected.signal.aborted };
   });
 }
 

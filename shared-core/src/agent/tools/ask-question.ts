@@ -35,7 +35,9 @@ export function createAskQuestion(frontend: Frontend, steering: Steering): LoopT
         : frontend.attended
           ? "No answer came. If you need one, put the question in your reply and stop; otherwise use your judgement."
           : "Nobody is here to answer. Use your judgement, and say what you assumed.";
-      const said = answer?.join(", ");
+      const chosen = answer?.filter((value) => options.includes(value)).join(", ");
+      const typed = answer?.filter((value) => !options.includes(value)).join(", ");
+      const said = chosen && typed && !multiSelect ? `${chosen}, with the note: ${typed}` : answer?.join(", ");
       return {
         status: "done",
         content: textPart(said ? `The user answered: ${said}` : unanswered),

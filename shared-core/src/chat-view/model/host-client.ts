@@ -3,6 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { withAttention } from "../../client/attention.ts";
 import { RPC, RpcError, type RpcMessage } from "../../client/json-rpc.ts";
 import { type ClientOptions, SessionClient } from "../../client/session-client.ts";
+import { LIST_UNSAVED_REQUEST } from "../../protocol/meta.ts";
 import type { HostLink } from "./host-link.ts";
 
 /** A client of the agent that the host runs. The host relays its lines, and answers for the editor's buffers. */
@@ -20,6 +21,7 @@ export class HostClient extends SessionClient {
       },
       "fs/write_text_file": ({ path, content }: WriteTextFileRequest) =>
         host.writeBuffer(path, content).then(() => ({})),
+      ...(host.has("listBuffers") && { [LIST_UNSAVED_REQUEST]: async () => ({ paths: await host.listBuffers() }) }),
     };
     const send = (message: RpcMessage): void => {
       if (message.method) host.post({ type: "log", level: "debug", text: `→ ${message.method}` });

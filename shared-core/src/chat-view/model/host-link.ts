@@ -54,15 +54,9 @@ export class HostLink {
     await this.#request({ type: "writeBuffer", id: this.#nextId++, path, text });
   }
 
-  /** Puts unsaved typing on disk, where a revert merges around it, instead of leaving the two in conflict. */
-  async saveBuffers(paths: string[]): Promise<void> {
-    if (!this.has("buffers")) return;
-    await Promise.all(
-      paths.map(async (path) => {
-        const text = await this.readBuffer(path);
-        if (text !== undefined) await this.writeBuffer(path, text);
-      }),
-    );
+  /** The files that have unsaved changes. */
+  async listBuffers(): Promise<string[]> {
+    return JSON.parse((await this.#request({ type: "listBuffers", id: this.#nextId++ })) ?? "[]") as string[];
   }
 
   settle(reply: Reply): void {

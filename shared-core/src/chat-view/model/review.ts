@@ -113,9 +113,6 @@ export class Review {
     if (this.question) this.dismissQuestion();
     this.#decided.add(decision.turnId);
     await this.#session.attempt(async () => {
-      if (decision.decision !== "keep") {
-        await this.#host.saveBuffers(decision.path ? [decision.path] : this.#pathsOf([decision.turnId]));
-      }
       const outcome = await this.#session.call("_stemcode/changes/decide", { ...decision, ...answers });
       const { message, conflicts, choices } = outcome;
       // The card itself shows a plain success, but not the name of a copy.
@@ -123,14 +120,6 @@ export class Review {
         this.question = { decision, message, choices };
       this.#changed();
     });
-  }
-
-  /** Saves the typing in the files that a turn changed; with `andLater`, in those of later turns too. */
-  async saveFiles(turnId: string, andLater = false): Promise<void> {
-    const { items } = this.#session.transcript;
-    const later = andLater ? items.slice(items.findIndex((item) => item.turnId === turnId)) : [];
-    const turnIds = new Set([turnId, ...later.map((item) => item.turnId ?? "")]);
-    await this.#session.attempt(() => this.#host.saveBuffers(this.#pathsOf([...turnIds])));
   }
 
   async showDiff(turnId: string, path: string): Promise<void> {
@@ -159,10 +148,6 @@ export class Review {
         ? [attachExcerpt({ path, text: hunk.lines.join("\n"), startLine }, "text/x-diff")]
         : [],
     };
-  }
-
-  #pathsOf(turnIds: string[]): string[] {
-    return [...new Set(turnIds.flatMap((id) => this.turns.get(id)?.files.map(({ path }) => path) ?? []))];
   }
 
   async #mark(): Promise<void> {

@@ -4,7 +4,7 @@ import type { CallStatus } from "../../protocol/executor.ts";
 import { isActive, isSilent, type Call } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { compare, countLines } from "../text/diff-lines.ts";
-import { countOf } from "../text/format.ts";
+import { countOf, formatDuration } from "../text/format.ts";
 import { Attachment } from "./attachment.tsx";
 import { useChat } from "./chat-context.ts";
 import { Counts, Disclosure, IconButton, usePaging } from "./controls.tsx";
@@ -58,7 +58,7 @@ export function CallContent({ content, proposed }: { content: ToolCallContent[];
 
 export function CallRow({ call }: { call: Call }): VNode {
   const { host, session } = useChat();
-  const { content, children, locations, status } = call;
+  const { content, children, locations, status, ran } = call;
   const failure = status === "failed" ? (OUTCOMES[call.outcome ?? "failed"] ?? "Failed") : undefined;
   const diffs = content.filter((part) => part.type === "diff");
   const [location] = call.kind === "read" && host.has("openFile") ? locations : [];
@@ -72,7 +72,7 @@ export function CallRow({ call }: { call: Call }): VNode {
   );
   return (
     <Disclosure
-      class={`call ${failure === "Failed" ? "failed" : ""}`}
+      class={`call ${failure === "Failed" ? "failed" : failure ? "refused" : ""}`}
       icon={isActive(call) ? "spinner" : iconOf(call)}
       summary={<Title call={call} />}
       auto={
@@ -94,7 +94,11 @@ export function CallRow({ call }: { call: Call }): VNode {
               }
             />
           )}
-          {failure ? (
+          {ran && (status === "completed" || failure === "Failed") ? (
+            <span class="note result" title={ran.exitCode === undefined ? undefined : `Exit code ${ran.exitCode}`}>
+              {failure ? "Failed" : <span class="passed">Passed</span>} · {formatDuration(ran.durationMs)}
+            </span>
+          ) : failure ? (
             <span class="note">{failure}</span>
           ) : diffs.length > 0 ? (
             <Counts {...countLines(diffs.flatMap((diff) => compare(diff).hunks))} />

@@ -9,7 +9,7 @@ import { ChangesBar } from "./changes.tsx";
 import { useChat } from "./chat-context.ts";
 import { ActionButtons, Disclosure, IconButton } from "./controls.tsx";
 import { QuestionCard } from "./question.tsx";
-import { ItemView, Problem } from "./item.tsx";
+import { ItemView, NoticeView, Problem } from "./item.tsx";
 import { useScrollWindow } from "./scroll-window.ts";
 import { Welcome } from "./welcome.tsx";
 
@@ -25,7 +25,7 @@ export function Conversation(): VNode {
   const blank = !request && phase.type !== "failed" && !items.some((item) => item.type !== "notice");
   // The approval card stands in for its call's row.
   const isShown = (item: Item): boolean =>
-    item.type !== "call" || !(isSilent(item.call) || item.call.id === asked);
+    !item.withdrawn && (item.type !== "call" || !(isSilent(item.call) || item.call.id === asked));
   const drawCards = (turnId?: string): VNode[] =>
     review
       ?.cardsAfter(turnId)
@@ -142,6 +142,8 @@ function Activity({ chat, spinning }: { chat: Chat; spinning: boolean }): VNode 
     );
   }
   if (phase.type !== "ready") return <Disclosure icon="spinner" summary="Opening the session" />;
+  const wait = chat.session?.transcript.wait;
+  if (wait && chat.outbox.busy) return <NoticeView notice={wait} />;
   const user = chat.session?.watched?.user;
   const summary = user ? `Working for ${user}` : "Working";
   return chat.outbox.busy && !spinning ? <Disclosure icon="spinner" summary={summary} /> : null;

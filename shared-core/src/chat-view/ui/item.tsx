@@ -5,6 +5,7 @@ import type { Notice } from "../../protocol/frontend.ts";
 import type { Item } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { continueAction, actionsForError, type RecoveryAction } from "../model/recovery-actions.ts";
+import { rewind } from "../model/rewind.ts";
 import { fromPrompt } from "../../client/draft.ts";
 import { Attachment } from "./attachment.tsx";
 import { CallRow } from "./call.tsx";
@@ -104,7 +105,7 @@ export function Problem({ message, actions }: { message: string; actions: Recove
   );
 }
 
-function NoticeView({ notice: { severity, title, description } }: { notice: Notice }): VNode {
+export function NoticeView({ notice: { severity, title, description } }: { notice: Notice }): VNode {
   return (
     <div class={`notice ${severity}`}>
       <Icon name={severity} />
@@ -117,7 +118,7 @@ const REWINDS = [
   { value: "both", label: "Files and conversation", description: "Go back to before this message" },
   { value: "conversation", label: "Conversation only", description: "Keep the files as they are" },
   { value: "files", label: "Files only", description: "Keep the conversation" },
-];
+] as const;
 const SHOWN_LENGTH = 1_200;
 
 function UserMessage({
@@ -134,12 +135,6 @@ function UserMessage({
   const { text, attachments } = fromPrompt(content);
   const isCommand = /^\/[\w:-]+(?:\s|$)/.test(text);
   const cut = !whole && text.length > SHOWN_LENGTH;
-  const rewind = async (id: string, scope: string): Promise<void> => {
-    await chat.outbox.pause();
-    chat.outbox.stop();
-    if (scope !== "conversation") await chat.review?.saveFiles(id, true);
-    chat.outbox.send(`/rewind ${id} ${scope}`);
-  };
   return (
     <article class={isCommand ? "user command" : "user"} aria-label="You">
       {caption && <p class="caption">{caption}</p>}
@@ -162,7 +157,7 @@ function UserMessage({
           <Picker
             label="Rewind to here"
             face={<Icon name="undo" />}
-            entries={REWINDS.map((entry) => ({ ...entry, choose: () => void rewind(turnId, entry.value) }))}
+            entries={REWINDS.map((entry) => ({ ...entry, choose: () => void rewind(chat, { turnId, scope: entry.value }) }))}
           />
         </div>
       )}

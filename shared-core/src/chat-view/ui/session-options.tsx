@@ -26,7 +26,7 @@ export function SessionOptions({ session }: { session: ClientSession }): VNode {
         description,
         group,
         current: value === option?.currentValue,
-        choose: () => void session.configure(option?.id ?? "", value),
+        choose: () => void session.configure(option?.id ?? "", value, { remember: true }),
       }));
   const named = (label: string, option: SelectOption, ...extra: Entry[]): VNode => {
     const entries = [...entriesOf(option), ...extra];

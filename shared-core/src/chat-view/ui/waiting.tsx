@@ -44,7 +44,16 @@ export function Queue(): VNode | null {
   if (outbox.items.length === 0) return null;
   return (
     <section class="waiting">
-      {outbox.busy && <p class="caption">After this turn</p>}
+      {outbox.paused ? (
+        <p class="caption">
+          Paused, because the turn did not finish.{" "}
+          <button type="button" class="text-button" onClick={() => outbox.resume()}>
+            Resume
+          </button>
+        </p>
+      ) : (
+        outbox.busy && <p class="caption">After this turn</p>
+      )}
       <ul class="queue" aria-label="Queued messages">
         {outbox.items.map((draft) => (
           <li key={draft} class="line">

@@ -1,5 +1,6 @@
 import { StemError } from "../../base/errors.ts";
 import type { WorkspaceContext } from "../../executor/context.ts";
+import { saveBeforeRevert } from "../../executor/save-typing.ts";
 import { type UndoAnswers, undoLatest } from "../../executor/undo-dialogue.ts";
 import type { CommandResult, RevertOutcome } from "../../protocol/executor.ts";
 import type { WorkspaceRun } from "../define.ts";
@@ -35,6 +36,7 @@ export const undo: WorkspaceRun<"journal" | "exclusively" | "shell" | "approveAl
 
 export const redo: WorkspaceRun<"exclusively" | "journal"> = async (argument, services, signal) => {
   if (argument) throw new StemError("usage", "/redo takes no argument.");
+  await saveBeforeRevert(services);
   const outcome = await services.exclusively(() => services.journal.redo(signal));
   return outcome ? toResult(outcome, services) : { message: "There is nothing to redo." };
 };

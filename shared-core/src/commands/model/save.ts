@@ -4,7 +4,7 @@ import { ensureHome } from "../../config/home.ts";
 import { loadConfiguration, SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { ProviderSettings } from "../../config/settings-schema.ts";
-import { type ProviderConnection, hashKey, isProvider, KEY_VARIABLE } from "../../providers/connection.ts";
+import { type ProviderConnection, hashKey, isProvider, KEY_VARIABLE, openConnection } from "../../providers/connection.ts";
 import type { Model } from "../../providers/model.ts";
 import { readSetUp, type SetUp, saveSetUp } from "../../providers/models/remembered.ts";
 import type { ModelSources } from "../../providers/open-model.ts";
@@ -115,4 +115,17 @@ export async function saveModel(
     await saveSetUp(control.home, provider, { ...last, model });
   // Under another provider, the name would mean nothing.
   return isProvider(own.id, provider) ? saveSettings(control, { model }) : "";
+}
+
+/** Saves a model that was picked from a menu, and says so if new sessions will not start with it. */
+export async function rememberModel(control: SessionControl): Promise<void> {
+  const { model } = control.provider();
+  if (!model || !control.host.ownsSettings) return;
+  await saveModel(control, await openConnection(listSources(control)), model);
+  const usual = control.configuration().settings.Application.Provider.model;
+  if (!usual || usual === model) return;
+  control.session.frontend.notify({
+    severity: "info",
+    title: `This chat uses ${model}. New chats still start with ${usual}, which the project, the environment or a flag sets.`,
+  });
 }

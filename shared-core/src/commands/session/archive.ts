@@ -54,6 +54,7 @@ const FIELDS = {
     content: parts,
     view,
     plan: z.array(z.object({ content: text, status: text })).optional(),
+    ran: z.object({ durationMs: count, exitCode: z.number().optional() }).optional(),
   },
   nested: {
     parentCallId: text.optional(),
@@ -73,7 +74,7 @@ const FIELDS = {
   },
   notice: { notice: z.object({ severity: text, title: text, description: text.optional() }) },
   approval: { title: text, answer: text, durationMs: count },
-  ended: { turnId: text, outcome: text, failure: text.optional() },
+  ended: { turnId: text, outcome: text, failure: text.optional(), code: text.optional() },
   branch: {},
 } satisfies Record<Entry["type"], z.ZodRawShape>;
 

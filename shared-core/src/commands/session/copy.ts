@@ -9,7 +9,7 @@ import { type Conversation, createConversation, pathTo } from "../../session/con
 import type { Entry } from "../../session/entries.ts";
 import { sessionFolder, workspaceFolder } from "../../workspace/journal/storage.ts";
 import { type AgentCommandResult, checkoutOf, type SessionControl } from "../command.ts";
-import { FILES_MAY_DIFFER, pickTurn, promptText } from "../turns.ts";
+import { FILES_MAY_DIFFER, pickTurn, returnToComposer } from "../turns.ts";
 
 /**
  * A new conversation that keeps the present profile and model, whatever its own history chose. A copy stays in
@@ -98,6 +98,6 @@ export async function fork(
     message: `Forked session \`${shortId(original.id)}\` before message ${number}. Files are as they were; \`/undo\` takes changes back.`,
     modelNote: number === 1 ? undefined : FILES_MAY_DIFFER,
     next,
-    draft: promptText(turn),
+    ...returnToComposer(turn),
   };
 }

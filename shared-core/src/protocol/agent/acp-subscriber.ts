@@ -11,6 +11,7 @@ import { untilAborted } from "../../base/abort.ts";
 import type { Approval, ApprovalRequest, EditorBuffers, Frontend, Question } from "../frontend.ts";
 import {
   type ClientMeta,
+  LIST_UNSAVED_REQUEST,
   metaOf,
   type PermissionMeta,
   type PermissionReplyMeta,
@@ -18,6 +19,7 @@ import {
   type ToolCallResult,
   withMeta,
 } from "../meta.ts";
+import { noticeUpdate } from "../notices.ts";
 import { textOf } from "../transcript-items.ts";
 import { AUTO_MEANS } from "../permission-modes.ts";
 import { makeVisible } from "../../base/visible-text.ts";
@@ -184,6 +186,9 @@ function openBuffers(channel: Channel): EditorBuffers | undefined {
         ({ content }) => content,
         () => undefined,
       ),
+    listUnsaved: metaOf<ClientMeta>(capabilities)?.listsUnsaved
+      ? async () => (await client.request<{ paths: string[] }>(LIST_UNSAVED_REQUEST, { sessionId: channel.sessionId })).paths
+      : undefined,
     write: capabilities.fs.writeTextFile ? write : undefined,
     unsavedOnly: metaOf<ClientMeta>(capabilities)?.unsavedOnly === true,
   };
@@ -209,11 +214,7 @@ function createFrontend(channel: Channel): Frontend {
     })),
     approve: (request, signal) => approve(channel, request, signal),
     ask: async (question, signal) => (attended ? ask(channel, question, signal) : undefined),
-    notify({ severity, ...notice }) {
-      const title = makeVisible(notice.title);
-      const description = notice.description && makeVisible(notice.description);
-      void sendUpdate(channel, { sessionUpdate: "notice", severity, title, description });
-    },
+    notify: (notice) => void sendUpdate(channel, noticeUpdate(notice)),
   };
 }
 

@@ -232,8 +232,8 @@ function createApp(sessions: OpenSessions, options: HandlerOptions): AgentApp {
       )
       .onRequest(
         "session/set_config_option",
-        inSession(({ session }, { params: { configId, value }, signal }) =>
-          session.request("session/set_config_option", { configId, value }, signal),
+        inSession(({ session }, { params: { configId, value, _meta }, signal }) =>
+          session.request("session/set_config_option", { configId, value, _meta }, signal),
         ),
       )
       .onRequest(

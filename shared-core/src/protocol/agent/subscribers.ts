@@ -66,7 +66,7 @@ export class Subscribers {
       ask: (question, signal) => this.#askAll((user, open) => user.ask(question, open), signal),
       showJobs: (jobs) => this.state(JOBS_NOTIFICATION, { jobs }),
       notify: (notice) => {
-        if (this.#all.size === 0) this.#unseen.push(notice);
+        if (this.#all.size === 0 && !notice.transient) this.#unseen.push(notice);
         for (const { frontend } of this.#all) frontend.notify(notice);
       },
     };
@@ -197,6 +197,9 @@ export class Subscribers {
     return {
       unsavedOnly: opener.unsavedOnly,
       read: (path, signal) => inTime(path, editor().read(path, signal), signal),
+      listUnsaved:
+        opener.listUnsaved &&
+        ((signal) => inTime("unsaved files", editor().listUnsaved?.(signal) ?? Promise.resolve([]), signal)),
       write:
         opener.write &&
         ((path, text, signal) =>
