@@ -38,9 +38,5 @@ export function markCutOff(
   turn: { id: string; waiting: boolean },
 ): boolean {
   // A server's turn outlives the page.
-  if (remote) return remote.running || transcript.items.some(({ turnId }) => turnId === turn.id);
-  if (transcript.items.at(-1)?.turnId !== turn.id) return false;
-  const what = turn.waiting ? "cancelled the request that was waiting for you" : "ended this turn";
-  transcript.add({ type: "stopped", reason: `StemCode restarted, which ${what}.` });
-  return true;
+  return remote?.running === true || transcript.hasTurn(turn.id);
 }

@@ -5,7 +5,7 @@ import type { PendingApproval } from "../../client/user-requests.ts";
 import { AUTO_MEANS } from "../../protocol/permission-modes.ts";
 import { CallContent, iconOf, Title } from "./call.tsx";
 import { useChat } from "./chat-context.ts";
-import { isSubmitKey } from "./controls.tsx";
+import { isSubmitKey, onEscape } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { useKeptState } from "./kept-state.ts";
 
@@ -37,6 +37,10 @@ export function ApprovalCard({
     request.choose(option.optionId, option === reject ? reason.trim() : undefined);
     if (!inOverview) chat.focusComposer();
   };
+  const leaveReason = onEscape(() => {
+    setReason("");
+    chat.focusComposer();
+  });
   const button = (option: PermissionOption): VNode => (
     <button
       type="button"
@@ -95,7 +99,10 @@ export function ApprovalCard({
             placeholder="Say what to do instead"
             value={reason}
             onInput={(event) => setReason(event.currentTarget.value)}
-            onKeyDown={(event) => isSubmitKey(event) && reason.trim() && choose(reject)}
+            onKeyDown={(event) => {
+              if (isSubmitKey(event) && reason.trim()) choose(reject);
+              else leaveReason(event);
+            }}
           />
           {button(reject)}
         </div>

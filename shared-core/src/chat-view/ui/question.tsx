@@ -34,6 +34,8 @@ export function QuestionCard({ request }: { request: PendingQuestion }): VNode {
   }, []);
 
   const complete = !options || allowOther || request.multiple || chosen.length > 0;
+  // Beside a choice that was made for the user, typed text is another answer.
+  const typeLabel = chosen.length > 0 && preset.length === 0 && !request.multiple ? "Add a note" : TYPE_INSTEAD;
   const finish = (accepted: boolean): void => {
     if (accepted && !complete) return;
     if (accepted) request.answer({ chosen, typed });
@@ -66,11 +68,11 @@ export function QuestionCard({ request }: { request: PendingQuestion }): VNode {
       )}
       {(!options || allowOther) && (
         <div class="form-field">
-          {options && <span class="note">{TYPE_INSTEAD}</span>}
+          {options && <span class="note">{typeLabel}</span>}
           <input
             class="field"
             type={(secret ? "password" : "text") as "text"}
-            aria-label={options ? TYPE_INSTEAD : "Answer"}
+            aria-label={options ? typeLabel : "Answer"}
             autocomplete="off"
             spellcheck={false}
             value={typed}
