@@ -222,12 +222,12 @@ describe("chat view: what it claims", () => {
   it("measures against the chosen model's window, and starts the next chat with that model", async () => {
     const world = await createWorld({ env: NO_PROVIDER });
     const Provider = { id: "openai-compatible", baseUrl: world.provider.url, model: "large" };
-    world.writeSettings({ Application: { Provider } });
+    world.write("agent-profile.json", { Application: { Provider } }, world.home);
     delete world.provider.routes["/props"];
     world.provider.routes["/v1/models"] = {
       data: [
-        { id: "large", max_model_len: 200_000 },
-        { id: "small", max_model_len: 16_000 },
+        { id: "large", context_length: 200_000 },
+        { id: "small", context_length: 16_000 },
       ],
     };
     const view = await open(world);
