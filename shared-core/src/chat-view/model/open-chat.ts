@@ -10,7 +10,7 @@ import { type Attempt, startAttempts } from "./attempts.ts";
 import type { Chat } from "./chat.ts";
 import { Outbox } from "./outbox.ts";
 import { Review } from "./review.ts";
-import { markCutOff, type ResumePoint, type SavedChat } from "./saved-state.ts";
+import { wasReceived, type ResumePoint, type SavedChat } from "./saved-state.ts";
 import type { Phase, SessionTarget } from "./status.ts";
 import { Worktree } from "./worktree.ts";
 
@@ -174,10 +174,10 @@ export class OpenChat {
 
   #remember(): void {
     if (this.phase.type !== "ready" || !this.session) return;
-    const { turn, requests } = this.session;
+    const { turn } = this.session;
     this.#resume = {
       sessionId: this.id,
-      turn: turn && { id: turn.id, text: fromPrompt(turn.prompt).text, waiting: requests.length > 0 },
+      turn: turn && { id: turn.id, text: fromPrompt(turn.prompt).text },
     };
   }
 
@@ -189,7 +189,7 @@ export class OpenChat {
     this.#enter({ type: "opening" });
     try {
       const session = await client.open({ ...(!target.id && this.newOptions), ...target, ...this.folders });
-      if (cutOff && !markCutOff(session, cutOff)) this.outbox.restore(cutOff.text);
+      if (cutOff && !wasReceived(session, cutOff)) this.outbox.restore(cutOff.text);
       this.#mayBeGone = true;
       this.attach(session);
       this.#enter({ type: "ready" });

@@ -5,7 +5,7 @@ import type { Attempt } from "./attempts.ts";
 /** The session to come back to, and the turn that it was in the middle of. */
 export interface ResumePoint {
   sessionId?: string;
-  turn?: { id: string; text: string; waiting: boolean };
+  turn?: { id: string; text: string };
 }
 
 export interface SavedChat extends ResumePoint {
@@ -32,11 +32,8 @@ export function parseState(json: string | undefined): SavedState | undefined {
   }
 }
 
-/** Says that a restart ended this turn. False if the agent never got as far as recording it. */
-export function markCutOff(
-  { transcript, remote }: ClientSession,
-  turn: { id: string; waiting: boolean },
-): boolean {
+/** False if the agent ended before it had logged this turn's message, which then goes back to the composer. */
+export function wasReceived({ transcript, remote }: ClientSession, turn: { id: string }): boolean {
   // A server's turn outlives the page.
   return remote?.running === true || transcript.hasTurn(turn.id);
 }
