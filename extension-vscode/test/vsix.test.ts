@@ -135,6 +135,31 @@ describe("VS Code", function () {
     assert.deepEqual([world.read("a.txt"), world.read("b.txt")], [lines({ 5: "red" }), "new\n"]);
   });
 
+  it("saves typing before a command rewrites the file, and undoes only the command's change", async () => {
+    const rest = "same\n".repeat(9);
+    const world = await createWorld({ files: { "a.txt": `top\n${rest}`, "fix.sh": "sed -i s/top/TOP/ a.txt\n" } });
+    const window = await openWindow(browser, world, { ...installed, settings: { "files.autoSave": "off" } });
+    const { page } = window;
+    await window.open();
+    await window.showChat();
+    await window.status("Ready");
+    await window.openFile("a.txt");
+    await page.locator(".monaco-editor .view-line", { hasText: "top" }).click();
+    await page.keyboard.press("Control+End");
+    await page.keyboard.type("typed");
+    await page.locator(".tab.dirty").waitFor();
+    world.provider.reply(call("shell_command", { command: "sh fix.sh" }), say("Fixed."));
+    await window.send("Fix it");
+    await window.button("Allow once").click();
+    await window.see("1 file changed");
+    assert.equal(world.read("a.txt"), `TOP\n${rest}typed`);
+    await page.locator(".monaco-editor .view-line").getByText(/^TOP/).waitFor();
+    await window.button("Undo turn").click();
+    await window.button("Undo everything").click();
+    await page.locator(".monaco-editor .view-line").getByText(/^top/).waitFor();
+    assert.equal(world.read("a.txt"), `top\n${rest}typed`);
+  });
+
   it("notifies while the chat is out of sight, and makes no link of a model's words", async () => {
     const world = await createWorld();
     const window = await openWindow(browser, world, installed);

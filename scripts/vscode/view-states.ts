@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
-import { call, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
+import { call, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
 import { CART_TASK, createCartWorld, REQUEST } from "../../extension-vscode/test/support/cart-task.ts";
 import { NO_PROVIDER, openView, type View } from "../../shared-core/test/chat-view/support/page-host.ts";
@@ -161,6 +161,8 @@ export async function captureStates(browser: Browser, folder: string) {
   await busy.button("Restart").waitFor();
   await capture(busy, "crashed");
 
+  await captureReview(browser, capture);
+
   const fresh = await openView(browser, await createWorld({ env: NO_PROVIDER }));
   await fresh.button("Set up a provider").waitFor();
   await capture(fresh, "first-run");
@@ -176,4 +178,41 @@ export async function captureStates(browser: Browser, folder: string) {
   await fresh.button("Manage trust").waitFor();
   await capture(fresh, "restricted");
   await captureWorktrees(browser, capture);
+}
+
+/** Conflicts, redos and waits. */
+export async function captureReview(browser: Browser, capture: (view: View, name: string) => Promise<void>) {
+  const world = await createWorld({ files: { "a.txt": `top\n${"same\n".repeat(9)}bottom\n` } });
+  const view = await openView(browser, world, { height: HEIGHT, args: ["--yes"] });
+  world.provider.reply(
+    edit("a.txt", "top", "TOP"),
+    edit("a.txt", "bottom", "BOTTOM"),
+    call("file_write", { path: "new.txt", content: "agent\n" }),
+    shell("true"),
+    shell(`echo "Cannot find module '${"node_modules/deeply/".repeat(5)}index.js'"; exit 1`),
+    say("Changed."),
+  );
+  await view.ask("Change them");
+  await capture(view, "command-results");
+  world.write("new.txt", "mine\n");
+  await view.button("Undo turn").click();
+  await view.button("Leave as it is").scrollIntoViewIfNeeded();
+  await capture(view, "undo-conflict");
+  await view.button("Leave as it is").click();
+  await view.button("Rewind to here").click();
+  await view.page.getByRole("option", { name: /^Conversation only/ }).click();
+  await view.see("Rewound the conversation");
+  await view.button(/^a\.txt/).click();
+  await view.button("Revert this change").first().click();
+  await view.button("Redo this change").waitFor();
+  await capture(view, "rewound-changes");
+  await view.button("Revert a.txt").click();
+  world.provider.reply({ status: 500, headers: { "retry-after": "50" } });
+  await view.send("Go on");
+  await view.see("Retrying in");
+  await view.send("Then this", "Alt+Enter");
+  await capture(view, "retrying");
+  await view.button("Stop").click();
+  await view.button("Resume").waitFor();
+  await capture(view, "paused");
 }

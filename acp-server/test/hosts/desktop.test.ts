@@ -127,6 +127,8 @@ describe("stemcode desktop", function () {
     assert.deepEqual(await row("new A"), ["20-", "line 20", "20+", "new A"]);
     assert.deepEqual(await row("new B"), ["", "21+", "new B"]);
     assert.deepEqual(await row("line 21"), ["21 ", "line 21", "22 ", "line 21"]);
+    await page.getByRole("textbox", { name: "Message" }).press("Escape");
+    await page.getByRole("region", { name: "Diff" }).waitFor({ state: "detached" });
     await button("Allow once").click();
     await button("Sessions").waitFor();
     await page.getByRole("link", { name: "gone.txt:3" }).click();

@@ -32,6 +32,21 @@ describe("the terminal UI", () => {
     assert.equal(world.git("log", "-1", "--format=%s"), "Say three");
   });
 
+  it("shows a retry only while it lasts, and marks where a rewind's reprint begins", async function () {
+    const world = await createWorld();
+    const ui = await startUi(this, world);
+    const answer = held(say("First answer."));
+    world.provider.reply({ status: 500, headers: { "retry-after": "0" } }, answer.step, say("Second answer."));
+    await ui.send("one");
+    await ui.shows(/Retrying in/);
+    answer.release();
+    await ui.shows(/^(?![^]*Retrying in)[^]*First answer\.[^]*› Ask/);
+    await ui.send("two");
+    await ui.shows(/Second answer\.[^]*› Ask/);
+    await ui.send("/rewind 2 conversation");
+    await ui.see(/Second answer\.[^]*The conversation as it now stands[^]*First answer\.[^]*› two/);
+  });
+
   it("takes a, n and a reply at an approval, and previews a command", async function () {
     needSandbox(this);
     const world = await createWorld({ files });

@@ -18,7 +18,8 @@ describe("chat view: sessions and failures", () => {
     await view.composer.fill("half typed");
     await view.until(() => view.state!.includes("half typed"));
     await view.page.reload();
-    await view.see(/cancelled the request that was waiting/);
+    await view.see("StemCode restarted, which ended this turn.");
+    await view.see("Not run");
     await view.see("1 file changed");
     assert.equal(await view.composer.inputValue(), "queued\n\nhalf typed");
     assert.equal(await view.button("Allow once").count(), 0);
