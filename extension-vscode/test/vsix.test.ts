@@ -137,7 +137,9 @@ describe("VS Code", function () {
 
   it("saves typing before a command rewrites the file, and undoes only the command's change", async () => {
     const rest = "same\n".repeat(9);
-    const world = await createWorld({ files: { "a.txt": `top\n${rest}`, "fix.sh": "sed -i s/top/TOP/ a.txt\n" } });
+    const world = await createWorld({
+      files: { "a.txt": `top\n${rest}`, "fix.sh": "sed -i s/top/TOP/ a.txt\n" },
+    });
     const window = await openWindow(browser, world, { ...installed, settings: { "files.autoSave": "off" } });
     const { page } = window;
     await window.open();

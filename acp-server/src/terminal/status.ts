@@ -30,7 +30,9 @@ export function renderActivity({ turn, steers, transcript }: Chat): string[] {
     ? ["Stopping", "Esc again abandons it"]
     : ["Working", steers.length > 0 ? "Esc interrupts and sends it now" : "Esc interrupts"];
   const { title, description } = transcript.wait ?? {};
-  const wait = title ? [`  ${yellow(oneLine(title))}`, ...(description ? [`  ${dim(oneLine(description))}`] : [])] : [];
+  const wait = title
+    ? [`  ${yellow(oneLine(title))}`, ...(description ? [`  ${dim(oneLine(description))}`] : [])]
+    : [];
   return [`${spin()} ${state} ${dim(`${formatElapsed(turn.startedAt)} · ${hint}`)}`, ...wait];
 }
 

@@ -36,7 +36,11 @@ describe("the terminal UI", () => {
     const world = await createWorld();
     const ui = await startUi(this, world);
     const answer = held(say("First answer."));
-    world.provider.reply({ status: 500, headers: { "retry-after": "0" } }, answer.step, say("Second answer."));
+    world.provider.reply(
+      { status: 500, headers: { "retry-after": "0" } },
+      answer.step,
+      say("Second answer."),
+    );
     await ui.send("one");
     await ui.shows(/Retrying in/);
     answer.release();

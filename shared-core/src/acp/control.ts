@@ -6,7 +6,13 @@ import { usageUpdates } from "../agent/updates.ts";
 import type { SessionControl } from "../commands/command.ts";
 import type { Subscribers } from "../protocol/agent/subscribers.ts";
 import type { CommitRequest } from "../protocol/executor.ts";
-import { CHANGES_NOTIFICATION, type DisplayMeta, FACTS_NOTIFICATION, type PromptMeta, withMeta } from "../protocol/meta.ts";
+import {
+  CHANGES_NOTIFICATION,
+  type DisplayMeta,
+  FACTS_NOTIFICATION,
+  type PromptMeta,
+  withMeta,
+} from "../protocol/meta.ts";
 import { NO_MODES, parseMode, PERMISSIONS_OPTION } from "../protocol/permission-modes.ts";
 import {
   chooseProvider,
@@ -29,7 +35,10 @@ export interface Control extends SessionControl {
   /** Waits its turn in the queue. */
   commit(request: CommitRequest, signal: AbortSignal): Promise<void>;
   /** Waits its turn, and shows as a turn without a message. If it replaced the conversation, every client reloads. */
-  runAsTurn<T extends { replaced?: boolean }>(task: (stop: AbortSignal) => Promise<T>, signal: AbortSignal): Promise<T | undefined>;
+  runAsTurn<T extends { replaced?: boolean }>(
+    task: (stop: AbortSignal) => Promise<T>,
+    signal: AbortSignal,
+  ): Promise<T | undefined>;
   /** Tells StemCode's own clients what there is to review. */
   announceChanges(): Promise<void>;
   /** Sends a new subscriber what its menus show. A one-shot client has none. */

@@ -17,7 +17,13 @@ export async function logTurnEnd(control: Control, turnId: string, ending: TurnE
     const { error } = ending;
     const code = error instanceof StemError ? error.code : "failed";
     await conversation.answerOpenCalls();
-    await conversation.append({ type: "ended", turnId, outcome: "error", failure: show(messageOf(error)), code });
+    await conversation.append({
+      type: "ended",
+      turnId,
+      outcome: "error",
+      failure: show(messageOf(error)),
+      code,
+    });
     return;
   }
   const { stopReason: outcome } = ending.response;
@@ -53,7 +59,9 @@ export class CutOffTurns {
     const wasCopied = turn.at < Date.parse(this.#header.createdAt);
     return [
       stopUpdate(
-        wasCopied ? "This turn had not finished when the chat was copied." : "StemCode restarted, which ended this turn.",
+        wasCopied
+          ? "This turn had not finished when the chat was copied."
+          : "StemCode restarted, which ended this turn.",
       ),
     ];
   }

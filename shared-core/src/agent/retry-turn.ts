@@ -4,7 +4,10 @@ import type { AgentSession } from "./session.ts";
 import { withdrawalUpdate } from "./updates.ts";
 
 /** A message that got no reply and is sent again replaces its first try, so that the model reads it once. */
-export async function withdrawFirstTry({ conversation, emit }: AgentSession, prompt: ContentBlock[]): Promise<void> {
+export async function withdrawFirstTry(
+  { conversation, emit }: AgentSession,
+  prompt: ContentBlock[],
+): Promise<void> {
   const first = conversation.last("user");
   if (!first) return;
   const since = conversation.path.slice(conversation.path.lastIndexOf(first) + 1);
@@ -19,7 +22,8 @@ export async function withdrawFirstTry({ conversation, emit }: AgentSession, pro
   await conversation.branchFrom(first.parentId);
   // What the user did in between, such as choosing another model, still holds.
   for (const { id: _id, parentId: _parentId, at: _at, ...body } of since) {
-    if (["choices", "command", "note", "notice", "title"].includes(body.type)) await conversation.append(body);
+    if (["choices", "command", "note", "notice", "title"].includes(body.type))
+      await conversation.append(body);
   }
   emit(withdrawalUpdate(first.turnId));
 }

@@ -1,11 +1,27 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { CallProgress } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
-import { type CallMeta, metaOf, type NoticeMeta, type SteerMeta, type UsageTotals, type WithdrawnMeta, withMeta } from "../protocol/meta.ts";
+import {
+  type CallMeta,
+  metaOf,
+  type NoticeMeta,
+  type SteerMeta,
+  type UsageTotals,
+  type WithdrawnMeta,
+  withMeta,
+} from "../protocol/meta.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Delta } from "../providers/model.ts";
 import type { Conversation } from "../session/conversation.ts";
-import type { CompactionBody, Entry, EntryOf, NestedStep, ResultBody, Steer, ToolCall } from "../session/entries.ts";
+import type {
+  CompactionBody,
+  Entry,
+  EntryOf,
+  NestedStep,
+  ResultBody,
+  Steer,
+  ToolCall,
+} from "../session/entries.ts";
 import { measureContext } from "./compaction/measure.ts";
 
 export function chunkUpdate(messageId: string, { type, text }: Delta): SessionUpdate {
@@ -20,7 +36,12 @@ export function withdrawalUpdate(withdrawn: string): SessionUpdate {
 /** Marks where a turn ended short of an answer. Without a reason, the user stopped it. */
 export function stopUpdate(reason?: string): SessionUpdate {
   const meta = withMeta<NoticeMeta>({ stopped: reason ? "other" : "user" });
-  return { sessionUpdate: "notice", severity: reason ? "warning" : "info", title: reason ?? "Stopped.", ...meta };
+  return {
+    sessionUpdate: "notice",
+    severity: reason ? "warning" : "info",
+    title: reason ?? "Stopped.",
+    ...meta,
+  };
 }
 
 function endingUpdates({ outcome, failure, code }: EntryOf<"ended">): SessionUpdate[] {
@@ -50,7 +71,13 @@ export function progressUpdate(toolCallId: string, progress: CallProgress): Sess
   }
 }
 
-export function resultUpdates({ callId, status, view, plan, ran }: Omit<ResultBody, "content">): SessionUpdate[] {
+export function resultUpdates({
+  callId,
+  status,
+  view,
+  plan,
+  ran,
+}: Omit<ResultBody, "content">): SessionUpdate[] {
   const result: SessionUpdate = {
     sessionUpdate: "tool_call_update",
     toolCallId: callId,

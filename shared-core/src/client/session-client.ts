@@ -93,7 +93,13 @@ export class SessionClient {
         elicitation: { form: {} },
         // A frontend that prints one turn has no row to update, so it gets a compaction as notices.
         session: { notices: {}, ...(!oneShot && { compaction: {} }) },
-        ...withMeta<ClientMeta>({ attended, oneShot, tools, unsavedOnly: true, listsUnsaved: LIST_UNSAVED_REQUEST in handlers }),
+        ...withMeta<ClientMeta>({
+          attended,
+          oneShot,
+          tools,
+          unsavedOnly: true,
+          listsUnsaved: LIST_UNSAVED_REQUEST in handlers,
+        }),
       },
     } satisfies InitializeRequest));
   }

@@ -52,7 +52,10 @@ export async function rewindTo(
   const { conversation, executor, frontend } = control.session;
   const turns = conversation.all("user");
   const later = turns.slice(turns.indexOf(turn)).map(({ turnId }) => turnId);
-  const files = scope === "conversation" ? undefined : await executor.undoTurns({ turnIds: later.toReversed(), ...how }, signal);
+  const files =
+    scope === "conversation"
+      ? undefined
+      : await executor.undoTurns({ turnIds: later.toReversed(), ...how }, signal);
   if (files?.declined)
     return { message: files.message, modelNote: files.modelNote, failed: !frontend.attended, declined: true };
   const failed = files !== undefined && files.conflicts.length > 0;

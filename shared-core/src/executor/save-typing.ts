@@ -35,14 +35,24 @@ async function saveTyping(
 }
 
 /** A command can write files that it does not name, as a formatter does. */
-export function saveBeforeCommand(context: Context, plan: CommandPlan | undefined, signal?: AbortSignal): Promise<void> {
+export function saveBeforeCommand(
+  context: Context,
+  plan: CommandPlan | undefined,
+  signal?: AbortSignal,
+): Promise<void> {
   const named = async () =>
-    (plan?.parts ?? []).flatMap(({ uses }) => uses.map(({ path }) => path)).filter((path) => !context.paths.roots.includes(path));
+    (plan?.parts ?? [])
+      .flatMap(({ uses }) => uses.map(({ path }) => path))
+      .filter((path) => !context.paths.roots.includes(path));
   return saveTyping(context, named, { others: true, signal });
 }
 
 /** Before an undo, a revert or a redo of these turns, or without ids of any turn. With `path`, of only that file. */
-export function saveBeforeRevert(context: Context & Pick<Services, "journal">, turnIds?: string[], path?: string): Promise<void> {
+export function saveBeforeRevert(
+  context: Context & Pick<Services, "journal">,
+  turnIds?: string[],
+  path?: string,
+): Promise<void> {
   async function listChanged(): Promise<string[]> {
     if (path) return [path];
     const turns = [...(await context.journal.list()), (await context.journal.latest()) ?? []].flat();

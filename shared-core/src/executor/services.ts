@@ -200,7 +200,8 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       const record = async () => {
         redactor.remember(sessionId);
         if (!scans) return journal.recordEdit(turnId, edited, run);
-        if (frontend.buffers) await (await import("./save-typing.ts")).saveBeforeCommand(context, plan, caller?.signal);
+        if (frontend.buffers)
+          await (await import("./save-typing.ts")).saveBeforeCommand(context, plan, caller?.signal);
         const { findNamedFiles } = await import("../shell/analysis/named-files.ts");
         const isBounded = caller && (caller.limits.paths !== undefined || caller.clearance === "mode");
         const bounds = isBounded

@@ -27,7 +27,11 @@ export const configOptions: z.ZodType<SessionConfigOption[]> = z.array(
 export const SESSION_REQUESTS = {
   "session/set_mode": { params: z.object({ modeId: z.string() }), result: nothing },
   "session/set_config_option": {
-    params: z.object({ configId: z.string(), value: z.union([z.string(), z.boolean()]), _meta: z.object({ stemcode: z.object({ remember: z.boolean().optional() }).optional() }).nullish() }),
+    params: z.object({
+      configId: z.string(),
+      value: z.union([z.string(), z.boolean()]),
+      _meta: z.object({ stemcode: z.object({ remember: z.boolean().optional() }).optional() }).nullish(),
+    }),
     result: z.object({ configOptions }),
   },
   "_stemcode/changes/list": { params: nothing, result: z.object({ turns: METHODS.listChanges.result }) },

@@ -5,7 +5,17 @@ import type { ChangeDecision, Hunk } from "./changes.ts";
 export type HostAction = "openLogs" | "openSettings" | "openHostSettings" | "openFolder" | "trustWorkspace";
 
 /** The optional messages that a host acts on. The view hides or replaces what is missing. */
-export type HostFeature = "openFile" | "openDiff" | "buffers" | "listBuffers" | "review" | "toolbar" | "notify" | "openTab" | "workspaces" | HostAction;
+export type HostFeature =
+  | "openFile"
+  | "openDiff"
+  | "buffers"
+  | "listBuffers"
+  | "review"
+  | "toolbar"
+  | "notify"
+  | "openTab"
+  | "workspaces"
+  | HostAction;
 
 /** Where the agent works, or why it cannot. */
 export type Workspace =

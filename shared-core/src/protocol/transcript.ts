@@ -9,7 +9,14 @@ import type {
   UsageUpdate,
 } from "@agentclientprotocol/sdk";
 import type { Notice } from "./frontend.ts";
-import { metaOf, type CallMeta, type DisplayMeta, type NoticeMeta, type SteerMeta, type WithdrawnMeta } from "./meta.ts";
+import {
+  metaOf,
+  type CallMeta,
+  type DisplayMeta,
+  type NoticeMeta,
+  type SteerMeta,
+  type WithdrawnMeta,
+} from "./meta.ts";
 import {
   interruptCall,
   mergeCall,

@@ -55,7 +55,11 @@ const call = values.callView.partial().extend({
   name: words,
   status: z.enum(["pending", "in_progress", "completed", "failed"]).optional(),
   content: callContent.optional(),
-  _meta: ours({ outcome: values.callResult.shape.status, parentCallId: z.string(), ran: values.callResult.shape.ran }),
+  _meta: ours({
+    outcome: values.callResult.shape.status,
+    parentCallId: z.string(),
+    ran: values.callResult.shape.ran,
+  }),
 });
 
 const kind = <const Name extends string>(...names: [Name, ...Name[]]) =>
@@ -78,7 +82,11 @@ const update = z.discriminatedUnion("sessionUpdate", [
       }),
     ),
   }),
-  kind("notice").extend({ ...values.notice.shape, description: words, _meta: ours({ transient: z.boolean(), stopped: z.enum(["user", "other"]) }) }),
+  kind("notice").extend({
+    ...values.notice.shape,
+    description: words,
+    _meta: ours({ transient: z.boolean(), stopped: z.enum(["user", "other"]) }),
+  }),
   kind("compaction_update").extend({
     compactionId: z.string(),
     status: z.string(),

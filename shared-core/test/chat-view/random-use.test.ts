@@ -66,7 +66,11 @@ async function play(seed: number, history: string[]) {
         for (const hunk of hunks) {
           const own = ofFile.filter(({ text }) => hunk.lines.includes(`+${text}`));
           assert.equal(own.length, 1);
-          assert.equal(remainingText!.includes(own[0].text), hunk.state !== "reverted", "the diff that opens");
+          assert.equal(
+            remainingText!.includes(own[0].text),
+            hunk.state !== "reverted",
+            "the diff that opens",
+          );
           parts.push({ ids: { turnId, path, hunkId: hunk.id }, shown: hunk, marks: own });
         }
       }
@@ -89,7 +93,10 @@ async function play(seed: number, history: string[]) {
       host.chat.outbox.send(text);
       await host.until(() => items().at(-1)?.type === "error" && !host.chat.outbox.busy);
     }
-    world.provider.reply(calls(...edits), answers ? say("Done.") : { text: `Hanging ${text}`, fault: "hang" });
+    world.provider.reply(
+      calls(...edits),
+      answers ? say("Done.") : { text: `Hanging ${text}`, fault: "hang" },
+    );
     host.chat.outbox.send(text);
     const turnId = (await host.until(() => host.chat.session!.turn)).id;
     marks.push(...made.map((mark) => ({ ...mark, turnId })));
@@ -114,15 +121,26 @@ async function play(seed: number, history: string[]) {
     await host.chat.review!.decide({ ...part.ids, decision });
     const after = onDisk();
     const changed = marks.filter((mark) => before.includes(mark) !== after.includes(mark));
-    assert.deepEqual(changed.filter((mark) => !part.marks.includes(mark)), [], "only its own changes move");
+    assert.deepEqual(
+      changed.filter((mark) => !part.marks.includes(mark)),
+      [],
+      "only its own changes move",
+    );
     const { question } = host.chat.review!;
     if (question) {
-      assert.ok(part.marks.some(({ isOverwritten }) => isOverwritten), question.message);
+      assert.ok(
+        part.marks.some(({ isOverwritten }) => isOverwritten),
+        question.message,
+      );
       assert.doesNotMatch(JSON.stringify([question.message, question.choices]), /\/(undo|redo)/);
       host.chat.review!.dismissQuestion();
     } else if (decision === "keep") assert.deepEqual(changed, []);
     else if (decision === "redo") assert.ok(after.length > before.length, "a Redo puts something back");
-    else assert.deepEqual(part.marks.filter((mark) => after.includes(mark)), []);
+    else
+      assert.deepEqual(
+        part.marks.filter((mark) => after.includes(mark)),
+        [],
+      );
   }
 
   async function goBack() {
@@ -132,14 +150,19 @@ async function play(seed: number, history: string[]) {
     const text = user.content.map(textOf).join("");
     history.push(`  ${scope} to before ${text}`);
     let isDone = false;
-    void rewind(host.chat, { turnId: user.turnId!, scope }).then(() => ((isDone = true), host.chat.changed()));
+    void rewind(host.chat, { turnId: user.turnId!, scope }).then(
+      () => ((isDone = true), host.chat.changed()),
+    );
     await host.until(() => isDone || host.chat.requests.length > 0);
     const [question] = host.chat.requests;
     if (question?.type === "question") question.answer({ chosen: ["skip"] });
     await host.until(() => isDone);
     await host.untilIdle();
     if (scope === "files") return;
-    messages = messages.slice(0, messages.findIndex((message) => message.text === text));
+    messages = messages.slice(
+      0,
+      messages.findIndex((message) => message.text === text),
+    );
     assert.equal(host.chat.outbox.draft.text, text);
     host.chat.outbox.edit({ text: "", attachments: [] });
   }
@@ -167,10 +190,14 @@ async function play(seed: number, history: string[]) {
 
   function readLoggedMessages() {
     const { id } = host.chat.session!;
-    const name = readdirSync(world.home, { recursive: true, encoding: "utf8" }).find((path) => path.endsWith(`${id}.jsonl`));
+    const name = readdirSync(world.home, { recursive: true, encoding: "utf8" }).find((path) =>
+      path.endsWith(`${id}.jsonl`),
+    );
     const lines = name ? readFileSync(join(world.home, name), "utf8").trim().split("\n").slice(1) : [];
     const entries = lines.map((line) => JSON.parse(line));
-    return pathTo(entries, entries.at(-1)?.id ?? null).flatMap((entry) => (entry.type === "user" ? entry.prompt.map(textOf) : []));
+    return pathTo(entries, entries.at(-1)?.id ?? null).flatMap((entry) =>
+      entry.type === "user" ? entry.prompt.map(textOf) : [],
+    );
   }
 
   async function check() {
@@ -179,21 +206,31 @@ async function play(seed: number, history: string[]) {
     const parts = await listParts();
     const present = onDisk();
     for (const mark of present)
-      assert.ok(parts.some(({ ids, marks: own }) => ids.hunkId && own[0] === mark), `${mark.text} has a card`);
+      assert.ok(
+        parts.some(({ ids, marks: own }) => ids.hunkId && own[0] === mark),
+        `${mark.text} has a card`,
+      );
     for (const { ids, shown, marks: own } of parts.filter(({ ids }) => ids.path)) {
       const isGone = own.every((mark) => !present.includes(mark) && !mark.isOverwritten);
       assert.equal(shown.state === "reverted", isGone, `the state of ${JSON.stringify(ids)}`);
     }
     for (const { file, text } of typed) assert.ok(inEditor(file).includes(text), `${text} is not lost`);
     for (const { file, text, isOverwritten } of marks)
-      if (!isOverwritten) assert.equal(inEditor(file).includes(text), world.read(file).includes(text), "the editor");
+      if (!isOverwritten)
+        assert.equal(inEditor(file).includes(text), world.read(file).includes(text), "the editor");
 
     const shown = items().flatMap((item) => {
       if (item.type === "user") return item.content.map(textOf);
       return item.type === "stopped" ? (item.reason ?? "stopped") : item.type === "error" ? item.message : [];
     });
-    assert.deepEqual(shown, messages.flatMap(({ text, ending }) => (ending ? [text, ending] : text)));
-    assert.deepEqual(readLoggedMessages(), messages.map(({ text }) => text));
+    assert.deepEqual(
+      shown,
+      messages.flatMap(({ text, ending }) => (ending ? [text, ending] : text)),
+    );
+    assert.deepEqual(
+      readLoggedMessages(),
+      messages.map(({ text }) => text),
+    );
   }
 
   const actions: [name: string, weight: number, run: () => unknown][] = [

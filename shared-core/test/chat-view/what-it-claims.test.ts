@@ -9,7 +9,8 @@ import { NO_PROVIDER, useBrowser, type View } from "./support/page-host.ts";
 
 const text = (first: string, last: string) => `${first}\n${"same\n".repeat(12)}${last}\n`;
 const settings = { Application: { Permissions: { file_write: "Allow" } } };
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PNG =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 const cardsOf = (view: View) => view.page.getByRole("region", { name: "Changes" });
 const shownIn = (view: View) => view.page.getByRole("log").innerText();
@@ -99,16 +100,25 @@ describe("chat view: what it claims", () => {
     const failing = `echo ${"very-long-error-".repeat(20)}; exit 3`;
     world.provider.reply(shell("sh fix.sh && mv b.txt c.txt"), shell(failing), say("Ran."));
     await view.ask("Run");
-    assert.deepEqual([world.read("a.txt"), world.read("c.txt"), view.buffers.size], [text("TOP", "typed"), "b typed\n", 0]);
+    assert.deepEqual(
+      [world.read("a.txt"), world.read("c.txt"), view.buffers.size],
+      [text("TOP", "typed"), "b typed\n", 0],
+    );
     const output = view.page.locator(".call.failed pre");
-    assert.ok(await output.evaluate((element) => element.scrollWidth <= element.clientWidth), "the error wraps");
+    assert.ok(
+      await output.evaluate((element) => element.scrollWidth <= element.clientWidth),
+      "the error wraps",
+    );
 
     await view.page.reload();
     await view.see("3 files changed");
     assert.match(await shownIn(view), /Passed · [\d.]+ m?s.*Failed · [\d.]+ m?s/s);
     view.buffers.set(world.path("a.txt"), text("TOP", "typed more"));
     await view.ask("/undo yes");
-    assert.deepEqual([world.read("a.txt"), world.read("b.txt"), view.buffers.size], [text("top", "typed more"), "b typed\n", 0]);
+    assert.deepEqual(
+      [world.read("a.txt"), world.read("b.txt"), view.buffers.size],
+      [text("top", "typed more"), "b typed\n", 0],
+    );
   });
 
   it("rewinds without a command, returns attachments, and keeps a card for what stays on disk", async () => {
@@ -154,7 +164,14 @@ describe("chat view: what it claims", () => {
     await view.see("Later.");
     await view.untilState("idle");
     const { sessionId } = JSON.parse(view.state!);
-    for (const command of ["/export json chat.json", "/clone", "/import chat.json", "/fork 2", "/new", `/resume ${sessionId}`]) {
+    for (const command of [
+      "/export json chat.json",
+      "/clone",
+      "/import chat.json",
+      "/fork 2",
+      "/new",
+      `/resume ${sessionId}`,
+    ]) {
       await view.ask(command);
       assert.doesNotMatch(await shownIn(view), /restarted|had not finished/, command);
     }
@@ -189,7 +206,11 @@ describe("chat view: what it claims", () => {
   it("sends a choice with its note, and lets Esc close things without stopping the turn", async () => {
     const world = await createWorld({ files: { "a.txt": "a\n" } });
     const view = await open(world);
-    world.provider.reply(call("ask_question", { question: "Which?", options: ["Red", "Blue"] }), edit("a.txt", "a", "A"), { text: "Going on", fault: "hang" });
+    world.provider.reply(
+      call("ask_question", { question: "Which?", options: ["Red", "Blue"] }),
+      edit("a.txt", "a", "A"),
+      { text: "Going on", fault: "hang" },
+    );
     await view.send("Ask me");
     await view.page.getByRole("radio", { name: "Blue" }).check();
     await view.page.getByRole("form").getByRole("textbox").fill("but darker");
@@ -201,7 +222,10 @@ describe("chat view: what it claims", () => {
     assert.equal(await reason.inputValue(), "");
     await view.button("Allow once").click();
     await view.see("Going on");
-    await view.button(/a\.txt/).first().click();
+    await view
+      .button(/a\.txt/)
+      .first()
+      .click();
     await view.page.locator(".diff-lines").click();
     await view.page.keyboard.press("Escape");
     await view.page.locator(".diff-lines").waitFor({ state: "detached" });

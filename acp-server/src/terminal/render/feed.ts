@@ -31,7 +31,9 @@ export class Feed {
     this.#transcript = transcript;
     this.#echoed = echoed;
     this.#next = Math.max(0, transcript.items.length - REPLAYED_ITEMS);
-    const command = transcript.items.findLast((item) => echoed && item.type === "user" && item.turnId === echoed);
+    const command = transcript.items.findLast(
+      (item) => echoed && item.type === "user" && item.turnId === echoed,
+    );
     const isReprint = command?.type === "user" && /^\/(rewind|tree)\b/i.test(leadingText(command.content));
     const title = isReprint ? "The conversation as it now stands" : (transcript.title ?? "New session");
     if (transcript.title ?? echoed) this.#heading = ["", rule(width, oneLine(title))];

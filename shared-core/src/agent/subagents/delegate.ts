@@ -159,7 +159,12 @@ export async function orchestrate(
     const isDone = failed === 0 || (failed < jobs.length && !stop.aborted);
     const status = isDone ? "done" : signal.aborted ? "interrupted" : "failed";
     const title = isDone && failed > 0 ? `${view.title}, ${failed} failed` : view.title;
-    return { status, content: textPart(reports.join("\n\n")), view: { ...view, title }, endsTurn: rejected.signal.aborted };
+    return {
+      status,
+      content: textPart(reports.join("\n\n")),
+      view: { ...view, title },
+      endsTurn: rejected.signal.aborted,
+    };
   });
 }
 

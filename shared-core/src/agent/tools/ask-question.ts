@@ -37,7 +37,8 @@ export function createAskQuestion(frontend: Frontend, steering: Steering): LoopT
           : "Nobody is here to answer. Use your judgement, and say what you assumed.";
       const chosen = answer?.filter((value) => options.includes(value)).join(", ");
       const typed = answer?.filter((value) => !options.includes(value)).join(", ");
-      const said = chosen && typed && !multiSelect ? `${chosen}, with the note: ${typed}` : answer?.join(", ");
+      const said =
+        chosen && typed && !multiSelect ? `${chosen}, with the note: ${typed}` : answer?.join(", ");
       return {
         status: "done",
         content: textPart(said ? `The user answered: ${said}` : unanswered),

@@ -21,7 +21,9 @@ export class HostClient extends SessionClient {
       },
       "fs/write_text_file": ({ path, content }: WriteTextFileRequest) =>
         host.writeBuffer(path, content).then(() => ({})),
-      ...(host.has("listBuffers") && { [LIST_UNSAVED_REQUEST]: async () => ({ paths: await host.listBuffers() }) }),
+      ...(host.has("listBuffers") && {
+        [LIST_UNSAVED_REQUEST]: async () => ({ paths: await host.listBuffers() }),
+      }),
     };
     const send = (message: RpcMessage): void => {
       if (message.method) host.post({ type: "log", level: "debug", text: `→ ${message.method}` });

@@ -29,17 +29,15 @@ export function actionsForError(chat: Chat, code: ErrorCode): RecoveryAction[] {
   const prompt = session?.remote ? session.lastPrompt : user?.type === "user" ? user.content : undefined;
   const sent = prompt && fromPrompt(prompt);
   // Sending the message again would repeat the work that the turn had done.
-  const begun = items.slice(start).some(({ type, withdrawn }) => !withdrawn && (type === "call" || type === "message"));
+  const begun = items
+    .slice(start)
+    .some(({ type, withdrawn }) => !withdrawn && (type === "call" || type === "message"));
   // The agent withdraws a first try that it has logged, but this one may not have got that far.
   const sendAgain = (draft: Draft): void => {
     if (!session?.remote) session?.transcript.withdraw(user?.turnId);
     outbox.send(draft);
   };
-  const retry = begun
-    ? [continueAction(chat)]
-    : sent
-      ? [{ label: "Retry", run: () => sendAgain(sent) }]
-      : [];
+  const retry = begun ? [continueAction(chat)] : sent ? [{ label: "Retry", run: () => sendAgain(sent) }] : [];
   const edit = sent ? [{ label: "Edit message", run: () => outbox.addToDraft(sent) }] : [];
   // A server runs only some of the commands.
   const offers = (text: string): boolean =>

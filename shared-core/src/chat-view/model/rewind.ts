@@ -3,7 +3,10 @@ import type { SessionParams } from "../../protocol/extensions.ts";
 import type { Chat } from "./chat.ts";
 
 /** Stops what is running, goes back to before a message, and returns that message to the composer. */
-export async function rewind({ outbox, session }: Chat, params: SessionParams<"_stemcode/rewind">): Promise<void> {
+export async function rewind(
+  { outbox, session }: Chat,
+  params: SessionParams<"_stemcode/rewind">,
+): Promise<void> {
   await outbox.pause();
   outbox.stop();
   // A server's session changes only through its queue of messages, where every watcher sees who did what.

@@ -95,7 +95,10 @@ export function CallRow({ call }: { call: Call }): VNode {
             />
           )}
           {ran && (status === "completed" || failure === "Failed") ? (
-            <span class="note result" title={ran.exitCode === undefined ? undefined : `Exit code ${ran.exitCode}`}>
+            <span
+              class="note result"
+              title={ran.exitCode === undefined ? undefined : `Exit code ${ran.exitCode}`}
+            >
               {failure ? "Failed" : <span class="passed">Passed</span>} · {formatDuration(ran.durationMs)}
             </span>
           ) : failure ? (

@@ -157,7 +157,10 @@ function UserMessage({
           <Picker
             label="Rewind to here"
             face={<Icon name="undo" />}
-            entries={REWINDS.map((entry) => ({ ...entry, choose: () => void rewind(chat, { turnId, scope: entry.value }) }))}
+            entries={REWINDS.map((entry) => ({
+              ...entry,
+              choose: () => void rewind(chat, { turnId, scope: entry.value }),
+            }))}
           />
         </div>
       )}

@@ -35,7 +35,8 @@ export function QuestionCard({ request }: { request: PendingQuestion }): VNode {
 
   const complete = !options || allowOther || request.multiple || chosen.length > 0;
   // Beside a choice that was made for the user, typed text is another answer.
-  const typeLabel = chosen.length > 0 && preset.length === 0 && !request.multiple ? "Add a note" : TYPE_INSTEAD;
+  const typeLabel =
+    chosen.length > 0 && preset.length === 0 && !request.multiple ? "Add a note" : TYPE_INSTEAD;
   const finish = (accepted: boolean): void => {
     if (accepted && !complete) return;
     if (accepted) request.answer({ chosen, typed });

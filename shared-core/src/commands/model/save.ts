@@ -4,7 +4,13 @@ import { ensureHome } from "../../config/home.ts";
 import { loadConfiguration, SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { ProviderSettings } from "../../config/settings-schema.ts";
-import { type ProviderConnection, hashKey, isProvider, KEY_VARIABLE, openConnection } from "../../providers/connection.ts";
+import {
+  type ProviderConnection,
+  hashKey,
+  isProvider,
+  KEY_VARIABLE,
+  openConnection,
+} from "../../providers/connection.ts";
 import type { Model } from "../../providers/model.ts";
 import { readSetUp, type SetUp, saveSetUp } from "../../providers/models/remembered.ts";
 import type { ModelSources } from "../../providers/open-model.ts";

@@ -187,7 +187,9 @@ function openBuffers(channel: Channel): EditorBuffers | undefined {
         () => undefined,
       ),
     listUnsaved: metaOf<ClientMeta>(capabilities)?.listsUnsaved
-      ? async () => (await client.request<{ paths: string[] }>(LIST_UNSAVED_REQUEST, { sessionId: channel.sessionId })).paths
+      ? async () =>
+          (await client.request<{ paths: string[] }>(LIST_UNSAVED_REQUEST, { sessionId: channel.sessionId }))
+            .paths
       : undefined,
     write: capabilities.fs.writeTextFile ? write : undefined,
     unsavedOnly: metaOf<ClientMeta>(capabilities)?.unsavedOnly === true,

@@ -198,7 +198,8 @@ export async function openView(browser: Browser, world: World, options: HostOpti
     else if (type === "acp") view.agent?.stdin!.write(text);
     else if (type === "saveState") view.state = message.state;
     else if (type === "readBuffer") view.post({ type: "reply", id, text: view.buffers.get(path) });
-    else if (type === "listBuffers") view.post({ type: "reply", id, text: JSON.stringify([...view.buffers.keys()]) });
+    else if (type === "listBuffers")
+      view.post({ type: "reply", id, text: JSON.stringify([...view.buffers.keys()]) });
     else if (type === "writeBuffer") {
       view.buffers.delete(path);
       writeFileSync(path, text);
