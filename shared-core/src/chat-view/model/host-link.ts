@@ -59,6 +59,17 @@ export class HostLink {
     return JSON.parse((await this.#request({ type: "listBuffers", id: this.#nextId++ })) ?? "[]") as string[];
   }
 
+  /** Puts unsaved typing on disk, for files outside the session's workspace. The agent saves those inside itself. */
+  async saveBuffers(paths: string[]): Promise<void> {
+    if (!this.has("buffers")) return;
+    await Promise.all(
+      paths.map(async (path) => {
+        const text = await this.readBuffer(path);
+        if (text !== undefined) await this.writeBuffer(path, text);
+      }),
+    );
+  }
+
   settle(reply: Reply): void {
     this.#waiting.get(reply.id)?.(reply);
     this.#waiting.delete(reply.id);
