@@ -1,5 +1,6 @@
 // Reads the secrets out of the environment and out of the files that hold them.
-import { visit } from "jsonc-parser";
+import stripJsonComments from "strip-json-comments";
+import { parseJson } from "../../base/fallible.ts";
 import type { ValueScope } from "../../workspace/secret-files.ts";
 import { judgeValue, looksRandom } from "./judge-value.ts";
 import { listKeyLines } from "./private-keys.ts";
@@ -53,18 +54,24 @@ function listAssignments(text: string): Setting[] {
   });
 }
 
+/** Each string and number in a JSON value. `names` are the properties that lead to it, innermost first. */
+function listJsonValues(value: unknown, names: string[]): Setting[] {
+  if (Array.isArray(value)) return value.flatMap((item) => listJsonValues(item, names));
+  if (typeof value === "object" && value !== null)
+    return Object.entries(value).flatMap(([name, item]) => listJsonValues(item, [name, names[0] ?? ""]));
+  if (typeof value !== "string" && typeof value !== "number") return [];
+  // Terraform keeps an output under `value`, and a generated password under `result`.
+  const [name = "", parent = ""] = names;
+  const owner = name === "value" ? parent : name === "result" ? "password" : name;
+  return String(value)
+    .split("\n")
+    .map((line) => [owner, line]);
+}
+
 function listJsonSettings(text: string): Setting[] {
-  const settings: Setting[] = [];
-  let name = "";
-  visit(text, {
-    onObjectProperty: (property) => void (name = property),
-    onLiteralValue(value: unknown, _offset, _length, _line, _column, readPath) {
-      if (typeof value !== "string" && typeof value !== "number") return;
-      // Terraform keeps an output under `value`, and a generated password under `result`.
-      const owner = name === "value" ? String(readPath().at(-2)) : name === "result" ? "password" : name;
-      for (const line of String(value).split("\n")) settings.push([owner, line]);
-    },
-  });
+  const parsed = parseJson(stripJsonComments(text, { trailingCommas: true }));
+  // Damaged JSON still reads as assignments.
+  const settings = parsed === undefined ? listAssignments(text) : listJsonValues(parsed, []);
   const sensitive = text.matchAll(/"value":\s*"([^"\\]+)",\s*"type":\s*"string",\s*"sensitive":\s*true/g);
   return [...settings, ...[...sensitive].map(([, value = ""]): Setting => ["password", value])];
 }
