@@ -10,6 +10,32 @@ import { serve } from "./served.ts";
 const LINES = Array.from({ length: 20 }, (_, index) => `line ${index}\n`).join("");
 
 describe("stemcode --acp --connected", () => {
+  it("has no modes or saved answers, and asks each time about a script that deletes", async function () {
+    needSandbox(this);
+    const { world } = await serve({
+      settings: { Application: { Permissions: { mode: "auto" } } },
+      files: { "job.sh": "true\n", "a.txt": "a" },
+    });
+    const local = await world.connect();
+    for (const line of ["/allow bash", "/permissions save"]) await local.prompt(line);
+    const editor = await world.connect({ args: ["--connected"], approve: () => "always" });
+    const run = (command: string) => callTools(world, editor)("shell_command", { command });
+    const offered = () => editor.approvals.map(({ options }) => options.map(({ optionId }) => optionId).join());
+
+    assert.match((await editor.prompt("/permissions auto")).meta.failure, /no permission modes/);
+    await assert.rejects(
+      editor.send("session/set_config_option", { configId: "permissions", value: "auto" }),
+      /no permission modes/,
+    );
+    for (const command of ["sh job.sh", "sh job.sh"]) await run(command);
+    assert.equal(offered().length, 1);
+    assert.doesNotMatch(offered()[0], /project|auto/);
+    world.write("job.sh", "rm -f a.txt\n");
+    for (const command of ["sh job.sh", "sh job.sh"]) await run(command);
+    assert.equal(offered().length, 3);
+    assert.doesNotMatch(offered()[2], /always/);
+  });
+
   it("has mentions, instructions, skills, commands, hooks, MCP and buffers, asking only about tool calls", async function () {
     needSandbox(this);
     const Hooks = {

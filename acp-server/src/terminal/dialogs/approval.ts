@@ -27,7 +27,7 @@ export function askApproval(
   { call, options, reason, signal }: PendingApproval,
   proposal: Required<Pick<Dialog, "body" | "onBodyPrinted">> & {
     hasDraft(): boolean;
-    mode(): string | undefined;
+    mode?(): string | undefined;
   },
 ): Promise<Choice | undefined> {
   const choices = CHOICES.flatMap((choice) => {
@@ -83,7 +83,7 @@ export function askApproval(
         const how = proposal.hasDraft()
           ? ["↑↓ and Enter answer", "letters go to your draft"]
           : ["Press a letter"];
-        const mode = proposal.mode();
+        const mode = proposal.mode?.();
         const hints = [...how, "Esc interrupts", ...(mode ? [`F8: ${oneLine(mode)} mode`] : [])];
         return [...why, ...rows, "", ...listHints(hints, width)];
       },
