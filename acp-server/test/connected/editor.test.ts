@@ -18,9 +18,11 @@ describe("stemcode --acp --connected", () => {
     });
     const local = await world.connect();
     for (const line of ["/allow bash", "/permissions save"]) await local.prompt(line);
-    const editor = await world.connect({ args: ["--connected"], approve: () => "always" });
+    const approve = ({ options }) => (options[1].optionId === "always" ? "always" : "once");
+    const editor = await world.connect({ args: ["--connected"], approve });
     const run = (command: string) => callTools(world, editor)("shell_command", { command });
-    const offered = () => editor.approvals.map(({ options }) => options.map(({ optionId }) => optionId).join());
+    const offered = () =>
+      editor.approvals.map(({ options }) => options.map(({ optionId }) => optionId).join());
 
     assert.match((await editor.prompt("/permissions auto")).meta.failure, /no permission modes/);
     await assert.rejects(

@@ -109,6 +109,23 @@ describe("files that are closed to commands", () => {
     assert.doesNotMatch(await run(LOAD_ENV), ENV_BACKWARDS);
   });
 
+  it("do not look changed to a program that watches them", async () => {
+    const watch = `let events = 0;
+      const watcher = require("fs").watch(".env", () => events++);
+      require("fs").writeFileSync("/dev/null", "x");
+      // Events arrive in order, so one for .env would come before this one.
+      const last = require("fs").watch("watch.js", () => {
+        console.log(events + " changes");
+        for (const each of [watcher, last]) each.close();
+      });
+      require("fs").appendFileSync("watch.js", " ");`;
+    const { run } = await open(
+      { files: { ".env": "A=1\n", "watch.js": watch } },
+      { args: ["--permission-mode", "auto"] },
+    );
+    assert.match(await run("node watch.js"), /^0 changes/);
+  });
+
   it("keep the registry of ~/.npmrc and drop its token", async () => {
     const { world, editor, run } = await open({}, { args: ["--permission-mode", "auto"] });
     world.write(

@@ -101,7 +101,7 @@ function show({ configuration, policy }: Context): string {
   return [
     answers.hasModes &&
       `${describeMode(answers.mode())} Change it with \`/permissions ask\`, \`edits\` or \`auto\`.`,
-    `Permissions:\n${tabulate(rows)}`,
+    `${answers.mode() === "ask" ? "Permissions" : "Permissions, for what the mode does not cover"}:\n${tabulate(rows)}`,
     saved.length > 0 && `Saved for this project:\n${tabulate(saved)}`,
     session.length > 0 && `In this session, until \`/permissions reset\`:\n${tabulate(session)}`,
     answers.hasModes &&

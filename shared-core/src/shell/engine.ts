@@ -102,19 +102,22 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
       plan,
       async (onOutput) => {
         const member = joins ? await joins.join(plan, decideHost, signal) : undefined;
+        let finish = async (): Promise<string[]> => [];
         try {
           const confined = await confine(plan, signal, divert, member);
+          finish = () => confined.finish();
           signal.throwIfAborted();
           const running = await run(confined.launch, onOutput);
           member?.started(running.pid);
           void running.exited.then(() => member?.leave());
           return {
             ...running,
-            finish: () => confined.finish(),
+            finish,
             takeNetworkNotes: async () => member?.takeNotes() ?? [],
           };
         } catch (error) {
           member?.leave();
+          await finish();
           throw error;
         }
       },

@@ -123,7 +123,8 @@ function buildArgs(layout: Layout, env: NodeJS.ProcessEnv): string[] {
   const emptied = layout.hidden.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
   for (const path of layout.hidden) {
     // Devices do not open on such a mount, so a masked file fails to read instead of reading as empty.
-    mounts.set(path, emptied.includes(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path]);
+    // Not /dev/null: a dev server that watches `.env` would take each write to that for a change, and restart.
+    mounts.set(path, emptied.includes(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/full", path]);
   }
   for (const { path, by } of layout.replaced ?? []) mounts.set(path, ["--bind", by, path]);
   for (const overlay of layout.overlays ?? []) mounts.set(overlay.path, mountOverlay(overlay));
