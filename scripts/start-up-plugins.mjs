@@ -2,10 +2,20 @@
 import { promises, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 
+const inCore = (paths) => paths.map((path) => resolve("shared-core/src", `${path}.ts`));
+
 /** With their static imports, these are what every turn needs. */
-const START_UP = ["acp/agent.ts", "session/file-store.ts", "providers/open-model.ts"].map((path) =>
-  resolve("shared-core/src", path),
-);
+const START_UP = inCore(["acp/agent", "session/file-store", "providers/open-model"]);
+
+/** Small files that both the agent and the terminal use. Each would be a chunk of its own. */
+const SMALL = inCore([
+  ...["abort", "count-shared", "fallible", "limits", "list-names", "nearest"].map((name) => `base/${name}`),
+  ...["forms", "immediate-commands", "meta", "parse-command", "permission-modes"].map(
+    (name) => `protocol/${name}`,
+  ),
+  "system/look-up",
+  "system/list-entries",
+]);
 
 /** These must be quick without it: the terminal draws its first screen while the agent loads. */
 const LIGHT = /acp-server[\\/]src[\\/](terminal[\\/]|usage\.ts|completions\.ts)/;
@@ -18,12 +28,13 @@ export const joinStartUp = {
   name: "join-start-up",
   setup(build) {
     build.onResolve({ filter: /^\.\.?\/.*\.ts$/ }, ({ kind, path, resolveDir }) => {
-      const file = resolve(resolveDir, path);
-      return kind === "dynamic-import" && !LIGHT.test(file) ? { path: file, suffix: "?joined" } : undefined;
+      return kind === "dynamic-import" ? { path: resolve(resolveDir, path), suffix: "?joined" } : undefined;
     });
     build.onLoad({ filter: /\.ts$/ }, ({ path, suffix }) => {
       if (suffix !== "?joined") return undefined;
-      const imports = START_UP.map((file) => `import ${JSON.stringify(file)};`);
+      const imports = (LIGHT.test(path) ? SMALL : [...SMALL, ...START_UP]).map(
+        (file) => `import ${JSON.stringify(file)};`,
+      );
       return { contents: `${imports.join("")}export * from ${JSON.stringify(path)};`, loader: "ts" };
     });
   },
