@@ -178,7 +178,7 @@ describe("VS Code", function () {
     await toast.waitFor();
     assert.equal(await toast.locator(".notification-list-item-message a").count(), 0);
     await toast.getByRole("button", { name: "Show" }).click();
-    await window.see(/command:workbench/);
+    await window.chat.getByRole("form", { name: "Question" }).waitFor();
   });
 
   it("waits without a folder and in Restricted Mode, and then ignores a repository's own choice of program or server", async () => {
