@@ -164,7 +164,7 @@ export function watchOtherWriters(journal: WorkspaceJournal, movesOlderThan = 0)
         ...change,
         ...(!isNamed && { unnamed: true }),
         ...(!isNamed && overlapped && { uncertain: true }),
-        ...(wasMovedIn(change) && { movedIn: true }),
+        ...(!change.copiedFrom && wasMovedIn(change) && { movedIn: true }),
       };
     });
   }

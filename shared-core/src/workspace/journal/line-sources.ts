@@ -25,7 +25,8 @@ export function mayMoveIn(plan: GitPlan | undefined, roots: readonly string[]): 
 
 /** Notes on a new file what the line copied, packed or printed into it. */
 export function withCopiedFrom(change: Change, plan: GitPlan | undefined): Change {
-  if (!plan || change.before.kind !== "absent" || change.after.kind !== "file") return change;
+  if (!plan || change.copiedFrom || change.before.kind !== "absent" || change.after.kind !== "file")
+    return change;
   const writers = plan.parts.filter(
     ({ words, uses }) =>
       uses.some(({ path, access }) => access === "write" && isWithin(path, change.path)) ||

@@ -52,16 +52,25 @@ export async function saveChanges(
   for (const { old, next } of files) {
     if (old && !next && versionOf(old).kind === "unsaved") lost.add(JSON.stringify(unsavedVersion(old)));
   }
+  // After `mv a a.bak; cp a.bak a`, it is `a.bak` that has the old inode, and yet it is only a copy of `a`.
+  const identify = ({ ino, size, mtimeMs }: KnownFile) => `${ino}:${size}:${mtimeMs}`;
+  const refilled = new Map(
+    files.flatMap(({ path, old, next }) =>
+      old && next && isSame(versionOf(old), versionOf(next)) ? [[identify(old), path]] : [],
+    ),
+  );
   const changes = new Map(folders.map((change) => [change.path, change]));
   for (const { path, old, next } of files) {
     if (!old && next && lost.has(JSON.stringify(unsavedVersion(next)))) continue;
     // A file and a folder may have taken each other's place.
     const { before = ABSENT, after = ABSENT } = changes.get(path) ?? {};
+    const original = next && refilled.get(identify(next));
     changes.set(path, {
       path,
       before: old ? versionOf(old) : before,
       after: next ? versionOf(next) : after,
       ...(next && old?.ino !== next.ino && { replaced: true }),
+      ...(original && { copiedFrom: [original] }),
     });
   }
   return [...changes.values()].filter(({ before, after }) => !isSame(before, after));

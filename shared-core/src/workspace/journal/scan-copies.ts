@@ -49,6 +49,7 @@ export async function copySuspects(suspects: Suspect[], context: CopyContext): P
   const ordered = suspects
     .map((suspect) => ({ suspect, rank: rank(suspect) }))
     .sort((a, b) => a.rank - b.rank || a.suspect.stamp.size - b.suspect.stamp.size);
+  const arrived = new Set(isFirst ? [] : suspects.map(({ stamp }) => stamp.ino));
   let keep: ReturnType<typeof createKeeper> | undefined;
 
   /** Small files share the pack. True when it has dealt with the suspect. */
@@ -82,7 +83,9 @@ export async function copySuspects(suspects: Suspect[], context: CopyContext): P
       Object.assign(next, gap ? { gap } : { origin: "kept" });
     }
     baseline.setFile(path, next);
-    if (!old || !isAsBefore(old, next)) differences.push({ path, old, next });
+    // A path that has a new inode matters even with its old content, since the old inode may have moved elsewhere.
+    if (!old || !isAsBefore(old, next) || (old.ino !== next.ino && arrived.has(old.ino)))
+      differences.push({ path, old, next });
   }
   return differences;
 }

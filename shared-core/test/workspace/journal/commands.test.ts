@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { SCAN_LIMITS } from "../../../src/workspace/journal/scan-limits.ts";
 import { openScanner } from "../../../src/workspace/journal/scanner.ts";
 import { openObjectStore } from "../../../src/workspace/journal/object-store.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import { COMMIT_ALL, snapshot, useScratch } from "./scratch.ts";
 
 describe("undoing commands", () => {
@@ -27,11 +28,14 @@ describe("undoing commands", () => {
     "rm a.txt && ln -s src/b.txt a.txt && ln -sfn nowhere link",
     "mv src lib && ln -s lib src",
     "mkdir other && cp -p src/b.txt other/ && mv src was && mv other src",
+    "mv a.txt a.bak && cp a.bak a.txt",
     "printf 'x\\0y' > src/b.txt && : > a.txt && echo odd > 'new\n`line'",
   ]) {
     it(`takes back and redoes: ${line.replace("\n", "\\n")}`, async () => {
       const scratch = create({ ...FILES, ".env.local": "KEY=1\n" });
       scratch.sh("chmod 600 .env.local && chmod 750 src/deep && ln -s a.txt link");
+      // A file that is older than the command is told from one that the command made.
+      await sleep(line.includes("cp ") ? 100 : 0);
       const before = scratch.snapshot();
       await scratch.run("t", line);
       const after = scratch.snapshot();
