@@ -12,7 +12,8 @@ export function decideHosts(plan: CommandPlan, run: Pick<RunContext, "authorize"
   const oneAtATime = createQueue();
   /** The user's answer about the registries, which holds for all of them while this command runs. */
   const answers = new Map<string, Promise<void>>();
-  const preview = [markdownContent(fence(makeVisible(plan.line), "sh"))];
+  // Not marked as shell code, which frontends head with "Run this command?".
+  const preview = [markdownContent(fence(makeVisible(`$ ${plan.line}`)))];
 
   const decide: DecideForCommand = async (host, { isPrivate, resolvedFrom, registries }, signal) => {
     const authorize = (how: { onlyIfAllowed?: boolean; isAnswered?: boolean }) => {
