@@ -20,19 +20,15 @@ const HELPER_ANSWER_MS = 20_000;
 /** A listener on every address, on 127.0.0.1 or on ::1, as a row of `/proc/net/tcp` or `tcp6` shows it. */
 const LISTENER = /^ *\d+: (?:0+|(?:0{16}FFFF0000)?0100007F|0{24}01000000):([\dA-F]{4}) \S+ 0A /gm;
 
-function readOrEmpty(read: () => string): string {
-  // The process may have ended, or the machine may have no IPv6.
-  return orUndefined(read) ?? "";
-}
-
+/** None if the process has ended. */
 function readPorts(pid: number | "self"): number[] {
   const tables = ["tcp", "tcp6"].map((name) =>
-    readOrEmpty(() => readFileSync(`/proc/${pid}/net/${name}`, "latin1")),
+    orUndefined(() => readFileSync(`/proc/${pid}/net/${name}`, "latin1")),
   );
   return [...new Set([...tables.join("").matchAll(LISTENER)].map(([, port]) => parseInt(port!, 16)))];
 }
 
-const nameNetwork = (pid: number | "self") => readOrEmpty(() => readlinkSync(`/proc/${pid}/ns/net`));
+const nameNetwork = (pid: number | "self") => orUndefined(() => readlinkSync(`/proc/${pid}/ns/net`));
 
 class HelperEnded extends Error {}
 

@@ -1,10 +1,8 @@
 // Finds the package registries that a project uses, so that one answer can cover them.
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { orUndefined } from "../../base/fallible.ts";
 import { findLoopbackPort } from "../../system/addresses.ts";
 import { readEntries } from "../../system/list-entries.ts";
-import { tryStat } from "../../system/look-up.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 import { findUserHome } from "../sandbox/layout.ts";
 import { nameHost } from "./proxy.ts";
 
@@ -55,7 +53,7 @@ const ECOSYSTEMS: Ecosystem[] = [
     markers: /^(pom\.xml|build\.sbt)$/,
     hosts: "repo.maven.apache.org repo1.maven.org",
     files: "pom.xml .mvn/settings.xml ~/.m2/settings.xml",
-    setting: /<(mirrors|repositories|pluginRepositories)>[^]*?<\/\1>/g,
+    setting: /<(mirrors|repositories|pluginRepositories)>[^]*?(<\/\1>|$)/g,
   },
   {
     markers: /^(build|settings)\.gradle(\.kts)?$/,
@@ -65,18 +63,14 @@ const ECOSYSTEMS: Ecosystem[] = [
   { markers: /\.([cf]sproj|slnx?)$/, hosts: "api.nuget.org" },
 ];
 
-const MAX_FILE_BYTES = 256 * 1024;
 const MAX_SUBFOLDERS = 50;
 /** The user has to be able to read the whole list. With more, each host is asked about by itself. */
 const MAX_REGISTRIES = 16;
 
 const words = (text = "") => text.split(/\s+/).filter(Boolean);
 
-function readSettings(path: string): string {
-  const stat = tryStat(path);
-  const text = stat?.isFile() && stat.size <= MAX_FILE_BYTES && orUndefined(() => readFileSync(path, "utf8"));
-  return text ? text.replace(/^\uFEFF|<!--[^]*?(-->|$)|[ \t]#.*/g, "") : "";
-}
+/** Without its comments, where mirrors that are no longer used are often kept. */
+const readSettings = (path: string) => readSmallFile(path).replace(/<!--[^]*?(-->|$)|[ \t]#.*/g, "");
 
 function listMirrors(
   { files, setting, variables }: Ecosystem,

@@ -1,17 +1,18 @@
 // pnpm notes the path of its store in node_modules, and refuses to work with another. So unlike the other caches,
 // the store keeps its path in the sandbox, and a private folder is mounted there.
-import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
+import { readSmallFile } from "../../system/look-up.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { type CommandPlan, listFolders } from "../command-plan.ts";
 import type { Caches } from "./caches.ts";
 import { findUserHome, keepExisting, type Layout } from "./layout.ts";
 
 function readNotedStore(folder: string): string[] {
-  const path = join(folder, "node_modules", ".modules.yaml");
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return [];
+  const notes = readSmallFile(join(folder, "node_modules", ".modules.yaml"));
   // It is YAML or JSON, and names the folder of the store's version.
-  const store = /^\s*"?storeDir"?: *["']?(\/.*)\/v\d+["']?,?\s*$/m.exec(readFileSync(path, "utf8"))?.[1];
+  const store = /^ *"?storeDir"?: *["']?(\/.*)\/v\d+["']?,?\s*$/m.exec(notes)?.[1];
   return store?.endsWith("store") ? [store] : [];
 }
 
@@ -24,11 +25,7 @@ function findStore(plan: CommandPlan, root: string, env: NodeJS.ProcessEnv): str
   if (noted) return noted;
   const data = env.XDG_DATA_HOME ?? join(findUserHome(env), ".local/share");
   const usual = join(env.PNPM_HOME ?? join(data, "pnpm"), "store");
-  try {
-    mkdirSync(usual, { recursive: true });
-  } catch {
-    // Then the user's own pnpm has none there either.
-  }
+  orUndefined(() => mkdirSync(usual, { recursive: true }));
   return keepExisting([usual])[0];
 }
 

@@ -11,6 +11,7 @@ import {
   statSync,
 } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { orUndefined } from "../../base/fallible.ts";
 import { isWithin } from "../../workspace/path-policy.ts";
 
 export interface Link {
@@ -101,7 +102,7 @@ function listOutwardLinks(folder: string, place: Place): string[] {
   if (scanned.get(key)?.changedAt === changedAt) return scanned.get(key)!.programs;
   const programs: string[] = [];
   for (const entry of readdirSync(folder, { withFileTypes: true }).filter((each) => each.isSymbolicLink()))
-    attempt(() => {
+    orUndefined(() => {
       const [program, links] = [join(folder, entry.name), [] as Link[]];
       const way = [follow(program, links, place) ?? folder, ...links.map(({ path }) => path)];
       if (way.some((path) => !place.toolchains.some((shown) => isWithin(shown, path))))
@@ -111,20 +112,13 @@ function listOutwardLinks(folder: string, place: Place): string[] {
   return scanned.get(key)!.programs;
 }
 
-/** A folder that we may not read holds nothing that a command could run. */
-function attempt(look: () => void): void {
-  try {
-    look();
-  } catch {}
-}
-
-/** For the programs with these names, and for every link on PATH, which they may run in turn. */
+/** For the programs with these names, and for every link on PATH, which they may run in turn. Unreadable ones are left out. */
 export function findProgramFiles(names: string[], place: Place): ProgramFiles {
   const { env, home, roots } = place;
   const [paths, links, seen] = [new Set<string>(), [] as Link[], new Set<string>()];
   const folders: string[] = [];
   for (const entry of new Set((env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder))))
-    attempt(() => folders.push(...[follow(entry, links, place) ?? []].flat()));
+    orUndefined(() => folders.push(...[follow(entry, links, place) ?? []].flat()));
 
   function addFile(path: string): void {
     const real = follow(path, links, place);
@@ -142,15 +136,18 @@ export function findProgramFiles(names: string[], place: Place): ProgramFiles {
     if (interpreter) addProgram(interpreter);
   }
 
-  for (const name of names.filter((given) => !given.includes("/"))) attempt(() => addProgram(name));
+  for (const name of names.filter((given) => !given.includes("/"))) orUndefined(() => addProgram(name));
   for (const folder of folders.filter((path) => !SYSTEM_FOLDER.test(path))) {
     if (basename(folder) === "shims") paths.add(findInstallation(join(folder, "any"), place));
-    attempt(() => listOutwardLinks(folder, place).forEach((program) => attempt(() => addProgram(program))));
+    orUndefined(() =>
+      listOutwardLinks(folder, place).forEach((program) => orUndefined(() => addProgram(program))),
+    );
   }
-  for (const name of MANAGER_ROOTS) if (env[name]) attempt(() => addFile(env[name]!));
+  for (const name of MANAGER_ROOTS) if (env[name]) orUndefined(() => addFile(env[name]!));
   const above = new Set([home]);
   for (let folder = dirname(roots[0] ?? "/"); folder !== dirname(folder); folder = dirname(folder))
     above.add(folder);
-  for (const folder of above) for (const name of VERSION_FILES) attempt(() => addFile(join(folder, name)));
+  for (const folder of above)
+    for (const name of VERSION_FILES) orUndefined(() => addFile(join(folder, name)));
   return { paths: [...paths], links };
 }
