@@ -1,39 +1,28 @@
-import { messageOf } from "@stemcode/core/base/errors";
 import {
-  contentSecurityPolicy,
-  type HostAction,
   type HostFeature,
   type HostMessage,
   type ViewMessage,
 } from "@stemcode/core/protocol/host";
+import { CONNECTIONS_VARIABLE } from "@stemcode/core/protocol/connections";
 import * as vscode from "vscode";
 import type { AgentProcess } from "./agent-process.ts";
+import { ChatTabs } from "./chat-tabs.ts";
 import type { DiffEditors } from "./diff-editors.ts";
-import { listUnsaved, onFileSaved, openFile, openLink, readBuffer, writeBuffer } from "./documents.ts";
+import { onFileSaved } from "./documents.ts";
 import type { Log } from "./log.ts";
 import type { ReviewMarks } from "./review-marks.ts";
 import { describeWorkspace, planLaunch, readSetting } from "./settings.ts";
 import type { StatusItem } from "./status-item.ts";
+import { EDITOR_FEATURES, loadPage, serveInEditor } from "./view-page.ts";
 
 const VIEW_ID = "stemcode.chat";
 const STATE_KEY = "view";
 
-const ACTIONS: Record<HostAction, string> = {
-  openLogs: "stemcode.openLogs",
-  openSettings: "stemcode.openAgentSettings",
-  openHostSettings: "stemcode.openSettings",
-  openFolder: "vscode.openFolder",
-  trustWorkspace: "workbench.trust.manage",
-};
 const FEATURES = [
-  "openFile",
-  "openDiff",
-  "buffers",
-  "listBuffers",
+  ...EDITOR_FEATURES,
   "review",
   "toolbar",
   "notify",
-  ...Object.keys(ACTIONS),
 ] as HostFeature[];
 
 interface Parts {
@@ -49,6 +38,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   readonly #context: vscode.ExtensionContext;
   readonly #parts: Parts;
   readonly #subscriptions: vscode.Disposable;
+  readonly #tabs: ChatTabs;
   #view?: vscode.WebviewView;
   /** Messages for a page that is not ready yet. Absent once it is. */
   #held?: HostMessage[] = [];
@@ -56,6 +46,9 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   constructor(context: vscode.ExtensionContext, parts: Parts) {
     this.#context = context;
     this.#parts = parts;
+    this.#tabs = new ChatTabs(context, parts, (message) =>
+      this.isLoaded || message.type === "tabClosed" ? this.post(message) : void this.show(message),
+    );
     const update = (): void => {
       if (!this.#held) this.#init();
     };
@@ -82,24 +75,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
 
   resolveWebviewView(view: vscode.WebviewView): void {
     this.#view = view;
-    const { webview } = view;
-    const root = this.#context.extensionUri;
-    const url = (path: string): string => webview.asWebviewUri(vscode.Uri.joinPath(root, path)).toString();
-    webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
-    webview.html = `<!doctype html>
-<html lang="en">
-  <meta charset="utf-8">
-  <meta http-equiv="Content-Security-Policy" content="${contentSecurityPolicy(webview.cspSource)}">
-  <link rel="stylesheet" href="${url("dist/chat-view/chat-view.css")}">
-  <link rel="modulepreload" href="${url("dist/chat-view/chat-view.js")}">
-  <script type="module" src="${url("webview.js")}"></script>
-</html>`;
-    webview.onDidReceiveMessage((message: ViewMessage) => {
-      this.#handle(message).catch((error: unknown) => {
-        this.#parts.log.write("error", `${message.type}: ${messageOf(error)}`);
-        void vscode.window.showErrorMessage(`StemCode: ${messageOf(error)}`);
-      });
-    });
+    loadPage(view.webview, this.#context.extensionUri, this.#parts.log, (message) => this.#handle(message));
     view.onDidChangeVisibility(() => this.#updateBadge());
     view.onDidDispose(() => {
       if (this.#view !== view) return;
@@ -125,22 +101,28 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   async #handle(message: ViewMessage): Promise<unknown> {
-    const { agent, log, diffs, marks, status } = this.#parts;
+    const { agent, marks, status } = this.#parts;
     switch (message.type) {
       case "ready": {
         const held = this.#held ?? [];
         this.#held = undefined;
         const reset = this.#reset();
         this.#init();
+        this.#tabs.handBackLost();
         for (const early of held) this.post(early);
         return reset;
       }
       case "start":
+        this.#tabs.disconnect();
         return agent.start(
-          () => planLaunch(this.#context.extensionPath),
-          (reply) => this.post(reply),
+          () => {
+            const launch = planLaunch(this.#context.extensionPath);
+            return { ...launch, env: { ...launch.env, [CONNECTIONS_VARIABLE]: "1" } };
+          },
+          (reply) => this.post(this.#tabs.takeOwn(reply)),
         );
       case "stop":
+        this.#tabs.disconnect();
         return agent.stop();
       case "acp":
         return agent.write(message.text);
@@ -149,33 +131,14 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       case "status":
         status.update(message.status);
         return this.#updateBadge();
-      case "log":
-        return log.write(message.level, message.text);
-      case "openLink":
-        return openLink(message.url);
-      case "openFile":
-        return openFile(message.path, message.line);
-      case "openDiff":
-        return diffs.open(message);
-      case "closeDiffs":
-        return diffs.closeProposed();
-      case "readBuffer":
-        return this.post({ type: "reply", id: message.id, text: readBuffer(message.path) });
-      case "listBuffers":
-        return this.post({ type: "reply", id: message.id, text: JSON.stringify(listUnsaved()) });
-      case "writeBuffer": {
-        const error = await writeBuffer(message.path, message.text).then(() => undefined, messageOf);
-        return this.post({ type: "reply", id: message.id, error });
-      }
       case "review":
         return marks.update(message.files);
       case "notify":
         return this.#notify(message.text);
-      case "action":
-        return vscode.commands.executeCommand(ACTIONS[message.action]);
+      case "openTab":
+        return this.#tabs.open(message.sessionId, message.state);
       default:
-        // The rest need features that this host does not list.
-        return undefined;
+        return serveInEditor(message, (reply) => this.post(reply), this.#parts);
     }
   }
 
@@ -191,7 +154,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     this.post({
       type: "init",
       workspace: describeWorkspace(),
-      features: FEATURES,
+      // A server streams a session to one view of a window.
+      features: readSetting("connected") ? FEATURES : [...FEATURES, "openTab"],
       autoStart: readSetting("autoStart"),
       state: this.#context.workspaceState.get(STATE_KEY),
     });
@@ -200,6 +164,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   /** Drops everything that belonged to the page before. */
   #reset(): Promise<unknown> {
     const { agent, diffs, marks, status } = this.#parts;
+    this.#tabs.disconnect();
     marks.update([]);
     status.update({ state: "stopped", waiting: 0 });
     return Promise.all([agent.stop(), diffs.closeProposed()]);

@@ -41,6 +41,7 @@ export function registerCommands(view: ChatView, marks: ReviewMarks, log: Log): 
     openChat: command("focus"),
     newChat: command("newChat"),
     history: command("history"),
+    openInEditor: command("openTab"),
     start: command("start"),
     restart: command("restart"),
     stop: () => view.isLoaded && view.post({ type: "command", name: "stop" }),

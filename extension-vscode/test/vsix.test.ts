@@ -181,6 +181,32 @@ describe("VS Code", function () {
     await window.chat.getByRole("form", { name: "Question" }).waitFor();
   });
 
+  it("shows a running chat in an editor tab, and takes it back with its draft when the tab closes", async () => {
+    const world = await createWorld({ files: { "a.txt": "one\n" } });
+    const window = await openWindow(browser, world, installed);
+    await window.open();
+    await window.showChat();
+    world.provider.reply(edit("a.txt", "one", "two"), say("Counted."), edit("a.txt", "two", "three"), say("Counted on."));
+    await window.send("Count");
+    await window.button("Allow once").waitFor();
+    await window.run("Open Chat in Editor Tab");
+    const tab = window.page.frameLocator('iframe.webview.ready:not([src*="purpose=webviewView"])').frameLocator("#active-frame");
+    await tab.getByRole("button", { name: "Allow once" }).click();
+    await Promise.all([tab.getByText("Counted.").waitFor(), window.see("Counted.")]);
+
+    const composer = tab.getByRole("textbox", { name: "Message" });
+    await tab.getByRole("button", { name: "Undo turn" }).waitFor();
+    await composer.fill("Go on");
+    await composer.press("Enter");
+    await composer.fill("typed in the tab");
+    await tab.getByRole("button", { name: "Allow once" }).waitFor();
+    await window.page.getByRole("tab", { name: /^Count/ }).click({ button: "middle" });
+    await eventually(async () => (await window.composer.inputValue()) === "typed in the tab");
+    await window.button("Allow once").click();
+    await window.see("Counted on.");
+    assert.equal(world.read("a.txt"), "three\n");
+  });
+
   it("waits without a folder and in Restricted Mode, and then ignores a repository's own choice of program or server", async () => {
     const hostile = {
       "stemcode.command": "touch",

@@ -5,6 +5,7 @@ import type { Browser } from "playwright-core";
 import { call, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
 import { CART_TASK, createCartWorld, REQUEST } from "../../extension-vscode/test/support/cart-task.ts";
+import { captureChats } from "./chat-states.ts";
 import { NO_PROVIDER, openView, type View } from "../../shared-core/test/chat-view/support/page-host.ts";
 import { captureWorktrees } from "./worktree-states.ts";
 
@@ -134,8 +135,10 @@ export async function captureStates(browser: Browser, folder: string) {
   await view.button(/^Profile/).click();
   await capture(view, "picker");
   await view.button("History").click();
-  await view.see("current");
+  await view.see("Needs you");
   await capture(view, "history");
+
+  await captureChats(browser, capture);
 
   const rules = JSON.stringify({ Application: { Permissions: { file_write: "Allow" } } });
   const other = await createWorld({ files: { ".stemcode/agent-profile.json": rules, "old.txt": "stale\n" } });

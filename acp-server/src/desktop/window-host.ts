@@ -1,4 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
+import { resolveFolder } from "@stemcode/core/acp/open-params";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
 import { fence } from "@stemcode/core/protocol/markdown";
@@ -8,7 +9,7 @@ import { locateAsset } from "@stemcode/core/system/assets";
 import { decodeText } from "@stemcode/core/workspace/encoding";
 
 import type { PageMessage, ServerMessage } from "./messages.ts";
-import { listFolder, type Workspaces } from "./workspaces.ts";
+import { listFolder, resolveTyped, type Workspaces } from "./workspaces.ts";
 
 const LARGEST_SHOWN = 4 * 1024 * 1024;
 
@@ -28,9 +29,10 @@ export interface Shared {
   stopped: Promise<unknown>;
 }
 
-/** The host of one page: one folder, and one agent at a time. */
+/** The host of one page: one agent, which runs the sessions of every folder that the page has opened. */
 export class WindowHost {
-  readonly #folder: string | undefined;
+  /** The folder on show. */
+  #folder: string | undefined;
   readonly #shared: Shared;
   readonly #post: (message: ServerMessage) => Promise<void>;
   readonly #agent = new AgentProcess(HOST);
@@ -51,17 +53,29 @@ export class WindowHost {
     return (this.#shared.stopped = Promise.all([this.#shared.stopped, this.#agent.stop()]));
   }
 
+  async #init(): Promise<void> {
+    const [cwd, { workspaces }] = [this.#folder, this.#shared];
+        return this.#post({
+          type: "init",
+          workspace: cwd ? { type: "open", cwd } : { type: "none" },
+          features: ["openFile", "openDiff", "openFolder", "workspaces", "notify"],
+          autoStart: true,
+          state: cwd && (await workspaces.loadState(cwd)),
+        });
+  }
+
   async #handle(message: PageMessage): Promise<void> {
     const [cwd, { workspaces }] = [this.#folder, this.#shared];
     switch (message.type) {
       case "ready":
-        return this.#post({
-          type: "init",
-          workspace: cwd ? { type: "open", cwd } : { type: "none" },
-          features: ["openFile", "openDiff", "openFolder", "notify"],
-          autoStart: true,
-          state: cwd && (await workspaces.loadState(cwd)),
-        });
+        return this.#init();
+      case "openWorkspace": {
+        const folder = (this.#folder = resolveFolder(resolveTyped(message.cwd)));
+        await workspaces.noteUsed(folder);
+        await this.#post({ type: "folder", folder, recent: await workspaces.listRecent() });
+        // Another folder may have been chosen meanwhile.
+        return folder === this.#folder ? this.#init() : undefined;
+      }
       case "start": {
         const args = [locateAsset("stemcode.js"), "--acp"];
         const stopped = this.stop();
@@ -73,8 +87,8 @@ export class WindowHost {
         return void this.stop();
       case "acp":
         return this.#agent.write(message.text);
-      case "saveState":
-        return cwd ? workspaces.save(cwd, message.state) : undefined;
+      case "saveFolderState":
+        return workspaces.save(message.cwd, message.state, message.cwd === cwd);
       case "openLink":
         // The window's browser profile is thrown away, and has none of the user's sign-ins.
         return openBrowser(new URL(message.url), process.env);

@@ -23,6 +23,7 @@ interface Stored {
 export class Workspaces {
   readonly #directory: string;
   readonly #unwritten = new Map<string, Stored>();
+  readonly #usedAt = new Map<string, number>();
   readonly #enqueue = createQueue();
 
   constructor(home: string) {
@@ -46,14 +47,21 @@ export class Workspaces {
     return (await read(this.#fileOf(folder)))?.state;
   }
 
-  /** Saves that come while one is being written collapse into the last. */
-  save(folder: string, state: string | undefined): Promise<void> {
-    this.#unwritten.set(folder, { version: 1, folder, usedAt: Date.now(), state });
+  /** Saves that come while one is being written collapse into the last. Only a folder on show counts as used. */
+  save(folder: string, state: string | undefined, isShown: boolean): Promise<void> {
+    const usedAt = (isShown ? undefined : this.#usedAt.get(folder)) ?? Date.now();
+    this.#usedAt.set(folder, usedAt);
+    this.#unwritten.set(folder, { version: 1, folder, usedAt, state });
     return this.#enqueue(async () => {
       const entry = this.#unwritten.get(folder);
       this.#unwritten.delete(folder);
       if (entry) await writeAtomic(this.#fileOf(folder), JSON.stringify(entry), { mode: 0o600 });
     });
+  }
+
+  async noteUsed(folder: string): Promise<void> {
+    const stored = await this.loadState(folder);
+    await this.save(folder, this.#unwritten.get(folder)?.state ?? stored, true);
   }
 
   forget(folder: string): Promise<void> {

@@ -1,6 +1,7 @@
 // The terminal UI: what is on the screen, and what each key does.
 import { basename } from "node:path";
 import { messageOf } from "@stemcode/core/base/errors";
+import { countOf } from "@stemcode/core/chat-view/text/format";
 import type { CommandAnswer } from "@stemcode/core/client/prompt-queue";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
@@ -21,6 +22,7 @@ import {
   greet,
   renderActivity,
   renderFooter,
+  renderOthers,
   renderQueue,
   renderSteers,
   SPINNER_MS,
@@ -50,6 +52,7 @@ export class App implements FullScreenUi {
   #feed?: Render.Feed;
   #dictation?: Dictation;
   #askedToLeave = false;
+  #isSwitching = false;
   /** The item that the last key showed in full, so that the same key again goes further back. */
   #expanded?: number;
   #tick?: NodeJS.Timeout;
@@ -61,7 +64,14 @@ export class App implements FullScreenUi {
     const dialogs = (this.dialogs = new Dialogs(screen));
     const chat = (this.chat = new Chat({
       changed: () => screen.refresh(),
-      requested: (request) => void this.#answer(request),
+      requested: (request, onScreen) => void this.#answer(request, onScreen),
+      takeDraft: () => {
+        const { text } = this.composer;
+        this.flush();
+        this.#feed = undefined;
+        this.composer.clear();
+        return text;
+      },
       offerFork: (reason) => confirm(dialogs, reason, "Continue in a copy of it"),
       offerDraft: (text) => this.composer.prepend(text),
       opened: (turnId) => this.#startFeed(turnId),
@@ -114,8 +124,16 @@ export class App implements FullScreenUi {
     this.screen.clear({ scrollback: true });
   }
 
-  leave(): void {
-    this.#events.leave({ commit: true });
+  async leave(): Promise<void> {
+    const running = this.chat.others.filter(({ queue }) => queue.busy).length;
+    const warning = `Leaving stops ${countOf(running, "other session")} in mid-turn.`;
+    if (running === 0 || (await confirm(this.dialogs, warning, "Leave"))) this.#events.leave({ commit: true });
+  }
+
+  async switchSession(): Promise<void> {
+    if (this.#isSwitching) return;
+    this.#isSwitching = true;
+    await import("./switcher.ts").then(({ openSwitcher }) => openSwitcher(this)).finally(() => (this.#isSwitching = false));
   }
 
   async dictate({ setup }: { setup: boolean }): Promise<void> {
@@ -141,6 +159,7 @@ export class App implements FullScreenUi {
     // Also under an approval, whose answer may depend on what the last command said.
     if (isKey(key, "ctrl+o")) return this.#expandCall();
     if (isKey(key, "f8")) return this.#chooseNext(PERMISSIONS_OPTION);
+    if (isKey(key, "f3")) return this.#attempt(() => this.switchSession());
     // The Enter that ends a recording must not answer a question that came meanwhile.
     const dictation = this.#dictation;
     if ((!dictation?.isRecording && this.dialogs.handle(key)) || dictation?.handle(key)) return;
@@ -158,7 +177,7 @@ export class App implements FullScreenUi {
       else if (askedToLeave) this.#events.leave({ commit: false });
       else this.#askedToLeave = true;
     } else if (isKey(key, "ctrl+d") && !composer.text) {
-      if (askedToLeave || !chat.turn) this.#events.leave({ commit: false });
+      if (askedToLeave || !(chat.turn || chat.others.some(({ queue }) => queue.busy))) this.#events.leave({ commit: false });
       else this.#askedToLeave = true;
     } else if (!this.#handleShortcut(key)) {
       composer.handle(key);
@@ -246,19 +265,22 @@ export class App implements FullScreenUi {
     this.flush();
   }
 
-  async #answer(request: UserRequest): Promise<void> {
+  async #answer(request: UserRequest, onScreen: AbortSignal): Promise<void> {
+    const signal = AbortSignal.any([request.signal, onScreen]);
     if (request.type === "question") {
-      const answer = await ask(this.dialogs, request, { signal: request.signal, fromAgent: true });
+      const answer = await ask(this.dialogs, request, { signal, fromAgent: true });
+      if (onScreen.aborted) return;
       return answer ? request.answer(answer) : request.cancel();
     }
     const { call } = request;
-    const answer = await askApproval(this.dialogs, request, {
+    const answer = await askApproval(this.dialogs, { ...request, signal }, {
       body: (width) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],
       hasDraft: () => this.composer.text !== "",
       mode: () => this.chat.session?.option(PERMISSIONS_OPTION)?.currentValue,
       onBodyPrinted: () => void this.#feed?.shownDiffs.add(call.id),
     });
     if (answer) return request.choose(answer.optionId, answer.reason);
+    if (onScreen.aborted) return;
     if (!request.signal.aborted) this.chat.interrupt();
     request.cancel();
   }
@@ -291,6 +313,7 @@ export class App implements FullScreenUi {
 
     const draft = composer.render(width, describeDraft(chat));
     const status = [
+      ...renderOthers(chat),
       ...activity,
       ...renderSteers(chat),
       ...(chat.session?.ready ? renderQueue(chat.queued) : []),

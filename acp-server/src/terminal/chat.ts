@@ -1,15 +1,16 @@
-// The session that a terminal shows, and what only a terminal does with it. It draws nothing.
+// The sessions that a terminal holds, and what only a terminal does with them. It draws nothing.
 import type { AgentApp, Stream } from "@agentclientprotocol/sdk";
 import { untilAborted } from "@stemcode/core/base/abort";
 import { withAttention } from "@stemcode/core/client/attention";
 import { fromPrompt } from "@stemcode/core/client/draft";
-import { type CommandAnswer, PromptQueue } from "@stemcode/core/client/prompt-queue";
-import type { ClientSession, Turn, TurnResult } from "@stemcode/core/client/session";
+import { type CommandAnswer, type PromptQueue } from "@stemcode/core/client/prompt-queue";
+import type { ClientSession, SessionFolders, Turn, TurnResult } from "@stemcode/core/client/session";
 import type { ClientOptions, SessionClient } from "@stemcode/core/client/session-client";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
 import type { WaitingSteer } from "@stemcode/core/protocol/meta";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
 import { Transcript } from "@stemcode/core/protocol/transcript";
+import { HeldSession } from "./held-session.ts";
 import { describeChanges } from "./turn-changes.ts";
 
 /** An agent to talk to, in this process or elsewhere. */
@@ -25,8 +26,10 @@ export interface AgentLink {
 /** What a chat needs from whatever shows it. */
 export interface ChatView {
   changed(this: void): void;
-  /** Puts an approval or a question to the user. */
-  requested(this: void, request: UserRequest): void;
+  /** Puts an approval or a question to the user. Once `onScreen` aborts, it is taken down unanswered. */
+  requested(this: void, request: UserRequest, onScreen: AbortSignal): void;
+  /** Another session is about to take the screen. Empties the composer, and returns its text. */
+  takeDraft?(): string;
   /** Asks whether to go on in a copy of a session that another process holds. */
   offerFork(this: void, reason: string): Promise<boolean>;
   /** Text that goes back to the user, to edit or to send again. */
@@ -44,13 +47,17 @@ export interface ChatView {
 /** While `holding`, a command's answer is kept off the scrollback: if the command replaces the session, its replay has it. */
 export type Phase = "idle" | "running" | "asking" | "holding";
 
+/** Stands in for the id of a command when the switcher led to a session. */
+const SWITCHED = "switched";
 const CLOSE_MS = 5_000;
 
 export class Chat {
-  readonly queue: PromptQueue;
+  /** The one on the screen. `session`, `queue` and the rest are its own. */
+  current: HeldSession;
+  /** Newest first. */
+  held: HeldSession[] = [];
   /** The ids of the turns that were typed here. */
   readonly ownTurns = new Set<string>();
-  session?: ClientSession;
 
   readonly #view: ChatView;
   readonly #blank = new Transcript();
@@ -58,21 +65,26 @@ export class Chat {
   #client?: SessionClient;
   #wasResumed = false;
   #closed = false;
+  /** Aborts when another session takes the screen. */
+  #onScreen = new AbortController();
   /** How many pieces of text the running command has sent. Its answer is one; more are a model's. */
   #commandChunks?: number;
 
   constructor(view: ChatView) {
     this.#view = view;
-    this.queue = new PromptQueue({
-      changed: view.changed,
-      commandAnswered: view.commandAnswered,
-      draftReturned: ({ text }) => view.offerDraft(text),
-      // What was queued assumed that the turn before it would do its job.
-      queuePaused: () => {
-        view.offerDraft(this.queued.join("\n\n"));
-        for (const draft of this.queue.items) this.queue.remove(draft);
-      },
-    });
+    this.current = this.#hold();
+  }
+
+  get session(): ClientSession | undefined {
+    return this.current.session;
+  }
+
+  get queue(): PromptQueue {
+    return this.current.queue;
+  }
+
+  get others(): HeldSession[] {
+    return this.held.filter((held) => held !== this.current);
   }
 
   get transcript(): Transcript {
@@ -84,7 +96,7 @@ export class Chat {
   }
 
   get queued(): string[] {
-    return this.queue.items.map(({ text }) => text);
+    return this.current.queued;
   }
 
   get steers(): WaitingSteer[] {
@@ -115,14 +127,29 @@ export class Chat {
     const { connectClient } = await import("@stemcode/core/client/connect");
     const options: ClientOptions = {
       changed: view.changed,
-      requested: view.requested,
-      updated: (_, { sessionUpdate }) => {
-        if (sessionUpdate === "agent_message_chunk" && this.#commandChunks !== undefined)
+      requested: (request) => {
+        const isHidden = this.others.some(({ id }) => id && id === request.sessionId);
+        // At the end, each session asks about its commit.
+        if (!isHidden || !this.#client) view.requested(request, this.#onScreen.signal);
+      },
+      updated: (session, { sessionUpdate }) => {
+        if (session === this.session && sessionUpdate === "agent_message_chunk" && this.#commandChunks !== undefined)
           this.#commandChunks++;
       },
       turnStarted: (session, turn) => this.#turnStarted(session, turn),
       turnEnded: (session, result) => this.#turnEnded(session, result),
-      reloaded: (_, turnId) => view.opened(turnId),
+      reloaded: (session, turnId) => {
+        if (session === this.session) view.opened(turnId);
+        // `/resume` can lead to a session that was released, and is still listed with its draft.
+        const twin = this.others.find(({ released }) => released?.id === session.id);
+        this.held = this.held.filter((held) => held !== twin);
+        if (twin?.draft) view.offerDraft(twin.draft);
+      },
+      resumed: (session) => {
+        const held = this.held.find((other) => other.session === session);
+        if (held) void this.show(held);
+      },
+      left: (session, id) => void session.attempt(() => this.#holdInBackground(id)),
     };
     const attentive = withAttention(
       options,
@@ -134,12 +161,44 @@ export class Chat {
       "abort",
       () => this.#client && view.disconnected(client.rpc.closed.reason),
     );
-    const session = (this.session = await link.open(client, view.offerFork));
+    const session = (this.current.session = await link.open(client, view.offerFork));
     this.#wasResumed = session.hasHistory;
     view.opened();
     if (!session.provider && !session.remote && this.queued[0] !== "/onboard")
       this.queue.items.unshift({ text: "/onboard", attachments: [] });
     if (this.#client) this.queue.attach(session);
+  }
+
+  /** Puts another session on the screen. The one before goes on as it is. */
+  async show(held: HeldSession): Promise<void> {
+    const client = this.#client;
+    if (!client || held === this.current) return;
+    if (!held.session) held.attach(await client.open({ ...this.#folders, id: held.id }));
+    const left = this.current;
+    left.draft = this.#view.takeDraft?.() ?? "";
+    this.current = held;
+    this.#commandChunks = undefined;
+    this.#onScreen.abort();
+    this.#onScreen = new AbortController();
+    this.#view.opened(SWITCHED);
+    if (held.draft) this.#view.offerDraft(held.draft);
+    held.draft = "";
+    for (const request of held.session?.requests ?? []) this.#view.requested(request, this.#onScreen.signal);
+    this.#view.changed();
+    const isUnused = left.session?.isIdle && !left.session.transcript.title && !left.session.remote && !left.draft;
+    if (isUnused) await this.closeOther(left);
+    else left.releaseWhenLongIdle(client, () => left === this.current);
+  }
+
+  async startAnother(): Promise<void> {
+    const session = await this.#client?.open(this.#folders);
+    if (session) await this.show(this.#hold(session));
+  }
+
+  async closeOther(held: HeldSession): Promise<void> {
+    this.held = this.held.filter((other) => other !== held);
+    if (this.#client) await held.release(this.#client);
+    this.#view.changed();
   }
 
   /** Asks the turn to stop. Called again, it stops waiting for that. */
@@ -153,7 +212,7 @@ export class Chat {
     const { session } = this;
     const client = this.#client;
     this.#client = undefined;
-    this.queue.attach(undefined);
+    for (const { queue } of this.held) queue.attach(undefined);
     // A session in which nothing happened would only slow down the list of the others.
     if (client && session?.ready && !session.hasAbandonedTurn && (!session.hasHistory || commit)) {
       const ended = session.attempt(() =>
@@ -161,25 +220,54 @@ export class Chat {
       );
       await untilAborted(ended, signal).catch(() => {});
     }
+    for (const { session: other } of commit ? this.others : []) {
+      if (!client || !other?.lastPrompt || other.hasAbandonedTurn || signal.aborted) continue;
+      const from = other.transcript.items.length;
+      await untilAborted(other.attempt(() => client.end(other.id, "close", signal, { commit: "ask" })), signal).catch(() => {});
+      // What became of its commit is printed with the rest.
+      for (const item of other.transcript.items.slice(from))
+        if (item.type === "notice" || item.type === "error") this.transcript.add(item);
+    }
     await Promise.race([this.#link?.close(), new Promise((resolve) => setTimeout(resolve, CLOSE_MS))]);
     this.transcript.endTurn();
     this.#closed = true;
   }
 
-  #turnStarted({ transcript }: ClientSession, { id, prompt, user }: Turn): void {
+  get #folders(): SessionFolders {
+    return this.session?.folders ?? { cwd: "" };
+  }
+
+  #hold(session?: ClientSession): HeldSession {
+    const held = new HeldSession(this.#view, (asking) => asking === this.current);
+    if (session) held.attach(session);
+    this.held = [held, ...this.held];
+    return held;
+  }
+
+  async #holdInBackground(id: string): Promise<void> {
+    const client = this.#client;
+    if (!client) return;
+    const held = this.#hold(await client.open({ ...this.#folders, id }));
+    held.releaseWhenLongIdle(client, () => held === this.current);
+  }
+
+  #turnStarted(session: ClientSession, { id, prompt, user }: Turn): void {
+    const { transcript } = session;
     if (user) transcript.add({ type: "notice", notice: { severity: "info", title: `Sent by ${user}` } });
     if (user !== undefined) return;
     this.ownTurns.add(id);
-    this.#commandChunks = parseCommand(fromPrompt(prompt).text) && 0;
+    if (session === this.session) this.#commandChunks = parseCommand(fromPrompt(prompt).text) && 0;
   }
 
-  #turnEnded({ transcript, changes }: ClientSession, { turn, meta, stopReason }: TurnResult): void {
+  #turnEnded(session: ClientSession, { turn, meta, stopReason }: TurnResult): void {
+    const { transcript, changes } = session;
+    const isShown = session === this.session;
     if (turn.user !== undefined) return;
     if (meta?.load && transcript.items.at(-1)?.type === "message") transcript.items.pop();
-    this.#commandChunks = undefined;
+    if (isShown) this.#commandChunks = undefined;
     const changed = changes.find(({ turnId }) => turnId === turn.id);
     const notice = describeChanges(changed, this.root);
     if (notice) transcript.add({ type: "notice", notice });
-    if (stopReason) this.#view.answered(fromPrompt(turn.prompt).text);
+    if (stopReason && isShown) this.#view.answered(fromPrompt(turn.prompt).text);
   }
 }

@@ -47,6 +47,7 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
     print: write,
     clear: () => write(["This terminal cannot be cleared."]),
     dictate: async () => write(["Dictation needs a terminal that can edit a draft."]),
+    switchSession: async () => chat.queue.send("/resume"),
     leave() {
       ending.commit = true;
       ended.abort();

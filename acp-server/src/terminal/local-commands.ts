@@ -13,6 +13,11 @@ const files = () => import("./show-files.ts");
 export const LOCAL_COMMANDS: LocalCommand[] = [
   { name: "exit", description: "Offer to commit the agent's changes, and leave", run: (_, ui) => ui.leave() },
   {
+    name: "switch",
+    description: "Switch to another session, or start one, while this one goes on",
+    run: (_, ui) => ui.switchSession(),
+  },
+  {
     name: "clear",
     description: "Clear the screen; /new clears the conversation",
     run: (_, ui) => ui.clear(),
@@ -53,6 +58,7 @@ const KEYS = {
   "Ctrl+R": "Dictate",
   F8: "Next permission mode: ask, edits, auto",
   F2: "Pick a model",
+  F3: "Switch sessions",
   F4: "Take back the newest message that waits",
   F7: "Git sidebar",
   "Ctrl+D": "Leave without committing",

@@ -1,6 +1,7 @@
 // The rows around the draft: what is going on, what is queued, and the footer.
 import { homedir } from "node:os";
 import { countOf, formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
+import { countStates } from "@stemcode/core/client/overview";
 import { VERSION } from "@stemcode/core/base/version";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";
 import type { Chat } from "./chat.ts";
@@ -34,6 +35,14 @@ export function renderActivity({ turn, steers, transcript }: Chat): string[] {
     ? [`  ${yellow(oneLine(title))}`, ...(description ? [`  ${dim(oneLine(description))}`] : [])]
     : [];
   return [`${spin()} ${state} ${dim(`${formatElapsed(turn.startedAt)} · ${hint}`)}`, ...wait];
+}
+
+/** What the sessions that are not on the screen are doing. */
+export function renderOthers({ others }: Chat): string[] {
+  const counts = countStates(others.flatMap(({ overview }) => overview?.state ?? []));
+  if (counts.length === 0) return [];
+  const parts = counts.map(({ state, text }) => (state === "waiting" ? yellow(bold(text)) : dim(text)));
+  return [`  ${[`${dim("Other sessions:")} ${parts.join(dim(", "))}`, dim("F3")].join(dim(" · "))}`];
 }
 
 export function renderSteers({ steers }: Chat): string[] {

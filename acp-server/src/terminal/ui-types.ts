@@ -18,7 +18,8 @@ export interface TerminalUi {
   readonly layout: Layout;
   print(rows: string[]): void;
   clear(): void;
-  leave(): void;
+  leave(): Promise<void> | void;
+  switchSession(): Promise<void>;
   dictate(options: { setup: boolean }): Promise<void>;
 }
 

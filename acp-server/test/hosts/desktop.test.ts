@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { request } from "node:http";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { chromium, type Page } from "playwright-core";
@@ -70,6 +70,7 @@ describe("stemcode desktop", function () {
       return {
         page,
         pid: child.pid!,
+        command: (name) => page.getByRole("button", { name: name === "history" ? "History" : "New session", exact: true }).click(),
         async seeDiff(_, oldText, newText) {
           await page.getByRole("region", { name: "Diff" }).waitFor();
           assert.deepEqual(
@@ -130,10 +131,13 @@ describe("stemcode desktop", function () {
     await page.getByRole("textbox", { name: "Message" }).press("Escape");
     await page.getByRole("region", { name: "Diff" }).waitFor({ state: "detached" });
     await button("Allow once").click();
-    await button("Sessions").waitFor();
+    await button("New session").waitFor();
     await page.getByRole("link", { name: "gone.txt:3" }).click();
     await see(/There is no file .*gone\.txt/);
     await button("Stop").waitFor({ state: "hidden" });
+    world.provider.reply(call("file_write", { path: "b.txt", content: "B\n" }), say("Written unseen."));
+    await send("Write another");
+    await button("Allow once").waitFor();
     await composer.fill("a draft");
 
     await button("Open folder…").click();
@@ -141,13 +145,25 @@ describe("stemcode desktop", function () {
     await folder.fill("~/../other & more");
     await button("Open").click();
     await see("What are we building?");
-    await button("Sessions").click();
-    await see("No chats here yet.");
-    await page.getByRole("link", { name: "project" }).click();
-    await see("Done, unlike");
+    // The first folder's turn still waits, and is answered from the sidebar.
+    const chats = page.getByRole("region", { name: "Chats" });
+    await chats.getByRole("button", { name: /^Split a line project/ }).waitFor();
+    await chats.getByRole("button", { name: "Allow once" }).click();
+    await chats.getByText("Ready to review").waitFor();
+    assert.equal(world.read("b.txt"), "B\n");
+    assert.equal(await composer.inputValue(), "");
+
+    // Two folders with one name.
+    world.write("other & more/project/x.txt", "", world.base);
+    await button("Open folder…").click();
+    await button("..").waitFor();
+    await folder.fill("~/../other & more/project");
+    await button("Open").click();
+    await button("other & more/project").waitFor();
+    await button(`${basename(world.base)}/project`).click();
+    await see("Written unseen.");
     assert.equal(await composer.inputValue(), "a draft");
-    await button("Sessions").click();
-    await page.getByRole("region", { name: "History" }).getByText("Split a line").waitFor();
+    await button("Forget other & more/project").click();
     await button("Forget other & more").click();
     await eventually(() => readdirSync(join(world.home, "desktop/workspaces")).length === 1);
     assert.equal(listChildren(child.pid!, "--acp").length, 1);

@@ -108,7 +108,7 @@ export type ViewMessage =
   | { type: "acp"; text: string }
   /** Keep this for the workspace, across restarts. */
   | { type: "saveState"; state: string }
-  /** The same for a folder that is no longer the workspace, but still has chats. Needs the feature `workspaces`. */
+  /** With the feature `workspaces`, it takes the place of `saveState`, for each folder that has chats. */
   | { type: "saveFolderState"; cwd: string; state: string }
   /** Make this folder the workspace, with another `init`. Needs the feature `workspaces`. */
   | { type: "openWorkspace"; cwd: string }

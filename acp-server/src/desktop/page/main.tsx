@@ -1,6 +1,6 @@
 // The desktop page: the chat view, between the parts that an editor would have supplied.
 import { render } from "preact";
-import { baseName } from "@stemcode/core/chat-view/text/paths";
+import { nameFolder } from "@stemcode/core/chat-view/text/paths";
 import type { HostMessage, ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { notifyInBrowser, Viewer, type Shown } from "@stemcode/core/chat-view/parts";
@@ -19,9 +19,10 @@ interface State {
 }
 
 const { mountChat } = (await import(new URL("chat-view.js", import.meta.url).href)) as {
-  mountChat: (element: HTMLElement, post: (message: ViewMessage) => void) => (message: HostMessage) => void;
+  mountChat: (element: HTMLElement, post: (message: ViewMessage) => void, overview: HTMLElement) => (message: HostMessage) => void;
 };
 const [frame, chat] = [document.createElement("div"), document.createElement("div")];
+const overview = document.createElement("div");
 frame.className = "stemcode frame";
 chat.className = "chat";
 document.body.append(frame, chat);
@@ -32,20 +33,21 @@ let deliver: (message: HostMessage) => void = () => {};
 
 function update(change: Partial<State>): void {
   const { folder, recent, activity, shown, picker, problem } = Object.assign(state, change);
-  document.title = `${activity === "waiting" ? "● " : ""}${folder ? `${baseName(folder)} – ` : ""}StemCode`;
+  document.title = `${activity === "waiting" ? "● " : ""}${folder ? `${nameFolder(folder, recent)} – ` : ""}StemCode`;
   const forget = (path: string): void => {
     link.post({ type: "forgetFolder", path });
     update({ recent: recent.filter((other) => other !== path) });
   };
-  const command = (name: "newChat" | "history"): void => deliver({ type: "command", name });
+  const newChat = (): void => deliver({ type: "command", name: "newChat" });
+  const open = (cwd: string): void => link.post({ type: "openWorkspace", cwd });
   const list = (path: string): void => link.post({ type: "listFolder", path });
   render(
     <>
-      <Sidebar folder={folder} recent={recent} pick={pickFolder} forget={forget} command={command} />
+      <Sidebar folder={folder} recent={recent} overview={overview} open={open} pick={pickFolder} forget={forget} newChat={newChat} />
       {shown && (
         <Viewer key={shown} shown={shown} folder={folder ?? ""} close={() => update({ shown: undefined })} />
       )}
-      {picker && <FolderPicker {...picker} list={list} close={() => update({ picker: undefined })} />}
+      {picker && <FolderPicker {...picker} list={list} open={open} close={() => update({ picker: undefined })} />}
       {problem && (
         <div class="banner line" role="alert">
           <p>{makeVisible(problem)}</p>
@@ -84,17 +86,25 @@ function fromView(message: ViewMessage): void {
 function fromServer(message: ServerMessage): void {
   if (message.type === "window") {
     update(message);
-    deliver = mountChat(chat, fromView);
+    deliver = mountChat(chat, fromView, overview);
+    deliver({ type: "command", name: "focus" });
+  } else if (message.type === "folder") {
+    const { folder } = message;
+    // A reload comes back to this folder.
+    history.replaceState(null, "", `?${new URLSearchParams({ folder }).toString()}`);
+    // The list keeps its order, so that no folder moves from under the pointer.
+    update({ folder, recent: [...new Set([...state.recent, ...message.recent])], picker: undefined, shown: undefined });
     deliver({ type: "command", name: "focus" });
   } else if (message.type === "listing") {
     const { listing = state.picker?.listing, problem } = message;
     if (state.picker) update({ picker: { listing, problem } });
   } else if (message.type === "file") update({ shown: message });
+  else if (message.type === "problem" && state.picker) update({ picker: { ...state.picker, problem: message.problem } });
   else if (message.type === "problem") update({ problem: message.problem });
   else deliver(message);
 }
 
-// Closing the window, or opening another folder, would cut the turn short.
+// Closing the window would cut the running turns short.
 window.addEventListener("beforeunload", (event) => {
   if (state.activity === "working" || state.activity === "waiting") event.preventDefault();
 });

@@ -1,56 +1,45 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { baseName } from "@stemcode/core/chat-view/text/paths";
+import { nameFolder } from "@stemcode/core/chat-view/text/paths";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Listing } from "../messages.ts";
-
-/** Each folder has a page of its own, with its own agent and saved state. */
-function addressOf(folder: string): string {
-  return `?${new URLSearchParams({ folder }).toString()}`;
-}
 
 export function Sidebar(props: {
   folder?: string;
   recent: string[];
+  /** The chat view draws its list of chats in this. */
+  overview: HTMLElement;
+  open: (folder: string) => void;
   pick: () => void;
   forget: (folder: string) => void;
-  command: (name: "newChat" | "history") => void;
+  newChat: () => void;
 }): VNode {
-  const { folder, recent, pick, forget, command } = props;
+  const { folder, recent, overview, open, pick, forget, newChat } = props;
+  const folders = [...new Set(folder ? [...recent, folder] : recent)];
   return (
-    <nav class="sidebar" aria-label="Workspaces">
-      <button type="button" class="item" disabled={!folder} onClick={() => command("newChat")}>
+    <nav class="sidebar" aria-label="Chats and workspaces">
+      <button type="button" class="item" disabled={!folder} onClick={newChat}>
         New session
       </button>
-      <button type="button" class="item" disabled={!folder} onClick={() => command("history")}>
-        Sessions
-      </button>
+      <div class="overview" ref={(slot) => void (slot && !overview.isConnected && slot.append(overview))} />
+      <div class="workspaces">
+        <h2 class="note">Workspaces</h2>
+        {folders.map((path) => (
+          <div key={path} class="line">
+            <button type="button" class="item summary" title={makeVisible(path)} aria-current={path === folder} onClick={() => open(path)}>
+              {makeVisible(nameFolder(path, folders))}
+            </button>
+            {path !== folder && (
+              <button type="button" class="icon-button" aria-label={`Forget ${nameFolder(path, folders)}`} onClick={() => forget(path)}>
+                ×
+              </button>
+            )}
+          </div>
+        ))}
+      </div>
       <button type="button" class="item" onClick={pick}>
         Open folder…
       </button>
-      <h2 class="note">Workspaces</h2>
-      {[...new Set(folder ? [folder, ...recent] : recent)].map((path) => (
-        <div key={path} class="line">
-          <a
-            class="item summary"
-            href={path === folder ? undefined : addressOf(path)}
-            title={makeVisible(path)}
-            aria-current={path === folder}
-          >
-            {makeVisible(baseName(path) || path)}
-          </a>
-          {path !== folder && (
-            <button
-              type="button"
-              class="icon-button"
-              aria-label={`Forget ${baseName(path)}`}
-              onClick={() => forget(path)}
-            >
-              ×
-            </button>
-          )}
-        </div>
-      ))}
     </nav>
   );
 }
@@ -59,9 +48,10 @@ export function FolderPicker(props: {
   listing?: Listing;
   problem?: string;
   list: (path: string) => void;
+  open: (path: string) => void;
   close: () => void;
 }): VNode {
-  const { listing, problem, list, close } = props;
+  const { listing, problem, list, open, close } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const [typed, setTyped] = useState<string>();
   useEffect(() => dialog.current?.showModal(), []);
@@ -100,7 +90,7 @@ export function FolderPicker(props: {
           type="button"
           class="button primary"
           disabled={!(typed ?? listing)}
-          onClick={() => location.assign(addressOf(typed ?? listing?.path ?? ""))}
+          onClick={() => open(typed ?? listing?.path ?? "")}
         >
           Open
         </button>

@@ -10,6 +10,8 @@ export interface Host {
   page: Page;
   /** The process whose child the agent is. */
   pid: number;
+  /** Chooses this from the host's own menu or toolbar. */
+  command(name: "newChat" | "history"): Promise<unknown> | void;
   seeDiff(path: string, oldText: string, newText: string): Promise<unknown>;
   seeDiffClosed(): Promise<unknown>;
   seeFile(path: string, line: number): Promise<unknown>;
@@ -92,6 +94,25 @@ export async function runScenario(open: (world: World) => Promise<Host>) {
     assert.match(world.provider.results().at(-2)!, /typed é/);
     assert.equal(world.read("draft.txt"), "edited\ntyped é\n");
   }
+
+  // Another chat runs beside one that waits, and each keeps its own draft.
+  world.provider.reply(edit(FILE, "one", "eins"), say("In the second chat."), say("Approved from afar."));
+  await send("Translate");
+  await button("Allow once").waitFor();
+  await composer.fill("first draft");
+  await host.command("newChat");
+  await see("What are we building?");
+  assert.equal(await composer.inputValue(), "");
+  await send("Something else");
+  await see("In the second chat.");
+  await host.command("history");
+  const overview = page.getByRole("region", { name: "History" });
+  await overview.getByRole("button", { name: "Allow once" }).click();
+  await overview.getByText("Ready to review").waitFor();
+  assert.equal(world.read(FILE), `eins\n${WORDS}\n`);
+  await overview.getByRole("button", { name: /^Write Grüße/ }).click();
+  await see("Approved from afar.");
+  assert.equal(await composer.inputValue(), "first draft");
 
   // Cancel.
   world.provider.reply({ text: "Thinking for ever", fault: "hang" });

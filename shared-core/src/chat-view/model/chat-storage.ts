@@ -17,9 +17,9 @@ function saveFolder(view: Chat, cwd: string, shown: OpenChat | undefined): strin
 export function saveChats(view: Chat, lastShown: Map<string, OpenChat>): void {
   const { host } = view;
   for (const [cwd, chat] of lastShown) {
-    if (cwd === host.cwd) host.publish({ type: "saveState", state: saveFolder(view, cwd, chat) });
-    else if (cwd && host.has("workspaces"))
+    if (cwd && host.has("workspaces"))
       host.publish({ type: "saveFolderState", cwd, state: saveFolder(view, cwd, chat) }, cwd);
+    else if (cwd === host.cwd) host.publish({ type: "saveState", state: saveFolder(view, cwd, chat) });
   }
 }
 

@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { edit, say } from "../support/scripted-provider.ts";
+import { createWorld } from "../support/world.ts";
+import { startUi } from "./ui.ts";
+
+describe("the terminal's switcher", () => {
+  it("leaves a session waiting with its draft, says so, and comes back to its approval", async function () {
+    const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
+    const ui = await startUi(this, world);
+    let release!: (step) => void;
+    world.provider.reply(() => new Promise((resolve) => (release = resolve)), say("Hello back."), say("Counted."));
+    await ui.send("Count");
+    await world.provider.untilRequests(1);
+    await ui.write("half typed");
+    ui.keys("F3");
+    await ui.answer(/Sessions[^]*Count +running · this one · main/, "Enter");
+    await ui.shows(/New session[^]*Other sessions: 1 running[^]*› Ask for a change/);
+    await ui.send("Hello");
+    await ui.shows(/Hello back/);
+    release(edit("a.txt", "one", "two"));
+    await ui.shows(/Other sessions: 1 needs you · F3/);
+
+    await ui.send("/exit");
+    await ui.answer(/Leaving stops 1 other session/, "Enter");
+    await ui.shows(/› Ask for a change/);
+    ui.keys("F3");
+    await ui.answer(/Count +needs you/, "Enter");
+    await ui.shows(/Press a letter/);
+    // Switching away takes the approval down without answering it.
+    ui.keys("F3");
+    await ui.answer(/› Hello +idle/, "Enter");
+    await ui.shows(/1 needs you/);
+    await ui.send("/resume");
+    await ui.answer(/Resume which session/, "Enter");
+    await ui.shows(/Press a letter/);
+    ui.keys("y");
+    await ui.shows(/Counted\.[^]*› half typed/);
+    assert.deepEqual([world.read("a.txt"), world.git("rev-list", "--count", "HEAD")], ["two\n", "1"]);
+  });
+});
