@@ -16,7 +16,11 @@ async function start() {
   afterTest(() => agent.close());
   const client = connectClient(agent.app, {});
   const session = await client.open({ cwd: world.root });
-  const send = (text: string) => session.prompt([{ type: "text", text }]);
+  async function send(text: string) {
+    const result = await session.prompt([{ type: "text", text }]);
+    assert.ifError(result.error);
+    return result;
+  }
   return { world, store, session, send };
 }
 
@@ -26,7 +30,8 @@ describe("a session's title and lock", () => {
     world.provider.reply(say("One."), say(`Two, with "quotes" in Köln.`));
     await send("First");
     await send("Second");
-    assert.match((await send("/rename")).meta!.failure!, /Give the new title/);
+    const refused = await world.run(["/rename"]);
+    assert.match(refused.stdout + refused.stderr, /Give the new title/);
     await send("/rename  Better\n name ");
     await send("/rewind 2 conversation yes");
     assert.equal(session.transcript.title, "Better name");

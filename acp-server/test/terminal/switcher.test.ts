@@ -25,15 +25,14 @@ describe("the terminal's switcher", () => {
     await ui.shows(/› Ask for a change/);
     ui.keys("F3");
     await ui.answer(/Count +needs you/, "Enter");
-    await ui.shows(/Press a letter/);
+    await ui.shows(/Edit a.txt[^]*Enter answer/);
     // Switching away takes the approval down without answering it.
     ui.keys("F3");
     await ui.answer(/› Hello +idle/, "Enter");
     await ui.shows(/1 needs you/);
     await ui.send("/resume");
     await ui.answer(/Resume which session/, "Enter");
-    await ui.shows(/Press a letter/);
-    ui.keys("y");
+    await ui.answer(/Edit a.txt/, "Down", "Enter");
     await ui.shows(/Counted\.[^]*› half typed/);
     assert.deepEqual([world.read("a.txt"), world.git("rev-list", "--count", "HEAD")], ["two\n", "1"]);
   });

@@ -50,8 +50,8 @@ export class OpenChat {
     this.#resume = { sessionId: saved?.sessionId, turn: saved?.turn };
     this.#lastOverview = saved?.overview;
     this.attempt = saved?.attempt;
-    this.isPinned = (saved?.overview ?? saved?.turn) !== undefined;
-    this.#mayBeGone = saved?.unsent !== undefined;
+    // Only what was saved has `unsent`.
+    this.isPinned = this.#mayBeGone = saved?.unsent !== undefined && saved.sessionId !== undefined;
     const session = (): ClientSession | undefined => this.session;
     this.outbox = new Outbox({
       get session() {
@@ -132,9 +132,9 @@ export class OpenChat {
     else this.review.update([]);
   }
 
-  /** Another chat is on show now. This one goes on, and gives up its session only when that has nothing to do. */
+  /** Unless it is on show, it goes on out of sight, and gives up its session only when that has nothing to do. */
   async hide(): Promise<void> {
-    this.review?.setShown(false);
+    this.review?.setShown(this.isShown);
     await this.#opened;
     if (this.isShown) return;
     const isIdle = (): boolean =>

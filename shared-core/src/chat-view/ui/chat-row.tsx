@@ -112,7 +112,8 @@ export function ChatRow(props: {
             class={`face state-${overview?.state}`}
             title={title}
             aria-current={chat?.isShown}
-            onClick={show}
+            // The second click of a double click on a menu's item falls on the row below it.
+            onClick={(event) => event.detail < 2 && show()}
           >
             {overview && <Icon name={STATE_ICONS[overview.state]} />}
             <span class="about">
