@@ -1,5 +1,6 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { PendingApproval } from "../../client/user-requests.ts";
 import { AUTO_MEANS } from "../../protocol/permission-modes.ts";
@@ -18,6 +19,9 @@ const LABELS: Record<string, string> = {
   reject: "Reject",
 };
 
+/** In the overview a card can appear under a pointer that was about to click a row. It takes no answer for this long. */
+const SEEN_MS = 400;
+
 export function ApprovalCard({
   request,
   inOverview,
@@ -27,7 +31,14 @@ export function ApprovalCard({
 }): VNode {
   const chat = useChat();
   const [reason, setReason] = useKeptState(request, "reason", "");
-  const { call, options } = request;
+  const { call } = request;
+  // In a list there is room only for yes and no. The chat itself has the lasting answers.
+  const options = request.options.filter(({ optionId }) => !inOverview || optionId === "once" || optionId === "reject");
+  const [isSeen, setSeen] = useState(!inOverview);
+  useEffect(() => {
+    const timer = setTimeout(() => setSeen(true), SEEN_MS);
+    return () => clearTimeout(timer);
+  }, []);
   const reject = options.find((option) => option.kind === "reject_once");
   const find = (id: string) => options.find((option) => option.optionId === id);
   const [always, project, auto] = ["always", "project", "auto"].map(find);
@@ -46,6 +57,7 @@ export function ApprovalCard({
       type="button"
       class={option === primary ? "button primary" : "button"}
       title={option.optionId === "once" ? `${option.name} (Ctrl+Enter)` : option.name}
+      disabled={!isSeen}
       // The second click of a double-click would land on the next request, unread.
       onClick={(event) => event.detail < 2 && choose(option)}
     >
