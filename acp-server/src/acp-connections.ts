@@ -1,6 +1,10 @@
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
 import type { StemCodeAgent } from "@stemcode/core/protocol/agent/handlers";
-import { CONNECTION_NOTIFICATION, type ConnectionParams, wrapMessage } from "@stemcode/core/protocol/connections";
+import {
+  CONNECTION_NOTIFICATION,
+  type ConnectionParams,
+  wrapMessage,
+} from "@stemcode/core/protocol/connections";
 
 /** Serves the further connections that travel inside `stdio`, and returns the stream of the first. */
 export function splitConnections(stdio: Stream, agent: StemCodeAgent): Stream {

@@ -15,7 +15,11 @@ export async function serveAcp(args: Arguments): Promise<number> {
   const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin), {
     maxMessageBytes: LIMITS.message,
   });
-  const connection = agent.app.connect(process.env[CONNECTIONS_VARIABLE] === "1" ? (await import("./acp-connections.ts")).splitConnections(stream, agent) : stream);
+  const connection = agent.app.connect(
+    process.env[CONNECTIONS_VARIABLE] === "1"
+      ? (await import("./acp-connections.ts")).splitConnections(stream, agent)
+      : stream,
+  );
   const code = await new Promise<number>((resolve) => {
     onInterrupt(resolve);
     void connection.closed.then(() => resolve(0));

@@ -44,10 +44,14 @@ export class ChatTabs {
   open(sessionId: string, state: string): void {
     const existing = [...this.#tabs].find((tab) => sessionId && tab.sessionId === sessionId);
     if (existing) return existing.panel.reveal();
-    const panel = vscode.window.createWebviewPanel("stemcode.tab", "StemCode", vscode.ViewColumn.Active, { retainContextWhenHidden: true });
+    const panel = vscode.window.createWebviewPanel("stemcode.tab", "StemCode", vscode.ViewColumn.Active, {
+      retainContextWhenHidden: true,
+    });
     const tab: Tab = { panel, sessionId, state };
     this.#tabs.add(tab);
-    loadPage(panel.webview, this.#context.extensionUri, this.#parts.log, (message) => this.#handle(tab, message));
+    loadPage(panel.webview, this.#context.extensionUri, this.#parts.log, (message) =>
+      this.#handle(tab, message),
+    );
     panel.onDidDispose(() => {
       this.#tabs.delete(tab);
       this.#closeConnection(tab);
@@ -59,7 +63,8 @@ export class ChatTabs {
   /** A reload of the window closes the tabs without a word, so their drafts are given to the side bar afterwards. */
   handBackLost(): void {
     if (this.#tabs.size > 0) return;
-    for (const state of this.#context.workspaceState.get<string[]>(STATE_KEY, [])) this.#toSideBar({ type: "tabClosed", state });
+    for (const state of this.#context.workspaceState.get<string[]>(STATE_KEY, []))
+      this.#toSideBar({ type: "tabClosed", state });
     void this.#save();
   }
 
@@ -105,7 +110,13 @@ export class ChatTabs {
     switch (message.type) {
       case "ready":
         this.#closeConnection(tab);
-        this.#post(tab, { type: "init", workspace: describeWorkspace(), features: EDITOR_FEATURES, autoStart: true, state: tab.state });
+        this.#post(tab, {
+          type: "init",
+          workspace: describeWorkspace(),
+          features: EDITOR_FEATURES,
+          autoStart: true,
+          state: tab.state,
+        });
         return this.#post(tab, { type: "command", name: "focus" });
       case "start":
         this.#closeConnection(tab);
@@ -148,6 +159,9 @@ export class ChatTabs {
   }
 
   #save(): Thenable<void> {
-    return this.#context.workspaceState.update(STATE_KEY, [...this.#tabs].map(({ state }) => state));
+    return this.#context.workspaceState.update(
+      STATE_KEY,
+      [...this.#tabs].map(({ state }) => state),
+    );
   }
 }

@@ -1,8 +1,4 @@
-import {
-  type HostFeature,
-  type HostMessage,
-  type ViewMessage,
-} from "@stemcode/core/protocol/host";
+import { type HostFeature, type HostMessage, type ViewMessage } from "@stemcode/core/protocol/host";
 import { CONNECTIONS_VARIABLE } from "@stemcode/core/protocol/connections";
 import * as vscode from "vscode";
 import type { AgentProcess } from "./agent-process.ts";
@@ -18,12 +14,7 @@ import { EDITOR_FEATURES, loadPage, serveInEditor } from "./view-page.ts";
 const VIEW_ID = "stemcode.chat";
 const STATE_KEY = "view";
 
-const FEATURES = [
-  ...EDITOR_FEATURES,
-  "review",
-  "toolbar",
-  "notify",
-] as HostFeature[];
+const FEATURES = [...EDITOR_FEATURES, "review", "toolbar", "notify"] as HostFeature[];
 
 interface Parts {
   agent: AgentProcess;

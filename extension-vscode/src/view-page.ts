@@ -1,6 +1,12 @@
 // What every webview with the chat view in it needs, in the side bar or in an editor tab.
 import { messageOf } from "@stemcode/core/base/errors";
-import { contentSecurityPolicy, type HostAction, type HostFeature, type HostMessage, type ViewMessage } from "@stemcode/core/protocol/host";
+import {
+  contentSecurityPolicy,
+  type HostAction,
+  type HostFeature,
+  type HostMessage,
+  type ViewMessage,
+} from "@stemcode/core/protocol/host";
 import * as vscode from "vscode";
 import type { DiffEditors } from "./diff-editors.ts";
 import { listUnsaved, openFile, openLink, readBuffer, writeBuffer } from "./documents.ts";
@@ -13,12 +19,23 @@ const ACTIONS: Record<HostAction, string> = {
   openFolder: "vscode.openFolder",
   trustWorkspace: "workbench.trust.manage",
 };
-export const EDITOR_FEATURES = ["openFile", "openDiff", "buffers", "listBuffers", ...Object.keys(ACTIONS)] as HostFeature[];
+export const EDITOR_FEATURES = [
+  "openFile",
+  "openDiff",
+  "buffers",
+  "listBuffers",
+  ...Object.keys(ACTIONS),
+] as HostFeature[];
 
-export function loadPage(webview: vscode.Webview, root: vscode.Uri, log: Log, handle: (message: ViewMessage) => Promise<unknown>): void {
-    const url = (path: string): string => webview.asWebviewUri(vscode.Uri.joinPath(root, path)).toString();
-    webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
-    webview.html = `<!doctype html>
+export function loadPage(
+  webview: vscode.Webview,
+  root: vscode.Uri,
+  log: Log,
+  handle: (message: ViewMessage) => Promise<unknown>,
+): void {
+  const url = (path: string): string => webview.asWebviewUri(vscode.Uri.joinPath(root, path)).toString();
+  webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
+  webview.html = `<!doctype html>
 <html lang="en">
   <meta charset="utf-8">
   <meta http-equiv="Content-Security-Policy" content="${contentSecurityPolicy(webview.cspSource)}">
@@ -26,38 +43,42 @@ export function loadPage(webview: vscode.Webview, root: vscode.Uri, log: Log, ha
   <link rel="modulepreload" href="${url("dist/chat-view/chat-view.js")}">
   <script type="module" src="${url("webview.js")}"></script>
 </html>`;
-    webview.onDidReceiveMessage((message: ViewMessage) => {
-      handle(message).catch((error: unknown) => {
-        log.write("error", `${message.type}: ${messageOf(error)}`);
-        void vscode.window.showErrorMessage(`StemCode: ${messageOf(error)}`);
-      });
+  webview.onDidReceiveMessage((message: ViewMessage) => {
+    handle(message).catch((error: unknown) => {
+      log.write("error", `${message.type}: ${messageOf(error)}`);
+      void vscode.window.showErrorMessage(`StemCode: ${messageOf(error)}`);
     });
+  });
 }
 
 /** Acts on the messages of `EDITOR_FEATURES`, and ignores the others. */
-export async function serveInEditor(message: ViewMessage, post: (message: HostMessage) => void, { log, diffs }: { log: Log; diffs: DiffEditors }): Promise<unknown> {
+export async function serveInEditor(
+  message: ViewMessage,
+  post: (message: HostMessage) => void,
+  { log, diffs }: { log: Log; diffs: DiffEditors },
+): Promise<unknown> {
   switch (message.type) {
-      case "log":
-        return log.write(message.level, message.text);
-      case "openLink":
-        return openLink(message.url);
-      case "openFile":
-        return openFile(message.path, message.line);
-      case "openDiff":
-        return diffs.open(message);
-      case "closeDiffs":
-        return diffs.closeProposed();
-      case "readBuffer":
-        return post({ type: "reply", id: message.id, text: readBuffer(message.path) });
-      case "listBuffers":
-        return post({ type: "reply", id: message.id, text: JSON.stringify(listUnsaved()) });
-      case "writeBuffer": {
-        const error = await writeBuffer(message.path, message.text).then(() => undefined, messageOf);
-        return post({ type: "reply", id: message.id, error });
-      }
-      case "action":
-        return vscode.commands.executeCommand(ACTIONS[message.action]);
-      default:
-        return undefined;
+    case "log":
+      return log.write(message.level, message.text);
+    case "openLink":
+      return openLink(message.url);
+    case "openFile":
+      return openFile(message.path, message.line);
+    case "openDiff":
+      return diffs.open(message);
+    case "closeDiffs":
+      return diffs.closeProposed();
+    case "readBuffer":
+      return post({ type: "reply", id: message.id, text: readBuffer(message.path) });
+    case "listBuffers":
+      return post({ type: "reply", id: message.id, text: JSON.stringify(listUnsaved()) });
+    case "writeBuffer": {
+      const error = await writeBuffer(message.path, message.text).then(() => undefined, messageOf);
+      return post({ type: "reply", id: message.id, error });
+    }
+    case "action":
+      return vscode.commands.executeCommand(ACTIONS[message.action]);
+    default:
+      return undefined;
   }
 }

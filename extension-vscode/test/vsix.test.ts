@@ -186,11 +186,18 @@ describe("VS Code", function () {
     const window = await openWindow(browser, world, installed);
     await window.open();
     await window.showChat();
-    world.provider.reply(edit("a.txt", "one", "two"), say("Counted."), edit("a.txt", "two", "three"), say("Counted on."));
+    world.provider.reply(
+      edit("a.txt", "one", "two"),
+      say("Counted."),
+      edit("a.txt", "two", "three"),
+      say("Counted on."),
+    );
     await window.send("Count");
     await window.button("Allow once").waitFor();
     await window.run("Open Chat in Editor Tab");
-    const tab = window.page.frameLocator('iframe.webview.ready:not([src*="purpose=webviewView"])').frameLocator("#active-frame");
+    const tab = window.page
+      .frameLocator('iframe.webview.ready:not([src*="purpose=webviewView"])')
+      .frameLocator("#active-frame");
     await tab.getByRole("button", { name: "Allow once" }).click();
     await Promise.all([tab.getByText("Counted.").waitFor(), window.see("Counted.")]);
 

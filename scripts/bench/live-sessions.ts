@@ -16,9 +16,13 @@ const TARGET = { megabytes: 250, ratio: 1 };
 
 /** Resident megabytes of a process, and of everything that it has started. */
 function measureMemory(pid: number) {
-  const rows = execFileSync("ps", ["-eo", "pid=,ppid=,rss="], { encoding: "utf8" }).trim().split("\n").map((row) => row.trim().split(/\s+/).map(Number));
+  const rows = execFileSync("ps", ["-eo", "pid=,ppid=,rss="], { encoding: "utf8" })
+    .trim()
+    .split("\n")
+    .map((row) => row.trim().split(/\s+/).map(Number));
   const own = (id: number) => rows.find((row) => row[0] === id)![2] / 1024;
-  const all = (id: number): number => rows.filter((row) => row[1] === id).reduce((sum, [child]) => sum + all(child), own(id));
+  const all = (id: number): number =>
+    rows.filter((row) => row[1] === id).reduce((sum, [child]) => sum + all(child), own(id));
   return { own: own(pid), all: all(pid) };
 }
 
@@ -47,7 +51,12 @@ try {
     const path = `src/${session}.txt`;
     for (let turn = 0; turn < EARLIER_TURNS; turn++) {
       const change = edit(path, `step ${turn}`, `step ${turn + 1}`);
-      world.provider.reply(call("file_read", { path }), change, shell(`sort ${path} > out-${session}`), say(`Did ${session}.${turn}`));
+      world.provider.reply(
+        call("file_read", { path }),
+        change,
+        shell(`sort ${path} > out-${session}`),
+        say(`Did ${session}.${turn}`),
+      );
       await view.send(`Task ${session}`, "Alt+Enter");
       await view.see(`Did ${session}.${turn}`);
     }
@@ -63,12 +72,24 @@ try {
   for (let round = 0; round < ROUNDS; round++) {
     await view.button("History").click();
     await view.page.locator(".chat-row").first().waitFor();
-    times.switching.push(await timeClick(view, `.chat-row:nth-child(${2 + (round % SESSIONS)}) .face`, "[data-row]"));
-    times.opening.push(await timeClick(view, '[aria-label="New chat"]', '.app:has(.splash) [aria-label^="Model"]'));
+    times.switching.push(
+      await timeClick(view, `.chat-row:nth-child(${2 + (round % SESSIONS)}) .face`, "[data-row]"),
+    );
+    times.opening.push(
+      await timeClick(view, '[aria-label="New chat"]', '.app:has(.splash) [aria-label^="Model"]'),
+    );
   }
   const [switching, opening] = [median(times.switching), median(times.opening)];
-  report(`Memory with ${SESSIONS} running sessions: the agent ${memory.own.toFixed(0)} MB. With its child processes, MB`, memory.all, TARGET.megabytes);
-  report(`Switching ${switching.toFixed(0)} ms, opening an empty chat ${opening.toFixed(0)} ms. Ratio`, switching / opening, TARGET.ratio);
+  report(
+    `Memory with ${SESSIONS} running sessions: the agent ${memory.own.toFixed(0)} MB. With its child processes, MB`,
+    memory.all,
+    TARGET.megabytes,
+  );
+  report(
+    `Switching ${switching.toFixed(0)} ms, opening an empty chat ${opening.toFixed(0)} ms. Ratio`,
+    switching / opening,
+    TARGET.ratio,
+  );
 } finally {
   await runCleanups(true).finally(() => browser.close());
 }

@@ -5,7 +5,10 @@ import { createWorld } from "../../acp-server/test/support/world.ts";
 import { openView, type View } from "../../shared-core/test/chat-view/support/page-host.ts";
 
 export async function captureChats(browser: Browser, capture: (view: View, name: string) => Promise<void>) {
-  const world = await createWorld({ files: { "tax.ts": "rate = 19\n", "cart.ts": "limit = 9\n" }, git: true });
+  const world = await createWorld({
+    files: { "tax.ts": "rate = 19\n", "cart.ts": "limit = 9\n" },
+    git: true,
+  });
   world.git("checkout", "-qb", "feature/checkout-totals");
   world.provider.reply(say("Money is rounded only in percentOf, half up, to whole cents."));
   await world.run(["Where is money handled?"]);
@@ -23,10 +26,16 @@ export async function captureChats(browser: Browser, capture: (view: View, name:
   const { sessionId } = JSON.parse(view.state!);
   const cost = { amount: 0.42, currency: "USD" };
   for (const [method, params] of [
-    ["_stemcode/facts", { branch: "feature/checkout-totals", checks: [{ command: "npm test", passed: true, stale: false }] }],
+    [
+      "_stemcode/facts",
+      { branch: "feature/checkout-totals", checks: [{ command: "npm test", passed: true, stale: false }] },
+    ],
     ["session/update", { update: { sessionUpdate: "usage_update", used: 2000, size: 128_000, cost } }],
   ] as const)
-    view.post({ type: "acp", text: `${JSON.stringify({ jsonrpc: "2.0", method, params: { sessionId, ...params } })}\n` });
+    view.post({
+      type: "acp",
+      text: `${JSON.stringify({ jsonrpc: "2.0", method, params: { sessionId, ...params } })}\n`,
+    });
   await startAnother();
   world.provider.reply({ text: "Reading the docs", fault: "hang" }, edit("tax.ts", "19", "20"));
   await view.send("Rewrite the README");

@@ -55,13 +55,13 @@ export class WindowHost {
 
   async #init(): Promise<void> {
     const [cwd, { workspaces }] = [this.#folder, this.#shared];
-        return this.#post({
-          type: "init",
-          workspace: cwd ? { type: "open", cwd } : { type: "none" },
-          features: ["openFile", "openDiff", "openFolder", "workspaces", "notify"],
-          autoStart: true,
-          state: cwd && (await workspaces.loadState(cwd)),
-        });
+    return this.#post({
+      type: "init",
+      workspace: cwd ? { type: "open", cwd } : { type: "none" },
+      features: ["openFile", "openDiff", "openFolder", "workspaces", "notify"],
+      autoStart: true,
+      state: cwd && (await workspaces.loadState(cwd)),
+    });
   }
 
   async #handle(message: PageMessage): Promise<void> {

@@ -127,13 +127,16 @@ export class App implements FullScreenUi {
   async leave(): Promise<void> {
     const running = this.chat.others.filter(({ queue }) => queue.busy).length;
     const warning = `Leaving stops ${countOf(running, "other session")} in mid-turn.`;
-    if (running === 0 || (await confirm(this.dialogs, warning, "Leave"))) this.#events.leave({ commit: true });
+    if (running === 0 || (await confirm(this.dialogs, warning, "Leave")))
+      this.#events.leave({ commit: true });
   }
 
   async switchSession(): Promise<void> {
     if (this.#isSwitching) return;
     this.#isSwitching = true;
-    await import("./switcher.ts").then(({ openSwitcher }) => openSwitcher(this)).finally(() => (this.#isSwitching = false));
+    await import("./switcher.ts")
+      .then(({ openSwitcher }) => openSwitcher(this))
+      .finally(() => (this.#isSwitching = false));
   }
 
   async dictate({ setup }: { setup: boolean }): Promise<void> {
@@ -177,7 +180,8 @@ export class App implements FullScreenUi {
       else if (askedToLeave) this.#events.leave({ commit: false });
       else this.#askedToLeave = true;
     } else if (isKey(key, "ctrl+d") && !composer.text) {
-      if (askedToLeave || !(chat.turn || chat.others.some(({ queue }) => queue.busy))) this.#events.leave({ commit: false });
+      if (askedToLeave || !(chat.turn || chat.others.some(({ queue }) => queue.busy)))
+        this.#events.leave({ commit: false });
       else this.#askedToLeave = true;
     } else if (!this.#handleShortcut(key)) {
       composer.handle(key);
@@ -273,12 +277,16 @@ export class App implements FullScreenUi {
       return answer ? request.answer(answer) : request.cancel();
     }
     const { call } = request;
-    const answer = await askApproval(this.dialogs, { ...request, signal }, {
-      body: (width) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],
-      hasDraft: () => this.composer.text !== "",
-      mode: () => this.chat.session?.option(PERMISSIONS_OPTION)?.currentValue,
-      onBodyPrinted: () => void this.#feed?.shownDiffs.add(call.id),
-    });
+    const answer = await askApproval(
+      this.dialogs,
+      { ...request, signal },
+      {
+        body: (width) => this.#render?.renderProposal(call, { ...this.layout, width }) ?? [],
+        hasDraft: () => this.composer.text !== "",
+        mode: () => this.chat.session?.option(PERMISSIONS_OPTION)?.currentValue,
+        onBodyPrinted: () => void this.#feed?.shownDiffs.add(call.id),
+      },
+    );
     if (answer) return request.choose(answer.optionId, answer.reason);
     if (onScreen.aborted) return;
     if (!request.signal.aborted) this.chat.interrupt();

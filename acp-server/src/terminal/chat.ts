@@ -133,7 +133,11 @@ export class Chat {
         if (!isHidden || !this.#client) view.requested(request, this.#onScreen.signal);
       },
       updated: (session, { sessionUpdate }) => {
-        if (session === this.session && sessionUpdate === "agent_message_chunk" && this.#commandChunks !== undefined)
+        if (
+          session === this.session &&
+          sessionUpdate === "agent_message_chunk" &&
+          this.#commandChunks !== undefined
+        )
           this.#commandChunks++;
       },
       turnStarted: (session, turn) => this.#turnStarted(session, turn),
@@ -185,7 +189,8 @@ export class Chat {
     held.draft = "";
     for (const request of held.session?.requests ?? []) this.#view.requested(request, this.#onScreen.signal);
     this.#view.changed();
-    const isUnused = left.session?.isIdle && !left.session.transcript.title && !left.session.remote && !left.draft;
+    const isUnused =
+      left.session?.isIdle && !left.session.transcript.title && !left.session.remote && !left.draft;
     if (isUnused) await this.closeOther(left);
     else left.releaseWhenLongIdle(client, () => left === this.current);
   }
@@ -223,7 +228,10 @@ export class Chat {
     for (const { session: other } of commit ? this.others : []) {
       if (!client || !other?.lastPrompt || other.hasAbandonedTurn || signal.aborted) continue;
       const from = other.transcript.items.length;
-      await untilAborted(other.attempt(() => client.end(other.id, "close", signal, { commit: "ask" })), signal).catch(() => {});
+      await untilAborted(
+        other.attempt(() => client.end(other.id, "close", signal, { commit: "ask" })),
+        signal,
+      ).catch(() => {});
       // What became of its commit is printed with the rest.
       for (const item of other.transcript.items.slice(from))
         if (item.type === "notice" || item.type === "error") this.transcript.add(item);

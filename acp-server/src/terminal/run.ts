@@ -55,7 +55,12 @@ export async function runTerminal(options: TerminalOptions): Promise<number> {
   const { session } = app.chat;
   // A server keeps its steers.
   const steers = session && !session.remote ? session.steers.ownDrafts.map(({ text }) => text) : [];
-  const unsent = [...steers, ...app.chat.queued, app.composer.text, ...app.chat.others.flatMap(({ queued, draft }) => [...queued, draft])].filter((text) => text.trim());
+  const unsent = [
+    ...steers,
+    ...app.chat.queued,
+    app.composer.text,
+    ...app.chat.others.flatMap(({ queued, draft }) => [...queued, draft]),
+  ].filter((text) => text.trim());
   app.farewell = commit ? `Closing the session ${dim("· Esc skips the commit")}` : "Closing";
   app.screen.refresh();
   await app.chat.close({ commit, signal: hurry.signal });

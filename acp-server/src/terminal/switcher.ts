@@ -16,12 +16,17 @@ function describe(held: HeldSession, index: number, isShown: boolean): Choice {
     describeChecks(checks)?.label,
     cost && formatCost(cost),
   ];
-  return { value: String(index), label: title ?? (held.draft || "Untitled"), description: facts.filter(Boolean).join(" · ") };
+  return {
+    value: String(index),
+    label: title ?? (held.draft || "Untitled"),
+    description: facts.filter(Boolean).join(" · "),
+  };
 }
 
 export async function openSwitcher({ chat, dialogs }: FullScreenUi): Promise<void> {
   if (!chat.session) return;
-  const rank = (held: HeldSession): number => Object.keys(STATE_LABELS).indexOf(held.overview?.state ?? "idle");
+  const rank = (held: HeldSession): number =>
+    Object.keys(STATE_LABELS).indexOf(held.overview?.state ?? "idle");
   const all = chat.held.toSorted((a, b) => rank(a) - rank(b));
   const rows = all.map((held, index) => describe(held, index, held === chat.current));
   const others = rows.filter((_, index) => all[index] !== chat.current);
@@ -44,6 +49,13 @@ export async function openSwitcher({ chat, dialogs }: FullScreenUi): Promise<voi
   if (!target) return;
   if (chosen !== "close") return chat.show(target);
   const loses = target.session?.isIdle === false || target.draft !== "";
-  if (!loses || (await confirm(dialogs, "Closing stops what it is running, and discards what you have not sent.", "Close it")))
+  if (
+    !loses ||
+    (await confirm(
+      dialogs,
+      "Closing stops what it is running, and discards what you have not sent.",
+      "Close it",
+    ))
+  )
     await chat.closeOther(target);
 }

@@ -70,7 +70,10 @@ describe("stemcode desktop", function () {
       return {
         page,
         pid: child.pid!,
-        command: (name) => page.getByRole("button", { name: name === "history" ? "History" : "New chat", exact: true }).click(),
+        command: (name) =>
+          page
+            .getByRole("button", { name: name === "history" ? "History" : "New chat", exact: true })
+            .click(),
         async seeDiff(_, oldText, newText) {
           await page.getByRole("region", { name: "Diff" }).waitFor();
           assert.deepEqual(

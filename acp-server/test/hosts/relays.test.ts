@@ -63,7 +63,7 @@ for (const [language, { needs, build }] of Object.entries(RELAYS)) {
         return {
           page,
           pid: relay.pid,
-          command: async (name) => void (await page.evaluate(`stemcodeReceive([{"type":"command","name":"${name}"}])`)),
+          command: (name) => page.evaluate(`stemcodeReceive([{"type":"command","name":"${name}"}])`),
           seeDiff: async (...diff) => assert.deepEqual(await relay.take("openDiff"), diff),
           seeDiffClosed: () => relay.take("closeDiffs"),
           seeFile: async (path, line) => assert.deepEqual(await relay.take("openFile"), [path, String(line)]),

@@ -36,7 +36,8 @@ describe("a session's title and lock", () => {
     await send("/rewind 2 conversation yes");
     assert.equal(session.transcript.title, "Better name");
     await send("/clone");
-    const list = async (search?: string) => (await store.list({ limit: 9, search })).map(({ title }) => title).sort();
+    const list = async (search?: string) =>
+      (await store.list({ limit: 9, search })).map(({ title }) => title).sort();
     assert.deepEqual(await list(), ["Better name", "Better name (copy)"]);
     assert.deepEqual(await list(`KÖLN "quotes" copy`), ["Better name (copy)"]);
     // The log's own field names are not what anybody said.
@@ -48,7 +49,11 @@ describe("a session's title and lock", () => {
     world.provider.reply(say("One."));
     await send("First");
     const { id } = session;
-    const isFree = () => store.open(id).then(({ writer }) => writer.close().then(() => true), () => false);
+    const isFree = () =>
+      store.open(id).then(
+        ({ writer }) => writer.close().then(() => true),
+        () => false,
+      );
     mock.timers.enable({ apis: ["setInterval"] });
     try {
       await send("/clone");

@@ -8,7 +8,11 @@ describe("the terminal's switcher", () => {
     const world = await createWorld({ files: { "a.txt": "one\n" }, git: true });
     const ui = await startUi(this, world);
     let release!: (step) => void;
-    world.provider.reply(() => new Promise((resolve) => (release = resolve)), say("Hello back."), say("Counted."));
+    world.provider.reply(
+      () => new Promise((resolve) => (release = resolve)),
+      say("Hello back."),
+      say("Counted."),
+    );
     await ui.send("Count");
     await world.provider.untilRequests(1);
     await ui.write("half typed");

@@ -12,7 +12,11 @@ export interface ConnectionParams<Message = unknown> {
   message?: Message;
 }
 
-export function wrapMessage<Message>(params: ConnectionParams<Message>): { jsonrpc: "2.0"; method: string; params: ConnectionParams<Message> } {
+export function wrapMessage<Message>(params: ConnectionParams<Message>): {
+  jsonrpc: "2.0";
+  method: string;
+  params: ConnectionParams<Message>;
+} {
   return { jsonrpc: "2.0", method: CONNECTION_NOTIFICATION, params };
 }
 

@@ -20,7 +20,11 @@ describe("chat view: several chats at once", () => {
     await view.send("Count");
     await view.button("Allow once").waitFor();
     await view.send("Afterwards", "Alt+Enter");
-    view.post({ type: "task", task: "attach", excerpt: { path: world.path("a.txt"), text: "one", startLine: 1 } });
+    view.post({
+      type: "task",
+      task: "attach",
+      excerpt: { path: world.path("a.txt"), text: "one", startLine: 1 },
+    });
     await view.page.locator(".composer .chip").waitFor();
 
     await view.button("New chat").click();
@@ -111,7 +115,11 @@ describe("chat view: several chats at once", () => {
     await eventually(async () => (await view.button(/^Pears/).count()) === 0);
 
     const chooser = view.page.locator("input[type=file]");
-    await chooser.setInputFiles({ name: "other.json", mimeType: "application/json", buffer: Buffer.from("{}") });
+    await chooser.setInputFiles({
+      name: "other.json",
+      mimeType: "application/json",
+      buffer: Buffer.from("{}"),
+    });
     await view.see(/other\.json.*not a StemCode export/);
     const exports = join(world.home, "exports");
     await chooser.setInputFiles(join(exports, readdirSync(exports)[0]));

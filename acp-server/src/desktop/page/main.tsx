@@ -19,7 +19,11 @@ interface State {
 }
 
 const { mountChat } = (await import(new URL("chat-view.js", import.meta.url).href)) as {
-  mountChat: (element: HTMLElement, post: (message: ViewMessage) => void, overview: HTMLElement) => (message: HostMessage) => void;
+  mountChat: (
+    element: HTMLElement,
+    post: (message: ViewMessage) => void,
+    overview: HTMLElement,
+  ) => (message: HostMessage) => void;
 };
 const [frame, chat] = [document.createElement("div"), document.createElement("div")];
 const overview = document.createElement("div");
@@ -43,11 +47,21 @@ function update(change: Partial<State>): void {
   const list = (path: string): void => link.post({ type: "listFolder", path });
   render(
     <>
-      <Sidebar folder={folder} recent={recent} overview={overview} open={open} pick={pickFolder} forget={forget} newChat={newChat} />
+      <Sidebar
+        folder={folder}
+        recent={recent}
+        overview={overview}
+        open={open}
+        pick={pickFolder}
+        forget={forget}
+        newChat={newChat}
+      />
       {shown && (
         <Viewer key={shown} shown={shown} folder={folder ?? ""} close={() => update({ shown: undefined })} />
       )}
-      {picker && <FolderPicker {...picker} list={list} open={open} close={() => update({ picker: undefined })} />}
+      {picker && (
+        <FolderPicker {...picker} list={list} open={open} close={() => update({ picker: undefined })} />
+      )}
       {problem && (
         <div class="banner line" role="alert">
           <p>{makeVisible(problem)}</p>
@@ -93,13 +107,19 @@ function fromServer(message: ServerMessage): void {
     // A reload comes back to this folder.
     history.replaceState(null, "", `?${new URLSearchParams({ folder }).toString()}`);
     // The list keeps its order, so that no folder moves from under the pointer.
-    update({ folder, recent: [...new Set([...state.recent, ...message.recent])], picker: undefined, shown: undefined });
+    update({
+      folder,
+      recent: [...new Set([...state.recent, ...message.recent])],
+      picker: undefined,
+      shown: undefined,
+    });
     deliver({ type: "command", name: "focus" });
   } else if (message.type === "listing") {
     const { listing = state.picker?.listing, problem } = message;
     if (state.picker) update({ picker: { listing, problem } });
   } else if (message.type === "file") update({ shown: message });
-  else if (message.type === "problem" && state.picker) update({ picker: { ...state.picker, problem: message.problem } });
+  else if (message.type === "problem" && state.picker)
+    update({ picker: { ...state.picker, problem: message.problem } });
   else if (message.type === "problem") update({ problem: message.problem });
   else deliver(message);
 }

@@ -21,16 +21,27 @@ export function Sidebar(props: {
       <button type="button" class="item" disabled={!folder} onClick={newChat}>
         New session
       </button>
-      <div class="overview" ref={(slot) => void (slot && !overview.isConnected && slot.append(overview))} />
+      <div class="overview" ref={(slot) => (overview.isConnected ? undefined : slot?.append(overview))} />
       <div class="workspaces">
         <h2 class="note">Workspaces</h2>
         {folders.map((path) => (
           <div key={path} class="line">
-            <button type="button" class="item summary" title={makeVisible(path)} aria-current={path === folder} onClick={() => open(path)}>
+            <button
+              type="button"
+              class="item summary"
+              title={makeVisible(path)}
+              aria-current={path === folder}
+              onClick={() => open(path)}
+            >
               {makeVisible(nameFolder(path, folders))}
             </button>
             {path !== folder && (
-              <button type="button" class="icon-button" aria-label={`Forget ${nameFolder(path, folders)}`} onClick={() => forget(path)}>
+              <button
+                type="button"
+                class="icon-button"
+                aria-label={`Forget ${nameFolder(path, folders)}`}
+                onClick={() => forget(path)}
+              >
                 ×
               </button>
             )}

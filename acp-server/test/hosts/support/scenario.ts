@@ -11,7 +11,7 @@ export interface Host {
   /** The process whose child the agent is. */
   pid: number;
   /** Chooses this from the host's own menu or toolbar. */
-  command(name: "newChat" | "history"): Promise<unknown> | void;
+  command(name: "newChat" | "history"): Promise<unknown>;
   seeDiff(path: string, oldText: string, newText: string): Promise<unknown>;
   seeDiffClosed(): Promise<unknown>;
   seeFile(path: string, line: number): Promise<unknown>;
@@ -41,7 +41,7 @@ export function driveView(page: Page) {
     faults,
     composer,
     button: (name: string) => page.getByRole("button", { name, exact: true }),
-    see: (text: string | RegExp) => page.getByText(text).first().waitFor(),
+    see: (text: string | RegExp) => page.getByText(text).filter({ visible: true }).first().waitFor(),
     send: async (text: string) => {
       await composer.fill(text);
       await composer.press("Enter");

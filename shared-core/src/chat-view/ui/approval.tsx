@@ -33,7 +33,9 @@ export function ApprovalCard({
   const [reason, setReason] = useKeptState(request, "reason", "");
   const { call } = request;
   // In a list there is room only for yes and no. The chat itself has the lasting answers.
-  const options = request.options.filter(({ optionId }) => !inOverview || optionId === "once" || optionId === "reject");
+  const options = request.options.filter(
+    ({ optionId }) => !inOverview || optionId === "once" || optionId === "reject",
+  );
   const [isSeen, setSeen] = useState(!inOverview);
   useEffect(() => {
     const timer = setTimeout(() => setSeen(true), SEEN_MS);
