@@ -1,12 +1,11 @@
 // The desktop window's server. Whoever can use it can run commands, so it answers only its own page.
 import { randomBytes, randomUUID, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
+import { listenOnLoopback } from "@stemcode/core/system/listen";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { stream } from "hono/streaming";
@@ -62,8 +61,7 @@ export async function startServer(workspaces: Workspaces, folder?: string): Prom
   const app = new Hono();
   // Other code in this process expects Node's own Request and Response.
   const server = createAdaptorServer({ fetch: app.fetch, overrideGlobalObjects: false }) as Server;
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const authority = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const authority = `127.0.0.1:${await listenOnLoopback(server)}`;
   const origin = `http://${authority}`;
 
   app.onError((error, c) => c.text(messageOf(error), 400));

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
+import { listeningPort } from "@stemcode/core/system/listen";
 import { createApp, type HttpLimits } from "./http/app.ts";
 import { createExecutorRoutes } from "./http/executor-routes.ts";
 import { createSessionRoutes } from "./http/session-routes.ts";
@@ -61,7 +61,7 @@ export async function startServer(
   adopt();
 
   return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: `http://${host.includes(":") ? `[${host}]` : host}:${listeningPort(server)}`,
     async drain(deadlineMs) {
       draining = true;
       await owners.drain(deadlineMs);

@@ -25,10 +25,10 @@ export const HOOK_EVENTS = [
 ] as const;
 
 export const httpUrl = z.url({ protocol: /^https?$/ }).optional();
-const strings = z.array(z.string()).default([]);
+export const strings = z.array(z.string()).default([]);
 const table = z.record(z.string(), z.string()).default({});
 const seconds = z.number().positive().max(2_000_000);
-const count = z.int().min(1);
+export const count = z.int().min(1);
 const program = z.string().trim().min(1);
 const approval = z.enum(["prompt", "auto"]).default("prompt");
 const event = z.enum(HOOK_EVENTS);

@@ -1,15 +1,13 @@
 import * as z from "zod";
 import { PERMISSION_MODES } from "../protocol/permission-modes.ts";
 import { codeSettings } from "./code-settings.ts";
-import { customTool, hooks, mcpServer, memory, toolAudit } from "./extension-settings.ts";
+import { count, customTool, hooks, mcpServer, memory, strings, toolAudit } from "./extension-settings.ts";
 
 export const SANDBOX_MODES = ["read-only", "workspace-write", "danger-full-access"] as const;
 export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 
 const mode = z.enum(["Allow", "Ask", "Deny"]);
-const strings = z.array(z.string()).default([]);
 const seconds = z.number().min(0).max(2_000_000);
-const count = z.int().min(1);
 
 export const permissionRule = z.object({
   tools: strings.describe("Tool names or tags. Empty means every tool."),

@@ -17,7 +17,7 @@ import type { Contents } from "../workspace/journal/merge.ts";
 import { isSame, type Version } from "../workspace/journal/version.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Arrival, type ImportPlan, planImport } from "./plan-import.ts";
-import { applyChanges, findDenial } from "./apply-changes.ts";
+import { applyChanges, type ApplyContext, findDenial } from "./apply-changes.ts";
 import { listRows } from "../workspace/journal/report.ts";
 import { digest, PRIVATE_FILE } from "../workspace/journal/storage.ts";
 import { prepareForDisplay } from "../executor/bound.ts";
@@ -49,11 +49,15 @@ const showNames = (arrivals: Step[]) =>
 const listSkipped = (skipped: ImportPlan["skipped"], format = show) =>
   listRows([...skipped].map(([name, reason]) => `${format(name)}: ${format(reason)}`));
 
-export async function adoptChanges(services: Services, offer: Offer, signal: AbortSignal): Promise<Adoption> {
-  const { paths } = services;
+export async function adoptChanges(
+  context: ApplyContext,
+  offer: Offer,
+  signal: AbortSignal,
+): Promise<Adoption> {
+  const { paths } = context;
   const { turnId, handover, ledger } = offer;
   const from = show(offer.from.slice(0, 100));
-  const findRefusal = (path: string, kind: "write" | "delete") => checkPolicy(services, path, kind, signal);
+  const findRefusal = (path: string, kind: "write" | "delete") => checkPolicy(context, path, kind, signal);
   let plan: ImportPlan;
   try {
     plan = await planImport(handover, { paths, ledger, findRefusal }, signal);
@@ -70,10 +74,10 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
   const needsYes = changes.length > 0 || (skipped.size + arrivals.length > 0 && !offer.inCloud);
   const failures = new Map<string, string>();
   if (needsYes) {
-    const question = await describeOffer(services, { ...offer, from }, changes, skipped);
-    const reason = offer.inCloud && !services.frontend.attended ? undefined : question.reason;
+    const question = await describeOffer(context, { ...offer, from }, changes, skipped);
+    const reason = offer.inCloud && !context.frontend.attended ? undefined : question.reason;
     const incoming = { ...question, reason, turnId, changes, contents: ledger.contents };
-    const result = await applyChanges(services, incoming, signal);
+    const result = await applyChanges(context, incoming, signal);
     if (result.status !== "applied") {
       const why = result.status === "failed" ? ` ${result.reason}` : "";
       const message = `The changes from ${from} were not applied.${why} ${await describeKept(offer)}`;
@@ -103,13 +107,13 @@ export async function adoptChanges(services: Services, offer: Offer, signal: Abo
 
 /** Why this file must not be changed now, if there is a reason. */
 export async function checkPolicy(
-  services: Services,
+  context: ApplyContext,
   path: string,
   kind: "write" | "delete",
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { paths, frontend } = services;
-  const denial = findDenial(services, { kind, path });
+  const { paths, frontend } = context;
+  const denial = findDenial(context, { kind, path });
   if (denial) return denial;
   const file = await (frontend.buffers && createFileStore(paths, frontend.buffers))
     ?.open(path, signal)
@@ -148,7 +152,7 @@ export function describeSteps(
 }
 
 async function describeOffer(
-  services: Pick<Services, "paths" | "redactor">,
+  context: Pick<Services, "paths" | "redactor">,
   offer: Offer,
   changes: Arrival[],
   skipped: ImportPlan["skipped"],
@@ -159,7 +163,7 @@ async function describeOffer(
       ? [markdownContent(`These will be left alone:\n\n${listSkipped(skipped, showInMarkdown)}`)]
       : [];
   if (changes.length + skipped.size === 0) content.push(markdownContent("The files here already hold them."));
-  const { content: steps, unshown, warning } = describeSteps(services, ledger.contents, changes);
+  const { content: steps, unshown, warning } = describeSteps(context, ledger.contents, changes);
   content.push(...steps);
   if (unshown) content.unshift(markdownContent(`${unshown} Read \`${await keepPatch(offer)}\`.`));
   const [title, reason] =

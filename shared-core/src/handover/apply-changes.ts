@@ -5,6 +5,7 @@ import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import { createAuthorizer } from "../executor/approval.ts";
 import { textOfParts } from "../executor/bound.ts";
+import type { WorkspaceContext } from "../executor/context.ts";
 import { createGate } from "../executor/gate.ts";
 import type { Services } from "../executor/services.ts";
 import type { Verdict } from "../executor/verdict.ts";
@@ -62,13 +63,16 @@ export function findDenial({ policy }: Pick<Services, "policy">, effect: Effect)
   return verdict.mode === "deny" ? verdict.reason : undefined;
 }
 
+export type ApplyContext = WorkspaceContext &
+  Pick<Services, "policy" | "journal" | "extensions" | "record" | "exclusively">;
+
 export async function applyChanges(
-  services: Services,
+  context: ApplyContext,
   incoming: IncomingChanges,
   signal: AbortSignal,
 ): Promise<Application> {
   const { turnId, changes, title, preview, reason } = incoming;
-  const folders = planFolders(incoming.top ?? services.paths.root, changes);
+  const folders = planFolders(incoming.top ?? context.paths.root, changes);
   let isApproved = false;
   let failures: Map<string, string> | undefined;
   const tool: Tool = {
@@ -86,7 +90,7 @@ export async function applyChanges(
       locations: changes.map(({ path }) => ({ path })),
       preview,
       async run() {
-        failures = await write(services, incoming, folders);
+        failures = await write(context, incoming, folders);
         return { content: title, failed: failures.size > 0 };
       },
     }),
@@ -95,15 +99,15 @@ export async function applyChanges(
     reason === undefined
       ? { mode: "allow" }
       : { mode: "ask", reason, needsPerson: true, cure: "Open the session where someone can answer." };
-  const ask = createAuthorizer(services, { judge: () => verdict });
-  const all = createWatchers(services);
+  const ask = createAuthorizer(context, { judge: () => verdict });
+  const all = createWatchers(context);
   // The changes may come from a stranger, who must not be able to start a hook by offering them.
   const watchers: Watchers = {
     ...all,
     afterCall: (call, ended) => (isApproved ? all.afterCall(call, ended) : all.audit(call).then(() => [])),
   };
   const gate = createGate(
-    { ...services, tools: () => [tool] },
+    { ...context, tools: () => [tool] },
     async (proposal, asking) => {
       await ask(proposal, asking);
       isApproved = true;

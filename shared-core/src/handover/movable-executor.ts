@@ -5,6 +5,7 @@ import { findRepository } from "../workspace/git/repository.ts";
 import { findCommit, readGit } from "../workspace/git/run-git.ts";
 import { readBranch } from "../workspace/git/state.ts";
 import { readStatus } from "../workspace/git/status.ts";
+import type { ApplyContext } from "./apply-changes.ts";
 import { exportChanges } from "./export-changes.ts";
 import { openLedger } from "./ledger.ts";
 import { type Start } from "./survey.ts";
@@ -18,7 +19,11 @@ import type { Services } from "../executor/services.ts";
  * Lets a server's session move into and out of an executor. What was exchanged is kept under `services.sessionId`,
  * which must therefore be the same each time. Only the cloud's executor has a `start`.
  */
-export function makeMovable(services: Services, executor: Executor, start?: Start): MovableExecutor {
+export function makeMovable(
+  services: ApplyContext & Pick<Services, "seen" | "environment">,
+  executor: Executor,
+  start?: Start,
+): MovableExecutor {
   const { paths, policy, redactor } = services;
   const folder = findFolder(services);
   const oneAtATime = createQueue();

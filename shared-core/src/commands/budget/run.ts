@@ -20,6 +20,7 @@ import { whileLocked } from "../../system/lock.ts";
 import { formatUsd, sumUsage } from "../../session/usage.ts";
 import { checkoutOf, type AgentCommandResult, type SessionControl } from "../command.ts";
 import { splitWord, unquote } from "../../protocol/parse-command.ts";
+import type { AgentRun } from "../define.ts";
 import { openLedger } from "./open-ledger.ts";
 
 const DOLLARS = /^\$?(\d+(?:\.\d+)?)$/;
@@ -148,11 +149,7 @@ async function useCloud(argument: string, control: SessionControl, signal: Abort
   await saveChoice(control, { mode: "cloud", url: url.href });
 }
 
-export async function runBudget(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const runBudget: AgentRun = async (argument, control, signal) => {
   const [word, rest] = splitWord(argument);
   const action = word.toLowerCase() || "status";
   if (action === "local") await useLocal(rest, control, signal);
@@ -164,4 +161,4 @@ export async function runBudget(
       "Use /budget, /budget local [path] [dollars], /budget cloud [url] or /budget off.",
     );
   return showStatus(control, signal);
-}
+};

@@ -10,7 +10,8 @@ import { chooseWorktree } from "../../worktree/create.ts";
 import { keepAsBranch } from "../../worktree/keep-branch.ts";
 import { isInUse, readRecord } from "../../worktree/record.ts";
 import { handOverConflicts } from "../../worktree/resolve.ts";
-import { type AgentCommandResult, checkoutOf, type SessionControl } from "../command.ts";
+import { type AgentCommandResult, checkoutOf } from "../command.ts";
+import type { AgentRun } from "../define.ts";
 import { createNext } from "../session/copy.ts";
 import { apply } from "./apply.ts";
 import { type Call, findTarget } from "./target.ts";
@@ -28,11 +29,7 @@ const SUBCOMMANDS: Record<string, (call: Call) => Promise<AgentCommandResult>> =
   discard,
 };
 
-export async function runWorktree(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const runWorktree: AgentRun = async (argument, control, signal) => {
   const [first = "list", ...words] = (argument.match(/"[^"]*"|\S+/g) ?? []).map((word) =>
     word.replace(/^"(.*)"$/s, "$1"),
   );
@@ -45,7 +42,7 @@ export async function runWorktree(
   const { worktrees: access } = control;
   if (!access) throw new StemError("refused", "Worktrees need a session on your own machine.");
   return SUBCOMMANDS[verb]!({ control, access, checkoutRoot: checkoutOf(control), words, signal });
-}
+};
 
 async function start({ control, checkoutRoot, words }: Call): Promise<AgentCommandResult> {
   const worktree = await chooseWorktree(control.home, checkoutRoot, words.join(" ") || undefined);

@@ -1,8 +1,8 @@
 // The browser's half of an authorisation-code flow.
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { StemError } from "../../base/errors.ts";
+import { listenOnLoopback } from "../../system/listen.ts";
 import { openBrowser, type SignInContext } from "./oauth.ts";
 
 const DEADLINE_MS = 10 * 60_000;
@@ -40,8 +40,7 @@ export async function signInWithBrowser(
       if (query) response.on("close", () => resolve(query));
     }),
   );
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const redirectUri = `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;
+  const redirectUri = `http://127.0.0.1:${await listenOnLoopback(server)}${path}`;
   const page = locatePage(redirectUri);
   const over = new AbortController();
   const late = new StemError(

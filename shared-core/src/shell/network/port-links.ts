@@ -2,8 +2,9 @@
 // to a page of ours, which starts to forward the port and then redirects to it. Until then the port stays private.
 import { randomBytes } from "node:crypto";
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import { createServer, type Server, type Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
+import { listeningPort } from "../../system/listen.ts";
 import { listenOn, type Loopback } from "./loopback.ts";
 import { relay } from "./relay.ts";
 
@@ -16,8 +17,6 @@ export interface PortLinks {
 
 /** The machine's ports that lead into a session of this process, and so are no service of the user's. */
 export const forwardedPorts = new Set<number>();
-
-const portOf = (server: Server) => (server.address() as AddressInfo).port;
 
 export async function openPortLinks(loopback: Loopback, listPorts: () => number[]): Promise<PortLinks> {
   // Without it, any web page could have a port forwarded.
@@ -40,14 +39,14 @@ export async function openPortLinks(loopback: Loopback, listPorts: () => number[
     // The same number if it is free, since pages often have it written in them.
     const wanted = loopback.listMachinePorts().includes(port) ? 0 : port;
     await listenOn(server, wanted, "127.0.0.1").catch(() => listenOn(server, 0, "127.0.0.1"));
-    forwardedPorts.add(portOf(server));
+    forwardedPorts.add(listeningPort(server));
     return server.on("error", () => {});
   }
 
   function stopForwarding(port: number): void {
     forwards.get(port)?.then(
       (server) => {
-        forwardedPorts.delete(portOf(server));
+        forwardedPorts.delete(listeningPort(server));
         server.close();
       },
       () => {},
@@ -63,7 +62,7 @@ export async function openPortLinks(loopback: Loopback, listPorts: () => number[
     if (!listPorts().includes(port))
       return void response.writeHead(404).end(`Nothing in the session listens on port ${port} now.\n`);
     if (!forwards.has(port)) forwards.set(port, forward(port));
-    const location = `http://127.0.0.1:${portOf(await forwards.get(port)!)}${rest || "/"}`;
+    const location = `http://127.0.0.1:${listeningPort(await forwards.get(port)!)}${rest || "/"}`;
     response.writeHead(307, { location }).end();
   }
 
@@ -71,7 +70,7 @@ export async function openPortLinks(loopback: Loopback, listPorts: () => number[
     answer(request, response).catch((error: unknown) => response.writeHead(500).end(messageOf(error)));
   }).on("connection", keep);
   await listenOn(pages, 0, "127.0.0.1");
-  const base = `http://127.0.0.1:${portOf(pages)}/${secret}`;
+  const base = `http://127.0.0.1:${listeningPort(pages)}/${secret}`;
   return {
     linkTo: (port) => `${base}/${port}`,
     prune() {

@@ -1,7 +1,8 @@
 // A session's network: a loopback that its commands share, and a filtering proxy for each as the only way out.
 import { randomBytes } from "node:crypto";
-import type { AddressInfo, Server } from "node:net";
+import type { Server } from "node:net";
 import { findLoopbackPort } from "../../system/addresses.ts";
+import { listeningPort } from "../../system/listen.ts";
 import { type CommandPlan, listFolders } from "../command-plan.ts";
 import type { NetworkPolicy } from "../sandbox/layout.ts";
 import type { Loopback } from "./loopback.ts";
@@ -58,8 +59,6 @@ const WATCH_MS = 2000;
 const FIRST_EPHEMERAL_PORT = 32768;
 const MAX_NOTES = 5;
 
-const portOf = (server: Server) => (server.address() as AddressInfo).port;
-
 function describeFailure({ host, kind, reason }: ProxyFailure): string {
   if (kind === "undecided") return `The user had not yet answered whether it may connect to ${host}.`;
   return kind === "refused"
@@ -99,7 +98,7 @@ export async function openSessionNetwork(
   }
 
   function listPorts(): number[] {
-    const own = [...proxies.keys()].filter((server) => server.listening).map(portOf);
+    const own = [...proxies.keys()].filter((server) => server.listening).map(listeningPort);
     return loopback
       .listPorts([...commands.keys()])
       .filter((port) => !own.includes(port) && !servicePorts.has(port))
@@ -187,8 +186,10 @@ export async function openSessionNetwork(
       },
     });
     const server = await takeListener(proxy);
-    const address = new URL(`http://${credentials ? `${credentials}@` : ""}127.0.0.1:${portOf(server)}`);
-    const ports = loopback.isPrivate ? [] : [portOf(server), ...listPorts()];
+    const address = new URL(
+      `http://${credentials ? `${credentials}@` : ""}127.0.0.1:${listeningPort(server)}`,
+    );
+    const ports = loopback.isPrivate ? [] : [listeningPort(server), ...listPorts()];
     const removals: (() => void)[] = [];
     for (const [port, host] of findServices(plan)) {
       if (loopback.isPrivate)

@@ -1,9 +1,9 @@
 // A sandbox is used only after it has shown, on this machine, that it runs commands and holds them in.
-import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { listenOnLoopback } from "../../system/listen.ts";
 import { invokeShell } from "../invocation.ts";
 import { tryProgram } from "../run-process.ts";
 import type { SandboxBackend } from "./backend.ts";
@@ -31,7 +31,6 @@ export async function probeSandbox(
   try {
     for (const name of ["work", "keys", "tmp"]) mkdirSync(at(name));
     for (const name of ["work/.env", "keys/key", "visible"]) writeFileSync(at(name), "content\n");
-    await once(server.listen(0, "127.0.0.1"), "listening");
     const layout: Layout = {
       wide: true,
       readable: [folder, ...listToolchains(env)],
@@ -41,7 +40,7 @@ export async function probeSandbox(
       temp: at("tmp"),
     };
     const [program, ...args] = invokeShell(SCRIPT, env, roots);
-    const variables = { PROBE_PORT: String((server.address() as AddressInfo).port) };
+    const variables = { PROBE_PORT: String(await listenOnLoopback(server)) };
     const failure = await tryProgram(
       backend.wrap({ program, args, cwd: at("work"), env: variables }, layout),
     );

@@ -1,6 +1,7 @@
 import { once, setMaxListeners } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { createServer, type Socket } from "node:net";
 import { bareHost, portOf } from "../../system/addresses.ts";
+import { listenOnLoopback } from "../../system/listen.ts";
 import { connectTo } from "../../system/route.ts";
 import type { Route } from "./hosts.ts";
 
@@ -51,9 +52,8 @@ export async function openTunnel(): Promise<Tunnel> {
   }
 
   const listener = createServer((client) => void serve(keep(client)).catch(() => client.destroy()));
-  await once(listener.listen(0, "127.0.0.1"), "listening");
   return {
-    port: (listener.address() as AddressInfo).port,
+    port: await listenOnLoopback(listener),
     allow: (url, route) => void routes.set(`${bareHost(url)} ${portOf(url)}`, [url, route]),
     close() {
       listener.close();
