@@ -77,6 +77,7 @@ export default {
     "typescript/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
     "typescript/no-misused-promises": "error",
     "unicorn/filename-case": ["error", { case: "kebabCase" }],
+    "import/no-cycle": ["error", { ignoreTypes: false }],
     "no-control-regex": "off",
   },
   overrides: [
@@ -97,6 +98,11 @@ export default {
         },
       ],
     ),
+    {
+      // The view and its open chats refer to each other, by type only.
+      files: ["shared-core/src/chat-view/model/{chat,open-chat,chat-storage}.ts"],
+      rules: { "import/no-cycle": ["error", { ignoreTypes: true }] },
+    },
     {
       files: ["scripts/build/**", "scripts/embedded-view.mjs", "scripts/vscode/pack.mjs"],
       rules: {

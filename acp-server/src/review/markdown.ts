@@ -1,7 +1,6 @@
-import { capitalize } from "@stemcode/core/base/words";
+import { capitalize, countOf } from "@stemcode/core/base/words";
 import { findReplacement, SEVERITIES } from "@stemcode/core/protocol/findings";
 import { fence } from "@stemcode/core/protocol/markdown";
-import { countOf } from "@stemcode/core/tools/file-access";
 import { isSuggestible, MARKUP, type Style } from "./inert-text.ts";
 import type { Report, ReportedFinding } from "./report.ts";
 

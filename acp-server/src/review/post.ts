@@ -1,5 +1,5 @@
 // Puts a review on a pull request: one summary that later runs rewrite, and a thread for each line with findings.
-import { countOf } from "@stemcode/core/tools/file-access";
+import { countOf } from "@stemcode/core/base/words";
 import { MARKUP } from "./inert-text.ts";
 import { shorten, writeInline, writeMarkdown } from "./markdown.ts";
 import { ApiError } from "./platforms/api.ts";

@@ -1,3 +1,4 @@
+import { countOf } from "@stemcode/core/base/words";
 import { findHome } from "@stemcode/core/config/home";
 import { StemError } from "@stemcode/core/base/errors";
 import { parseSubcommand } from "../subcommand.ts";
@@ -39,9 +40,7 @@ export async function runTokenCommand(args: string[]): Promise<number> {
     if (values.revoke) {
       const count = await store.revokeTokens(user);
       if (count === 0) throw new StemError("usage", `${user} has no token. Check the name, and --database.`);
-      process.stderr.write(
-        `Revoked ${count === 1 ? "1 token" : `${count} tokens`} of ${user}, in every workspace.\n`,
-      );
+      process.stderr.write(`Revoked ${countOf(count, "token")} of ${user}, in every workspace.\n`);
     } else {
       const token = newToken();
       await store.addToken({ hash: hashToken(token), user, workspaces });

@@ -1,28 +1,8 @@
 // Auto-commit's switch and its announcement. The rest is loaded when there is something to commit.
-import type { Configuration } from "../config/settings-schema.ts";
-import type { Frontend, Notice } from "../protocol/frontend.ts";
-import type { Shell } from "../shell/shell.ts";
 import { readPrompt } from "../system/assets.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { readBranch } from "../workspace/git/state.ts";
-import type { Journal } from "../workspace/journal/journal.ts";
-import type { PathPolicy } from "../workspace/path-policy.ts";
-import type { Committer } from "./committer.ts";
-
-export interface AutoCommitOptions {
-  paths: PathPolicy;
-  journal: Journal;
-  shell: Shell;
-  frontend: Frontend;
-  configuration: () => Configuration;
-  notify: (notice: Notice) => void;
-  /** Hides the secrets in a file's text. A file that would add one is not committed. */
-  redactFile: (text: string, path: string) => string;
-  /** Finds the secret values of the whole workspace, which any file may have been given. */
-  learnSecrets: () => Promise<unknown>;
-  /** Nobody else can be writing in this checkout, so whatever changes while a command runs is the agent's. */
-  isOnlyWriter: boolean;
-}
+import type { AutoCommitOptions, Committer } from "./committer.ts";
 
 /** Commits the agent's changes when a session ends. */
 export interface AutoCommit extends Committer {

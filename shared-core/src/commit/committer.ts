@@ -1,12 +1,31 @@
 // Takes a commit from its plan, through the user's answer, into git.
+import type { Configuration } from "../config/settings-schema.ts";
 import type { CommitOutcome, CommitPlan, CommitRequest } from "../protocol/executor.ts";
-import type { AutoCommitOptions } from "./auto-commit.ts";
+import type { Frontend, Notice } from "../protocol/frontend.ts";
+import type { Shell } from "../shell/shell.ts";
+import type { Journal } from "../workspace/journal/journal.ts";
+import type { PathPolicy } from "../workspace/path-policy.ts";
 import type { Candidate } from "./check-files.ts";
 import { chooseOffered, chooseUnasked, describeDoubts } from "./choose-files.ts";
 import { type PlanSources, planCommit, type ReadyPlan } from "./commit-plan.ts";
 import { confirmCommit, countFiles, describeLeftOut, listRest } from "./confirm-commit.ts";
 import { describeDiff } from "./describe-diff.ts";
 import { cleanMessage, makeCommit } from "./make-commit.ts";
+
+export interface AutoCommitOptions {
+  paths: PathPolicy;
+  journal: Journal;
+  shell: Shell;
+  frontend: Frontend;
+  configuration: () => Configuration;
+  notify: (notice: Notice) => void;
+  /** Hides the secrets in a file's text. A file that would add one is not committed. */
+  redactFile: (text: string, path: string) => string;
+  /** Finds the secret values of the whole workspace, which any file may have been given. */
+  learnSecrets: () => Promise<unknown>;
+  /** Nobody else can be writing in this checkout, so whatever changes while a command runs is the agent's. */
+  isOnlyWriter: boolean;
+}
 
 export interface Committer {
   /** What would happen if the session ended now. Undefined when nothing. */

@@ -1,5 +1,6 @@
 // Shows the user a commit before it is made.
 import { makeVisible } from "../base/visible-text.ts";
+import { countOf } from "../base/words.ts";
 import type { Choice, Frontend } from "../protocol/frontend.ts";
 import { codeSpan } from "../protocol/markdown.ts";
 import { type Candidate, describeBlocked } from "./check-files.ts";
@@ -22,8 +23,7 @@ export type Answer =
 
 const MAX_ROWS = 20;
 
-export const countFiles = (files: unknown[]): string =>
-  files.length === 1 ? "1 file" : `${files.length} files`;
+export const countFiles = (files: unknown[]): string => countOf(files.length, "file");
 
 /** A sentence for each reason for which changed files are not in the commit. */
 export function describeLeftOut({ plan, files, isOnlyWriter }: Omit<Proposal, "message">): string[] {

@@ -9,7 +9,8 @@ import { createCodeIntelligence } from "../tools/code-intelligence.ts";
 import { createCodebaseIndex } from "../tools/codebase-index.ts";
 import { createFileTools } from "../tools/file-tools.ts";
 import { reportErrors } from "../tools/report-errors.ts";
-import { createShellTools } from "../tools/shell-tools.ts";
+import { createShellCommand } from "../tools/shell-command.ts";
+import { createTerminalTool } from "../tools/terminal.ts";
 import type { Effect, Tool } from "../tools/tool.ts";
 import { createWebTools } from "../tools/web-tools.ts";
 import { createHosts, type Hosts } from "../tools/web/hosts.ts";
@@ -152,7 +153,8 @@ export async function openServices(options: WorkspaceOptions): Promise<Services>
       buffers: frontend.buffers,
       restoreSecrets: (text, path) => redactor.restore(text, path),
     }),
-    ...createShellTools({ shell, paths, journal, configuration }),
+    createShellCommand({ shell, paths, journal, configuration }),
+    createTerminalTool(shell),
     createCodeIntelligence(paths, createFileStore(paths, frontend.buffers), code),
     createCodebaseIndex(paths, code),
     ...createWebTools({

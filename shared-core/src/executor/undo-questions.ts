@@ -7,7 +7,7 @@ import type { Terminal } from "../shell/terminals.ts";
 import { describeGitSkip, listGitRows } from "../workspace/journal/git/turn-git.ts";
 import { describeSkip, isConflict, listRows } from "../workspace/journal/report.ts";
 import { statusOf } from "../workspace/journal/review.ts";
-import type { TurnFile } from "../workspace/journal/session-log.ts";
+import type { TurnFile } from "../workspace/journal/turns.ts";
 import type { UndoOptions } from "../workspace/journal/undo.ts";
 import type { Services } from "./services.ts";
 

@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { countOf } from "../base/words.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import type { Adoption, Handover } from "../protocol/handover.ts";
 import { messageOf } from "../base/errors.ts";
@@ -9,7 +10,6 @@ import { formatSize } from "../base/limits.ts";
 import { listNames } from "../base/list-names.ts";
 import { escapeMarkdown, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
-import { countOf } from "../tools/file-access.ts";
 import { createFileStore } from "../workspace/file-store.ts";
 import { findGuard } from "../workspace/guarded-paths.ts";
 import { bytesOf, EXECUTABLE, FILE, gitModeOf } from "../workspace/journal/git-versions.ts";

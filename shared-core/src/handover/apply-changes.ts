@@ -15,7 +15,7 @@ import type { Effect, Tool } from "../tools/tool.ts";
 import type { Contents } from "../workspace/journal/merge.ts";
 import { applyMoves, type Skip } from "../workspace/journal/moves.ts";
 import { openObjectStore } from "../workspace/journal/object-store.ts";
-import type { Move } from "../workspace/journal/session-log.ts";
+import type { Move } from "../workspace/journal/turns.ts";
 import { sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
 import {
   ABSENT,

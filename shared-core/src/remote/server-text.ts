@@ -1,4 +1,4 @@
-// What a server says on its way to an ACP client: only what StemCode's agent could have sent, and nothing invisible.
+// Filters a server's updates for an ACP client: only kinds that StemCode's agent sends, with hidden characters made visible.
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import { configOptions } from "../protocol/extensions.ts";
@@ -45,7 +45,7 @@ export const stopReason = z
   .enum(["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"])
   .catch("end_turn");
 
-/** A terminal's id means one of the client's own. */
+/** Terminal content is dropped, since its id would refer to one of the client's own terminals. */
 export const callContent = values.callView.shape.content.transform((content) =>
   content?.filter(({ type }) => type !== "terminal"),
 );

@@ -6,7 +6,7 @@ import type { CommandPlan, PathUse } from "../shell/command-plan.ts";
 import { describeGaps, type Gap, nameGap } from "../workspace/journal/gaps.ts";
 import { SMALL_FILE_BYTES } from "../base/limits.ts";
 import { isWithin } from "../workspace/path-policy.ts";
-import type { ShellToolOptions } from "./shell-tools.ts";
+import type { ShellToolOptions } from "./shell-command.ts";
 
 type Context = Pick<ShellToolOptions, "journal" | "paths">;
 

@@ -64,8 +64,3 @@ export async function assertFolder(paths: PathPolicy, path: string, signal: Abor
   if (!stat.isDirectory())
     throw new StemError("usage", `${paths.display(path)} is not a folder. Use file_read for a file.`);
 }
-
-/** A count with its noun: `1 line`, `2 matches`. */
-export function countOf(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
-}

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import type { Part } from "../protocol/executor.ts";
 import { formatSize } from "../base/limits.ts";
 import { estimateTokens } from "../protocol/tokens.ts";
@@ -7,7 +8,7 @@ import { explainReadError, LARGEST_BUFFER, sizeOf } from "../workspace/file-stor
 import { includeKeyHeader, LINE_LENGTH, numberLines } from "../workspace/shorten-line.ts";
 import { streamLines } from "../workspace/stream-lines.ts";
 import { splitLines } from "../workspace/text-view.ts";
-import { countOf, explainMissing, locate, type FileAccess } from "./file-access.ts";
+import { explainMissing, locate, type FileAccess } from "./file-access.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 const PAGE_LINES = 2000;

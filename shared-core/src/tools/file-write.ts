@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import { splitLines } from "../workspace/text-view.ts";
-import { countOf, locate, type FileAccess } from "./file-access.ts";
+import { locate, type FileAccess } from "./file-access.ts";
 import { openTarget, prepareChanges, rewriteFile, toContent } from "./file-change.ts";
 import { defineTool, type Tool } from "./tool.ts";
 

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import { toTextEdits } from "../workspace/line-edits.ts";
 import { splitLines, toLineFeeds } from "../workspace/text-view.ts";
-import { countOf, locate, type FileAccess } from "./file-access.ts";
+import { locate, type FileAccess } from "./file-access.ts";
 import { editFile, openTarget, prepareChanges, requireText } from "./file-change.ts";
 import { defineTool, type Tool } from "./tool.ts";
 

@@ -7,8 +7,7 @@ import { noteWorkspace } from "../workspace/search-path.ts";
 import { askForGaps, protectGaps } from "./command-gaps.ts";
 import { decideHosts } from "./command-hosts.ts";
 import { explainClosedFiles, listOpened } from "./command-secrets.ts";
-import type { CommandInput } from "./shell-command.ts";
-import type { ShellToolOptions } from "./shell-tools.ts";
+import type { CommandInput, ShellToolOptions } from "./shell-command.ts";
 import type { PrepareContext, PreparedCall, RunContext, ToolOutput } from "./tool.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_000_000;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import {
   canReport,
   type Finding,
@@ -11,7 +12,7 @@ import {
 } from "../protocol/findings.ts";
 import { escapeMarkdown, markdownContent } from "../protocol/markdown.ts";
 import { withMeta } from "../protocol/meta.ts";
-import { countOf, explainMissing, type FileAccess, locate } from "./file-access.ts";
+import { explainMissing, type FileAccess, locate } from "./file-access.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 const finding = z.object({

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import { describeClosest } from "../workspace/closest-text.ts";
 import { MOST_MATCHES, replaceLiteral, replaceRegex } from "../workspace/replace-text.ts";
 import type { Edit } from "../workspace/text-document.ts";
 import { lineAt, splitLines, toLineFeeds } from "../workspace/text-view.ts";
-import { countOf, locate, type FileAccess } from "./file-access.ts";
+import { locate, type FileAccess } from "./file-access.ts";
 import { editFile, openTarget, prepareChanges, requireText } from "./file-change.ts";
 import { defineTool, type Tool } from "./tool.ts";
 

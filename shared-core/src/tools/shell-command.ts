@@ -1,5 +1,8 @@
 import * as z from "zod";
-import type { ShellToolOptions } from "./shell-tools.ts";
+import type { Configuration } from "../config/settings-schema.ts";
+import type { Shell } from "../shell/shell.ts";
+import type { Journal } from "../workspace/journal/journal.ts";
+import type { PathPolicy } from "../workspace/path-policy.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 const schema = z.object({
@@ -15,6 +18,13 @@ const schema = z.object({
 });
 
 export type CommandInput = z.infer<typeof schema>;
+
+export interface ShellToolOptions {
+  shell: Shell;
+  paths: PathPolicy;
+  journal: Pick<Journal, "findGaps" | "watchJob">;
+  configuration: () => Configuration;
+}
 
 export function createShellCommand(options: ShellToolOptions): Tool {
   const toldClosed = new Set<string>();

@@ -1,4 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { countOf } from "../base/words.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { PreviewedChange } from "../shell/sandbox/preview.ts";
@@ -36,7 +37,7 @@ export async function showPreview(
   const output = terminal.log.summarise(0, () => "").trimEnd();
   const totals = ["created", "changed", "deleted"].flatMap((status) => {
     const count = files.filter((change) => change.status === status).length;
-    return count > 0 ? `${count} ${count === 1 ? "file" : "files"} ${status}` : [];
+    return count > 0 ? `${countOf(count, "file")} ${status}` : [];
   });
   const summary = totals.join(", ") || (lines.length > 0 ? "only git's own data changed" : "no file changed");
   const text = [

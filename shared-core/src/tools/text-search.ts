@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import * as z from "zod";
+import { countOf } from "../base/words.ts";
 import { sizeOf } from "../workspace/file-store.ts";
 import { MOST_COLLECTED, searchText, type TextMatch } from "../workspace/search-text.ts";
 import { shortenLine } from "../workspace/shorten-line.ts";
-import { assertFolder, countOf, locate, type FileAccess } from "./file-access.ts";
+import { assertFolder, locate, type FileAccess } from "./file-access.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 const MOST_SHOWN = 100;

@@ -2,11 +2,11 @@
 import { join } from "node:path";
 import { listNames } from "../base/list-names.ts";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import type { Services } from "../executor/services.ts";
 import type { FileChangeDetail } from "../protocol/changes.ts";
 import { codeSpan, escapeMarkdown } from "../protocol/markdown.ts";
 import type { WorktreeOutcome, WorktreeReview } from "../protocol/worktree.ts";
-import { countOf } from "../tools/file-access.ts";
 import { countLines, describeFile } from "../workspace/journal/hunks.ts";
 import { listRows } from "../workspace/journal/report.ts";
 import { type Applied, versionOf } from "./apply.ts";

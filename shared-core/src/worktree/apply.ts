@@ -1,13 +1,13 @@
 // Brings a worktree's changes into its checkout, as one turn of that checkout's journal.
 import { randomUUID } from "node:crypto";
 import { StemError } from "../base/errors.ts";
+import { countOf } from "../base/words.ts";
 import type { Services } from "../executor/services.ts";
 import { checkPolicy, describeSteps } from "../handover/adopt-changes.ts";
-import { applyChanges, type IncomingChanges } from "../handover/apply-changes.ts";
+import { applyChanges, type ApplyContext, type IncomingChanges } from "../handover/apply-changes.ts";
 import { findBlocked } from "../handover/plan-import.ts";
 import { codeSpan, markdownContent } from "../protocol/markdown.ts";
 import type { ApplyRequest } from "../protocol/worktree.ts";
-import { countOf } from "../tools/file-access.ts";
 import { diffFile, hunkId } from "../workspace/journal/hunks.ts";
 import { applyEdits } from "../workspace/journal/line-edits.ts";
 import { openObjectStore } from "../workspace/journal/object-store.ts";
@@ -54,7 +54,7 @@ function choose(
 /** Writes through the gate of one side, and records what the two sides now have in common. Returns what failed. */
 export async function transfer(
   worktree: Worktree,
-  services: Services,
+  services: ApplyContext,
   { kind, files }: Pick<Transfer, "kind" | "files">,
   incoming: Omit<IncomingChanges, "turnId">,
   signal: AbortSignal,

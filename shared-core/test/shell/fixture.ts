@@ -17,7 +17,8 @@ import { settingsSchema } from "../../src/config/settings-schema.ts";
 import { createAuthorizer } from "../../src/executor/approval.ts";
 import { createPolicy, findDeniedReads } from "../../src/executor/policy/policy.ts";
 import { createShell } from "../../src/shell/shell.ts";
-import { createShellTools } from "../../src/tools/shell-tools.ts";
+import { createShellCommand } from "../../src/tools/shell-command.ts";
+import { createTerminalTool } from "../../src/tools/terminal.ts";
 import { createPathPolicy } from "../../src/workspace/path-policy.ts";
 
 export const BUILD = { profile: "build", editMode: "allowEdits", shellMode: "default" };
@@ -59,7 +60,8 @@ export function createFixture({ files = {}, permissions = {}, tools = {}, env = 
     env: fullEnv,
     isSecretAllowed: (path) => policy.isSecretAllowed(path),
   });
-  const [command, terminal] = createShellTools({
+  const terminal = createTerminalTool(shell);
+  const command = createShellCommand({
     shell,
     paths,
     journal: { findGaps: async () => [], watchJob: async () => {} },

@@ -17,7 +17,7 @@ export function publishNotice(session: HeldSession, notice: Notice): void {
   });
 }
 
-/** The user, as whoever watches the session. The first to answer decides. */
+/** A frontend that asks everyone who watches the session. The first answer counts. */
 export function reachWatchers({ session, pending, activity, conversation }: OwnerParts): Frontend {
   const isReachable = () => true;
   const isAttended = () => session.state.queue[0]?.interactive === true;

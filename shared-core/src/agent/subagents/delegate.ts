@@ -1,4 +1,5 @@
 // The three ways to a subagent: agent_delegate, agent_orchestrate, and the user's `@name`.
+import { countOf } from "../../base/words.ts";
 import type { CallResult, CallView, Profile, TurnStart } from "../../protocol/executor.ts";
 import { markdownContent } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
@@ -118,7 +119,7 @@ export async function orchestrate(
   const edits = ({ profile }: Job) => narrowLimits(parent.limits(), profile).editMode === "allowEdits";
   const conflict = (a: Job, b: Job) => (edits(a) || edits(b)) && overlaps(a.paths, b.paths, description.root);
   const view: CallView = {
-    title: jobs.length === 1 ? "1 subagent task" : `${jobs.length} subagent tasks`,
+    title: countOf(jobs.length, "subagent task"),
     kind: "other",
   };
   parent.emit(progressUpdate(callId, { type: "prepared", view }));

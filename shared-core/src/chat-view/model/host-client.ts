@@ -1,5 +1,6 @@
 import type { ReadTextFileRequest, WriteTextFileRequest } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../base/errors.ts";
+import { createSplitter } from "../../base/split-records.ts";
 import { withAttention } from "../../client/attention.ts";
 import { RPC, RpcError, type RpcMessage } from "../../client/json-rpc.ts";
 import { type ClientOptions, SessionClient } from "../../client/session-client.ts";
@@ -9,7 +10,7 @@ import type { HostLink } from "./host-link.ts";
 /** A client of the agent that the host runs. The host relays its lines, and answers for the editor's buffers. */
 export class HostClient extends SessionClient {
   readonly #host: HostLink;
-  #partialLine = "";
+  readonly #splitLines = createSplitter();
 
   constructor(host: HostLink, options: ClientOptions) {
     const handlers = {
@@ -39,10 +40,7 @@ export class HostClient extends SessionClient {
 
   /** Takes any piece of the agent's output. */
   receiveText(text: string): void {
-    const lines = text.split("\n");
-    lines[0] = this.#partialLine + lines[0];
-    this.#partialLine = lines.pop() ?? "";
-    for (const line of lines) {
+    for (const line of this.#splitLines(text)) {
       try {
         if (line.trim()) this.rpc.receive(JSON.parse(line) as RpcMessage);
       } catch (error) {

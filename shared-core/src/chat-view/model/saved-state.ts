@@ -1,3 +1,4 @@
+import { parseJson } from "../../base/fallible.ts";
 import type { SessionOverview } from "../../client/overview.ts";
 import type { ClientSession } from "../../client/session.ts";
 import type { Attempt } from "./attempts.ts";
@@ -24,12 +25,8 @@ export interface SavedState extends SavedChat {
 }
 
 export function parseState(json: string | undefined): SavedState | undefined {
-  try {
-    const state = JSON.parse(json ?? "null") as SavedState | null;
-    return state?.version === 1 ? state : undefined;
-  } catch {
-    return undefined;
-  }
+  const state = parseJson<SavedState | null>(json);
+  return state?.version === 1 ? state : undefined;
 }
 
 /** False if the agent ended before it had logged this turn's message, which then goes back to the composer. */

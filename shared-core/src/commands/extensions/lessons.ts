@@ -1,3 +1,4 @@
+import { countOf } from "../../base/words.ts";
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import { toMemoryOptions } from "../../executor/memory.ts";
@@ -5,7 +6,6 @@ import type { WorkspaceContext } from "../../executor/context.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandResult } from "../../protocol/executor.ts";
 import { escapeMarkdown } from "../../protocol/markdown.ts";
-import { countOf } from "../../tools/file-access.ts";
 import { changeLessons } from "../../tools/memory-tools.ts";
 import {
   type Lesson,

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { untilAborted } from "../../base/abort.ts";
 import { StemError } from "../../base/errors.ts";
+import { countOf } from "../../base/words.ts";
 import { escapeMarkdown, fence } from "../../protocol/markdown.ts";
-import { countOf } from "../../tools/file-access.ts";
 import type { McpServer } from "../../tools/mcp/server.ts";
 import { listAllowed } from "../../tools/mcp/server-tools.ts";
 import type { WorkspaceRun } from "../define.ts";

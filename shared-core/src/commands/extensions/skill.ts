@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
 import { suggestNearest } from "../../base/nearest.ts";
+import { countOf } from "../../base/words.ts";
 import type { WorkspaceContext } from "../../executor/context.ts";
 import type { Services } from "../../executor/services.ts";
 import { StemError } from "../../base/errors.ts";
 import { escapeMarkdown } from "../../protocol/markdown.ts";
-import { countOf } from "../../tools/file-access.ts";
 import { loadSkills } from "../../workspace/additions/skills.ts";
 import { type Catalogue, describeListing } from "../../workspace/marketplace/catalogue.ts";
 import { installSkill, readOrigin, uninstallSkill } from "../../workspace/marketplace/install.ts";

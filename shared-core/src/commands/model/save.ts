@@ -1,4 +1,4 @@
-// Makes a choice hold: for this session, and in the user's settings for the next ones.
+// Saves a choice of provider or model: for this session, and in the user's settings for the next ones.
 import { join } from "node:path";
 import { ensureHome } from "../../config/home.ts";
 import { loadConfiguration, SETTINGS_FILE } from "../../config/load-settings.ts";
@@ -119,7 +119,7 @@ export async function saveModel(
   const last = readSetUp(control.home, provider);
   if (last && (last.baseUrl ?? provider.baseUrl ?? "") === baseUrl)
     await saveSetUp(control.home, provider, { ...last, model });
-  // Under another provider, the name would mean nothing.
+  // The model is saved only if the user's settings name this provider.
   return isProvider(own.id, provider) ? saveSettings(control, { model }) : "";
 }
 

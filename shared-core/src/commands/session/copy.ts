@@ -9,6 +9,7 @@ import { type Conversation, createConversation, pathTo } from "../../session/con
 import type { Entry } from "../../session/entries.ts";
 import { sessionFolder, workspaceFolder } from "../../workspace/journal/storage.ts";
 import { type AgentCommandResult, checkoutOf, type SessionControl } from "../command.ts";
+import type { AgentRun } from "../define.ts";
 import { FILES_MAY_DIFFER, pickTurn, returnToComposer } from "../turns.ts";
 
 /**
@@ -76,11 +77,7 @@ export async function clone(control: SessionControl, signal: AbortSignal): Promi
   return { message: `This is a copy of session \`${shortId(original.id)}\`.`, next };
 }
 
-export async function fork(
-  argument: string,
-  control: SessionControl,
-  signal: AbortSignal,
-): Promise<AgentCommandResult> {
+export const fork: AgentRun = async (argument, control, signal) => {
   const { conversation: original, frontend } = control.session;
   const turn = await pickTurn(
     control.session,
@@ -100,4 +97,4 @@ export async function fork(
     next,
     ...returnToComposer(turn),
   };
-}
+};

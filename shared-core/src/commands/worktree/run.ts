@@ -2,8 +2,8 @@
 import { StemError } from "../../base/errors.ts";
 import { listNames } from "../../base/list-names.ts";
 import { suggestNearest } from "../../base/nearest.ts";
+import { countOf } from "../../base/words.ts";
 import { codeSpan, fence } from "../../protocol/markdown.ts";
-import { countOf } from "../../tools/file-access.ts";
 import { DISCARDED_NOTE, demandOwn, discardWorktree, readFile, review } from "../../worktree/actions.ts";
 import { type Holdings, holdsWork, readHoldings, sweep } from "../../worktree/clean-up.ts";
 import { chooseWorktree } from "../../worktree/create.ts";

@@ -3,7 +3,7 @@ import { LIMITS } from "../../base/limits.ts";
 import type { TurnChanges } from "../../protocol/changes.ts";
 import { findRepository } from "../git/repository.ts";
 import type { Contents } from "./merge.ts";
-import { openGitChanges, remainingOf, type Turn, type TurnFile } from "./session-log.ts";
+import { openGitChanges, remainingOf, type Turn, type TurnFile } from "./turns.ts";
 import { isFolderChange, isSame, readVersion, type Version } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
 

@@ -1,7 +1,7 @@
 // SQLite keeps one database in several files. Restoring only some of them corrupts it or brings back undone rows.
 import { readChunks } from "./file-bytes.ts";
 import type { ObjectStore } from "./object-store.ts";
-import type { Turn } from "./session-log.ts";
+import type { Turn } from "./turns.ts";
 import { inspect, type Version } from "./version.ts";
 
 const SIDECARS = ["-wal", "-shm", "-journal"];

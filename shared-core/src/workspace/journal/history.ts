@@ -1,6 +1,6 @@
 // Replays a log's records into the turns and reverts that they describe.
 import type { LogRecord } from "./log-format.ts";
-import type { History, Revert, Review, Turn, TurnFile } from "./session-log.ts";
+import type { History, Revert, Review, Turn, TurnFile } from "./turns.ts";
 import { isSame } from "./version.ts";
 
 type RecordOf<Type> = LogRecord & { type: Type };

@@ -13,7 +13,7 @@ import {
 } from "./line-edits.ts";
 import type { Contents } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { type Move, remainingOf, type Review, type Turn, type TurnFile } from "./session-log.ts";
+import { type Move, remainingOf, type Review, type Turn, type TurnFile } from "./turns.ts";
 import { digest } from "./storage.ts";
 import { fileVersion, inspect, readContent, type Version } from "./version.ts";
 

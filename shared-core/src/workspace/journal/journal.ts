@@ -1,21 +1,17 @@
 // The journal's front. It loads the rest at first use, so a session that changes nothing pays nothing.
 import { existsSync } from "node:fs";
-import type { Notice } from "../../protocol/frontend.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import type { Authorship } from "./authorship.ts";
-import type { Recorder } from "./recorder.ts";
+import type { Recorder, RecorderOptions } from "./recorder.ts";
 import type { Reviewer } from "./review.ts";
 import { workspaceFolder } from "./storage.ts";
 import type { Undo } from "./undo.ts";
 
-export interface JournalOptions {
+export interface JournalOptions extends RecorderOptions {
   paths: PathPolicy;
   sessionId: string;
-  notify(this: void, notice: Notice): void;
   /** Hides the secrets in a file's text, keeping its lines. A hunk alone may show too little to recognize one. */
   redactFile?: (text: string, path: string) => string;
-  /** How much the copies of large files and ignored folders may take. */
-  copyBudgetBytes?: () => number;
 }
 
 /** What one session changed in its workspace; it is also its `Changes`. Calls that change files must not overlap. */

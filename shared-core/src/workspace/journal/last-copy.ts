@@ -1,7 +1,7 @@
 // Undo never removes the last copy of anything. This finds the files that may be one.
 import type { Skip } from "./moves.ts";
 import type { ObjectStore } from "./object-store.ts";
-import type { Move, Turn, TurnFile } from "./session-log.ts";
+import type { Move, Turn, TurnFile } from "./turns.ts";
 import { inspect, type Version } from "./version.ts";
 
 const ARCHIVE = /\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|zip|7z|rar|cpio|bundle)$/i;

@@ -2,7 +2,7 @@
 import { isAbsolute, join, relative } from "node:path";
 import { isWithin } from "../path-policy.ts";
 import { type GitChange, mapGitPaths } from "./git/change.ts";
-import type { RevertPlan, Review, TurnFile } from "./session-log.ts";
+import type { RevertPlan, Review, TurnFile } from "./turns.ts";
 
 export const LOG_FORMAT = 2;
 

@@ -8,7 +8,7 @@ import type { GitMoves } from "./git/move-git.ts";
 import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
-import type { Move } from "./session-log.ts";
+import type { Move } from "./turns.ts";
 import { inspect, isFolderChange, isReal, isSame, readVersion, type Version } from "./version.ts";
 import { flushFiles, stageVersion } from "./write-version.ts";
 

@@ -7,7 +7,7 @@ import { mergeVersions, type Obstacle } from "./merge.ts";
 import type { Skip } from "./moves.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
-import { type Move, remainingOf, type Review, type Turn, type TurnFile } from "./session-log.ts";
+import { type Move, remainingOf, type Review, type Turn, type TurnFile } from "./turns.ts";
 import {
   ABSENT,
   folderVersion,

@@ -5,6 +5,7 @@ import { messageOf, StemError } from "../../base/errors.ts";
 import { formatSize } from "../../base/limits.ts";
 import { listNames } from "../../base/list-names.ts";
 import { createQueue } from "../../base/queue.ts";
+import type { Notice } from "../../protocol/frontend.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
 import type { NamesChange } from "./attribution.ts";
@@ -12,7 +13,6 @@ import { createCommandScans, type OpenScan } from "./command-scans.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { Gap } from "./gaps.ts";
 import { findGitAccess, type GitAccess, type GitPlan, NO_GIT_ACCESS } from "./git/access.ts";
-import type { JournalOptions } from "./journal.ts";
 import { mayMoveIn } from "./line-sources.ts";
 import { createOwnerName, withLock } from "./owners.ts";
 import { pruneJournals } from "./prune.ts";
@@ -59,9 +59,15 @@ export interface JobRecorder {
   withoutRecording<T>(run: () => Promise<T>): Promise<T>;
 }
 
+export interface RecorderOptions {
+  notify(this: void, notice: Notice): void;
+  /** How much the copies of large files and ignored folders may take. */
+  copyBudgetBytes?: () => number;
+}
+
 export function createRecorder(
   journal: WorkspaceJournal,
-  { notify, copyBudgetBytes = () => SCAN_LIMITS.budgetBytes }: JournalOptions,
+  { notify, copyBudgetBytes = () => SCAN_LIMITS.budgetBytes }: RecorderOptions,
 ): { recorder: Recorder; jobs: JobRecorder } {
   const { paths, own: log } = journal;
   const nameRunning = () => join(runningFolder(journal.folder), createOwnerName());

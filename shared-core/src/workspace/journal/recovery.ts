@@ -34,7 +34,7 @@ import {
 } from "./storage.ts";
 import type { Change } from "./version.ts";
 
-interface Place {
+interface RecoveryContext {
   paths: PathPolicy;
   /** The checkout's journal. */
   folder: string;
@@ -50,9 +50,9 @@ export function leaveUnrecorded(running: string): void {
 }
 
 /** Gives the steps that could not be recorded. */
-export async function recoverSteps(place: Place): Promise<Step[]> {
+export async function recoverSteps(context: RecoveryContext): Promise<Step[]> {
   const listWaiting = () =>
-    childrenOf(runningFolder(place.folder)).filter(
+    childrenOf(runningFolder(context.folder)).filter(
       (path) => path.endsWith(UNRECORDED) || isAbandoned(path, MAX_AGE_MS),
     );
   const waiting = listWaiting();
@@ -61,11 +61,11 @@ export async function recoverSteps(place: Place): Promise<Step[]> {
   try {
     // Even the lock needs a little room.
     waiting.forEach(releaseRoom);
-    await withLock(place.folder, async () => {
+    await withLock(context.folder, async () => {
       // Releasing the room made these look recent. One that another process has recovered meanwhile has no step.
       for (const running of new Set([...waiting, ...listWaiting()])) {
         // A damaged one stays until it is pruned, and must not block everything else.
-        await recoverStep(place, running).catch((error: unknown) => {
+        await recoverStep(context, running).catch((error: unknown) => {
           if (isDiskFull(error)) throw error;
           failed.push(...[readStep(running) ?? []].flat());
         });
@@ -99,12 +99,12 @@ function followRename(running: string, root: string): void {
   }
 }
 
-async function recoverStep(place: Place, running: string): Promise<void> {
-  followRename(running, place.paths.root);
+async function recoverStep(context: RecoveryContext, running: string): Promise<void> {
+  followRename(running, context.paths.root);
   const step = readStep(running);
-  const log = step && place.logAt(sessionFolder(place.folder, step.sessionId));
+  const log = step && context.logAt(sessionFolder(context.folder, step.sessionId));
   if (step && log && !log.read().steps.has(step.id)) {
-    const { files, git } = await findChanges(place, running, step, log);
+    const { files, git } = await findChanges(context, running, step, log);
     appendStep(log, step, files, { recovered: true, git: doubtGitChanges(git) });
   }
   clearStep(running);
@@ -112,7 +112,7 @@ async function recoverStep(place: Place, running: string): Promise<void> {
 }
 
 async function findChanges(
-  place: Place,
+  context: RecoveryContext,
   running: string,
   step: Step,
   log: SessionLog,
@@ -125,9 +125,9 @@ async function findChanges(
   const before = step.git;
   const scanner = openScanner({
     folder: baselineFolder(running),
-    copies: copiesFolder(place.folder),
+    copies: copiesFolder(context.folder),
     roots: step.roots,
-    home: place.paths.home,
+    home: context.paths.home,
     limits: SCAN_LIMITS,
     listGitMirrors: before && (() => repositories.listMirrors(before)),
   });

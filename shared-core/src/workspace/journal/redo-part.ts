@@ -8,7 +8,7 @@ import type { ObjectStore } from "./object-store.ts";
 import { createPacer } from "./pacer.ts";
 import { describeSkip, listRows, REDONE, reportMoves } from "./report.ts";
 import { redoRevert } from "./revert.ts";
-import { isUndone, type Revert, type TurnFile } from "./session-log.ts";
+import { isUndone, type Revert, type TurnFile } from "./turns.ts";
 import { readVersion, type Version } from "./version.ts";
 import type { LoggedTurn } from "./workspace-journal.ts";
 

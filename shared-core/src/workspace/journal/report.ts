@@ -6,7 +6,7 @@ import { makeVisible } from "../../base/visible-text.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { describeGitSkip, joinGitMoves, listGitRows } from "./git/turn-git.ts";
 import { isFolderMove, type MoveResults, type Skip } from "./moves.ts";
-import type { Move } from "./session-log.ts";
+import type { Move } from "./turns.ts";
 
 const MAX_ROWS = 50;
 

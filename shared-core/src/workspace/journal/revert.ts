@@ -9,7 +9,8 @@ import { applyMoves, type MoveResults, reverseMove } from "./moves.ts";
 import { type ObjectStore, openObjectStore } from "./object-store.ts";
 import { withLock } from "./owners.ts";
 import { type PlanOptions, planRevert, type Target } from "./plan-revert.ts";
-import type { Revert, RevertPlan, SessionLog } from "./session-log.ts";
+import type { SessionLog } from "./session-log.ts";
+import type { Revert, RevertPlan } from "./turns.ts";
 import { removeLeftovers } from "./steps.ts";
 import type { LoggedTurn, WorkspaceJournal } from "./workspace-journal.ts";
 

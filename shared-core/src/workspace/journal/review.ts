@@ -13,7 +13,7 @@ import type { Target } from "./plan-revert.ts";
 import { findRedos, redoPart } from "./redo-part.ts";
 import { listRows, reportMoves } from "./report.ts";
 import { mayCopy, revertFiles, whileReverting } from "./revert.ts";
-import { isUndone, openGitChanges, type Revert, type Review, type TurnFile } from "./session-log.ts";
+import { isUndone, openGitChanges, type Revert, type Review, type TurnFile } from "./turns.ts";
 import { isFolderChange, type Version } from "./version.ts";
 import { type LoggedTurn, turnsOf, type WorkspaceJournal } from "./workspace-journal.ts";
 

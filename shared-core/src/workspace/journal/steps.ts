@@ -4,15 +4,16 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { orUndefined } from "../../base/fallible.ts";
 import { isStagedWrite } from "../../system/atomic-write.ts";
+import type { PathPolicy } from "../path-policy.ts";
 import type { GitChange } from "./git/change.ts";
 import type { GitBaseline } from "./git/git-recorder.ts";
 import type { StepFile } from "./log-format.ts";
 import { mergeVersions } from "./merge.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { remainingOf, type SessionLog, type TurnFile } from "./session-log.ts";
+import type { SessionLog } from "./session-log.ts";
+import { remainingOf, type TurnFile } from "./turns.ts";
 import { childrenOf, makePrivateFolder, parseLines, PRIVATE_FILE, STEP_FILE } from "./storage.ts";
 import { type Change, isSame, readVersion, type Version } from "./version.ts";
-import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 export interface Step {
   id: string;
@@ -26,7 +27,10 @@ export interface Step {
   git?: GitBaseline;
 }
 
-export function createStep({ sessionId, paths }: WorkspaceJournal, turnId: string): Step {
+export function createStep(
+  { sessionId, paths }: { sessionId: string; paths: PathPolicy },
+  turnId: string,
+): Step {
   return { id: randomUUID(), sessionId, turnId, at: Date.now(), roots: [...paths.roots] };
 }
 

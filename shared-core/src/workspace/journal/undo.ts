@@ -10,14 +10,8 @@ import type { MoveResults, Skip } from "./moves.ts";
 import { planRevert, type Target } from "./plan-revert.ts";
 import { isConflict, REDONE, reportMoves } from "./report.ts";
 import { finishRevert, mayCopy, redoRevert, revertFiles, revertsInReach, whileReverting } from "./revert.ts";
-import {
-  isUndone,
-  openGitChanges,
-  type Revert,
-  type RevertPlan,
-  type SessionLog,
-  type TurnFile,
-} from "./session-log.ts";
+import type { SessionLog } from "./session-log.ts";
+import { isUndone, openGitChanges, type Revert, type RevertPlan, type TurnFile } from "./turns.ts";
 import { LOG_FILE } from "./storage.ts";
 import { isFolderChange, type Version } from "./version.ts";
 import type { LoggedTurn, WorkspaceJournal } from "./workspace-journal.ts";

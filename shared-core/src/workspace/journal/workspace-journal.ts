@@ -1,7 +1,8 @@
 import { findCheckout } from "../../config/checkout.ts";
 import type { PathPolicy } from "../path-policy.ts";
 import { recoverSteps } from "./recovery.ts";
-import { openSessionLog, type SessionLog, type Turn } from "./session-log.ts";
+import { openSessionLog, type SessionLog } from "./session-log.ts";
+import type { Turn } from "./turns.ts";
 import { childrenOf, sessionFolder, sessionsFolder, workspaceFolder } from "./storage.ts";
 
 /** A turn, and the log that it is in. */

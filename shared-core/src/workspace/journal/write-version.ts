@@ -8,7 +8,7 @@ import { type StagedWrite, stageWrite } from "../../system/atomic-write.ts";
 import { renamePatientlySync } from "../../system/rename.ts";
 import { isDiskFull } from "./file-bytes.ts";
 import type { ObjectStore } from "./object-store.ts";
-import type { Move } from "./session-log.ts";
+import type { Move } from "./turns.ts";
 import { PRIVATE_FILE } from "./storage.ts";
 
 const FLUSHED_AT_ONCE = 64;

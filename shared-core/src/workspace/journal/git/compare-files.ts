@@ -1,12 +1,13 @@
 // Finds what a command did to a repository's index, settings, reflogs and operation under way.
 import { join } from "node:path";
+import { countOf } from "../../../base/words.ts";
 import { readStaged, type Staged } from "../../git/staged.ts";
 import type { StoredFiles } from "./change.ts";
 import { type Comparison, explainsWorktree, type Found, unless } from "./compare-refs.ts";
 import { classify } from "./folder-parts.ts";
 import type { GitStore } from "./git-store.ts";
 import { commitOf, MAIN, prefixOf, readFileContent, type Snapshot } from "./snapshot.ts";
-import { count, summarizeFile, summarizeOperation } from "./summaries.ts";
+import { summarizeFile, summarizeOperation } from "./summaries.ts";
 
 /** The names of the repository's files on either side, and of those among them that may have changed. */
 export interface FileNames {
@@ -82,7 +83,7 @@ export async function compareFiles(
       worktree,
       before: { commit: was, entries: storeEntries(store, old) },
       after: { commit: is, entries: storeEntries(store, next) },
-      summary: was === is ? `Changed what is staged for ${count(old.size, "file")}` : undefined,
+      summary: was === is ? `Changed what is staged for ${countOf(old.size, "file")}` : undefined,
       ...doubt,
     });
   }

@@ -1,12 +1,11 @@
 // The sentences that tell the user what a command did to git.
 import { listNames } from "../../../base/list-names.ts";
+import { countOf } from "../../../base/words.ts";
 import { type Head, isObjectId, listCommits, shortenRef, type StashEntry } from "../../git/refs.ts";
 import { type GitOptions, readGit } from "../../git/run-git.ts";
 import { nameOperation } from "../../git/status.ts";
 
 const MAX_QUOTED = 72;
-
-export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 const quote = (text: string) => `"${text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}…` : text}"`;
 const shortenId = (id = "") => id.slice(0, 7);
@@ -37,9 +36,9 @@ export async function summarizeCommits(
   ]);
   const latest = quote(subject.split("\n")[1] ?? "");
   if (added.length === 0)
-    return dropped.length > 0 ? `Took ${count(dropped.length, "commit")} off ${place}` : undefined;
+    return dropped.length > 0 ? `Took ${countOf(dropped.length, "commit")} off ${place}` : undefined;
   if (dropped.length > 0)
-    return `Replaced ${count(dropped.length, "commit")} on ${place} with ${added.length}, ending in ${latest}`;
+    return `Replaced ${countOf(dropped.length, "commit")} on ${place} with ${added.length}, ending in ${latest}`;
   return added.length === 1
     ? `Added the commit ${latest} to ${place}`
     : `Added ${added.length} commits to ${place}, ending in ${latest}`;

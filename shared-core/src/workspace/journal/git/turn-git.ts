@@ -1,7 +1,7 @@
 // The git half of undoing a turn: which changes to take back, and what to tell the user about them.
 import { makeVisible } from "../../../base/visible-text.ts";
 import { escapeMarkdown } from "../../../protocol/markdown.ts";
-import { openGitChanges, type RevertPlan, type Turn } from "../session-log.ts";
+import { openGitChanges, type RevertPlan, type Turn } from "../turns.ts";
 import type { LoggedTurn } from "../workspace-journal.ts";
 import { describeGitChanges, type GitChange } from "./change.ts";
 import type { GitMoves, GitSkip, MoveOptions } from "./move-git.ts";
