@@ -100,7 +100,7 @@ export default {
     ),
     {
       // The view and its open chats refer to each other, by type only.
-      files: ["shared-core/src/chat-view/model/{chat,open-chat,chat-storage}.ts"],
+      files: ["shared-core/src/chat-view/model/*.ts"],
       rules: { "import/no-cycle": ["error", { ignoreTypes: true }] },
     },
     {

@@ -1,3 +1,4 @@
+import { isObject } from "../base/is-object.ts";
 import { ProviderError } from "../providers/provider-error.ts";
 import { newEntryId } from "../session/conversation.ts";
 import type { Reply, ToolCall } from "../session/entries.ts";
@@ -31,8 +32,7 @@ function readCall(call: ToolCall, cutOff: boolean): ReadCall {
     // Some models encode their arguments twice.
     if (typeof input === "string" && input.startsWith("{"))
       return readCall({ ...call, arguments: input }, false);
-    const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
-    return isObject
+    return isObject(input)
       ? { ...call, arguments: text, input }
       : faulty("Not run: the arguments must be one JSON object.");
   } catch (error) {

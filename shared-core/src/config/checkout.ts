@@ -114,11 +114,17 @@ export function isCheckoutMissing(home: string, id: string): boolean {
   return !found || findCheckout(home, found).id !== id;
 }
 
+/** Where a `.git` file in this folder points, as in a submodule or a linked git worktree. */
+export function readGitPointer(folder: string): string | undefined {
+  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(folder, ".git")))?.[1];
+  return pointer && resolve(folder, pointer);
+}
+
 /** The main working tree of a linked git worktree. The repository must name the worktree too, or any folder could claim it. */
 function findMainWorktree(root: string): string | undefined {
-  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(root, ".git")))?.[1];
+  const pointer = readGitPointer(root);
   if (!pointer) return undefined;
-  const gitDir = resolveLinks(resolve(root, pointer));
+  const gitDir = resolveLinks(pointer);
   const main = dirname(dirname(dirname(gitDir)));
   const named = resolveLinks(resolve(gitDir, readSmallFile(join(gitDir, "gitdir")).trim()));
   return dirname(gitDir) === join(main, ".git", "worktrees") && named === join(root, ".git")

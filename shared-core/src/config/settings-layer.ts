@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { StemError } from "../base/errors.ts";
+import { isObject } from "../base/is-object.ts";
 import { suggestNearest } from "../base/nearest.ts";
 import { settingsSchema } from "./settings-schema.ts";
 
@@ -9,10 +10,6 @@ export type Sparse = Record<string, unknown>;
 export interface Layer {
   source: string;
   values: Sparse;
-}
-
-export function isObject(value: unknown): value is Sparse {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Letter case and separators do not matter: `WorkspaceWrite` is `workspace-write`. */

@@ -2,13 +2,14 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { isObject } from "../base/is-object.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { describePrograms } from "./describe-programs.ts";
 import { findCheckout, findProjectId, findWorktree, rememberCheckout } from "./checkout.ts";
 import { ensureHome } from "./home.ts";
 import { readUserFile } from "../system/read-text.ts";
-import { isObject, type Sparse } from "./settings-layer.ts";
+import { type Sparse } from "./settings-layer.ts";
 import { SANDBOX_MODES } from "./settings-schema.ts";
 
 const STRICTNESS: readonly unknown[][] = [["Allow", "Ask", "Deny"], SANDBOX_MODES.toReversed()];

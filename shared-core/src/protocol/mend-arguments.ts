@@ -1,6 +1,7 @@
 // Weaker models get the form of a call wrong in a few ways that leave no doubt about its meaning. Only the form is
 // mended: a string that the schema takes as a string is never changed, unless it is a path.
 import { parseJson } from "../base/fallible.ts";
+import { isObject } from "../base/is-object.ts";
 
 interface Shape {
   type?: unknown;
@@ -23,10 +24,6 @@ const PATH_KEYS = new Set(["path", "paths", "workingDirectory"]);
 
 const fold = (name: string) => name.toLowerCase().replace(/[-_ ]/g, "");
 
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** `[id](group)` is a real folder name in some web frameworks, so a link must point at its own label. */
 function unwrapPath(path: string): string {
   const [, folder = "", label, target] = /^([^[]*)\[`?([^\]`]+)`?\]\(([^)]+)\)$/.exec(path) ?? [];
@@ -44,7 +41,7 @@ function mendObject(value: Record<string, unknown>, shape: Shape): Record<string
   const [only = ""] = written;
   if (written.length === 1 && /^(arguments|parameters|args|input)$/.test(only) && !names.includes(only)) {
     const inner = mendValue(value[only], shape);
-    if (isRecord(inner)) return inner;
+    if (isObject(inner)) return inner;
   }
   const meant = (key: string) =>
     names.includes(key)
@@ -95,7 +92,7 @@ function mendValue(value: unknown, shape: Shape, key = ""): unknown {
     const isOnePath = type === "string" && key === "path" && value.length === 1;
     return isOnePath ? mendValue(value[0], shape, key) : value;
   }
-  if (!isRecord(value)) return value;
+  if (!isObject(value)) return value;
   return type === "array" && items?.type === "object" ? [mendValue(value, items)] : mendObject(value, shape);
 }
 

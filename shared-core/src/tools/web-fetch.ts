@@ -3,7 +3,7 @@ import { formatSize } from "../base/limits.ts";
 import { defineTool, type RunContext, type Tool } from "./tool.ts";
 import { parseUrl } from "../system/addresses.ts";
 import type { Download } from "./web/download.ts";
-import type { WebAccess } from "./web/web-access.ts";
+import { downloadForCall, type WebAccess } from "./web/web-access.ts";
 
 const MOST_BYTES = 5 * 1024 * 1024;
 const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.8";
@@ -28,24 +28,13 @@ async function describe(page: Page, part: { offset: number; maxTokens?: number }
   return cut ? `${shown}\n[The page is incomplete: ${cut}.]` : shown;
 }
 
-export function createWebFetch({ hosts, settings }: WebAccess): Tool {
+export function createWebFetch(web: WebAccess): Tool {
   /** Later parts come from the same text as the first, even if the page has changed. */
   let latest: Page | undefined;
 
   async function load(url: URL, context: RunContext): Promise<Page> {
-    const [{ download }, { readPage }] = await Promise.all([
-      import("./web/download.ts"),
-      import("./web/page-text.ts"),
-    ]);
-    const admit = hosts.admitter([url], context);
-    const request = {
-      url,
-      accept: ACCEPT,
-      mostBytes: MOST_BYTES,
-      timeoutSeconds: settings().timeoutSeconds,
-      admit,
-    };
-    const reply = await download(request, context.signal);
+    const { readPage } = await import("./web/page-text.ts");
+const reply = await downloadForCall(web, { url, accept: ACCEPT, mostBytes: MOST_BYTES }, context);
     const { body, ...facts } = reply;
     return { ...facts, asked: url.href, size: body.length, text: await readPage(reply, context.signal) };
   }
@@ -61,7 +50,7 @@ export function createWebFetch({ hosts, settings }: WebAccess): Tool {
       return {
         // Whole, since a URL can carry data away and the user is approving it.
         title: `Fetch ${url.href}`,
-        effects: [hosts.describe(url)],
+        effects: [web.hosts.describe(url)],
         async run(context) {
           const page = offset > 0 && latest?.asked === url.href ? latest : await load(url, context);
           latest = page;

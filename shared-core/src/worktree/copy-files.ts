@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../base/errors.ts";
-import { readSmallFile } from "../system/look-up.ts";
+import { readGitPointer } from "../config/checkout.ts";
 import { type Repository } from "../workspace/git/repository.ts";
 import { isRebuilt } from "../workspace/journal/rebuilt-folders.ts";
 import { followLinks, isWithin } from "../workspace/path-policy.ts";
@@ -62,7 +62,7 @@ export function createCopier(job: CopyJob): Copier {
 
   function copyFolder(source: string, target: string, name: string, outer: Kind, beside: string[]): void {
     const names = fs.readdirSync(source);
-    const pointer = name && names.includes(".git") ? readPointer(source) : undefined;
+    const pointer = name && names.includes(".git") ? readGitPointer(source) : undefined;
     const isOtherWorktree = pointer !== undefined && fs.existsSync(join(pointer, "commondir"));
     if (source === job.home || isOtherWorktree) return;
     let kind = basename(source) === ".git" ? "git" : outer;
@@ -131,7 +131,7 @@ export function createCopier(job: CopyJob): Copier {
 
   /** A submodule's `.git` file. One that leads to a repository which is not copied is left out. */
   function copyPointer(source: string, target: string): void {
-    const place = readPointer(dirname(source)) ?? "";
+    const place = readGitPointer(dirname(source)) ?? "";
     const { gitDir } = job.repository;
     const moved = isWithin(gitDir, place)
       ? join(job.to, ".git", relative(gitDir, place))
@@ -148,9 +148,4 @@ export function createCopier(job: CopyJob): Copier {
     copyDependencies: () => dependencies.splice(0).forEach((name) => copyName(name, "installed")),
     copyGit: (source, target) => copyEntry(source, target, `.git/${basename(source)}`, "git", []),
   };
-}
-
-function readPointer(folder: string): string | undefined {
-  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(folder, ".git")))?.[1];
-  return pointer && resolve(folder, pointer);
 }

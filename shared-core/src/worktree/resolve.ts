@@ -1,9 +1,10 @@
 // Hands conflicts to the agent: the checkout's side is merged into the worktree's file, with markers where they clash.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { StemError } from "../base/errors.ts";
-import type { Services } from "../executor/services.ts";
+import type { ApplyContext } from "../handover/apply-changes.ts";
 import { codeSpan } from "../protocol/markdown.ts";
+import { inTemporaryFolder } from "../system/temporary-folder.ts";
 import { runGit } from "../workspace/git/run-git.ts";
 import { bytesOf } from "../workspace/journal/git-versions.ts";
 import type { Contents } from "../workspace/journal/merge.ts";
@@ -22,13 +23,8 @@ export function canResolve(contents: Contents, { conflict, before, after, curren
 }
 
 /** The file with both sides' changes, and conflict markers. */
-export async function markConflicts(
-  worktree: Worktree,
-  contents: Contents,
-  file: PlannedFile,
-): Promise<Buffer> {
-  const folder = mkdtempSync(join(worktree.state, "merge-"));
-  try {
+export function markConflicts(worktree: Worktree, contents: Contents, file: PlannedFile): Promise<Buffer> {
+  return inTemporaryFolder(join(worktree.state, "merge-"), async (folder) => {
     const paths = [file.after, file.before, file.current].map((side, at) => {
       writeFileSync(join(folder, `${at}`), bytesOf(contents, side) ?? "");
       return join(folder, `${at}`);
@@ -40,15 +36,13 @@ export async function markConflicts(
     });
     if (stdout.length === 0) throw new StemError("failed", `git cannot merge ${file.name}: ${stderr}`);
     return stdout;
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 /** Writes the markers, and returns the prompt for the agent. `services` are those of the session in the worktree. */
 export function handOverConflicts(
   worktree: Worktree,
-  services: Services,
+  services: ApplyContext,
   signal: AbortSignal,
 ): Promise<string> {
   return whileHolding(

@@ -3,6 +3,7 @@
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { LIMITS } from "../base/limits.ts";
+import { quoteName } from "../handover/trees.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { listEntries } from "../system/list-entries.ts";
 import { listIds, READ_OBJECTS, splitBlobs } from "../workspace/git/batch.ts";
@@ -41,9 +42,6 @@ async function listFiles(worktree: Worktree, signal: AbortSignal, prefix = ""): 
   return files;
 }
 
-/** The form in which git reads a path that may hold a line break. */
-const quote = (name: string) =>
-  `"${name.replace(/["\\\x00-\x1f]/g, (sign) => `\\${sign.charCodeAt(0).toString(8).padStart(3, "0")}`)}"`;
 
 /** Records the files as they are now. */
 export async function saveStart(worktree: Worktree, signal: AbortSignal): Promise<void> {
@@ -65,7 +63,7 @@ export async function saveStart(worktree: Worktree, signal: AbortSignal): Promis
     if (mode !== LINK && stat.size <= LIMITS.editedFile) stored.push(name);
   }
   // Only what no commit has takes space.
-  const input = listIds(stored.map(quote));
+  const input = listIds(stored.map(quoteName));
   const args = ["hash-object", "-w", "--no-filters", "--stdin-paths"];
   const ids = (await demandGit(args, { ...inStore(worktree, top, signal), input })).toString().split("\n");
   stored.forEach((name, at) => (start.get(name)![2] = ids[at]!));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { allowOnly, checkGeminiSchema, checkTool, halves } from "./shared-rules.ts";
-import type { Protocol } from "./vendor.ts";
+import type { Protocol } from "./protocol.ts";
 
 const isGateway = (id: string) => id === "openrouter" || id === "kilo-code";
 const THOUGHT_FIELDS = {

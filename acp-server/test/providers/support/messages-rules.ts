@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { allowOnly, checkTool, halves, withoutMarks } from "./shared-rules.ts";
-import type { Protocol } from "./vendor.ts";
+import type { Protocol } from "./protocol.ts";
 
 /** A signature covers the thinking, the model, and everything that came before it. */
 function sign({ model, system, tools, messages }, at: number, thinking: string) {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { allowOnly, checkTool } from "./shared-rules.ts";
-import type { Protocol } from "./vendor.ts";
+import type { Protocol } from "./protocol.ts";
 
 export const ollama: Protocol = {
   check({ body }) {

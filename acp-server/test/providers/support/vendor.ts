@@ -6,6 +6,7 @@ import { createWorld, type WorldOptions } from "../../support/world.ts";
 import { chat } from "./chat-rules.ts";
 import { messages } from "./messages-rules.ts";
 import { ollama } from "./ollama-rules.ts";
+import type { Exchange } from "./protocol.ts";
 import { responses } from "./responses-rules.ts";
 import { sendJson, serve } from "./serve.ts";
 
@@ -14,23 +15,6 @@ export const PNG = Buffer.from(
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
   "base64",
 );
-
-/** Every reply counts 100 input tokens, 60 of them cached where the API can say so, and 10 output tokens. */
-export interface Protocol {
-  check(request: Exchange): void;
-  /** Without its last event, the stream has no finish reason. */
-  encode(step: Step, request: Exchange): any[];
-}
-
-export interface Exchange {
-  id: string;
-  path: string;
-  headers: any;
-  body: any;
-  /** What this server has signed, and how many replies it has made. */
-  issued: Map<string, unknown>;
-  count: number;
-}
 
 const PROTOCOLS = {
   "/chat/completions": chat,

@@ -1,6 +1,7 @@
 // Tools from MCP servers bring any JSON Schema, and a provider refuses the whole request for one keyword.
 // A fitted schema can allow more than the original, against which the tool still checks its arguments.
-import { isObject, type Sparse as Schema } from "../../config/settings-layer.ts";
+import { isObject } from "../../base/is-object.ts";
+import { type Sparse as Schema } from "../../config/settings-layer.ts";
 
 const UNIONS = ["anyOf", "oneOf", "allOf"];
 const MAPS = new Set(["properties", "$defs", "definitions"]);

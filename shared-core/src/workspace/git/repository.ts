@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { readGitPointer } from "../../config/checkout.ts";
 import { readSmallFile } from "../../system/look-up.ts";
 
 /** Where a git repository keeps its parts. Finding them takes no process. */
@@ -14,8 +15,7 @@ export interface Repository {
 
 /** The repository whose working tree starts exactly at `top`. */
 export function openRepository(top: string): Repository | undefined {
-  const pointer = /^gitdir: (.+)/.exec(readSmallFile(join(top, ".git")))?.[1];
-  const gitDir = resolve(top, pointer ?? ".git");
+  const gitDir = readGitPointer(top) ?? resolve(top, ".git");
   if (!existsSync(join(gitDir, "HEAD"))) return undefined;
   return { top, gitDir, commonDir: resolve(gitDir, readSmallFile(join(gitDir, "commondir")).trim()) };
 }

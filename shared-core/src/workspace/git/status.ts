@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { StemError } from "../../base/errors.ts";
 import { isBlob } from "./index-file.ts";
 import type { Repository } from "./repository.ts";
-import { readGit, runGit } from "./run-git.ts";
+import { demandGit, readGit, splitRecords } from "./run-git.ts";
 
 /** A file that differs from `HEAD`, or is untracked and not ignored. */
 export interface DirtyFile {
@@ -41,9 +40,7 @@ export function findOperation({ gitDir }: Repository): string | undefined {
 /** By absolute path. */
 export async function readStatus({ top }: Repository, signal: AbortSignal): Promise<Map<string, DirtyFile>> {
   const args = ["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all"];
-  const { ok, stdout, stderr } = await runGit(args, { cwd: top, signal });
-  if (!ok) throw new StemError("failed", `git status failed: ${stderr}`);
-  const rows = stdout.toString().split("\0").filter(Boolean);
+  const rows = splitRecords(await demandGit(args, { cwd: top, signal }));
   const files = rows.filter((row) => !row.startsWith("#")).map(parseRow);
   // A file that was staged for removal but kept is listed twice; the staged row, which comes first, must stay.
   return new Map(files.reverse().map((file) => [join(top, file.name), file]));
