@@ -14,7 +14,7 @@ export const changeCommands: Command[] = [
     diff: {
       hint: "[all] [path]",
       description: "Show what the last turn changed, or every turn of this session",
-      run: async (argument, services) => (await import("./changes/diff.ts")).showDiff(argument, services),
+      run: async (...call) => (await import("./changes/diff.ts")).showDiff(...call),
     },
     undo: {
       hint: "[yes] [edits|certain] [force|copy|skip] [commit]",

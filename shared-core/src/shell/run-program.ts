@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { onAbortDuring } from "../base/abort.ts";
 import { startProcess } from "./process-tree.ts";
 
 const DRAIN_MS = 500;
@@ -64,10 +65,7 @@ export async function runProgram(run: ProgramRun): Promise<ProgramOutcome> {
     stop();
   }, run.timeoutSeconds * 1000);
   tree.child.once("exit", () => clearTimeout(timer));
-  signal.addEventListener("abort", stop);
-  if (signal.aborted) stop();
-  const { exitCode } = await tree.exited;
-  signal.removeEventListener("abort", stop);
+  const { exitCode } = await onAbortDuring(tree.exited, signal, stop);
   const drained = Promise.allSettled([stdout, stderr].flatMap((stream) => (stream ? finished(stream) : [])));
   await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
   signal.throwIfAborted();

@@ -1,14 +1,12 @@
 import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { orUndefined } from "../base/fallible.ts";
 
 /** A folder's entries as they come, or none if it cannot be listed. */
 export function readEntries(folder: string): Dirent[] {
-  try {
-    // Most are missing, and an error is slow to make.
-    return existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
-  } catch {
-    return [];
-  }
+  // Most are missing, and an error is slow to make.
+  if (!existsSync(folder)) return [];
+  return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** The same in a fixed order. */

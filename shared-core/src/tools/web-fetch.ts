@@ -34,7 +34,7 @@ export function createWebFetch(web: WebAccess): Tool {
 
   async function load(url: URL, context: RunContext): Promise<Page> {
     const { readPage } = await import("./web/page-text.ts");
-const reply = await downloadForCall(web, { url, accept: ACCEPT, mostBytes: MOST_BYTES }, context);
+    const reply = await downloadForCall(web, { url, accept: ACCEPT, mostBytes: MOST_BYTES }, context);
     const { body, ...facts } = reply;
     return { ...facts, asked: url.href, size: body.length, text: await readPage(reply, context.signal) };
   }

@@ -5,7 +5,7 @@ import { downloadForCall, type WebAccess } from "./web/web-access.ts";
 const MOST_BYTES = 2 * 1024 * 1024;
 
 export function createWebSearch(web: WebAccess): Tool {
-const { hosts, settings, env } = web;
+  const { hosts, settings, env } = web;
   return defineTool({
     name: "web_search",
     description: "Search the web.",
@@ -15,7 +15,7 @@ const { hosts, settings, env } = web;
     schema: z.object({ query: z.string().min(1) }),
     async prepare({ query }) {
       const { planSearch } = await import("./web/search.ts");
-const plan = planSearch(query, settings().search, env);
+      const plan = planSearch(query, settings().search, env);
       const { url, credentials } = plan;
       // The settings are the user's own words, and SearXNG usually runs on a private address.
       hosts.noteUserText(url.host);
@@ -24,7 +24,7 @@ const plan = planSearch(query, settings().search, env);
         effects: [hosts.describe(url)],
         async run(context) {
           const request = { url, credentials, accept: "application/json", mostBytes: MOST_BYTES };
-return { content: plan.read(await downloadForCall(web, request, context)) };
+          return { content: plan.read(await downloadForCall(web, request, context)) };
         },
       };
     },

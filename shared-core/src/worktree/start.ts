@@ -42,7 +42,6 @@ async function listFiles(worktree: Worktree, signal: AbortSignal, prefix = ""): 
   return files;
 }
 
-
 /** Records the files as they are now. */
 export async function saveStart(worktree: Worktree, signal: AbortSignal): Promise<void> {
   const { top } = worktree;

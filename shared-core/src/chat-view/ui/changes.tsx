@@ -1,7 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { ChangeDecision, ChangedFile, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
-import { messageOf } from "../../base/errors.ts";
+import type { ChangeDecision, ChangedFile, TurnChanges } from "../../protocol/changes.ts";
 import type { RevertQuestion, Review } from "../model/review.ts";
 import { countOf } from "../text/format.ts";
 import { baseName } from "../text/paths.ts";
@@ -12,6 +10,7 @@ import { Decision, HunkReview } from "./hunk-review.tsx";
 import { Icon } from "./icon.tsx";
 import { useKeptState } from "./kept-state.ts";
 import { Markdown } from "./markdown.tsx";
+import { useLoaded } from "./use-loaded.ts";
 
 function describeTurn({ files, gitUndone }: TurnChanges): string {
   if (files.length === 0) return gitUndone ? "Git undone" : "Git changed";
@@ -185,15 +184,7 @@ function FileChanges({
 }
 
 function Hunks({ turn, file, review }: { turn: TurnChanges; file: ChangedFile; review: Review }): VNode {
-  const [detail, setDetail] = useState<FileChangeDetail | string>("Loading…");
-  useEffect(() => {
-    let wanted = true;
-    void review
-      .read(turn.turnId, file.path)
-      .catch(messageOf)
-      .then((result) => wanted && setDetail(result));
-    return () => (wanted = false);
-  }, [turn]);
+  const detail = useLoaded(() => review.read(turn.turnId, file.path), [turn]);
   const hunks = typeof detail === "string" ? [] : detail.hunks;
   const [count, more] = usePaging(hunks.length, 20, "changes");
   return (

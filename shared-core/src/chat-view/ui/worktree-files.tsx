@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../base/errors.ts";
+import { useState } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { WorktreeFile } from "../../protocol/worktree.ts";
-import type { Worktree, WorktreeDetail } from "../model/worktree.ts";
+import type { Worktree } from "../model/worktree.ts";
 import { baseName } from "../text/paths.ts";
 import { Counts, onEscape, usePaging } from "./controls.tsx";
 import { HunkLines, PathLabel } from "./diff.tsx";
 import { Icon } from "./icon.tsx";
+import { useLoaded } from "./use-loaded.ts";
 
 interface Props {
   worktree: Worktree;
@@ -85,16 +85,8 @@ function FileRow(props: Props & { file: WorktreeFile; opens: boolean }): VNode {
 }
 
 function Detail({ worktree, file, onlyShows }: Props & { file: WorktreeFile }): VNode {
-  const [detail, setDetail] = useState<WorktreeDetail | string>("Loading…");
-  useEffect(() => {
-    let wanted = true;
-    void worktree
-      .read(file)
-      .catch(messageOf)
-      .then((result) => wanted && setDetail(result));
-    return () => (wanted = false);
-    // A conflict also changes with the checkout.
-  }, [file.version, file.conflict && file]);
+  // A conflict also changes with the checkout.
+  const detail = useLoaded(() => worktree.read(file), [file.version, file.conflict && file]);
   const { hunks = [], conflicts = [] } = typeof detail === "string" ? {} : detail;
   const [count, more] = usePaging(hunks.length, 20, "changes");
   if (conflicts.length > 0 && !onlyShows) return <>{conflicts.slice(0, 20).map(drawConflict)}</>;

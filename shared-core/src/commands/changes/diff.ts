@@ -1,11 +1,10 @@
-import type { Services } from "../../executor/services.ts";
 import type { ChangedFile, Hunk, TurnChanges } from "../../protocol/changes.ts";
-import type { CommandResult } from "../../protocol/executor.ts";
 import { codeSpan, escapeMarkdown, fence } from "../../protocol/markdown.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { describeOrigin, listRows } from "../../workspace/journal/report.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { unquote } from "../../protocol/parse-command.ts";
+import type { WorkspaceRun } from "../define.ts";
 
 const MAX_CHARACTERS = 100_000;
 
@@ -16,10 +15,7 @@ function describeFile(
   return `${codeSpan(paths.display(path))} ${status}${binary || added + removed === 0 ? "" : `, +${added} -${removed}`}${uncertain ? ", perhaps not by the agent" : ""}`;
 }
 
-export async function showDiff(
-  argument: string,
-  { journal, paths }: Pick<Services, "journal" | "paths">,
-): Promise<CommandResult> {
+export const showDiff: WorkspaceRun<"journal"> = async (argument, { journal, paths }) => {
   const [, all, name] = /^(all(?:\s+|$))?@?(.*)$/is.exec(argument) ?? [];
   const within = name ? paths.resolveEntry(unquote(name)) : undefined;
   const latest = await journal.latest();
@@ -52,7 +48,7 @@ export async function showDiff(
     return { message: `There are no changes to show${name ? ` in ${codeSpan(name)}` : ""}.` };
   if (room <= 0) blocks.push("The diff is cut short here. `/diff PATH` shows one file or folder.");
   return { message: [latest && describeOrigin(latest), ...blocks].filter(Boolean).join("\n\n") };
-}
+};
 
 function formatPatch(name: string, { status }: ChangedFile, hunks: Hunk[]): string {
   const range = (start: number, lines: string[], other: string) => {

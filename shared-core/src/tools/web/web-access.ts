@@ -16,11 +16,11 @@ export interface WebAccess {
 
 /** Downloads for a tool call, with the session's rules for hosts and its timeout. */
 export async function downloadForCall(
-{ hosts, settings }: WebAccess,
-request: Omit<DownloadRequest, "admit" | "timeoutSeconds">,
-context: RunContext,
+  { hosts, settings }: WebAccess,
+  request: Omit<DownloadRequest, "admit" | "timeoutSeconds">,
+  context: RunContext,
 ): Promise<Download> {
-const { download } = await import("./download.ts");
-const admit = hosts.admitter([request.url], context);
-return download({ ...request, admit, timeoutSeconds: settings().timeoutSeconds }, context.signal);
+  const { download } = await import("./download.ts");
+  const admit = hosts.admitter([request.url], context);
+  return download({ ...request, admit, timeoutSeconds: settings().timeoutSeconds }, context.signal);
 }
