@@ -1,6 +1,7 @@
 // Finds where a review's findings are in a file that has changed since. It keeps no state, so undo, a checkout
 // and edits made while the editor was closed all come out right.
-import { hashLine, type ReviewedFile, type StoredFinding } from "@stemcode/core/workspace/findings-store";
+import { fastHash } from "@stemcode/core/base/fast-hash";
+import { type ReviewedFile, type StoredFinding } from "@stemcode/core/workspace/findings-store";
 import { diffArrays } from "diff";
 
 /** Past this many changed lines, a finding is kept only if its line is still unique. */
@@ -36,7 +37,7 @@ function align(
 
 /** The findings that still apply to these lines. One whose line is deleted, or is now its suggestion, does not. */
 export function placeFindings(file: ReviewedFile, lines: string[]): PlacedFinding[] {
-  const now = lines.map((line) => hashLine(line.trim()));
+  const now = lines.map((line) => fastHash(line.trim()));
   const { kept, edited } = align(file.lines, now);
   const isUnique = (hashes: number[], hash: number) => hashes.indexOf(hash) === hashes.lastIndexOf(hash);
   return file.findings.flatMap((finding) => {
@@ -49,6 +50,6 @@ export function placeFindings(file: ReviewedFile, lines: string[]): PlacedFindin
     const isAt = (start: number) => suggested.every((text, at) => lines[start + at] === text);
     // A suggestion can keep the line, and add others around it.
     if (suggested.some((_text, offset) => isAt(line - offset))) return [];
-    return { finding, line, intact: hashLine(lines[line] ?? "") === finding.exact };
+    return { finding, line, intact: fastHash(lines[line] ?? "") === finding.exact };
   });
 }

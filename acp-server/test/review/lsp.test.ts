@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { createMessageConnection } from "vscode-jsonrpc/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { hashLine } from "../../../shared-core/src/workspace/findings-store.ts";
+import { fastHash } from "../../../shared-core/src/base/fast-hash.ts";
 import { placeFindings } from "../../src/lsp/follow-lines.ts";
 import { gate } from "../support/wait.ts";
 import type { World } from "../support/world.ts";
@@ -143,8 +143,8 @@ describe("stemcode lsp", () => {
     const others = fc.array(fc.constantFrom("}", "", "a();", "b();"), { maxLength: 12 });
     fc.assert(
       fc.property(others, others, others, others, (above, below, nowAbove, nowBelow) => {
-        const finding = { line: above.length + 1, exact: hashLine(BUGGY) } as any;
-        const lines = [...above, BUGGY, ...below].map((line) => hashLine(line.trim()));
+        const finding = { line: above.length + 1, exact: fastHash(BUGGY) } as any;
+        const lines = [...above, BUGGY, ...below].map((line) => fastHash(line.trim()));
         assert.deepEqual(
           placeFindings({ path: "", lines, findings: [finding] }, [...nowAbove, BUGGY, ...nowBelow]),
           [{ finding, line: nowAbove.length, intact: true }],

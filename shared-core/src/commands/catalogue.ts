@@ -4,7 +4,6 @@ import type { ShowOutput } from "../executor/live-output.ts";
 import type { Services } from "../executor/services.ts";
 import { StemError } from "../base/errors.ts";
 import type { Additions, CommandRequest, CommandResult } from "../protocol/executor.ts";
-import { budgetCommand } from "./budget.ts";
 import { changeCommands } from "./changes.ts";
 import { indexCommand } from "./codebase-index.ts";
 import type { Command } from "./command.ts";
@@ -21,16 +20,13 @@ import { safetyCommands } from "./safety.ts";
 import { secretCommands } from "./secrets.ts";
 import { sessionCommands } from "./session.ts";
 import { terminalCommands } from "./terminals.ts";
-import { worktreeCommand } from "./worktree.ts";
 
 /** Every built-in command. `/help`, completion and the docs all come from this list. */
 export const COMMANDS: Command[] = [
   ...sessionCommands,
   compactCommand,
-  budgetCommand,
   ...changeCommands,
   ...rewindCommands,
-  worktreeCommand,
   ...modelCommands,
   ...safetyCommands,
   ...secretCommands,

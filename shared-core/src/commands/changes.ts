@@ -40,6 +40,11 @@ export const changeCommands: Command[] = [
       },
       inWorkspace: ({ argument }, services, signal) => setAutoCommit(argument, services, signal),
     },
+    worktree: {
+      hint: "[new|list|diff|apply|resolve|branch|discard] [name]",
+      description: "Work in a private copy of the project, and bring its changes back",
+      run: async (...call) => (await import("./worktree/run.ts")).runWorktree(...call),
+    },
   }),
 ];
 

@@ -6,6 +6,11 @@ const effort = () => import("./model/effort.ts");
 
 export const modelCommands: Command[] = [
   ...defineCommands("Model", "agent", {
+    budget: {
+      hint: "[status|local [path] [dollars]|cloud [url]|off]",
+      description: "Show the spending, or set a monthly budget",
+      run: async (...request) => (await import("./budget/run.ts")).runBudget(...request),
+    },
     onboard: {
       hint: "[provider] [url] [model]",
       description: "Set up a provider: a subscription, an API key, your own server or the embedded model",

@@ -1,5 +1,6 @@
 import type { EntryOf } from "../session/entries.ts";
 import type { AgentCommandResult, Command, SessionControl } from "./command.ts";
+import { defineCommands } from "./define.ts";
 import { FILES_MAY_DIFFER, pickTurn, returnToComposer } from "./turns.ts";
 
 const SCOPES = [
@@ -8,13 +9,10 @@ const SCOPES = [
   { value: "conversation", label: "Conversation only" },
 ];
 
-export const rewindCommands: Command[] = [
-  {
-    name: "rewind",
-    family: "Changes",
+export const rewindCommands: Command[] = defineCommands("Changes", "agent", {
+  rewind: {
     hint: "[turn] [files|conversation|both] [yes]",
     description: "Go back to before an earlier message",
-    side: "agent",
     async run(argument, control, signal) {
       const { session } = control;
       const { frontend } = session;
@@ -40,7 +38,7 @@ export const rewindCommands: Command[] = [
       return rewindTo(control, turn, { scope, confirmed: words.length < given.length }, signal);
     },
   },
-];
+});
 
 /** Takes the files, the conversation or both back to before a message. */
 export async function rewindTo(

@@ -28,13 +28,14 @@ interface CheckoutRecord extends Checkout {
 const pathEntry = (root: string) => `at-${hashName(root)}`;
 const folderEntry = ({ inode, born }: FolderIdentity) => `folder-${inode}-${born}`;
 
-function readRecord(home: string, id: string): CheckoutRecord | undefined {
+/** A checkout as it was last seen. Undefined for an id that only version 0.1.0 has used. */
+export function readCheckout(home: string, id: string): CheckoutRecord | undefined {
   const record = parseJson<CheckoutRecord>(id && readSmallFile(join(home, "checkouts", `${id}.json`)));
   return record?.id === id && record.folder && Array.isArray(record.formerRoots) ? record : undefined;
 }
 
 function followEntry(home: string, entry: string): CheckoutRecord | undefined {
-  return readRecord(home, readSmallFile(join(home, "checkouts", entry)));
+  return readCheckout(home, readSmallFile(join(home, "checkouts", entry)));
 }
 
 function writeRecord(home: string, record: CheckoutRecord): void {
@@ -75,7 +76,7 @@ function findRecord(home: string, root: string): CheckoutRecord | undefined {
 /** The first folder at a path gets the path's hash, under which version 0.1.0 stored everything. */
 function chooseId(home: string, root: string): string {
   const first = hashName(root);
-  return readRecord(home, first) ? hashName(JSON.stringify([root, identifyFolder(root)])) : first;
+  return readCheckout(home, first) ? hashName(JSON.stringify([root, identifyFolder(root)])) : first;
 }
 
 /** The checkout at a path. One that is new to StemCode gets the id that `rememberCheckout` would record. */
@@ -92,17 +93,12 @@ export function rememberCheckout(home: string, path: string): Checkout {
   return checkout;
 }
 
-/** A checkout as it was last seen. Undefined for an id that only version 0.1.0 has used. */
-export function readCheckout(home: string, id: string): Checkout | undefined {
-  return readRecord(home, id);
-}
-
 /**
  * Whether a checkout's folder is gone from its place, even if another has its name now. It is first looked for
  * under a new name beside the old one, and in the current folder.
  */
 export function isCheckoutMissing(home: string, id: string): boolean {
-  const record = readRecord(home, id);
+  const record = readCheckout(home, id);
   if (!record || isStillAt(record.root, record.folder)) return false;
   const parent = dirname(record.root);
   const beside = listEntries(parent).flatMap((entry) =>
@@ -161,7 +157,7 @@ export function readWorktree(home: string, id: string): WorktreePlace | undefine
   try {
     const record = JSON.parse(readFileSync(join(state, "worktree.json"), "utf8")) as WorktreeOrigin;
     const { name, subfolder } = record;
-    const checkoutRoot = readRecord(home, record.checkoutId)!.root;
+    const checkoutRoot = readCheckout(home, record.checkoutId)!.root;
     const checkoutTop = resolve(checkoutRoot, relative(join(sep, subfolder), sep));
     const [top, objects] = [join(folder, name), join(state, "store", "objects")];
     return { id, name, root: join(top, subfolder), top, checkoutRoot, checkoutTop, state, objects, record };

@@ -1,6 +1,7 @@
 // Each repository's latest findings, kept in StemCode's home for `stemcode lsp`. No text of a file is stored.
 import { mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { fastHash } from "../base/fast-hash.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { ensureHome, hashName } from "../config/home.ts";
 import { listEntries } from "../system/list-entries.ts";
@@ -22,13 +23,6 @@ export interface ReviewedFile {
   /** The file as it was reviewed: a hash of each line, without the space around it. */
   lines: number[];
   findings: StoredFinding[];
-}
-
-/** FNV-1a, since an editor has a whole file hashed at each keystroke. */
-export function hashLine(line: string): number {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < line.length; at++) hash = Math.imul(hash ^ line.charCodeAt(at), 0x01000193);
-  return hash;
 }
 
 /** Names a line by its file and its text, so that the name survives edits elsewhere. */
@@ -57,13 +51,13 @@ export async function saveFindings(
     const lines = (texts.get(name) ?? "").split(/\r?\n/);
     return {
       path,
-      lines: lines.map((line) => hashLine(line.trim())),
+      lines: lines.map((line) => fastHash(line.trim())),
       findings: findings
         .filter((finding) => finding.path === name)
         .map(({ path: _path, ...finding }) => ({
           ...finding,
           id: hashName(identifyLine(path, lines, finding.line) + finding.title),
-          exact: hashLine(lines[finding.line - 1] ?? ""),
+          exact: fastHash(lines[finding.line - 1] ?? ""),
         })),
     };
   });

@@ -2,11 +2,11 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseJson } from "../../base/fallible.ts";
+import { fastHash } from "../../base/fast-hash.ts";
 import { readSmallFile } from "../../system/look-up.ts";
 import { sizeOf } from "../../workspace/file-store.ts";
 import { followLinks } from "../../workspace/path-policy.ts";
 import type { Entry } from "./entry.ts";
-import { hashTerm } from "./words.ts";
 
 /** Raise it when the layout changes, or the meaning of terms, outlines or vectors. */
 const VERSION = 1;
@@ -38,7 +38,7 @@ export interface Store {
 }
 
 const pad = (size: number): number => Math.ceil(size / 4) * 4;
-const shardOf = (name: string): number => (hashTerm(name) >>> 8) % SHARDS;
+const shardOf = (name: string): number => (fastHash(name) >>> 8) % SHARDS;
 const digest = (bytes: Buffer): Buffer => createHash("sha1").update(String(VERSION)).update(bytes).digest();
 const bytesOf = (array: ArrayBufferView): Buffer =>
   Buffer.from(array.buffer, array.byteOffset, array.byteLength);

@@ -1,4 +1,5 @@
 import { stemmer } from "stemmer";
+import { fastHash } from "../../base/fast-hash.ts";
 
 /** Scripts without spaces between words are read as overlapping pairs of characters. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
@@ -8,13 +9,6 @@ const PART = /\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})\d*|\p{Lu}?[\p{Ll}\p{Lo}\p{
 /** Longer runs are hashes and encoded data. */
 const LONGEST_WORD = 64;
 const MOST_REMEMBERED = 100_000;
-
-/** Terms are kept as 32-bit hashes (FNV-1a), so the index holds none of a file's text. */
-export function hashTerm(term: string): number {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
-  return hash;
-}
 
 export function listIdentifiers(text: string): string[] {
   return text.match(/[^\0-\x7f]/.test(text) ? IDENTIFIER : /\w+/g) ?? [];
@@ -32,12 +26,12 @@ export function splitIdentifier(identifier: string): string[] {
 
 /** The term of a word, or of several that are written as one name. */
 export function termOf(...words: string[]): number {
-  return hashTerm(stemmer(words.join("")));
+  return fastHash(stemmer(words.join("")));
 }
 
 /** Edges of the symbol graph are terms too. `url_for` and `urlFor` are one name. */
 export function edgeTerm(edge: "defines" | "calls", name: string): number {
-  return hashTerm(`${edge} ${name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "")}`);
+  return fastHash(`${edge} ${name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "")}`);
 }
 
 /** Gives the terms of an identifier: one for each of its words, and one for the whole. */

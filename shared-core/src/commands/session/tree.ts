@@ -1,4 +1,5 @@
 import { StemError } from "../../base/errors.ts";
+import { makeVisible } from "../../base/visible-text.ts";
 import { fence } from "../../protocol/markdown.ts";
 import type { Entry, EntryOf } from "../../session/entries.ts";
 import type { AgentRun } from "../define.ts";
@@ -51,7 +52,7 @@ export const moveInTree: AgentRun = async (argument, control, signal) => {
   const here = turns.find(({ entry }) => entry === conversation.last("user"));
   const options = [...draw(roots)].map(({ turn, lead }) => ({
     value: String(turn.number),
-    label: `${lead}${turn.number}. ${promptText(turn.entry).replace(/\s+/g, " ").slice(0, 70)}${turn === here ? "  ← here" : ""}`,
+    label: `${lead}${turn.number}. ${makeVisible(promptText(turn.entry).replace(/\s+/g, " ").slice(0, 70))}${turn === here ? "  ← here" : ""}`,
   }));
   const question = { message: "Continue after which turn?", options, default: here && String(here.number) };
   const choice = argument || (await frontend.ask(question, signal))?.[0];
