@@ -168,6 +168,19 @@ describe("the places where credentials live", () => {
     assert.match(build, /releases[^]*-Xmx2048m[^]*i-0abc123def456[^]*\b1\n/);
   });
 
+  it("include a private key's last line, however short, also in JSON", async () => {
+    const lasts = ["Zw==", "q7Zr2Lk=", "x9Wm4TpB8nY=", "Lm3vXk29fjq0Tp=="];
+    const pems = lasts.map(
+      (last) => `-----BEGIN PRIVATE KEY-----\n${"Ab3d".repeat(16)}\n${last}\n-----END PRIVATE KEY-----\n`,
+    );
+    for (const text of [pems.join(""), JSON.stringify(pems)]) {
+      const world = await createWorld({ files: { "a.txt": text } });
+      world.provider.reply(call("file_read", { path: "a.txt" }), say("ok"));
+      await world.run(["go"]);
+      assertNoneIn(world.provider.results()[0], lasts);
+    }
+  });
+
   it("include any file, for a vendor's key or the middle of a private key", async function () {
     needSandbox(this);
     const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 1024 });
