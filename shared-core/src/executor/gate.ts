@@ -204,12 +204,12 @@ export function createGate(
       };
       const run = () => {
         signal.throwIfAborted();
-        const from = performance.now();
+        const from = Date.now();
         return withLiveOutput(
           redactor,
           (text) => onProgress({ type: "output", text }),
           (showOutput) => call.run({ signal, clearance, showOutput, authorize: authorizeMore }),
-        ).finally(() => (durationMs = Math.round(performance.now() - from)));
+        ).finally(() => (durationMs = Date.now() - from));
       };
       const output = await services.record(turnId, effects, run, {
         limits,
