@@ -24,7 +24,7 @@ export function splitIdentifier(identifier: string): string[] {
   return (identifier.match(PART) ?? []).map((part) => part.toLowerCase());
 }
 
-/** The term of a word, or of several that are written as one name. */
+/** The term of a word, or of several written as one name. It is a hash, so the index holds none of a file's text. */
 export function termOf(...words: string[]): number {
   return fastHash(stemmer(words.join("")));
 }
