@@ -51,6 +51,22 @@ describe("the network of a session", () => {
     assert.equal(editor.approvals.at(-1).toolCall.title, `Connect to ${site.host}`);
   });
 
+  it("lets a steer hold back a call that waits behind a background command's question", async () => {
+    const site = await startSite({ "/": "page" });
+    const world = await createWorld();
+    const approve = ({ toolCall }) => (toolCall.kind === "fetch" ? new Promise(() => {}) : "once");
+    const editor = await world.connect({ approve });
+    const command = `echo waiting; curl -s ${site.url}`;
+    await callTools(world, editor)("shell_command", { command, background: true });
+    await eventually(() => editor.approvals.length === 2);
+    world.provider.reply(shell("touch unwanted"), say("As you wish."));
+    const turn = editor.prompt("go");
+    await eventually(() => editor.of("tool_call_update").some(({ title }) => title === "touch unwanted"));
+    await editor.send("_stemcode/steer", { prompt: [{ type: "text", text: "Leave it." }] });
+    assert.match((await turn).text, /As you wish/);
+    assert.equal(world.exists("unwanted"), false);
+  });
+
   it("lets the web tools reach a server unasked, and ends with StemCode when that is killed", async function () {
     need(this, "chromium", "apt-get install chromium");
     const world = await createWorld({ files: { "server.cjs": SERVER } });

@@ -5,6 +5,7 @@ import { Readable, Writable } from "node:stream";
 import { App } from "../../src/terminal/app.ts";
 import { needSandbox } from "../support/programs.ts";
 import { call, edit, say, shell } from "../support/scripted-provider.ts";
+import { startSite } from "../support/site.ts";
 import { stemcode } from "../support/tmux.ts";
 import { eventually } from "../support/wait.ts";
 import { createWorld } from "../support/world.ts";
@@ -72,6 +73,15 @@ describe("the terminal UI", () => {
     await ui.shows(/✗ \$ true … and 1 more line \(not allowed\)[^]*› Ask/);
     assert.equal(world.read("a.txt"), "three\n");
     assert.equal(world.exists("made.txt"), false);
+  });
+
+  it("asks about a running command's host as that, and goes on after a no", async function () {
+    needSandbox(this);
+    const [world, site] = [await createWorld(), await startSite({ "/": "page" })];
+    world.provider.reply(shell(`curl -s ${site.url}`), say("It was refused."));
+    const ui = openUi(this, world, { args: ["--interactive", "--permission-mode", "auto", "go"] });
+    await ui.answer(/Connect to 127\.0\.0\.1:\d+\?[^]*No, and let the command go on/, "n");
+    await ui.see(/It was refused\./);
   });
 
   it("shows more of a failure, and all of a call and then the one before it at Ctrl+O", async function () {

@@ -1,4 +1,5 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
+import { untilAborted } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import type { CallView } from "../protocol/executor.ts";
 import type { Approval, ApprovalRequest } from "../protocol/frontend.ts";
@@ -140,6 +141,10 @@ export function createAuthorizer(
 
   return async (proposal, signal) => {
     const question = findQuestion(proposal);
-    return typeof question === "string" ? question : oneAtATime(() => ask(proposal, signal));
+    if (typeof question === "string") return question;
+    // A background command's question may stay open for long, and must not hold up the cancel of a call behind it.
+    let asking: Promise<Clearance> | undefined;
+    const queued = oneAtATime(() => (asking = ask(proposal, signal)));
+    return untilAborted(queued, signal).catch((error: unknown) => asking ?? Promise.reject(error));
   };
 }

@@ -189,7 +189,8 @@ export function createGate(
         const { input, onlyIfAllowed } = how;
         const asked = {
           title: titled(how.title),
-          kind: tool.kind,
+          // A running command's question about a host must not read as one about whether to run it.
+          kind: effect.kind === "network" ? ("fetch" as const) : tool.kind,
           content: how.preview && display(how.preview),
         };
         await authorize(

@@ -109,6 +109,13 @@ export function isSecretFile(path: string): boolean {
   return SECRET_FOLDER.test(slashed) || CREDENTIAL_STORE.test(slashed) || isNamed(isSecretName, nameOf(path));
 }
 
+/**
+ * A variable that holds a token is asked for, allowed and saved as if it were the workspace's secret file `$NAME`.
+ * Gives that file's name.
+ */
+export const nameVariable = (name: string): string => `$${name}`;
+export const namesVariable = (path: string): boolean => /^\$\w+$/.test(nameOf(path));
+
 /** Which of a file's values count as secrets: all that are not plainly harmless, or those with a credential's name. */
 export type ValueScope = "all" | "named";
 

@@ -49,7 +49,7 @@ describe("a session's network", () => {
       fixture.user.asked.map(({ reason, always }) => [reason, always]),
       [
         [
-          "The command is waiting for approval to connect to a.example, which permits uploads as well as downloads.",
+          "The command is waiting to use this host. Allowing it permits uploads as well as downloads.",
           "commands to connect to a.example",
         ],
       ],
@@ -99,7 +99,19 @@ describe("a session's network", () => {
     assert.match(await fixture.run(line), /^okok\n[^]*is denied by the rule/);
     const [{ reason, always }, ...others] = fixture.user.asked;
     assert.deepEqual([always, others, sites[2].connections()], ["this project's package registries", [], 0]);
-    assert.match(reason, new RegExp(`uploads as well as downloads: .*${sites[1].host}.*registry.npmjs.org`));
+    assert.match(reason, new RegExp(`${sites[1].host}.*registry.npmjs.org.*uploads as well as downloads`));
+  });
+
+  it("keeps to an answer about the registries when their list grows, and asks about the new one", async () => {
+    const [known, added] = await Promise.all([1, 2].map(() => startSite({ "/": "ok" })));
+    const fixture = createFixture({ files: { "package.json": "{}", ".npmrc": `registry=${known.url}/\n` } });
+    fixture.user.answer = answerWith("always");
+    await fixture.run(`curl -s ${known.url}`);
+    await fixture.run(`echo @new:registry=${added.url}/ >> .npmrc; touch go.mod`);
+    assert.match(await fixture.run(`curl -s ${known.url}`), /^ok/);
+    assert.deepEqual(takeTitles(fixture), [`Connect to ${known.host}`]);
+    await fixture.run(`curl -s ${added.url}`);
+    assert.deepEqual(takeTitles(fixture), [`Connect to ${added.host}`]);
   });
 
   if (process.platform !== "linux") return;

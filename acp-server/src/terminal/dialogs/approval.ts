@@ -30,8 +30,14 @@ export function askApproval(
     mode?(): string | undefined;
   },
 ): Promise<Choice | undefined> {
+  const [first] = call.content;
+  const showsCommand = first?.type === "content" && /^`+sh\n/.test(textOf(first.content));
+  const isCommand = showsCommand && call.kind === "execute";
   const choices = CHOICES.flatMap((choice) => {
     const offered = options.find(({ optionId }) => optionId === choice.optionId);
+    // Refusing a running command's host fails only that connection.
+    if (offered && choice.letter === "n" && showsCommand && call.kind === "fetch")
+      return { ...choice, label: "No, and let the command go on without it" };
     return offered ? { ...choice, label: choice.label ?? `${oneLine(offered.name)} in this session` } : [];
   });
   const explain = (width: number) => (reason ? wrap(dim(styleCode(clean(reason))), width, "  ") : []);
@@ -53,9 +59,6 @@ export function askApproval(
       else finish({ optionId: "reject", reason: field.value });
     }
     const { title } = call;
-    const [first] = call.content;
-    const isCommand =
-      call.kind === "execute" && first?.type === "content" && /^`+sh\n/.test(textOf(first.content));
     return {
       title: yellow(bold(isCommand ? "Run this command?" : `${oneLine(title)}?`)),
       onBodyPrinted: proposal.onBodyPrinted,

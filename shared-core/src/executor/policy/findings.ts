@@ -41,6 +41,8 @@ export interface PolicyContext {
   sandboxed?: boolean;
   /** The settings' rules, then the session's overrides. Of those that match, the last decides. */
   rules: PermissionRule[];
+  /** The "always" answers of the session and the project. */
+  grants: Grant[];
   isGranted(key: string): boolean;
   isSecretAllowed(path: string): boolean;
 }

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { listNames } from "../../base/list-names.ts";
 import type { CommandPlan } from "../../shell/command-plan.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
+import { namesVariable } from "../../workspace/secret-files.ts";
 import { findDenial, type Finding, type PolicyContext } from "./findings.ts";
 import { describeAccess, isFolder } from "./judge-files.ts";
 
@@ -11,8 +12,10 @@ const keyOf = (path: string, paths: PathPolicy) => `commands read ${paths.displa
 /** Whether the user has let commands read this file, or the secret files of a folder above it. */
 export function isOpenToCommands(
   path: string,
-  context: Pick<PolicyContext, "paths" | "isGranted" | "isSecretAllowed">,
+  context: Pick<PolicyContext, "paths" | "mode" | "isGranted" | "isSecretAllowed">,
 ): boolean {
+  // In the other modes, the user has chosen each program that runs unasked, and scripts rely on their environment.
+  if (namesVariable(path)) return context.mode !== "auto" || context.isGranted(keyOf(path, context.paths));
   for (let at = path; at !== dirname(at); at = dirname(at))
     if (context.isGranted(keyOf(at, context.paths))) return true;
   return context.isSecretAllowed(path);

@@ -3,7 +3,7 @@ import type { NetworkEffect } from "../../tools/tool.ts";
 import { type PolicyContext, decide, findDenial, type Finding, type RuleSubject } from "./findings.ts";
 import { matchesCommand, matchesHost, resemblesCommand } from "./patterns.ts";
 
-const BOTH_WAYS = "which permits uploads as well as downloads";
+const BOTH_WAYS = "permits uploads as well as downloads";
 
 /** `localhost:5432` and `127.0.0.1:5432` are one service, so a rule for either covers both. */
 function listSpellings(host: string): string[] {
@@ -54,8 +54,16 @@ function judgeCommandHost(
     return outer.length > 0 && outer.every(({ words }) => matchesCommand(pattern, words));
   };
   const where = resolvedFrom
-    ? `${host}, a private address that ${resolvedFrom} leads to`
-    : `${host}${isPrivate ? ", on this machine or its network" : ""}`;
+    ? `, a private address that ${resolvedFrom} leads to`
+    : isPrivate
+      ? ", which is on this machine or its network"
+      : "";
+  // The list grows with the project. An earlier answer still covers the hosts that it named, and no others.
+  const answered = context.grants.find(({ key }) => {
+    const [kind, ...hosts] = key.split(" ");
+    // With "by", it answered a rule that asks, and `decide` looks for it.
+    return kind === "registries" && hosts.includes(host) && !hosts.includes("by");
+  });
   const subject: RuleSubject = {
     action: `Connecting to ${host}`,
     names: ["network"],
@@ -63,13 +71,14 @@ function judgeCommandHost(
     shortcut: "network",
     ...(registries
       ? {
-          reason: `The command is waiting for approval to use this project's package registries, ${BOTH_WAYS}: ${registries.join(", ")}.`,
+          reason: `The command is waiting to use this project's package registries: ${registries.join(", ")}. Allowing them ${BOTH_WAYS}.`,
           grant: { key: `registries ${registries.join(" ")}`, label: "this project's package registries" },
         }
       : {
-          reason: `The command is waiting for approval to connect to ${where}, ${BOTH_WAYS}.`,
+          reason: `The command is waiting to use this host${where}. Allowing it ${BOTH_WAYS}.`,
           grant: { key: `command host ${listSpellings(host)[0]}`, label: `commands to connect to ${host}` },
         }),
+    ...(answered && !resolvedFrom && { grant: answered }),
   };
   // A rule for every tool is about what may run, so it can deny a host, but not allow or ask about one.
   const rules = context.rules.filter(({ mode, tools }) => tools.length > 0 || mode === "Deny");

@@ -75,6 +75,7 @@ export function createPolicy(options: {
   const { paths, outerGrants, answers = openAnswers() } = options;
   const permissions = () => options.configuration().settings.Application.Permissions;
   const listAnswers = () => [answers.read("project"), answers.read("session")];
+  const listAllGrants = () => listAnswers().flatMap(({ grants }) => grants);
   const isGranted = (wanted: string) =>
     listAnswers().some(({ grants }) => grants.some(({ key }) => key === wanted));
   const listRules = () => [permissions(), ...listAnswers()].flatMap(({ rules }) => rules);
@@ -95,7 +96,8 @@ export function createPolicy(options: {
     const all = findings.filter((finding) => finding.mode === "ask");
     const reach = PERMISSION_MODES.indexOf(answers.mode());
     const asks = all.filter(({ coveredBy }) => !coveredBy || PERMISSION_MODES.indexOf(coveredBy) > reach);
-    const byMode = asks.length < all.length;
+    // In Auto, a rule or an earlier "always" must not give a command more than the mode gives it.
+    const byMode = asks.length < all.length || answers.mode() === "auto";
     if (asks.length === 0) return { mode: "allow", ...(byMode && { byMode }) };
     const personal = asks.filter((finding) => finding.needsPerson);
     const irreversible = asks.filter((finding) => finding.irreversible);
@@ -138,6 +140,7 @@ export function createPolicy(options: {
       permissions: permissions(),
       rules: listRules(),
       mode: answers.mode(),
+      grants: listAllGrants(),
       isGranted,
       isSecretAllowed,
     };
@@ -150,7 +153,7 @@ export function createPolicy(options: {
   return {
     answers,
     isSecretAllowed,
-    isOpenToCommands: (path) => isOpenToCommands(path, { paths, isGranted, isSecretAllowed }),
+    isOpenToCommands: (path) => isOpenToCommands(path, { paths, mode: answers.mode(), isGranted, isSecretAllowed }),
     listRules,
     judge(call) {
       answers.refresh();
