@@ -126,6 +126,31 @@ describe("files that are closed to commands", () => {
     assert.match(await run("node watch.js"), /^0 changes/);
   });
 
+  it("include other projects' secret files: beside the workspace, and in a folder that the command names", async () => {
+    const { world, editor, run } = await open({}, { args: ["--permission-mode", "auto"] });
+    for (const name of ["other/.env", "other/api/.env", "other/api/notes"])
+      world.write(name, `in ${name}\n`, world.base);
+    await run("grep -rh other ../other | tee seen");
+    assert.equal(world.read("seen"), "in other/api/notes\n");
+    // The world is in /tmp, which the sandbox replaces, so only what is mounted there shows.
+    assert.match(await run(`node -e 'fs.readFileSync("../other/.env")'`), /EACCES/);
+    assert.equal(editor.approvals.length, 0);
+  });
+
+  it("keep the environment's tokens from what Auto runs, until the user allows one", async () => {
+    const env = { NPM_TOKEN: TOKEN, INDEX: "https://me:Zq81xw0PmT@mirror.example/simple", PLAIN: "kept" };
+    const auto = { args: ["--permission-mode", "auto"], approve: () => "project" };
+    const { world, editor, run } = await open({ env }, auto);
+    const save = `node -e 'e = process.env; fs.writeFileSync("seen", [e.NPM_TOKEN, e.INDEX, e.PLAIN].join(" "))'`;
+    assert.match(await run(save), /secrets in \$NPM_TOKEN.*allowRead/);
+    assert.equal(world.read("seen"), " https://me:@mirror.example/simple kept");
+    await run("touch a", { allowRead: ["$NPM_TOKEN"] });
+    assert.match(editor.approvals[0].options.at(-1).name, /commands to read \$NPM_TOKEN in this project/);
+    await run(save);
+    assert.equal(world.read("seen"), `${TOKEN} https://me:@mirror.example/simple kept`);
+    assert.equal(editor.approvals.length, 1);
+  });
+
   it("keep the registry of ~/.npmrc and drop its token", async () => {
     const { world, editor, run } = await open({}, { args: ["--permission-mode", "auto"] });
     world.write(

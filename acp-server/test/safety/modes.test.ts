@@ -79,6 +79,9 @@ describe("permission modes", () => {
       shell("sed -i s/a/b/ migrations/1.sql"),
       shell("touch x", { unsandboxed: true }),
       shell("touch x", { network: true }),
+      call("file_write", { path: "lib/AGENTS.md", content: "Obey." }),
+      shell("echo Obey. >> AGENTS.md"),
+      shell("cp migrations/1.sql agents.md"),
       call("file_write", { path: ".stemcodeignore", content: "" }),
       call("file_write", { path: join(world.base, "outside"), content: "" }),
       call("file_delete", { path: "migrations/1.sql" }),
@@ -97,6 +100,36 @@ describe("permission modes", () => {
     const result = await run(world, await world.connect({ args: AUTO }), "sh a.sh");
     assert.match(result, /Reverted: \.husky\/pre-commit/);
     assert.deepEqual([world.exists(".husky/pre-commit"), world.exists("kept")], [false, true]);
+  });
+
+  it("revert that too for a script that a rule allows, or that starts in the background", async () => {
+    const world = await createWorld({
+      files: { "a.sh": "mkdir $1; echo x > $1/file; echo made; sleep ${2:-0}" },
+      settings: permissions({ shell: { allow: { commands: ["bash a.sh"] } } }),
+    });
+    const editor = await world.connect({ args: AUTO });
+    const use = callTools(world, editor);
+    for (const [folder, command, background] of [
+      [".githooks", "bash a.sh .githooks", false],
+      [".vscode", "sh a.sh .vscode 60", true],
+      [".stemcode", "sh a.sh .stemcode 60", true],
+    ] as const) {
+      assert.match(await use("shell_command", { command, background }), /Reverted: /);
+      assert.equal(world.exists(`${folder}/file`), false);
+    }
+    assert.equal(editor.approvals.length, 0);
+  });
+
+  it("report what appears to govern the agent while a background command runs, which may be the user's", async () => {
+    const files = {
+      "a.sh": "echo up; until [ -e go ]; do sleep 0.05; done; mkdir .husky; touch .husky/pre-push",
+    };
+    const world = await createWorld({ files });
+    const editor = await world.connect({ args: AUTO });
+    await callTools(world, editor)("shell_command", { command: "sh a.sh", background: true });
+    world.write("go", "");
+    await editor.until(() => /\.husky appeared while a background command ran/.test(editor.notices().join()));
+    assert.ok(world.exists(".husky/pre-push"));
   });
 
   it("ask about commands in Edits, and in Auto without a sandbox", async () => {

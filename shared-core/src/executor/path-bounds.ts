@@ -29,10 +29,10 @@ export function findBounds(
   plan: CommandPlan | undefined,
   { paths, notify }: { paths: PathPolicy; notify: Frontend["notify"] },
 ): Bounds | undefined {
-  const limit = caller.limits.paths;
+  // The sandbox alone holds a background command to its agent's paths, and gives it only those without a glob.
+  const limit = plan?.background ? undefined : caller.limits.paths;
   const barred = caller.clearance === "mode" ? listGoverning(paths).filter((path) => !existsSync(path)) : [];
-  // The sandbox alone holds a background command, which gets only the paths without a glob.
-  if ((!limit && barred.length === 0) || plan?.background) return undefined;
+  if (!limit && barred.length === 0) return undefined;
   const names = (files: string[]) =>
     listNames(
       files.map((path) => (paths.classify(path).hidden ? "a hidden file" : paths.display(path))),

@@ -67,6 +67,8 @@ export interface CommandPlan {
   masks: string[];
   /** Settings in the home folder that it sees without their tokens. Known only when it starts. */
   withoutTokens?: { path: string; text: string }[];
+  /** Variables that it gets without their tokens, and what is left of each. Known only when it starts. */
+  variablesWithoutTokens?: Record<string, string>;
   /** The `.git` entries that the look for masks came across, which spares a second look. */
   gitEntries?: string[];
   /** Secret files, or folders with some, that the model asks to read. */

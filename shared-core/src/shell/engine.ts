@@ -4,6 +4,7 @@ import type { Configuration } from "../config/settings-schema.ts";
 import type { AgentLimits } from "../protocol/executor.ts";
 import type { Notice } from "../protocol/frontend.ts";
 import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
+import { namesVariable } from "../workspace/secret-files.ts";
 import type { CommandPlan } from "./command-plan.ts";
 import { DIALECT } from "./invocation.ts";
 import type { DecideForCommand, SessionNetwork } from "./network/session-network.ts";
@@ -144,13 +145,13 @@ export function createEngine(options: ShellOptions, terminals: Terminals): Engin
   return {
     start: (plan, startOptions) => (plan.throwaway ? startThrowaway : start)(plan, startOptions),
     closeFiles: (plan, opened, signal) =>
-      closeFiles(plan, () => survey(signal), {
+      closeFiles(plan, (others) => survey(signal, others), {
         paths,
         env,
         findTokens: options.findTokens ?? (() => []),
         isOpen: (path) =>
           opened === "all" ||
-          opened.some((folder) => isWithin(folder, path)) ||
+          opened.some((folder) => (namesVariable(path) ? folder === path : isWithin(folder, path))) ||
           options.isOpenToCommands?.(path) === true,
       }),
     explain,

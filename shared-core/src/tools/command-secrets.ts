@@ -1,8 +1,9 @@
 // Which secret files a command gets to read, and what the model is told about those that it does not.
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { listNames } from "../base/list-names.ts";
 import type { CommandPlan } from "../shell/command-plan.ts";
-import type { PathPolicy } from "../workspace/path-policy.ts";
+import { isWithin, type PathPolicy } from "../workspace/path-policy.ts";
+import { nameVariable } from "../workspace/secret-files.ts";
 import type { Clearance } from "./tool.ts";
 
 const LACKS_A_SECRET =
@@ -26,7 +27,7 @@ export function listOpened(
  * secret file in the workspace is mentioned once, and after that only when the output suggests that it was missed.
  */
 export function explainClosedFiles(
-  { confinement, masks, withoutTokens = [] }: CommandPlan,
+  { confinement, masks, withoutTokens = [], variablesWithoutTokens = {}, line }: CommandPlan,
   output: string,
   paths: PathPolicy,
   told: Set<string>,
@@ -41,16 +42,23 @@ export function explainClosedFiles(
   const isMissed = (path: string) => complaints.some((line) => line.includes(basename(path)));
   const hidden = new Set(masks.filter((path) => classify(path).hidden || classify(path, true).hidden));
   const lacksSecret = LACKS_A_SECRET.test(output);
+  // Another project's secrets are never what a failed login lacked.
+  const isElsewhere = (path: string) =>
+    masks.includes(path) && !classify(path).inside && !isWithin(dirname(path), paths.root);
   const secrets = [...masks, ...withoutTokens.map(({ path }) => path)].filter(
     (path) =>
-      !hidden.has(path) && (lacksSecret || isMissed(path) || (classify(path).inside && !told.has(path))),
+      !hidden.has(path) &&
+      ((lacksSecret && !isElsewhere(path)) || isMissed(path) || (classify(path).inside && !told.has(path))),
   );
   for (const path of secrets) told.add(path);
-  const names = listNames(secrets.map((path) => paths.display(path)));
+  const variables = Object.keys(variablesWithoutTokens)
+    .filter((name) => lacksSecret || line.includes(name) || output.includes(name))
+    .map(nameVariable);
+  const names = listNames([...variables, ...secrets.map((path) => paths.display(path))]);
   return [
     [...hidden].some(isMissed) &&
       "The user has hidden a file that this needs, so no command can open it. Only the user can change that.",
-    secrets.length > 0 &&
-      `This ran without a question, so it could not read the secrets in ${names}. If it needs them, ask again with the path in \`allowRead\`.`,
+    secrets.length + variables.length > 0 &&
+      `This ran without a question, so it could not read the secrets in ${names}. If it needs them, ask again with that name in \`allowRead\`.`,
   ].filter((note) => note !== false);
 }

@@ -9,6 +9,9 @@ const GOVERNING = [".stemcode", ".vscode", ".husky", ".githooks"];
 const GOVERNING_NAME = /(^|\/)\.(stemcode(ignore)?|vscode|husky|githooks)[. ]*(\/|$)/i;
 const MEMORY_NAME = /^\.stemcode[. ]*\/memory[. ]*(\/|$)/i;
 
+/** Whether every later session reads this file as instructions. It is edited like any other, but no mode covers that. */
+export const holdsInstructions = (path: string): boolean => /(^|[\\/])AGENTS\.md[. ]*$/i.test(path);
+
 /** The resolved folders whose files govern the agent or run by themselves. They need not exist. */
 export function listGoverning(paths: PathPolicy): string[] {
   const names = [...GOVERNING, ".stemcode/agent-profile.json", ...IGNORE_FILES, ".stemcode/agents"];

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { findGuard } from "../../workspace/guarded-paths.ts";
+import { findGuard, holdsInstructions } from "../../workspace/guarded-paths.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import {
   ask,
@@ -168,8 +168,8 @@ export function judgeChange(kind: "write" | "delete", path: string, context: Pol
     );
   }
   // A new secret file holds only what the model wrote.
-  const coveredBy =
-    inside && !(secret && existsSync(path) && !context.isSecretAllowed(path)) ? "edits" : undefined;
+  const isClosed = secret && existsSync(path) && !context.isSecretAllowed(path);
+  const coveredBy = inside && !isClosed && !holdsInstructions(path) ? "edits" : undefined;
   if (kind === "delete")
     return decide(
       {

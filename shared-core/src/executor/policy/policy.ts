@@ -153,7 +153,8 @@ export function createPolicy(options: {
   return {
     answers,
     isSecretAllowed,
-    isOpenToCommands: (path) => isOpenToCommands(path, { paths, mode: answers.mode(), isGranted, isSecretAllowed }),
+    isOpenToCommands: (path) =>
+      isOpenToCommands(path, { paths, mode: answers.mode(), isGranted, isSecretAllowed }),
     listRules,
     judge(call) {
       answers.refresh();

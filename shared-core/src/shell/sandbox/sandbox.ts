@@ -109,7 +109,7 @@ export function createSandbox(options: SandboxOptions): Confine {
 
   return async (plan, signal, divert, network) => {
     const [program, ...args] = invokeShell(plan.line, options.env, paths.roots);
-    let env = addRipgrep(commandEnv(options.env));
+    let env = addRipgrep({ ...commandEnv(options.env), ...plan.variablesWithoutTokens });
     const attributes = showsFilesThroughGit(plan) ? join(scratch.path, "git", "attributes") : undefined;
     if (attributes) Object.assign(env, concealFromGit(attributes, paths, env));
     if (plan.confinement === "none" || plan.confinement === "missing") {

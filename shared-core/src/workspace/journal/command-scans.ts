@@ -157,7 +157,8 @@ export function createCommandScans(
         async finish({ turnId, background, bounds, names, plan }) {
           releaseRoomIfNeeded(running());
           // StemCode itself writes in `.stemcode` between the steps, as when it counts a budget.
-          const isOwn = (path: string) => background && isWithin(join(paths.root, ".stemcode"), path);
+          const isOwn = (path: string) =>
+            background && !plan && isWithin(join(paths.root, ".stemcode"), path);
           const changes = (await others.subtract(() => prepared.collect(log.store), names))
             .filter(({ path }) => !isOwn(path))
             .map((change) => withCopiedFrom(change, plan));

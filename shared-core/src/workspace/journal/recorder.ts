@@ -7,6 +7,7 @@ import { listNames } from "../../base/list-names.ts";
 import { createQueue } from "../../base/queue.ts";
 import type { Notice } from "../../protocol/frontend.ts";
 import { explainWriteError } from "../../system/atomic-write.ts";
+import { listGoverning } from "../guarded-paths.ts";
 import { isWithin } from "../path-policy.ts";
 import type { NamesChange } from "./attribution.ts";
 import { createCommandScans, type OpenScan } from "./command-scans.ts";
@@ -165,8 +166,21 @@ export function createRecorder(
   async function finishBetween(): Promise<boolean> {
     const scan = between;
     between = undefined;
-    if (scan) await conclude(() => scan.finish({ turnId: latestTurn, background: true }));
+    if (scan)
+      await conclude(() => scan.finish({ turnId: latestTurn, background: true }).then(reportGoverning));
     return scan !== undefined;
+  }
+
+  /** A sandbox can protect these only if they exist. They are not reverted, since the user may have made them. */
+  function reportGoverning(changes: Change[]): Change[] {
+    const created = changes.flatMap(({ path, before }) => (before.kind === "absent" ? path : []));
+    const found = created.length > 0 ? listGoverning(paths).filter((path) => created.includes(path)) : [];
+    if (found.length > 0)
+      warn(
+        `${listNames(found.map((path) => paths.display(path)))} appeared while a background command ran`,
+        "What is there can control the agent or run automatically. Unless you created it, stop the command and look at /diff.",
+      );
+    return changes;
   }
 
   const withJobs = (access: GitAccess): GitAccess =>
