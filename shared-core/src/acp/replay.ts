@@ -2,7 +2,6 @@ import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { replayUpdates } from "../agent/updates.ts";
 import type { Subscriber } from "../protocol/agent/subscribers.ts";
 import type { Conversation } from "../session/conversation.ts";
-import { CutOffTurns } from "./turn-ends.ts";
 
 /** Brings a subscriber up to date, also in the middle of a turn. */
 export class Replay {
@@ -37,6 +36,7 @@ export class Replay {
 
   /** `onCaughtUp` is called before anything more can happen, and so is where to start sending live updates. */
   async send(conversation: Conversation, subscriber: Subscriber, onCaughtUp: () => void): Promise<void> {
+    const { CutOffTurns } = await import("./turn-ends.ts");
     const cutOff = new CutOffTurns(conversation.header);
     let sent = 0;
     // A running turn adds to the path meanwhile.

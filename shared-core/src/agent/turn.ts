@@ -7,7 +7,6 @@ import { brief, tellInstructions } from "./briefing.ts";
 import { type Outcome, runLoop } from "./loop.ts";
 import { offerBuild } from "./offer-build.ts";
 import { DEFAULT_PROFILE, findProfile, limitsOf, listProfiles } from "./profiles.ts";
-import { withdrawFirstTry } from "./retry-turn.ts";
 import type { Run } from "./run.ts";
 import { type AgentSession, logPendingNotes } from "./session.ts";
 import { warnOfTinyWindow } from "./small-window.ts";
@@ -87,7 +86,7 @@ export async function runTurn(
         signal,
       );
       await conversation.answerOpenCalls();
-      await withdrawFirstTry(session, start.prompt);
+      if (begun) await (await import("./retry-turn.ts")).withdrawFirstTry(session, start.prompt);
       await nameSession(session, start.prompt);
       warnOfTinyWindow(run);
       await brief(run, description, profile());
