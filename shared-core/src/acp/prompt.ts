@@ -6,7 +6,7 @@ import { isImmediate } from "../protocol/immediate-commands.ts";
 import { leadingText, parseCommand } from "../protocol/parse-command.ts";
 import { StemError } from "../base/errors.ts";
 import type { CommandRequest, CommandResult } from "../protocol/executor.ts";
-import { type PromptMeta, withMeta } from "../protocol/meta.ts";
+import { type ButtonMeta, metaOf, type PromptMeta, withMeta } from "../protocol/meta.ts";
 import { USER_COMMAND } from "../protocol/transcript-items.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import { newEntryId } from "../session/conversation.ts";
@@ -64,10 +64,16 @@ async function runCommand(
   }
 }
 
+/** A server's watchers see the command itself, whatever its sender calls it. */
+function findLabel(live: SessionControl, [first]: ContentBlock[]): string | undefined {
+  const label: unknown = metaOf<ButtonMeta>(first)?.label;
+  return typeof label === "string" && !live.host.isServer ? live.redact(label) : undefined;
+}
+
 async function answerCommand(
   live: SessionControl,
   turnId: string,
-  text: string,
+  { text, label }: { text: string; label?: string },
   result: AgentCommandResult,
 ): Promise<PromptResponse> {
   const { emit } = live.session;
@@ -76,7 +82,7 @@ async function answerCommand(
   const id = newEntryId();
   try {
     if (result.modelNote) await conversation.append({ type: "note", text: result.modelNote });
-    await conversation.append({ type: "command", turnId, text: live.redact(text), message }, id);
+    await conversation.append({ type: "command", turnId, text: live.redact(text), label, message }, id);
   } finally {
     await result.next?.close();
   }
@@ -152,7 +158,8 @@ export async function answerPrompt(
     if (!command) return await answerTurn(live, turnId, prompt, signal);
     const isCut = command.name.startsWith("!") && hasInlineMention(text, attached);
     const result = isCut ? CUT_COMMAND : await runCommand(live, command, signal);
-    if (result.prompt === undefined) return await answerCommand(live, turnId, text, result);
+    if (result.prompt === undefined)
+      return await answerCommand(live, turnId, { text, label: findLabel(live, prompt) }, result);
     return await answerTurn(live, turnId, [{ type: "text", text: result.prompt }, ...attached], signal);
   } catch (error) {
     if (signal.aborted)

@@ -36,7 +36,7 @@ export class Replay {
 
   /** `onCaughtUp` is called before anything more can happen, and so is where to start sending live updates. */
   async send(conversation: Conversation, subscriber: Subscriber, onCaughtUp: () => void): Promise<void> {
-    const { CutOffTurns } = await import("./turn-ends.ts");
+    const { CutOffTurns } = await import("./cut-off-turns.ts");
     const cutOff = new CutOffTurns(conversation.header);
     let sent = 0;
     // A running turn adds to the path meanwhile.

@@ -2,6 +2,7 @@ import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { CallProgress } from "../protocol/executor.ts";
 import { fence, markdownContent } from "../protocol/markdown.ts";
 import {
+  type ButtonMeta,
   type CallMeta,
   metaOf,
   type NoticeMeta,
@@ -144,7 +145,11 @@ export function replayUpdates(entry: Entry): SessionUpdate[] {
         {
           sessionUpdate: "user_message_chunk",
           messageId: entry.turnId,
-          content: { type: "text", text: entry.text },
+          content: {
+            type: "text",
+            text: entry.text,
+            ...(entry.label && withMeta<ButtonMeta>({ label: entry.label })),
+          },
         },
         chunkUpdate(entry.id, { type: "text", text: entry.message }),
       ];

@@ -1,4 +1,5 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { type ButtonMeta, withMeta } from "../protocol/meta.ts";
 
 /** A message that has not been sent yet. */
 export interface Draft {
@@ -6,6 +7,8 @@ export interface Draft {
   attachments: ContentBlock[];
   /** The profile to switch to first. */
   mode?: string;
+  /** The words of the button that sends this command. */
+  label?: string;
 }
 
 export const EMPTY_DRAFT: Draft = { text: "", attachments: [] };
@@ -24,8 +27,10 @@ export function joinDrafts(first: Draft, second: Draft): Draft {
   };
 }
 
-export function toPrompt({ text, attachments }: Draft): ContentBlock[] {
-  return text.trim() ? [{ type: "text", text: text.trim() }, ...attachments] : attachments;
+export function toPrompt({ text, attachments, label }: Draft): ContentBlock[] {
+  return text.trim()
+    ? [{ type: "text", text: text.trim(), ...(label && withMeta<ButtonMeta>({ label })) }, ...attachments]
+    : attachments;
 }
 
 export function fromPrompt(prompt: ContentBlock[]): Draft {

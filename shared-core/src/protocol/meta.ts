@@ -202,6 +202,12 @@ export interface CallMeta {
   ran?: CallResult["ran"];
 }
 
+/** On the text of a slash command that a button sent. */
+export interface ButtonMeta {
+  /** Shown in place of the command. */
+  label: string;
+}
+
 /** On a notice. */
 export interface NoticeMeta {
   /** It tells of a wait, and holds only until the next update. */

@@ -119,7 +119,7 @@ export type EntryBody =
   /** For the user only: the model reads just the subagent's report. */
   | { type: "nested"; parentCallId?: string; step: NestedStep }
   /** For the user only. */
-  | { type: "command"; turnId: string; text: string; message: string }
+  | { type: "command"; turnId: string; text: string; label?: string; message: string }
   /** For the user only, on a server: the session moved, or its changes did. */
   | { type: "notice"; notice: Notice }
   /** For a server's trace. */

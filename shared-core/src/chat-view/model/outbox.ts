@@ -86,6 +86,11 @@ export class Outbox extends PromptQueue {
     this.#view.wake();
   }
 
+  /** Runs a command for a button. The conversation shows the button's words. */
+  press(label: string, command: string): void {
+    this.send({ text: command, attachments: [], label });
+  }
+
   override sendNow(draft: Draft): void {
     super.sendNow(draft);
     this.#view.wake();

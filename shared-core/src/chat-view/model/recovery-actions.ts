@@ -44,7 +44,7 @@ export function actionsForError(chat: Chat, code: ErrorCode): RecoveryAction[] {
     !session?.remote || session.transcript.commands.some(({ name }) => `/${name}` === text);
   const command = (label: string, text: string, after?: () => void): RecoveryAction[] => {
     const run = (): void => {
-      outbox.send(text);
+      outbox.press(label, text);
       after?.();
     };
     return offers(text) ? [{ label, run }] : [];

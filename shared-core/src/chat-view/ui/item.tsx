@@ -2,6 +2,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Notice } from "../../protocol/frontend.ts";
+import { type ButtonMeta, metaOf } from "../../protocol/meta.ts";
 import type { Item } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { continueAction, actionsForError, type RecoveryAction } from "../model/recovery-actions.ts";
@@ -132,8 +133,10 @@ function UserMessage({
 }): VNode {
   const chat = useChat();
   const [whole, setWhole] = useState(false);
-  const { text, attachments } = fromPrompt(content);
-  const isCommand = /^\/[\w:-]+(?:\s|$)/.test(text);
+  const { text: sent, attachments } = fromPrompt(content);
+  const isCommand = /^\/[\w:-]+(?:\s|$)/.test(sent);
+  const label = isCommand && metaOf<ButtonMeta>(content[0])?.label;
+  const text = typeof label === "string" ? label : sent;
   const cut = !whole && text.length > SHOWN_LENGTH;
   return (
     <article class={isCommand ? "user command" : "user"} aria-label="You">

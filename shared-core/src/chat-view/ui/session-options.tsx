@@ -48,9 +48,13 @@ export function SessionOptions({ session }: { session: ClientSession }): VNode {
       {permissions &&
         named("Permissions", permissions, {
           label: "Saved answers…",
-          choose: () => outbox.send("/permissions"),
+          choose: () => outbox.press("Show permissions", "/permissions"),
         })}
-      {model && named("Model", model, { label: "More models…", choose: () => outbox.send("/models") })}
+      {model &&
+        named("Model", model, {
+          label: "More models…",
+          choose: () => outbox.press("More models", "/models"),
+        })}
       {effort && (
         <Picker
           class="reasoning"
@@ -76,8 +80,12 @@ export function Usage({ usage: { used, size, cost } }: { usage: UsageUpdate }): 
   ];
   const group = cost ? `${context}, ${formatCost(cost)}` : context;
   const entries = [
-    { group, label: "Compact the conversation", choose: () => outbox.send("/compact") },
-    { group, label: "Show session details", choose: () => outbox.send("/session") },
+    {
+      group,
+      label: "Compact the conversation",
+      choose: () => outbox.press("Compact the conversation", "/compact"),
+    },
+    { group, label: "Show session details", choose: () => outbox.press("Show session details", "/session") },
   ];
   return <Picker class="usage" label={`Context: ${group}`} face={face} entries={entries} />;
 }

@@ -53,7 +53,10 @@ export function Welcome(): VNode {
     );
   }
   if (chat.phase.type === "ready" && !chat.session?.option("model")) {
-    const setUp = { label: "Set up a provider", run: () => chat.outbox.send("/onboard") };
+    const setUp = {
+      label: "Set up a provider",
+      run: () => chat.outbox.press("Set up a provider", "/onboard"),
+    };
     return (
       <Splash icon="logo" title="Welcome to StemCode" actions={[setUp]}>
         <p>Connect a model to begin: a hosted provider, or one that runs on this machine.</p>
