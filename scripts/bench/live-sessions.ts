@@ -1,7 +1,8 @@
 // Eight sessions that run at once in the chat view: the agent's memory, and switching beside opening an empty chat.
 // Usage: npm run bench -- live-sessions [ROUNDS]
-// It exits with 1 if a target is missed.
-import { execFileSync } from "node:child_process";
+// It needs Linux, and exits with 1 if a target is missed.
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { runCleanups } from "../../acp-server/test/support/cleanup.ts";
 import { call, edit, say, shell } from "../../acp-server/test/support/scripted-provider.ts";
 import { createWorld } from "../../acp-server/test/support/world.ts";
@@ -14,16 +15,30 @@ const SESSIONS = 8;
 const EARLIER_TURNS = 3;
 const TARGET = { megabytes: 250, ratio: 1 };
 
-/** Resident megabytes of a process, and of everything that it has started. */
-function measureMemory(pid: number) {
-  const rows = execFileSync("ps", ["-eo", "pid=,ppid=,rss="], { encoding: "utf8" })
-    .trim()
+function listDescendants(pid: number): number[] {
+  const { stdout } = spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" });
+  return stdout
     .split("\n")
-    .map((row) => row.trim().split(/\s+/).map(Number));
-  const own = (id: number) => rows.find((row) => row[0] === id)![2] / 1024;
-  const all = (id: number): number =>
-    rows.filter((row) => row[1] === id).reduce((sum, [child]) => sum + all(child), own(id));
-  return { own: own(pid), all: all(pid) };
+    .filter(Boolean)
+    .map(Number)
+    .flatMap((child) => [child, ...listDescendants(child)]);
+}
+
+function readMegabytes(pid: number, field: string): number {
+  const text = readFileSync(`/proc/${pid}/smaps_rollup`, "utf8");
+  return Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(text)![1]) / 1024;
+}
+
+/** The agent's resident memory, and the proportional share of what it has started, whose code pages are shared. */
+function measureMemory(pid: number) {
+  const children = listDescendants(pid);
+  const sum = (field: string) => children.reduce((total, child) => total + readMegabytes(child, field), 0);
+  const names = children.map((child) => readFileSync(`/proc/${child}/comm`, "utf8").trim());
+  console.log(
+    `Child processes (${names.join(", ")}): ${sum("Pss").toFixed(0)} MB proportional, ${sum("Rss").toFixed(0)} MB resident`,
+  );
+  const own = readMegabytes(pid, "Rss");
+  return { own, all: own + sum("Pss") };
 }
 
 /** Milliseconds from a click on `button` to the first frame in which `ready` matches something. */

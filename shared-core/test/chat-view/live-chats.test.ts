@@ -59,6 +59,21 @@ describe("chat view: several chats at once", () => {
     assert.equal(await view.composer.inputValue(), "for later");
   });
 
+  it("says after a crash that the turn of a chat out of sight was cut off", async () => {
+    const world = await createWorld();
+    const view = await open(world);
+    world.provider.reply({ text: "Halfway", fault: "hang" });
+    await view.send("Go on");
+    await view.see("Halfway");
+    await view.button("New chat").click();
+    await view.see("What are we building?");
+    await view.button(/^Model/).waitFor();
+    view.agent.kill("SIGKILL");
+    await view.button("Other chats: 1 needs you").click();
+    await view.button(/^Go on.*restarted/).click();
+    await view.button("Continue").waitFor();
+  });
+
   it("frees a chat that has long been idle out of sight, but not one with a background job", async () => {
     const world = await createWorld(SETUP);
     const view = await open(world, { args: ["--yes"] });

@@ -53,7 +53,15 @@ async function openExecutor(
   });
   // Nothing ends a cloud session, and its changes leave as a patch.
   services.autoCommit.turn(false);
-  return makeMovable(services, createLocalExecutor(services, { runCommand: runExecutorCommand }), { commit });
+  // Only the workspace can be fetched from here, so an export without a path goes there.
+  const runCommand: typeof runExecutorCommand = (request, ...rest) => {
+    const needsPath = request.name === "export" && /^(json|html)?$/i.test(request.argument);
+    return runExecutorCommand(
+      needsPath ? { ...request, argument: `${request.argument} .`.trim() } : request,
+      ...rest,
+    );
+  };
+  return makeMovable(services, createLocalExecutor(services, { runCommand }), { commit });
 }
 
 function explain(error: unknown): never {

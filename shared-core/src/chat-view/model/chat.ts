@@ -248,7 +248,10 @@ export class Chat {
       return;
     }
     this.#agent = { type: "ready" };
-    for (const chat of this.chats) if (chat.isShown || chat.outbox.items.length > 0) void chat.open();
+    for (const chat of this.chats) {
+      if (chat.isShown) void chat.open();
+      else if (chat.hadTurn || chat.outbox.items.length > 0) void chat.openInBackground();
+    }
   }
 
   #observe(): ClientOptions {

@@ -84,6 +84,11 @@ export class OpenChat {
     return !isEmpty(this.outbox.draft) || this.outbox.items.length > 0;
   }
 
+  /** It was last seen in the middle of a turn, and only the agent can say what became of that. */
+  get hadTurn(): boolean {
+    return this.#resume.turn !== undefined;
+  }
+
   get requests(): UserRequest[] {
     return (this.phase.type === "ready" && this.session?.requests) || [];
   }
@@ -94,9 +99,7 @@ export class OpenChat {
       return this.worktree?.describe(overview) ?? overview;
     }
     const last = this.#lastOverview ?? { changes: NO_CHANGES };
-    const cutOff = this.#resume.turn && "StemCode restarted, which ended its turn.";
-    const problem =
-      this.phase.type === "failed" ? this.phase.failure.message : (cutOff ?? this.#lastOverview?.problem);
+    const problem = this.phase.type === "failed" ? this.phase.failure.message : this.#lastOverview?.problem;
     return { ...last, problem, state: problem ? "waiting" : restingState(last.changes) };
   }
 
