@@ -23,6 +23,7 @@ const CORE = {
   worktree: ["handover", "session"],
   commands: ["agent", "worktree"],
   acp: ["commands"],
+  "entry-points": ["acp", "remote"],
 };
 const IN_BROWSERS = ["base", "protocol", "client", "chat-view", "remote"];
 

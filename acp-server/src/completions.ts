@@ -1,4 +1,4 @@
-import { SANDBOX_MODES } from "@stemcode/core/config/settings-schema";
+import { SANDBOX_MODES } from "@stemcode/core/settings";
 import { StemError } from "@stemcode/core/base/errors";
 import { PERMISSION_MODES } from "@stemcode/core/protocol/permission-modes";
 import { OPTIONS } from "./arguments.ts";

@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
+import { resolveFolder, type SessionStore } from "@stemcode/core/agent";
 import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import type { ClientSession } from "@stemcode/core/client/session";
 import type { SessionClient } from "@stemcode/core/client/session-client";
-import type { SessionStore } from "@stemcode/core/session/store";
 import type { Arguments } from "./arguments.ts";
 
 interface ResumeOptions {

@@ -1,7 +1,5 @@
-import { createAgent, type StemCodeAgent } from "@stemcode/core/acp/agent";
-import { findHome } from "@stemcode/core/config/home";
-import { createFileStore } from "@stemcode/core/session/file-store";
-import type { SessionStore } from "@stemcode/core/session/store";
+import { createAgent, createFileStore, type SessionStore, type StemCodeAgent } from "@stemcode/core/agent";
+import { findHome } from "@stemcode/core/system/home";
 import type { Arguments } from "./arguments.ts";
 
 /** The local agent, set up by the command line and the environment. */

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
-import { findHome } from "@stemcode/core/config/home";
-import { loadConfiguration } from "@stemcode/core/config/load-settings";
-import { grantTrust, revokeTrust } from "@stemcode/core/config/trust";
+import { resolveFolder } from "@stemcode/core/agent";
+import { findHome } from "@stemcode/core/system/home";
+import { grantTrust, loadConfiguration, revokeTrust } from "@stemcode/core/settings";
 import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { openKeyboard } from "./one-shot/keyboard.ts";

@@ -6,7 +6,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { hasEmbeddings } from "../../shared-core/src/code/index/embedding-files.ts";
-import { findHome } from "../../shared-core/src/config/home.ts";
+import { findHome } from "../../shared-core/src/system/home.ts";
 import { createBm25, rankByRipgrep } from "./index/baselines.ts";
 import { openIndex } from "./index/open-index.ts";
 import { git, isSource, listQuestions } from "./index/questions.ts";

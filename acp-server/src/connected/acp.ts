@@ -1,7 +1,6 @@
-import type { StemCodeAgent } from "@stemcode/core/acp/agent";
-import { createAuth } from "@stemcode/core/acp/auth";
-import { findHome } from "@stemcode/core/config/home";
-import { loadConfiguration } from "@stemcode/core/config/load-settings";
+import { createAuth, type StemCodeAgent } from "@stemcode/core/agent";
+import { findHome } from "@stemcode/core/system/home";
+import { loadConfiguration } from "@stemcode/core/settings";
 import type { Arguments } from "../arguments.ts";
 import { createConnectedAgent } from "./local-side.ts";
 import { prepare } from "./prepare.ts";

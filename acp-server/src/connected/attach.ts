@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { untilAborted } from "@stemcode/core/base/abort";
 import { StemError } from "@stemcode/core/base/errors";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import type { ServerClient } from "@stemcode/core/remote";
 import { onInterrupt } from "../exit.ts";
 import { type Keyboard, openKeyboardOrPipe } from "../one-shot/keyboard.ts";
 import { paint } from "../one-shot/paint.ts";

@@ -2,7 +2,7 @@
 import { connectClient } from "@stemcode/core/client/connect";
 import type { SessionClient } from "@stemcode/core/client/session-client";
 import { textOf } from "@stemcode/core/protocol/transcript-items";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import type { ServerClient } from "@stemcode/core/remote";
 import type { Keyboard } from "../one-shot/keyboard.ts";
 import { paint } from "../one-shot/paint.ts";
 import type { Progress } from "../one-shot/progress.ts";

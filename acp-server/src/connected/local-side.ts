@@ -1,16 +1,19 @@
 // This machine as the executor of each session that an ACP client opens on the server.
-import { readOpenParams } from "@stemcode/core/acp/open-params";
-import { suggestSubagents } from "@stemcode/core/agent/subagents/team";
+import { readOpenParams } from "@stemcode/core/agent";
+import { suggestSubagents } from "@stemcode/core/sessions";
 import { VERSION } from "@stemcode/core/base/version";
 import { messageOf } from "@stemcode/core/base/errors";
 import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import { leadingText } from "@stemcode/core/protocol/parse-command";
 import type { HandlerOptions, StemCodeAgent } from "@stemcode/core/protocol/agent/handlers";
-import { createRemoteAgent } from "@stemcode/core/remote/remote-backend";
-import { followSession } from "@stemcode/core/remote/event-stream";
-import type { LocalSide, Opening } from "@stemcode/core/remote/local-side";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
-import { reportEditorSave } from "@stemcode/core/workspace/journal/editor-saves";
+import {
+  createRemoteAgent,
+  followSession,
+  type LocalSide,
+  type Opening,
+  type ServerClient,
+} from "@stemcode/core/remote";
+import { reportEditorSave } from "@stemcode/core/executor";
 import { attach, WHAT_IS_SHARED } from "./executor/attachment.ts";
 import { deleteLocalJournal, openWorkspace, type WorkspaceSetup } from "./executor/workspace.ts";
 import type { Login } from "./saved-login.ts";

@@ -1,7 +1,7 @@
-import { findHome } from "@stemcode/core/config/home";
+import { findHome } from "@stemcode/core/system/home";
 import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { parseServerUrl } from "@stemcode/core/remote/address";
+import { parseServerUrl } from "@stemcode/core/remote";
 import { openKeyboardOrPipe } from "../one-shot/keyboard.ts";
 import { askQuestion } from "../one-shot/questions.ts";
 import { parseSubcommand } from "../subcommand.ts";

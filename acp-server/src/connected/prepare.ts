@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
-import { findHome } from "@stemcode/core/config/home";
+import { resolveFolder } from "@stemcode/core/agent";
+import { findHome } from "@stemcode/core/system/home";
 import type { ConnectedOptions } from "./local-side.ts";
 import { reachServer, requireLogin } from "./saved-login.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { deleteCredential, readCredential, saveCredential } from "@stemcode/core/config/credentials";
+import { deleteCredential, readCredential, saveCredential } from "@stemcode/core/settings";
 import { StemError } from "@stemcode/core/base/errors";
-import { createServerClient, type ServerClient } from "@stemcode/core/remote/server-client";
+import { createServerClient, type ServerClient } from "@stemcode/core/remote";
 import { fetchOverNode } from "@stemcode/core/system/fetch";
 
 // No provider can have this name, since it holds a space.

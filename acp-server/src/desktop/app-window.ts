@@ -2,9 +2,8 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { childEnv } from "@stemcode/core/system/child-env";
-import { startProcess } from "@stemcode/core/shell/process-tree";
+import { findBrowser, startProcess } from "@stemcode/core/workspace";
 import { inTemporaryFolder } from "@stemcode/core/system/temporary-folder";
-import { findBrowser } from "@stemcode/core/tools/web/find-browser";
 
 /** A browser of the Chromium family, which can show a page as a window without tabs or an address bar. */
 export function findAppBrowser(env: NodeJS.ProcessEnv, roots: string[]): string | undefined {

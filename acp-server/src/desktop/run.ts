@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
-import { ensureHome, findHome } from "@stemcode/core/config/home";
+import { resolveFolder } from "@stemcode/core/agent";
+import { ensureHome, findHome } from "@stemcode/core/system/home";
 import { messageOf } from "@stemcode/core/base/errors";
-import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";
+import { openBrowser } from "@stemcode/core/sessions";
 import { onInterrupt } from "../exit.ts";
 import { parseSubcommand } from "../subcommand.ts";
 import { findAppBrowser, showAppWindow } from "./app-window.ts";

@@ -11,7 +11,7 @@ import { bodyLimit } from "hono/body-limit";
 import { stream } from "hono/streaming";
 import type { StreamingApi } from "hono/utils/stream";
 import { getMimeType } from "hono/utils/mime";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
+import { resolveFolder } from "@stemcode/core/agent";
 import { locateAsset } from "@stemcode/core/system/assets";
 import { messageOf } from "@stemcode/core/base/errors";
 import { OWN_PAGE_POLICY } from "@stemcode/core/protocol/host";

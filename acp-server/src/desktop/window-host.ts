@@ -1,12 +1,12 @@
 import { readFile, stat } from "node:fs/promises";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
+import { resolveFolder } from "@stemcode/core/agent";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
 import { fence } from "@stemcode/core/protocol/markdown";
-import { openBrowser } from "@stemcode/core/providers/sign-in/oauth";
+import { openBrowser } from "@stemcode/core/sessions";
 import { type AgentHost, AgentProcess } from "@stemcode/core/system/agent-process";
 import { locateAsset } from "@stemcode/core/system/assets";
-import { decodeText } from "@stemcode/core/workspace/encoding";
+import { decodeText } from "@stemcode/core/system/encoding";
 
 import type { PageMessage, ServerMessage } from "./messages.ts";
 import { listFolder, resolveTyped, type Workspaces } from "./workspaces.ts";

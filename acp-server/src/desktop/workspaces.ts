@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parseJson } from "@stemcode/core/base/fallible";
 import { writeAtomic } from "@stemcode/core/system/atomic-write";
-import { hashName } from "@stemcode/core/config/home";
+import { hashName } from "@stemcode/core/system/home";
 import { createQueue } from "@stemcode/core/base/queue";
 import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Listing } from "./messages.ts";

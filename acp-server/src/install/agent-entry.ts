@@ -1,6 +1,6 @@
 // Edits another program's JSON by splicing text, so that every other byte, and each comment, stays as it was.
 import { findNodeAtLocation, getNodeValue, parseTree, type Node } from "jsonc-parser";
-import { removeProperty, splice } from "@stemcode/core/config/remove-property";
+import { removeProperty, splice } from "@stemcode/core/settings";
 import { StemError } from "@stemcode/core/base/errors";
 
 const SERVERS = "agent_servers";

@@ -2,7 +2,7 @@
 // CommonJS module, since Node offers no way to give bytecode to an ES module.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { findHome } from "@stemcode/core/config/home";
+import { findHome } from "@stemcode/core/system/home";
 import { openCodeCache } from "./code-cache.ts";
 
 /** The chunk that holds `../main.ts`. The build fills it in. */

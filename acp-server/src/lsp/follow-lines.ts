@@ -1,7 +1,7 @@
 // Finds where a review's findings are in a file that has changed since. It keeps no state, so undo, a checkout
 // and edits made while the editor was closed all come out right.
 import { fastHash } from "@stemcode/core/base/fast-hash";
-import { type ReviewedFile, type StoredFinding } from "@stemcode/core/workspace/findings-store";
+import type { ReviewedFile, StoredFinding } from "@stemcode/core/executor";
 import { diffArrays } from "diff";
 
 /** Past this many changed lines, a finding is kept only if its line is still unique. */

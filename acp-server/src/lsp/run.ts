@@ -1,4 +1,4 @@
-import { findHome } from "@stemcode/core/config/home";
+import { findHome } from "@stemcode/core/system/home";
 import { parseSubcommand } from "../subcommand.ts";
 import { serveFindings } from "./server.ts";
 

@@ -10,8 +10,8 @@ import {
   ensureFindingsFolder,
   loadFindings,
   type ReviewedFile,
-} from "@stemcode/core/workspace/findings-store";
-import { followLinks, isWithin } from "@stemcode/core/workspace/path-policy";
+} from "@stemcode/core/executor";
+import { followLinks, isWithin } from "@stemcode/core/workspace";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import {
   type CodeAction,

@@ -16,7 +16,7 @@ async function readStdin(): Promise<string> {
     }
     chunks.push(chunk);
   }
-  const text = await (await import("@stemcode/core/workspace/encoding")).decodeText(Buffer.concat(chunks));
+  const text = await (await import("@stemcode/core/system/encoding")).decodeText(Buffer.concat(chunks));
   if (text === undefined)
     throw new StemError("usage", "stdin is not text. To show an image, mention its file as @path.");
   return text.replaceAll("\r\n", "\n");

@@ -3,8 +3,8 @@ import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, StemError } from "@stemcode/core/base/errors";
 import { formatSize, LIMITS } from "@stemcode/core/base/limits";
-import { decodeText } from "@stemcode/core/workspace/encoding";
-import { findCommit, type GitOptions, runGit } from "@stemcode/core/workspace/git/run-git";
+import { decodeText } from "@stemcode/core/system/encoding";
+import { findCommit, type GitOptions, runGit } from "@stemcode/core/workspace";
 import { parsePatch, type StructuredPatch } from "diff";
 import { git, listGit, type Range } from "./git.ts";
 

@@ -1,11 +1,5 @@
 import { StemError } from "@stemcode/core/base/errors";
-import {
-  demandGit,
-  findCommit,
-  type GitOptions,
-  readGit,
-  splitRecords,
-} from "@stemcode/core/workspace/git/run-git";
+import { demandGit, findCommit, type GitOptions, readGit, splitRecords } from "@stemcode/core/workspace";
 
 /** Commits, by their full ids. */
 export interface Range {

@@ -2,17 +2,19 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findHome } from "@stemcode/core/config/home";
-import { loadConfiguration, type SettingFlags } from "@stemcode/core/config/load-settings";
-import type { Configuration } from "@stemcode/core/config/settings-schema";
-import { createPolicy, findDeniedReads } from "@stemcode/core/executor/policy/policy";
-import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
+import { findHome } from "@stemcode/core/system/home";
+import { type Configuration, loadConfiguration, type SettingFlags } from "@stemcode/core/settings";
+import {
+  createPolicy,
+  createRedactor,
+  findDeniedReads,
+  identifyLine,
+  saveFindings,
+} from "@stemcode/core/executor";
 import { PR_REVIEWER, rankFindings } from "@stemcode/core/protocol/findings";
-import { createFileStore } from "@stemcode/core/session/file-store";
+import { createFileStore } from "@stemcode/core/agent";
 import { inTemporaryFolder } from "@stemcode/core/system/temporary-folder";
-import { identifyLine, saveFindings } from "@stemcode/core/workspace/findings-store";
-import type { Repository } from "@stemcode/core/workspace/git/repository";
-import { createPathPolicy, followLinks, type PathPolicy } from "@stemcode/core/workspace/path-policy";
+import { createPathPolicy, followLinks, type PathPolicy, type Repository } from "@stemcode/core/workspace";
 import { type FileDiff, readDiff, readText } from "./diff.ts";
 import type { Range } from "./git.ts";
 import { hasLongLine, layOut } from "./parts.ts";

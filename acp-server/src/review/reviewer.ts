@@ -1,7 +1,7 @@
 // Has the agent review a diff, as its in-process ACP client. Each part gets a session of its own.
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
-import { createAgent } from "@stemcode/core/acp/agent";
-import type { AgentOptions } from "@stemcode/core/acp/wiring";
+import { createAgent } from "@stemcode/core/agent";
+import type { AgentOptions } from "@stemcode/core/sessions";
 import { readPrompt } from "@stemcode/core/system/assets";
 import { codeOf, messageOf, StemError } from "@stemcode/core/base/errors";
 import { connectClient } from "@stemcode/core/client/connect";

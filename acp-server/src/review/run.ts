@@ -1,11 +1,10 @@
 import { resolve } from "node:path";
-import { resolveFolder } from "@stemcode/core/acp/open-params";
-import { findHome } from "@stemcode/core/config/home";
-import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
+import { resolveFolder } from "@stemcode/core/agent";
+import { findHome } from "@stemcode/core/system/home";
+import { createRedactor } from "@stemcode/core/executor";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import { SEVERITIES } from "@stemcode/core/protocol/findings";
-import { findRepository } from "@stemcode/core/workspace/git/repository";
-import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
+import { createPathPolicy, findRepository } from "@stemcode/core/workspace";
 import { onInterrupt } from "../exit.ts";
 import { parseSubcommand } from "../subcommand.ts";
 import { FORMATS, writeArtifacts } from "./artifacts.ts";

@@ -1,9 +1,7 @@
 // The workspace in which a branch is reviewed: a scratch repository with the branch's files and the base's rules.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Repository } from "@stemcode/core/workspace/git/repository";
-import type { GitOptions } from "@stemcode/core/workspace/git/run-git";
-import { listTree, type TreeEntry } from "@stemcode/core/workspace/git/tree";
+import { type GitOptions, listTree, type Repository, type TreeEntry } from "@stemcode/core/workspace";
 import { git, type Range } from "./git.ts";
 
 /** What steers the reviewer or hides code from it, in any spelling that a file system could take for the same. */

@@ -1,8 +1,6 @@
 // A session's log as the API shows it.
 import type { Trace, TranscriptItem } from "@stemcode/core/protocol/server/routes";
-import { promptText } from "@stemcode/core/commands/turns";
-import type { Entry } from "@stemcode/core/session/entries";
-import { textOf } from "@stemcode/core/session/messages";
+import { type Entry, promptText, textOf } from "@stemcode/core/sessions";
 
 export function toTranscript(path: readonly Entry[]): TranscriptItem[] {
   return path.flatMap((entry): TranscriptItem[] => {

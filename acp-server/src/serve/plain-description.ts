@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openLocalWorkplace } from "@stemcode/core/acp/workplace";
+import { openLocalWorkplace } from "@stemcode/core/sessions";
 import type { Description } from "@stemcode/core/protocol/executor";
 import { NOBODY } from "./nobody.ts";
 

@@ -1,5 +1,5 @@
-import type { Configuration } from "@stemcode/core/config/settings-schema";
-import type { Redactor } from "@stemcode/core/executor/secrets/redactor";
+import type { Configuration } from "@stemcode/core/settings";
+import type { Redactor } from "@stemcode/core/executor";
 import type { Description } from "@stemcode/core/protocol/executor";
 import type { Cloud } from "./cloud/cloud.ts";
 import type { Log } from "./log.ts";

@@ -1,11 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ensureHome, findHome } from "@stemcode/core/config/home";
-import { loadConfiguration } from "@stemcode/core/config/load-settings";
-import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
+import { ensureHome, findHome } from "@stemcode/core/system/home";
+import { loadConfiguration } from "@stemcode/core/settings";
+import { createRedactor } from "@stemcode/core/executor";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Description } from "@stemcode/core/protocol/executor";
-import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
+import { createPathPolicy } from "@stemcode/core/workspace";
 import { onInterrupt } from "../exit.ts";
 import { parseSubcommand } from "../subcommand.ts";
 import { openCloud } from "./cloud/open-cloud.ts";

@@ -1,5 +1,5 @@
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
-import { LOG_VERSION, type SessionHeader } from "@stemcode/core/session/entries";
+import { LOG_VERSION, type SessionHeader } from "@stemcode/core/sessions";
 import type { Draft, SessionRecord } from "./store/store.ts";
 
 export function summarize({ key, user, createdAt, updatedAt, state }: SessionRecord): SessionSummary {

@@ -1,5 +1,5 @@
 import { countOf } from "@stemcode/core/base/words";
-import { findHome } from "@stemcode/core/config/home";
+import { findHome } from "@stemcode/core/system/home";
 import { StemError } from "@stemcode/core/base/errors";
 import { parseSubcommand } from "../subcommand.ts";
 import { openStore } from "./open-store.ts";

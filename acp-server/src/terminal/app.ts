@@ -1,7 +1,7 @@
 // The terminal UI: what is on the screen, and what each key does.
 import { basename } from "node:path";
 import { messageOf } from "@stemcode/core/base/errors";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import type { CommandAnswer } from "@stemcode/core/client/prompt-queue";
 import type { UserRequest } from "@stemcode/core/client/user-requests";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { StemError } from "@stemcode/core/base/errors";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import { childEnv } from "@stemcode/core/system/child-env";
-import { findProgram } from "@stemcode/core/shell/find-program";
+import { findProgram } from "@stemcode/core/workspace";
 import type { TerminalUi } from "./ui-types.ts";
 import { dim, wrap } from "./text.ts";
 

@@ -1,7 +1,6 @@
 import { StemError } from "@stemcode/core/base/errors";
 import { childEnv } from "@stemcode/core/system/child-env";
-import { findProgram } from "@stemcode/core/shell/find-program";
-import { runProgram } from "@stemcode/core/shell/run-program";
+import { findProgram, runProgram } from "@stemcode/core/workspace";
 
 /** The user watches these programs, and stops one with Esc. */
 const LIMITS = { timeoutSeconds: 3600, outputLimit: 8000 };

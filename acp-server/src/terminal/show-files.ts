@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { extname, resolve } from "node:path";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import { unquote } from "@stemcode/core/protocol/parse-command";
 import { StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
-import { decodeText } from "@stemcode/core/workspace/encoding";
+import { decodeText } from "@stemcode/core/system/encoding";
 import type { TerminalUi } from "./ui-types.ts";
 import { createHighlighter } from "./render/highlight.ts";
 import { blue, bold, clean, dim, oneLine, pad, widthOf } from "./text.ts";

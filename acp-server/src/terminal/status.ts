@@ -1,6 +1,6 @@
 // The rows around the draft: what is going on, what is queued, and the footer.
 import { homedir } from "node:os";
-import { countOf, formatCost, formatTokens } from "@stemcode/core/chat-view/text/format";
+import { countOf, formatCost, formatTokens } from "@stemcode/core/client/text/format";
 import { countStates } from "@stemcode/core/client/overview";
 import { VERSION } from "@stemcode/core/base/version";
 import { PERMISSIONS_OPTION } from "@stemcode/core/protocol/permission-modes";

@@ -1,5 +1,5 @@
 // The list of this terminal's sessions, from which the user switches, starts another or closes one.
-import { countOf, formatCost } from "@stemcode/core/chat-view/text/format";
+import { countOf, formatCost } from "@stemcode/core/client/text/format";
 import { describeChecks, STATE_LABELS } from "@stemcode/core/client/overview";
 import type { Choice } from "@stemcode/core/protocol/frontend";
 import { ask, confirm } from "./dialogs/questions.ts";

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import type { TurnChanges } from "@stemcode/core/protocol/changes";
 import type { Notice } from "@stemcode/core/protocol/frontend";
 import { listNames } from "@stemcode/core/base/list-names";

@@ -1,6 +1,6 @@
 import { createIndex } from "../../../shared-core/src/code/index/client.ts";
 import type { IndexRequest } from "../../../shared-core/src/code/index/messages.ts";
-import { findHome } from "../../../shared-core/src/config/home.ts";
+import { findHome } from "../../../shared-core/src/system/home.ts";
 import { settingsSchema } from "../../../shared-core/src/config/settings-schema.ts";
 import { createPathPolicy } from "../../../shared-core/src/workspace/path-policy.ts";
 

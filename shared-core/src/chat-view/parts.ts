@@ -3,3 +3,4 @@ export { notifyInBrowser } from "./frame/notifications.ts";
 export { type Shown, Viewer } from "./frame/viewer.tsx";
 export { CopyButton, Disclosure, focusOnMount, IconButton, usePaging } from "./ui/controls.tsx";
 export { Icon, type IconName } from "./ui/icon.tsx";
+export { type SavedState, parseState } from "./model/saved-state.ts";

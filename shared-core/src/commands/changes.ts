@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ensureHome } from "../config/home.ts";
+import { ensureHome } from "../system/home.ts";
 import { SETTINGS_FILE } from "../config/load-settings.ts";
 import type { WorkspaceContext } from "../executor/context.ts";
 import type { Services } from "../executor/services.ts";

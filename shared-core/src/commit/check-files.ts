@@ -1,7 +1,7 @@
 // Finds the changed files that must never be committed: those that hold the user's own work, or a secret.
 import { join, relative } from "node:path";
 import { listNames } from "../base/list-names.ts";
-import { decodeText } from "../workspace/encoding.ts";
+import { decodeText } from "../system/encoding.ts";
 import type { Repository } from "../workspace/git/repository.ts";
 import { runGit } from "../workspace/git/run-git.ts";
 import { type DirtyFile, hasOpaqueFilter, isStoredAs, wasInHead } from "../workspace/git/status.ts";

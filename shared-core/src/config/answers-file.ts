@@ -10,7 +10,7 @@ import { parseJson } from "../base/fallible.ts";
 import { PERMISSION_MODES } from "../protocol/permission-modes.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { readUserFile } from "../system/read-text.ts";
-import { ensureHome } from "./home.ts";
+import { ensureHome } from "../system/home.ts";
 import { permissionRule } from "./settings-schema.ts";
 
 const VERSION = 1;

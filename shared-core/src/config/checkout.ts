@@ -10,7 +10,7 @@ import { parseJson } from "../base/fallible.ts";
 import { listEntries } from "../system/list-entries.ts";
 import { readSmallFile, resolveLinks } from "../system/look-up.ts";
 import { type FolderIdentity, identifyFolder, isStillAt } from "./folder-identity.ts";
-import { hashName } from "./home.ts";
+import { hashName } from "../system/home.ts";
 
 /** One working tree of a project. It has its own sessions, journal and write lock. */
 export interface Checkout {

@@ -7,7 +7,7 @@ import { orUndefined } from "../base/fallible.ts";
 import { childEnv } from "../system/child-env.ts";
 import { messageOf, StemError } from "../base/errors.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
-import { ensureHome, hashName } from "./home.ts";
+import { ensureHome, hashName } from "../system/home.ts";
 import { readUserFile } from "../system/read-text.ts";
 import { locateWindowsPowerShell } from "../system/windows.ts";
 

@@ -7,7 +7,7 @@ import { makeVisible } from "../base/visible-text.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
 import { describePrograms } from "./describe-programs.ts";
 import { findCheckout, findProjectId, findWorktree, rememberCheckout } from "./checkout.ts";
-import { ensureHome } from "./home.ts";
+import { ensureHome } from "../system/home.ts";
 import { readUserFile } from "../system/read-text.ts";
 import { type Sparse } from "./settings-layer.ts";
 import { SANDBOX_MODES } from "./settings-schema.ts";

@@ -1,4 +1,4 @@
-import { hashName } from "../config/home.ts";
+import { hashName } from "../system/home.ts";
 import { StemError } from "../base/errors.ts";
 import type { Subject } from "./classify-failure.ts";
 import { type JsonRequest, requestJson } from "./http.ts";

@@ -1,4 +1,4 @@
-import { hashName } from "../config/home.ts";
+import { hashName } from "../system/home.ts";
 
 const LONGEST = 64;
 

@@ -4,7 +4,7 @@ import { fence, markdownContent } from "../protocol/markdown.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { PreviewedChange } from "../shell/sandbox/preview.ts";
 import { describeState, type Terminal } from "../shell/terminals.ts";
-import { decodeText } from "../workspace/encoding.ts";
+import { decodeText } from "../system/encoding.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 
 const MAX_DIFFS = 30;

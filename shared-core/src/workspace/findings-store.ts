@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fastHash } from "../base/fast-hash.ts";
 import { writeAtomic } from "../system/atomic-write.ts";
-import { ensureHome, hashName } from "../config/home.ts";
+import { ensureHome, hashName } from "../system/home.ts";
 import { listEntries } from "../system/list-entries.ts";
 import type { Finding } from "../protocol/findings.ts";
 import { findRepository } from "./git/repository.ts";

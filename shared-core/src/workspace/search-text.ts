@@ -1,6 +1,6 @@
 import { basename, dirname, join, sep } from "node:path";
 import { StemError } from "../base/errors.ts";
-import { decodeText } from "./encoding.ts";
+import { decodeText } from "../system/encoding.ts";
 import { compileGlob } from "./glob.ts";
 import type { PathPolicy } from "./path-policy.ts";
 import { runRipgrep } from "./ripgrep.ts";

@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises";
-import { decodeText, detectEncoding } from "./encoding.ts";
+import { decodeText, detectEncoding } from "../system/encoding.ts";
 import { LINE_LENGTH } from "./shorten-line.ts";
 import { splitLines, toLineFeeds } from "./text-view.ts";
 

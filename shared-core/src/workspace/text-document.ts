@@ -1,6 +1,6 @@
 import { countShared } from "../base/count-shared.ts";
 import { StemError } from "../base/errors.ts";
-import { detectEncoding, UTF8, type Encoding } from "./encoding.ts";
+import { detectEncoding, UTF8, type Encoding } from "../system/encoding.ts";
 import { CARRIAGE_RETURNS, createView, toLineFeeds } from "./text-view.ts";
 
 /** A text file as bytes, as decoded text, and as text with line feeds. Edits are made on `text` and spliced into `bytes`. */

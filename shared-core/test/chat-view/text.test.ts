@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { alignLines } from "../../src/chat-view/text/align-lines.ts";
+import { alignLines } from "../../src/client/text/align-lines.ts";
 import { parseBlocks } from "../../src/chat-view/text/blocks.ts";
-import { compare, toRows } from "../../src/chat-view/text/diff-lines.ts";
-import { parseFileLink, parseFileReference, toFileUri } from "../../src/chat-view/text/paths.ts";
+import { compare, toRows } from "../../src/client/text/diff-lines.ts";
+import { parseFileLink, parseFileReference, toFileUri } from "../../src/client/text/paths.ts";
 
 describe("chat view: text", () => {
   it("parses streamed Markdown as it parses the whole", () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { truncateSync } from "node:fs";
 import { toParameters } from "../../src/protocol/tool-schema.ts";
-import { decodeText } from "../../src/workspace/encoding.ts";
+import { decodeText } from "../../src/system/encoding.ts";
 import { createWorkspace, encode, raw } from "./fixture.ts";
 
 const numbers = (count: number, pad = "") =>

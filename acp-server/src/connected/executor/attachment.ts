@@ -1,14 +1,13 @@
 // The executor's side of the protocol: each request runs at most once, and its result is posted until the server has it.
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hashName } from "@stemcode/core/config/home";
+import { hashName } from "@stemcode/core/system/home";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, Description } from "@stemcode/core/protocol/executor";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import { METHODS } from "@stemcode/core/protocol/executor-methods";
 import { backOff } from "@stemcode/core/base/backoff";
-import { ServerError } from "@stemcode/core/remote/failures";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import { type ServerClient, ServerError } from "@stemcode/core/remote";
 import { describeHandover } from "./handover.ts";
 import { type IntentEvent, type Outcome, runIntent } from "./intents.ts";
 import type { Workspace } from "./workspace.ts";

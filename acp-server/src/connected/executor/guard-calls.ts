@@ -1,14 +1,19 @@
 // The usual gate, for a caller that is not trusted. Preparing a call reads files, so its preview, its errors and
 // even whether it was denied can tell what they hold. All of that stays here until the user has agreed.
-import { type Authorize, createAuthorizer, Denial } from "@stemcode/core/executor/approval";
-import { textOfParts } from "@stemcode/core/executor/bound";
-import type { WorkspaceContext } from "@stemcode/core/executor/context";
-import { createDelegationGate } from "@stemcode/core/executor/delegation";
-import { createGate } from "@stemcode/core/executor/gate";
-import type { Policy } from "@stemcode/core/executor/policy/policy";
-import type { Services } from "@stemcode/core/executor/services";
-import type { ProposedCall } from "@stemcode/core/executor/verdict";
-import { createWatchers, type Watchers } from "@stemcode/core/executor/watchers";
+import {
+  type Authorize,
+  createAuthorizer,
+  createDelegationGate,
+  createGate,
+  createWatchers,
+  Denial,
+  type Policy,
+  type ProposedCall,
+  type Services,
+  textOfParts,
+  type Watchers,
+  type WorkspaceContext,
+} from "@stemcode/core/executor";
 import type { AgentLimits, CallProgress, CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import { makeVisible } from "@stemcode/core/base/visible-text";

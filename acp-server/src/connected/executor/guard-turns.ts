@@ -1,12 +1,8 @@
 // Starting and ending a turn reads mentioned files and runs hooks. For a turn typed elsewhere, that needs approval.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { listProfiles } from "@stemcode/core/agent/profiles";
-import type { HookEvent } from "@stemcode/core/config/extension-settings";
-import { Denial } from "@stemcode/core/executor/approval";
-import { resolvePrompt } from "@stemcode/core/executor/attachments";
-import { replaceShapes } from "@stemcode/core/executor/secrets/shapes";
-import type { Services } from "@stemcode/core/executor/services";
-import { createWatchers } from "@stemcode/core/executor/watchers";
+import { listProfiles } from "@stemcode/core/sessions";
+import type { HookEvent } from "@stemcode/core/settings";
+import { createWatchers, Denial, replaceShapes, resolvePrompt, type Services } from "@stemcode/core/executor";
 import type { TurnStart } from "@stemcode/core/protocol/executor";
 import type { Executor, Params, Result } from "@stemcode/core/protocol/executor-methods";
 import { textOf } from "@stemcode/core/protocol/transcript-items";

@@ -1,9 +1,6 @@
 // Checks each request of the server. Some are harmless; the rest run only if the user typed them here, or approves.
 import type { ChangeDecision } from "@stemcode/core/protocol/changes";
-import { Denial } from "@stemcode/core/executor/approval";
-import { UnstartedCalls } from "@stemcode/core/executor/hold-calls";
-import type { Policy } from "@stemcode/core/executor/policy/policy";
-import type { Services } from "@stemcode/core/executor/services";
+import { Denial, type Policy, type Services, UnstartedCalls } from "@stemcode/core/executor";
 import {
   callMethod,
   type Method,

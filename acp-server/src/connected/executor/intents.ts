@@ -1,7 +1,6 @@
 // From an event that asks something of this machine to the result that answers it.
 import * as z from "zod";
-import { Denial } from "@stemcode/core/executor/approval";
-import { textOfParts } from "@stemcode/core/executor/bound";
+import { Denial, textOfParts } from "@stemcode/core/executor";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { CallProgress, CallResult } from "@stemcode/core/protocol/executor";
 import { markdownContent } from "@stemcode/core/protocol/markdown";

@@ -1,6 +1,5 @@
-import type { Configuration } from "@stemcode/core/config/settings-schema";
-import { createPolicy, type Grants, type Policy } from "@stemcode/core/executor/policy/policy";
-import type { Services } from "@stemcode/core/executor/services";
+import type { Configuration } from "@stemcode/core/settings";
+import { createPolicy, type Grants, type Policy, type Services } from "@stemcode/core/executor";
 
 const CURE = "A server's calls are approved in a terminal or an editor, or with `stemcode attach`.";
 

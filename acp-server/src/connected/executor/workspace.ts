@@ -1,17 +1,21 @@
 // This machine's side of one server session: the usual executor, behind the guard.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { findCommand, runExecutorCommand } from "@stemcode/core/commands/catalogue";
-import { expandCommand } from "@stemcode/core/commands/custom";
+import { findCommand, runExecutorCommand } from "@stemcode/core/sessions";
+import {
+  createLocalExecutor,
+  deleteJournal,
+  expandCommand,
+  makeMovable,
+  openServices,
+  resolvePrompt,
+  type Services,
+  type WorkspaceOptions,
+} from "@stemcode/core/executor";
 import { parseCommand } from "@stemcode/core/protocol/parse-command";
-import { deleteSessionAnswers } from "@stemcode/core/config/answers-file";
-import { findHome, hashName } from "@stemcode/core/config/home";
-import { resolvePrompt } from "@stemcode/core/executor/attachments";
-import { makeMovable } from "@stemcode/core/handover/movable-executor";
-import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
-import { openServices, type Services, type WorkspaceOptions } from "@stemcode/core/executor/services";
+import { deleteSessionAnswers } from "@stemcode/core/settings";
+import { findHome, hashName } from "@stemcode/core/system/home";
 import type { CommitRequest } from "@stemcode/core/protocol/executor";
 import type { MovableExecutor } from "@stemcode/core/protocol/executor-methods";
-import { deleteJournal } from "@stemcode/core/workspace/journal/journal";
 import type { Login } from "../saved-login.ts";
 import { type Consent, createConsent } from "./consent.ts";
 import { type Answer, createGuard } from "./guard.ts";

@@ -1,9 +1,9 @@
 // The desktop page: the chat view, between the parts that an editor would have supplied.
 import { render } from "preact";
-import { nameFolder } from "@stemcode/core/chat-view/text/paths";
+import { nameFolder } from "@stemcode/core/client/text/paths";
 import type { HostMessage, ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { notifyInBrowser, Viewer, type Shown } from "@stemcode/core/chat-view/parts";
+import { notifyInBrowser, type Shown, Viewer } from "@stemcode/core/chat-view/parts";
 import type { Listing, ServerMessage } from "../messages.ts";
 import { Link } from "./link.ts";
 import { FolderPicker, Sidebar } from "./sidebar.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { nameFolder } from "@stemcode/core/chat-view/text/paths";
+import { nameFolder } from "@stemcode/core/client/text/paths";
 import { makeVisible } from "@stemcode/core/base/visible-text";
 import type { Listing } from "../messages.ts";
 

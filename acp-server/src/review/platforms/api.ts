@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { StemError } from "@stemcode/core/base/errors";
-import { exchange, readBody, readRetryAfter } from "@stemcode/core/providers/http";
+import { exchange, readBody, readRetryAfter } from "@stemcode/core/sessions";
 import type * as z from "zod";
 import type { PlatformContext } from "./platform.ts";
 

@@ -1,10 +1,14 @@
 // The program in the jail: the ordinary executor, with the server as its frontend.
 import { join } from "node:path";
-import { runExecutorCommand } from "@stemcode/core/commands/catalogue";
-import { makeMovable, readChanges } from "@stemcode/core/handover/movable-executor";
-import { createLocalExecutor } from "@stemcode/core/executor/local-executor";
-import { createRedactor } from "@stemcode/core/executor/secrets/redactor";
-import { openServices, type WorkspaceOptions } from "@stemcode/core/executor/services";
+import { runExecutorCommand } from "@stemcode/core/sessions";
+import {
+  createLocalExecutor,
+  createRedactor,
+  makeMovable,
+  openServices,
+  readChanges,
+  type WorkspaceOptions,
+} from "@stemcode/core/executor";
 import {
   callMethod,
   type Method,
@@ -13,7 +17,7 @@ import {
 } from "@stemcode/core/protocol/executor-methods";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
-import { createPathPolicy } from "@stemcode/core/workspace/path-policy";
+import { createPathPolicy } from "@stemcode/core/workspace";
 import { type CancellationToken, ErrorCodes, ResponseError } from "vscode-jsonrpc/node";
 import { type ExecutorArguments, openChannel, sendRequest, toSignal } from "./channel.ts";
 import { JAIL_FOLDERS } from "./jail.ts";

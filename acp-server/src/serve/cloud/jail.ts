@@ -6,10 +6,9 @@ import { join, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { locateAsset } from "@stemcode/core/system/assets";
-import { findSandboxPid, ISOLATION } from "@stemcode/core/shell/sandbox/bubblewrap";
-import { dropNested, keepExisting } from "@stemcode/core/shell/sandbox/layout";
+import { dropNested, findSandboxPid, ISOLATION, keepExisting } from "@stemcode/core/executor";
 import { locateBundledNpm } from "@stemcode/core/system/find-npm";
-import { isWithin } from "@stemcode/core/workspace/path-policy";
+import { isWithin } from "@stemcode/core/workspace";
 
 /** A session's folders, by their names on the volume, and where the jail has them. */
 export const JAIL_FOLDERS = { workspace: "/workspace", home: "/home/agent", tmp: "/tmp" };

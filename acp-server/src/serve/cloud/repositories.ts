@@ -4,7 +4,7 @@ import { realpathSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { StemError } from "@stemcode/core/base/errors";
 import { orUndefined } from "@stemcode/core/base/fallible";
-import { followLinks, isWithin } from "@stemcode/core/workspace/path-policy";
+import { followLinks, isWithin } from "@stemcode/core/workspace";
 
 export type Source =
   /** `within` is the allowed folder, which is all that the clone gets to see. */

@@ -1,12 +1,18 @@
 // The routes that start, show and delete sessions.
 import { randomBytes } from "node:crypto";
-import { chooseProvider, chooseToolOutput, describeSelections } from "@stemcode/core/acp/options";
-import { replayUpdates, usageUpdates } from "@stemcode/core/agent/updates";
-import { listAvailableCommands } from "@stemcode/core/commands/catalogue";
-import { TEAM_SERVER } from "@stemcode/core/commands/host";
+import {
+  chooseProvider,
+  chooseToolOutput,
+  Conversation,
+  describeSelections,
+  listAvailableCommands,
+  pathTo,
+  replayUpdates,
+  TEAM_SERVER,
+  usageUpdates,
+} from "@stemcode/core/sessions";
 import { StemError } from "@stemcode/core/base/errors";
 import { type DisplayMeta, type SessionMeta, withMeta } from "@stemcode/core/protocol/meta";
-import { Conversation, pathTo } from "@stemcode/core/session/conversation";
 import { readEvent } from "../read-events.ts";
 import { toTraces, toTranscript } from "../history.ts";
 import type { Replica } from "../replica.ts";

@@ -1,12 +1,12 @@
 // Requests to an executor on a user's machine. They travel through the store, so any replica can hold its stream.
-import { SHOWN_CHARACTERS } from "@stemcode/core/executor/live-output";
+import { SHOWN_CHARACTERS } from "@stemcode/core/executor";
 import { StemError } from "@stemcode/core/base/errors";
 import type { CallRequest, CallResult } from "@stemcode/core/protocol/executor";
 import { fence, markdownContent } from "@stemcode/core/protocol/markdown";
 import type { Method, Result } from "@stemcode/core/protocol/executor-methods";
 import { boundText, boundTokens } from "@stemcode/core/protocol/tokens";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import { textPart } from "@stemcode/core/session/messages";
+import { textPart } from "@stemcode/core/sessions";
 import type { SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
 import { checkResult, type ExecutorRequest, NoAnswer, RUN_ONCE } from "./executor-request.ts";

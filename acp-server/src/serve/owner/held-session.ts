@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { createQueue } from "@stemcode/core/base/queue";
-import { Conversation } from "@stemcode/core/session/conversation";
+import { Conversation } from "@stemcode/core/sessions";
 import { announce, toLogHeader } from "../summary.ts";
 import { follow, readEvent } from "../read-events.ts";
 import type { DataOf, SessionEvent } from "../session-events.ts";

@@ -1,11 +1,10 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import { type LiveSession, openLiveSession } from "@stemcode/core/acp/live-session";
+import { type LiveSession, openLiveSession, TEAM_SERVER } from "@stemcode/core/sessions";
 import { StemError } from "@stemcode/core/base/errors";
-import { TEAM_SERVER } from "@stemcode/core/commands/host";
 import type { Subscriber } from "@stemcode/core/protocol/agent/subscribers";
 import type { Frontend } from "@stemcode/core/protocol/frontend";
 import { CHANGES_NOTIFICATION, type ChangesNotification, withMeta } from "@stemcode/core/protocol/meta";
-import type { SessionStore } from "@stemcode/core/session/store";
+import type { SessionStore } from "@stemcode/core/agent";
 import type { Executors } from "./executors.ts";
 import type { OwnerParts } from "./parts.ts";
 import { createRemoteExecutor } from "./remote-executor.ts";

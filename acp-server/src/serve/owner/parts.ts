@@ -1,4 +1,4 @@
-import type { Conversation } from "@stemcode/core/session/conversation";
+import type { Conversation } from "@stemcode/core/sessions";
 import type { Replica } from "../replica.ts";
 import type { Activity } from "./activity.ts";
 import type { HeldSession } from "./held-session.ts";

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { hasTool } from "@stemcode/core/agent/profiles";
+import { hasTool } from "@stemcode/core/sessions";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
 import type {
   Additions,

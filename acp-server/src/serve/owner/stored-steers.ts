@@ -1,4 +1,4 @@
-import type { SteerInbox } from "@stemcode/core/agent/session";
+import type { SteerInbox } from "@stemcode/core/sessions";
 import { listSteers } from "../session-state.ts";
 import { announce } from "../summary.ts";
 import type { HeldSession } from "./held-session.ts";

@@ -1,7 +1,6 @@
 // Who is signed in. The token is a bearer in this browser's storage: with no cookie, no other site can act with it.
 import type { RouteReply } from "@stemcode/core/protocol/server/routes";
-import { ServerError } from "@stemcode/core/remote/failures";
-import { createServerClient, type ServerClient } from "@stemcode/core/remote/server-client";
+import { createServerClient, type ServerClient, ServerError } from "@stemcode/core/remote";
 
 /** The page's folder, which is where a proxy mounts the server. */
 export const SERVER_URL = new URL(".", location.href).href.replace(/\/$/, "");

@@ -1,13 +1,11 @@
 // The page as a host of the chat view. Its ACP agent runs right here.
 import { ndJsonStream } from "@agentclientprotocol/sdk";
 import { render } from "preact";
-import { parseState, type SavedState } from "@stemcode/core/chat-view/model/saved-state";
-import { notifyInBrowser } from "@stemcode/core/chat-view/parts";
+import { notifyInBrowser, parseState, type SavedState } from "@stemcode/core/chat-view/parts";
 import { StemError } from "@stemcode/core/base/errors";
 import type { ViewMessage } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
-import { createRemoteAgent } from "@stemcode/core/remote/remote-backend";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import { createRemoteAgent, type ServerClient } from "@stemcode/core/remote";
 import { storageKey } from "./account.ts";
 import { permitStream } from "./stream-permit.ts";
 import { mountChat } from "@stemcode/core/chat-view";

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import type { ServerClient } from "@stemcode/core/remote";
 import type { Account } from "./account.ts";
 import { type Action, FormDialog, RepositoryField } from "./forms.tsx";
 import { CopyButton, Icon, IconButton } from "@stemcode/core/chat-view/parts";

@@ -2,7 +2,7 @@ import "./no-eval.ts";
 import { render, type VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "@stemcode/core/base/errors";
-import { createServerClient } from "@stemcode/core/remote/server-client";
+import { createServerClient } from "@stemcode/core/remote";
 import { type Account, hasStatus, noticing, openAccount, recall, remember, SERVER_URL } from "./account.ts";
 import { useRoute } from "./route.ts";
 import { ChooseWorkspace, SignIn, Unreachable } from "./sign-in.tsx";

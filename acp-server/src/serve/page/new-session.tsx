@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Execution } from "@stemcode/core/protocol/server/events";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import type { ServerClient } from "@stemcode/core/remote";
 import { type Account, recall, remember } from "./account.ts";
 import { Form, RepositoryField } from "./forms.tsx";
 import { Sheet } from "./sign-in.tsx";

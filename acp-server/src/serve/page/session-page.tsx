@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { baseName } from "@stemcode/core/chat-view/text/paths";
+import { baseName } from "@stemcode/core/client/text/paths";
 import type { ViewMessage, ViewStatus } from "@stemcode/core/protocol/host";
 import type { ServerEvent, SessionSummary } from "@stemcode/core/protocol/server/events";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import type { ServerClient } from "@stemcode/core/remote";
 import { type Account, noticing } from "./account.ts";
 import { hostChat, rootOf } from "./chat-host.ts";
 import { AttachPanel, ContinueIn } from "./continue-in.tsx";

@@ -1,11 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { countOf, formatCost, formatDuration, formatTokens } from "@stemcode/core/chat-view/text/format";
+import { countOf, formatCost, formatDuration, formatTokens } from "@stemcode/core/client/text/format";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { ServerEvent } from "@stemcode/core/protocol/server/events";
 import type { Trace } from "@stemcode/core/protocol/server/routes";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
-import { showAll } from "@stemcode/core/remote/server-text";
+import { type ServerClient, showAll } from "@stemcode/core/remote";
 import { Problem } from "./forms.tsx";
 import { Disclosure, IconButton, type IconName, usePaging } from "@stemcode/core/chat-view/parts";
 

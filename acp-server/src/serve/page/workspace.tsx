@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { formatAge } from "@stemcode/core/chat-view/text/format";
+import { formatAge } from "@stemcode/core/client/text/format";
 import { messageOf } from "@stemcode/core/base/errors";
 import type { SessionSummary } from "@stemcode/core/protocol/server/events";
 import { makeVisible } from "@stemcode/core/base/visible-text";
-import type { ServerClient } from "@stemcode/core/remote/server-client";
+import type { ServerClient } from "@stemcode/core/remote";
 import type { Account } from "./account.ts";
 import { Problem } from "./forms.tsx";
 import { NewSession } from "./new-session.tsx";

@@ -1,8 +1,7 @@
 // A server session's log, in the format of a local one.
 import { open, readFile } from "node:fs/promises";
-import type { Entry, SessionHeader } from "@stemcode/core/session/entries";
-import { encodeLine, loadLog, parseLog } from "@stemcode/core/session/log-format";
-import type { SessionWriter } from "@stemcode/core/session/store";
+import { encodeLine, type Entry, loadLog, parseLog, type SessionHeader } from "@stemcode/core/sessions";
+import type { SessionWriter } from "@stemcode/core/agent";
 import { withFile, writeLine } from "./durable-files.ts";
 
 export async function createLog(path: string, header: SessionHeader): Promise<void> {

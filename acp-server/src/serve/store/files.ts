@@ -6,7 +6,7 @@ import { explainWriteError, writeAtomic } from "@stemcode/core/system/atomic-wri
 import { codeOf, StemError } from "@stemcode/core/base/errors";
 import { Queues } from "@stemcode/core/base/queue";
 import { takeLock } from "@stemcode/core/system/lock";
-import type { SessionWriter } from "@stemcode/core/session/store";
+import type { SessionWriter } from "@stemcode/core/agent";
 import type { SessionEvent } from "../session-events.ts";
 import { hasWork } from "../session-state.ts";
 import { appendCommit, EMPTY, type Head, readEvents, readHead, recordOf } from "./commit-file.ts";

@@ -1,5 +1,5 @@
 // Reads and writes of one session in PostgreSQL. A write that is given a fence is made only while that is current.
-import type { Entry } from "@stemcode/core/session/entries";
+import type { Entry } from "@stemcode/core/sessions";
 import type { SessionEvent } from "../session-events.ts";
 import { hasWork } from "../session-state.ts";
 import { type Database, Disconnected, type Query, type Statement } from "./postgres-database.ts";

@@ -1,7 +1,7 @@
 // The store that replicas share. `docs/team/server.md` has its tables and how it fails.
 import { randomUUID } from "node:crypto";
 import { Queues } from "@stemcode/core/base/queue";
-import type { Entry } from "@stemcode/core/session/entries";
+import type { Entry } from "@stemcode/core/sessions";
 import { hasWork } from "../session-state.ts";
 import { Database, Disconnected } from "./postgres-database.ts";
 import { CHANNELS, type Link, Replica } from "./postgres-replica.ts";

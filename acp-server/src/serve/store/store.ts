@@ -1,5 +1,5 @@
-import type { Entry } from "@stemcode/core/session/entries";
-import type { SessionWriter } from "@stemcode/core/session/store";
+import type { Entry } from "@stemcode/core/sessions";
+import type { SessionWriter } from "@stemcode/core/agent";
 import type { SessionEvent } from "../session-events.ts";
 import type { SessionState } from "../session-state.ts";
 

@@ -3,7 +3,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Choice } from "@stemcode/core/protocol/frontend";
 import { StemError } from "@stemcode/core/base/errors";
-import { readGit } from "@stemcode/core/workspace/git/run-git";
+import { readGit } from "@stemcode/core/workspace";
 import type { Dialogs } from "../dialogs/dialogs.ts";
 import { ask, confirm } from "../dialogs/questions.ts";
 import { locate, runForUser } from "../programs.ts";

@@ -1,7 +1,7 @@
 import { fromPrompt } from "@stemcode/core/client/draft";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import { messageOf, StemError } from "@stemcode/core/base/errors";
-import { findRepository } from "@stemcode/core/workspace/git/repository";
+import { findRepository } from "@stemcode/core/workspace";
 import type { FullScreenUi } from "../ui-types.ts";
 import type { Dialog } from "../dialogs/dialogs.ts";
 import { isCancel } from "../dialogs/questions.ts";

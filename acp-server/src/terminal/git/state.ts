@@ -1,5 +1,5 @@
 // What the sidebar shows. Reading it runs nothing that the repository configures.
-import { demandGit, readGit, runGit, splitRecords } from "@stemcode/core/workspace/git/run-git";
+import { demandGit, readGit, runGit, splitRecords } from "@stemcode/core/workspace";
 
 export interface FileRow {
   type: "staged" | "changed";

@@ -1,6 +1,6 @@
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { isAbsolute, relative } from "node:path";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import { type Call, isActive, textOf } from "@stemcode/core/protocol/transcript-items";
 import { bold, clean, clip, dim, green, oneLine, red, widthOf, wrap, yellow } from "../text.ts";
 import { countChanges, renderDiff } from "./diff.ts";

@@ -1,6 +1,6 @@
 import type { Diff } from "@agentclientprotocol/sdk";
-import { compare, type DiffRow, toRows } from "@stemcode/core/chat-view/text/diff-lines";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { compare, type DiffRow, toRows } from "@stemcode/core/client/text/diff-lines";
+import { countOf } from "@stemcode/core/client/text/format";
 import { bold, clean, dim, green, red, wrap } from "../text.ts";
 
 function renderRow({ sign, number, text, mark }: DiffRow, digits: number, width: number): string[] {

@@ -1,4 +1,4 @@
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import { leadingText } from "@stemcode/core/protocol/parse-command";
 import { isActive, type Item } from "@stemcode/core/protocol/transcript-items";
 import type { Transcript } from "@stemcode/core/protocol/transcript";

@@ -1,5 +1,5 @@
 import type { PlanEntry } from "@agentclientprotocol/sdk";
-import { countOf } from "@stemcode/core/chat-view/text/format";
+import { countOf } from "@stemcode/core/client/text/format";
 import { isSilent, type Item, textOf } from "@stemcode/core/protocol/transcript-items";
 import {
   bold,

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { findHome } from "@stemcode/core/config/home";
+import { findHome } from "@stemcode/core/system/home";
 import { StemError } from "@stemcode/core/base/errors";
 import type { FullScreenUi } from "../ui-types.ts";
 import { isCancel } from "../dialogs/questions.ts";

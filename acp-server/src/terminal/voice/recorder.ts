@@ -2,7 +2,7 @@
 import { StemError } from "@stemcode/core/base/errors";
 import type { Choice } from "@stemcode/core/protocol/frontend";
 import { childEnv } from "@stemcode/core/system/child-env";
-import { startProcess } from "@stemcode/core/shell/process-tree";
+import { startProcess } from "@stemcode/core/workspace";
 import { locate, runForUser } from "../programs.ts";
 
 export const SAMPLE_RATE = 16_000;

@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path";
 import * as z from "zod";
 import { writeAtomic } from "@stemcode/core/system/atomic-write";
 import { readUserFile } from "@stemcode/core/system/read-text";
-import { parseJsonc } from "@stemcode/core/config/settings-file";
+import { parseJsonc } from "@stemcode/core/settings";
 import { StemError } from "@stemcode/core/base/errors";
 import { formatSize } from "@stemcode/core/base/limits";
 import type { Dialogs } from "../dialogs/dialogs.ts";

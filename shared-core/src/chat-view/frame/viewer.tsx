@@ -1,10 +1,10 @@
 // A diff side by side, or one file, in the place where an editor would have opened it.
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { alignLines } from "../text/align-lines.ts";
-import { toRows, type DiffRow } from "../text/diff-lines.ts";
+import { alignLines } from "../../client/text/align-lines.ts";
+import { toRows, type DiffRow } from "../../client/text/diff-lines.ts";
 import type { Span } from "../text/highlight.ts";
-import { relativePath } from "../text/paths.ts";
+import { relativePath } from "../../client/text/paths.ts";
 import type { ViewMessage } from "../../protocol/host.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { useSpans } from "../ui/code.tsx";

@@ -1,7 +1,7 @@
 import type { ChangeDecision, FileChangeDetail, TurnChanges } from "../../protocol/changes.ts";
 import type { RevertOutcome } from "../../protocol/executor.ts";
 import type { FileReview } from "../../protocol/host.ts";
-import { relativePath } from "../text/paths.ts";
+import { relativePath } from "../../client/text/paths.ts";
 import type { Draft } from "../../client/draft.ts";
 import { attachExcerpt } from "./excerpt.ts";
 import type { HostLink } from "./host-link.ts";

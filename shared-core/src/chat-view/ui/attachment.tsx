@@ -2,7 +2,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import { textOf } from "../../protocol/transcript-items.ts";
 import { makeVisible } from "../../base/visible-text.ts";
-import { baseName, parseFileLink } from "../text/paths.ts";
+import { baseName, parseFileLink } from "../../client/text/paths.ts";
 import { IconButton } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { FileLink } from "./links.tsx";

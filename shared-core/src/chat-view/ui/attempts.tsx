@@ -4,7 +4,7 @@ import { makeVisible } from "../../base/visible-text.ts";
 import { describeChecks, STATE_LABELS } from "../../client/overview.ts";
 import { listAttempts, pickAttempt } from "../model/attempts.ts";
 import type { OpenChat } from "../model/open-chat.ts";
-import { countOf, formatCost } from "../text/format.ts";
+import { countOf, formatCost } from "../../client/text/format.ts";
 import { ApprovalCard } from "./approval.tsx";
 import { useChat } from "./chat-context.ts";
 import { Counts, focusOnMount, IconButton, onEscape } from "./controls.tsx";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import type { ChangeDecision, ChangedFile, TurnChanges } from "../../protocol/changes.ts";
 import type { RevertQuestion, Review } from "../model/review.ts";
-import { countOf } from "../text/format.ts";
-import { baseName } from "../text/paths.ts";
+import { countOf } from "../../client/text/format.ts";
+import { baseName } from "../../client/text/paths.ts";
 import { useChat } from "./chat-context.ts";
 import { Counts, focusOnMount, IconButton, onEscape, useHeldFocus, usePaging } from "./controls.tsx";
 import { PathLabel } from "./diff.tsx";

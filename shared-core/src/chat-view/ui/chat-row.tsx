@@ -13,8 +13,8 @@ import {
   renameChat,
 } from "../model/chat-actions.ts";
 import { openInTab } from "../model/chat-storage.ts";
-import { countOf, formatAge, formatCost } from "../text/format.ts";
-import { nameFolder } from "../text/paths.ts";
+import { countOf, formatAge, formatCost } from "../../client/text/format.ts";
+import { nameFolder } from "../../client/text/paths.ts";
 import { ApprovalCard } from "./approval.tsx";
 import { useChat } from "./chat-context.ts";
 import { Counts, focusOnMount, isSubmitKey } from "./controls.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { makeVisible } from "../../base/visible-text.ts";
-import { parseFileLink, resolvePath, type FileReference } from "../text/paths.ts";
+import { parseFileLink, resolvePath, type FileReference } from "../../client/text/paths.ts";
 import { useChat } from "./chat-context.ts";
 
 // No link has an `href`: hosts follow those by themselves, each by rules of its own.

@@ -4,7 +4,7 @@ import { h, type ComponentChildren, type VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import { LONGEST_MARKDOWN, parseBlocks, type Parsed } from "../text/blocks.ts";
-import { parseFileReference } from "../text/paths.ts";
+import { parseFileReference } from "../../client/text/paths.ts";
 import { CodeBlock } from "./code.tsx";
 import { Icon } from "./icon.tsx";
 import { FileLink, Link } from "./links.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { makeVisible } from "../../base/visible-text.ts";
-import { parseFileReference } from "../text/paths.ts";
+import { parseFileReference } from "../../client/text/paths.ts";
 import { FileLink, Link } from "./links.tsx";
 
 const CODE_OR_ADDRESS = /(`[^`\n]+`|https?:\/\/[^\s"<>`]*[^\s"<>`.,:;!?)'])/;

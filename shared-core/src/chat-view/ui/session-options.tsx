@@ -2,7 +2,7 @@ import type { UsageUpdate } from "@agentclientprotocol/sdk";
 import type { VNode } from "preact";
 import type { SelectOption, ClientSession } from "../../client/session.ts";
 import { PERMISSIONS_OPTION } from "../../protocol/permission-modes.ts";
-import { formatCost, formatTokens } from "../text/format.ts";
+import { formatCost, formatTokens } from "../../client/text/format.ts";
 import { useChat } from "./chat-context.ts";
 import { Icon } from "./icon.tsx";
 import type { Entry } from "./listbox.tsx";

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { SessionResults } from "../../protocol/extensions.ts";
 import type { ClientSession } from "../../client/session.ts";
 import { matchesQuery } from "../../base/matches-query.ts";
-import { baseName } from "../text/paths.ts";
+import { baseName } from "../../client/text/paths.ts";
 import type { Entry } from "./listbox.tsx";
 
 type Mentions = SessionResults["_stemcode/mentions"];

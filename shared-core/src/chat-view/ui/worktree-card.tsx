@@ -4,7 +4,7 @@ import { listNames } from "../../base/list-names.ts";
 import { makeVisible } from "../../base/visible-text.ts";
 import { listAttempts, showAttempts } from "../model/attempts.ts";
 import type { Worktree } from "../model/worktree.ts";
-import { countOf } from "../text/format.ts";
+import { countOf } from "../../client/text/format.ts";
 import { useChat } from "./chat-context.ts";
 import { Counts, focusOnMount, onEscape, useHeldFocus } from "./controls.tsx";
 import { Icon } from "./icon.tsx";

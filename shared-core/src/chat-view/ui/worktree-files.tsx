@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { makeVisible } from "../../base/visible-text.ts";
 import type { WorktreeFile } from "../../protocol/worktree.ts";
 import type { Worktree } from "../model/worktree.ts";
-import { baseName } from "../text/paths.ts";
+import { baseName } from "../../client/text/paths.ts";
 import { Counts, onEscape, usePaging } from "./controls.tsx";
 import { HunkLines, PathLabel } from "./diff.tsx";
 import { Icon } from "./icon.tsx";

@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { decodeText } from "../../workspace/encoding.ts";
+import { decodeText } from "../../system/encoding.ts";
 import { findLanguage } from "../languages.ts";
 import type { Outline, ReadOutline } from "./outline.ts";
 import { type Analyse, edgeTerm, listIdentifiers } from "./words.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { orUndefined } from "../../base/fallible.ts";
-import { decodeText } from "../../workspace/encoding.ts";
+import { decodeText } from "../../system/encoding.ts";
 import { sizeOf } from "../../workspace/file-store.ts";
 import { stampFile, type TrackedChange } from "../file-tracker.ts";
 import { extensionOf, findLanguage } from "../languages.ts";

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { readCredential } from "../../config/credentials.ts";
-import { hashName } from "../../config/home.ts";
+import { hashName } from "../../system/home.ts";
 import type { Ledger } from "../../providers/budget/budget.ts";
 import { openCloudLedger } from "../../providers/budget/cloud-ledger.ts";
 import { openLocalLedger } from "../../providers/budget/local-ledger.ts";

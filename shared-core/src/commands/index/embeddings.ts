@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { EMBEDDINGS, hasEmbeddings, locateEmbeddings } from "../../code/index/embedding-files.ts";
 import { writeAtomic } from "../../system/atomic-write.ts";
-import { ensureHome } from "../../config/home.ts";
+import { ensureHome } from "../../system/home.ts";
 import { SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { WorkspaceContext } from "../../executor/context.ts";

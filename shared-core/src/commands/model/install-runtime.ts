@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import { ensureHome } from "../../config/home.ts";
+import { ensureHome } from "../../system/home.ts";
 import { renamePatiently } from "../../system/rename.ts";
 import { StemError } from "../../base/errors.ts";
 import { hasRuntime, locateRuntime, RUNTIME_VERSION } from "../../providers/embedded/places.ts";

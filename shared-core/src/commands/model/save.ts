@@ -1,6 +1,6 @@
 // Saves a choice of provider or model: for this session, and in the user's settings for the next ones.
 import { join } from "node:path";
-import { ensureHome } from "../../config/home.ts";
+import { ensureHome } from "../../system/home.ts";
 import { loadConfiguration, SETTINGS_FILE } from "../../config/load-settings.ts";
 import { updateSettingsFile } from "../../config/settings-file.ts";
 import type { ProviderSettings } from "../../config/settings-schema.ts";

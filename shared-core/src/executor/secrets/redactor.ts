@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ensureHome } from "../../config/home.ts";
+import { ensureHome } from "../../system/home.ts";
 import { StemError } from "../../base/errors.ts";
 import type { CommandPlan } from "../../shell/command-plan.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";

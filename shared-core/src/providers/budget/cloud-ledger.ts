@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { writeAtomic } from "../../system/atomic-write.ts";
-import { hashName } from "../../config/home.ts";
+import { hashName } from "../../system/home.ts";
 import { messageOf, StemError } from "../../base/errors.ts";
 import { whileLocked } from "../../system/lock.ts";
 import { readBody, send } from "../http.ts";

@@ -31,7 +31,7 @@ function read<T>(path: string, schema: z.ZodType<T>): T | undefined {
 }
 
 async function write(home: string, path: string, value: object): Promise<void> {
-  (await import("../../config/home.ts")).ensureHome(home);
+  (await import("../../system/home.ts")).ensureHome(home);
   const { writeAtomic } = await import("../../system/atomic-write.ts");
   await writeAtomic(path, JSON.stringify({ version: 1, ...value }), { mode: 0o600 });
 }

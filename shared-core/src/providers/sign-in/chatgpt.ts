@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeAtomic } from "../../system/atomic-write.ts";
-import { ensureHome } from "../../config/home.ts";
+import { ensureHome } from "../../system/home.ts";
 import { StemError } from "../../base/errors.ts";
 import { RESOURCE, requestTokens, saveTokens } from "./chatgpt-tokens.ts";
 import { createPkce, locateService, randomText, type SignInContext } from "./oauth.ts";

@@ -4,7 +4,7 @@ import { release } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
-import { hashName } from "../../config/home.ts";
+import { hashName } from "../../system/home.ts";
 import type { PathPolicy } from "../../workspace/path-policy.ts";
 import { findProgram } from "../find-program.ts";
 import type { SandboxBackend, SandboxSupport } from "./backend.ts";

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { copyFileSync, mkdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { parseJson } from "../../base/fallible.ts";
-import { hashName } from "../../config/home.ts";
+import { hashName } from "../../system/home.ts";
 import { whileLocked } from "../../system/lock.ts";
 import { readSmallFile } from "../../system/look-up.ts";
 import { hasEnded, parseProcessName, processName } from "../../system/process-name.ts";

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { locateAsset } from "../../system/assets.ts";
 import type { SandboxMode } from "../../config/settings-schema.ts";
 import { StemError } from "../../base/errors.ts";
-import { hashName } from "../../config/home.ts";
+import { hashName } from "../../system/home.ts";
 import { isWithin, type PathPolicy } from "../../workspace/path-policy.ts";
 import { readPath, withPath } from "../../workspace/search-path.ts";
 import { commandEnv } from "../command-env.ts";

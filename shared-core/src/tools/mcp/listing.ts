@@ -6,7 +6,7 @@ import * as z from "zod";
 import { orUndefined } from "../../base/fallible.ts";
 import { writeAtomic } from "../../system/atomic-write.ts";
 import type { McpServerSettings } from "../../config/extension-settings.ts";
-import { ensureHome, hashName } from "../../config/home.ts";
+import { ensureHome, hashName } from "../../system/home.ts";
 
 const KEPT_MS = 90 * 24 * 60 * 60 * 1000;
 

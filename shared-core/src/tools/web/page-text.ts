@@ -4,7 +4,7 @@ import { within } from "../../base/deadline.ts";
 import { orUndefined } from "../../base/fallible.ts";
 import { locateAsset } from "../../system/assets.ts";
 import { estimateTokens } from "../../protocol/tokens.ts";
-import { decodeText } from "../../workspace/encoding.ts";
+import { decodeText } from "../../system/encoding.ts";
 import type { Download } from "./download.ts";
 
 const PART_LENGTH = 20_000;

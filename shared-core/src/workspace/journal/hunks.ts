@@ -1,7 +1,7 @@
 // A turn's file as text: its hunks, its counts, and the file without some of its hunks.
 import { isDeepStrictEqual } from "node:util";
 import type { FileChangeDetail, Hunk, ReviewState } from "../../protocol/changes.ts";
-import { decodeText } from "../encoding.ts";
+import { decodeText } from "../../system/encoding.ts";
 import {
   applyEdits,
   diffLines,
