@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { COMMANDS } from "@stemcode/core/commands/catalogue";
+import { COMMANDS } from "../../../shared-core/src/commands/catalogue.ts";
 import { IMMEDIATE_COMMANDS } from "@stemcode/core/protocol/immediate-commands";
 import { call, calls, contentOf, edit, say } from "../support/scripted-provider.ts";
 import { createWorld } from "../support/world.ts";

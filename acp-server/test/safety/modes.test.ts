@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { cpSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { findProjectId } from "@stemcode/core/config/checkout";
+import { findProjectId } from "../../../shared-core/src/config/checkout.ts";
 import { needSandbox } from "../support/programs.ts";
 import { call, edit, say, shell } from "../support/scripted-provider.ts";
 import { callTools } from "../support/tool-calls.ts";
