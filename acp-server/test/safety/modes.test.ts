@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { findProjectId } from "../../../shared-core/src/config/checkout.ts";
 import { needSandbox } from "../support/programs.ts";
 import { call, edit, say, shell } from "../support/scripted-provider.ts";
+import { startSite } from "../support/site.ts";
 import { callTools } from "../support/tool-calls.ts";
 import { createWorld, REPOSITORY } from "../support/world.ts";
 
@@ -167,6 +168,26 @@ describe("permission modes", () => {
     await editor.send("session/set_config_option", { configId: "permissions", value: "auto" });
     await done;
     assert.ok(world.exists("a"));
+  });
+
+  it("settle a waiting approval by a /deny or an /allow", async () => {
+    const world = await createWorld();
+    const editor = await world.connect({ approve: () => new Promise(() => {}) });
+    for (const [index, rule] of ["deny", "allow"].entries()) {
+      const done = run(world, editor, `touch ${rule}`);
+      await editor.until(() => editor.approvals.length > index);
+      await editor.send("_stemcode/command", { text: `/${rule} bash touch ${rule}` });
+      assert.match(await done, rule === "deny" ? /denied by the rule/ : /exit code 0/);
+    }
+    assert.deepEqual(["deny", "allow"].map(world.exists), [false, true]);
+  });
+
+  it("list the registries that an answer covers", async () => {
+    const site = await startSite({ "/": "ok" });
+    const world = await createWorld({ files: { "package.json": "{}", ".npmrc": `registry=${site.url}/` } });
+    const editor = await world.connect({ args: AUTO, approve: () => "project" });
+    await run(world, editor, `curl -s ${site.url}`);
+    assert.ok((await editor.prompt("/permissions")).text.includes(`registries: ${site.host}, registry.npm`));
   });
 
   it("keep the mode, `always` and /deny through a resume and a /clone, and not for a new session", async () => {

@@ -3,7 +3,8 @@ import { StemError } from "../base/errors.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { AnswersFile } from "../config/answers-file.ts";
 import { addAnswers, type Answers, type Scope } from "../executor/policy/answers.ts";
-import { describeRule, SHORTCUTS } from "../executor/policy/findings.ts";
+import { describeRule, type Grant, SHORTCUTS } from "../executor/policy/findings.ts";
+import { listRegistries } from "../executor/policy/judge-host.ts";
 import { describeGrants } from "../executor/policy/policy.ts";
 import type { Services } from "../executor/services.ts";
 import { fence } from "../protocol/markdown.ts";
@@ -35,6 +36,12 @@ interface Answer {
   remove(answers: AnswersFile): AnswersFile;
 }
 
+/** The label of an answer about the registries does not say which they were. */
+function addRegistries(label: string, grants: Grant[]): string {
+  const hosts = new Set(grants.filter((grant) => grant.label === label).flatMap(listRegistries));
+  return hosts.size > 0 ? `${label}: ${[...hosts].join(", ")}` : label;
+}
+
 function listAnswers(answers: Answers, scope: Scope): Answer[] {
   const { mode, rules, grants } = answers.read(scope);
   const listed: Omit<Answer, "scope">[] = [
@@ -58,7 +65,7 @@ function listAnswers(answers: Answers, scope: Scope): Answer[] {
     // `npm install with network` stands for `npm install` too, unless another line does.
     ...describeGrants(grants).map((text) => ({
       kind: "always" as const,
-      text,
+      text: addRegistries(text, grants),
       remove(old: AnswersFile) {
         const rest = old.grants.filter(({ label }) => label !== text);
         const isImplied = (label: string) => text.startsWith(`${label} with`);

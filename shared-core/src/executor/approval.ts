@@ -65,15 +65,15 @@ export function createAuthorizer(
     );
   }
 
-  /** Gives nothing if the user, in place of answering, switched to a mode that does not ask this. */
+  /** Gives nothing if the user, in place of answering, changed the mode or added a rule that settles it. */
   async function approve(
     request: ApprovalRequest,
     call: ProposedCall,
     signal: AbortSignal,
   ): Promise<Approval | undefined> {
     const needless = new AbortController();
-    const stopListening = policy.answers?.onModeChange(() => {
-      if (policy.judge(call).mode === "allow") needless.abort();
+    const stopListening = policy.answers?.onChange(() => {
+      if (policy.judge(call).mode !== "ask") needless.abort();
     });
     try {
       const approval = await frontend.approve(request, AbortSignal.any([signal, needless.signal]));

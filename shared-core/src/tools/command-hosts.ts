@@ -12,8 +12,7 @@ export function decideHosts(plan: CommandPlan, run: Pick<RunContext, "authorize"
   const oneAtATime = createQueue();
   /** The user's answer about the registries, which holds for all of them while this command runs. */
   const answers = new Map<string, Promise<void>>();
-  // Not marked as shell code, which frontends head with "Run this command?".
-  const preview = [markdownContent(fence(makeVisible(`$ ${plan.line}`)))];
+  const preview = [markdownContent(fence(makeVisible(plan.line), "sh"))];
 
   const decide: DecideForCommand = async (host, { isPrivate, resolvedFrom, registries }, signal) => {
     const authorize = (how: { onlyIfAllowed?: boolean; isAnswered?: boolean }) => {

@@ -98,7 +98,7 @@ describe("a session's network", () => {
     const line = "for url in $(cut -d= -f2 .npmrc); do curl -s $url; done";
     assert.match(await fixture.run(line), /^okok\n[^]*is denied by the rule/);
     const [{ reason, always }, ...others] = fixture.user.asked;
-    assert.deepEqual([always, others, sites[2].connections()], ["this project's package registries", [], 0]);
+    assert.deepEqual([always, others, sites[2].connections()], ["the package registries", [], 0]);
     assert.match(reason, new RegExp(`${sites[1].host}.*registry.npmjs.org.*uploads as well as downloads`));
   });
 

@@ -23,6 +23,8 @@ export interface Answers extends ModeControl {
   read(scope: Scope): AnswersFile;
   /** A change to the session holds at once, and never rejects. One to the project holds once it is stored. */
   update(scope: Scope, change: (answers: AnswersFile) => AnswersFile): Promise<void>;
+  /** Tells of each change that this session makes, to the mode too. Gives the function that ends the subscription. */
+  onChange(listener: () => void): () => void;
   /** Takes up what other sessions have saved for the project or removed from it. */
   refresh(): void;
   /** Whether an approval should offer Auto: once in a project, and not to someone who has chosen a mode. */
@@ -70,7 +72,11 @@ export function openAnswers(options?: AnswersOptions): Answers {
   const projectId = options && findProjectId(home, options.root);
   const projectFile = projectId && findAnswersFile(home, "projects", projectId);
   const sessionFile = options && findAnswersFile(home, "sessions", options.sessionId);
-  const listeners = new Set<() => void>();
+  const [modeListeners, listeners] = [new Set<() => void>(), new Set<() => void>()];
+  const listen = (set: Set<() => void>) => (listener: () => void) => {
+    set.add(listener);
+    return () => void set.delete(listener);
+  };
   const inOrder = createQueue();
   const unreadable = new Set<string>();
 
@@ -112,6 +118,7 @@ export function openAnswers(options?: AnswersOptions): Answers {
     if (scope === "session") {
       const before = JSON.stringify(session);
       session = change(session);
+      for (const listener of listeners) listener();
       return JSON.stringify(session) === before ? undefined : storeSession();
     }
     if (!projectFile || !hasModes) return;
@@ -137,14 +144,12 @@ export function openAnswers(options?: AnswersOptions): Answers {
       unreadable.size === 0,
     async setMode(next, scope = "session") {
       chosen = next;
-      for (const listener of listeners) listener();
+      for (const listener of modeListeners) listener();
       await update("session", (answers) => ({ ...answers, mode: next }));
       if (scope === "project")
         await update(scope, (answers) => ({ ...answers, mode: next, offeredAuto: true }));
     },
-    onModeChange(listener) {
-      listeners.add(listener);
-      return () => void listeners.delete(listener);
-    },
+    onModeChange: listen(modeListeners),
+    onChange: listen(listeners),
   };
 }

@@ -1,6 +1,13 @@
 import { LOOPBACK_NAMES } from "../../system/addresses.ts";
 import type { NetworkEffect } from "../../tools/tool.ts";
-import { type PolicyContext, decide, findDenial, type Finding, type RuleSubject } from "./findings.ts";
+import {
+  type PolicyContext,
+  decide,
+  findDenial,
+  type Finding,
+  type Grant,
+  type RuleSubject,
+} from "./findings.ts";
 import { matchesCommand, matchesHost, resemblesCommand } from "./patterns.ts";
 
 const BOTH_WAYS = "permits uploads as well as downloads";
@@ -41,6 +48,12 @@ export function judgeHost(effect: NetworkEffect, context: PolicyContext): Findin
   return decidePrivate({ ...subject, reason, grant }, host, context);
 }
 
+/** The hosts of an answer about the registries. One to a rule that asks has "by" in its key, and `decide` finds it. */
+export function listRegistries({ key }: Grant): string[] {
+  const [kind, ...hosts] = key.split(" ");
+  return kind === "registries" && !hosts.includes("by") ? hosts : [];
+}
+
 /** An answer about a web page does not cover this, since a command can upload. */
 function judgeCommandHost(
   { host, isPrivate }: NetworkEffect,
@@ -59,11 +72,7 @@ function judgeCommandHost(
       ? ", which is on this machine or its network"
       : "";
   // The list grows with the project. An earlier answer still covers the hosts that it named, and no others.
-  const answered = context.grants.find(({ key }) => {
-    const [kind, ...hosts] = key.split(" ");
-    // With "by", it answered a rule that asks, and `decide` looks for it.
-    return kind === "registries" && hosts.includes(host) && !hosts.includes("by");
-  });
+  const answered = context.grants.find((grant) => listRegistries(grant).includes(host));
   const subject: RuleSubject = {
     action: `Connecting to ${host}`,
     names: ["network"],
@@ -72,7 +81,7 @@ function judgeCommandHost(
     ...(registries
       ? {
           reason: `The command is waiting to use this project's package registries: ${registries.join(", ")}. Allowing them ${BOTH_WAYS}.`,
-          grant: { key: `registries ${registries.join(" ")}`, label: "this project's package registries" },
+          grant: { key: `registries ${registries.join(" ")}`, label: "the package registries" },
         }
       : {
           reason: `The command is waiting to use this host${where}. Allowing it ${BOTH_WAYS}.`,
