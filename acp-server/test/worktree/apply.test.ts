@@ -56,6 +56,13 @@ describe("applying a worktree", () => {
       lines({ 1: "before", 5: "mine now", 10: "more", 18: "since" }),
       ...applied.slice(1),
     ]);
+
+    // So does an apply that is undone after the session has gone on in a fresh copy.
+    await session.turn(change(14, "last"));
+    assert.equal((await world.run(["/undo yes"])).code, 0);
+    assert.equal(world.exists("old"), true);
+    assert.match((await session.command("/worktree apply")).text, /Applied 4 files/);
+    assert.equal(world.read("a.txt"), lines({ 1: "before", 5: "mine now", 10: "more", 14: "last", 18: "since" }));
   });
 
   it("shows a conflict and changes nothing, until the agent has resolved it", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { describeTree, runScript } from "../support/git-state.ts";
 import { need, needSandbox } from "../support/programs.ts";
 import { call, edit, say, shell } from "../support/scripted-provider.ts";
@@ -9,7 +10,7 @@ import { NO_AUTO_COMMIT as settings, runInWorktree } from "../support/worktrees.
 
 const files = {
   "a.txt": "one\n",
-  "src/b.txt": "two\n",
+  "src/b.txt": "second file\n",
   "package.json": "{}",
   ".gitignore": "node_modules\n.env\n.venv\n*.log\n",
 };
@@ -146,7 +147,11 @@ describe("a worktree's copy", () => {
     runScript("rm hook.txt", world.root, world.env);
     const { sessionId, _meta } = await editor.newSession({ _meta: { stemcode: { worktree: {} } } });
     world.provider.reply(call("file_read", { path: "src/c.txt" }), edit("a.txt", "1", "2"), say("Done."));
-    await editor.prompt("second");
+    // An editor attaches the file that it shows, which is the checkout's.
+    const attached = { type: "resource_link", name: "b.txt", uri: pathToFileURL(world.path("src/b.txt")).href };
+    await editor.prompt([{ type: "text", text: "second" }, attached]);
+    assert.match(JSON.stringify(world.provider.requests.at(-1)), /second file/);
+    assert.ok(!JSON.stringify(world.provider.requests.at(-1)).includes(world.root));
     const { root } = _meta.stemcode.worktree;
     assert.deepEqual([editor.approvals.length, editor.forms.length], [1, 0]);
     assert.deepEqual([existsSync(join(root, "hook.txt")), world.exists("hook.txt")], [true, false]);

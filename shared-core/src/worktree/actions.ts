@@ -16,7 +16,7 @@ import { planApply } from "./plan-apply.ts";
 import { updateRecord, type Worktree } from "./record.ts";
 import { canResolve, markConflicts } from "./resolve.ts";
 import type { OwnWorktree, WorktreeAccess } from "./session.ts";
-import { listApplied, readWork } from "./work.ts";
+import { listApplied, listUndoable, readWork } from "./work.ts";
 
 export function demandOwn(access: WorktreeAccess | undefined): OwnWorktree {
   if (access?.own) return access.own;
@@ -124,7 +124,7 @@ export async function discardWorktree(
     await updateRecord(worktree, () => ({
       copied: undefined,
       kept: undefined,
-      transfers: [],
+      transfers: listUndoable(worktree),
       discardedTurns,
     }));
     await resetCopy(worktree);

@@ -30,22 +30,16 @@ export interface Applied {
 export const versionOf = ({ before, after }: FileWork): string =>
   digest(JSON.stringify([before, after])).slice(0, 12);
 
-function choose(
-  work: Work,
-  planned: PlannedFile[],
-  wanted: NonNullable<ApplyRequest["files"]>[number],
-): FileWork {
-  const file =
-    planned.some(({ name }) => name === wanted.name) && work.changes.find(({ name }) => name === wanted.name);
-  const stale = new StemError(
+function choose(work: Work, file: FileWork | undefined, wanted: NonNullable<ApplyRequest["files"]>[number]): FileWork {
+  const stale = () => new StemError(
     "usage",
     `${codeSpan(wanted.name)} has changed since you looked at it. Look again, then apply.`,
   );
-  if (!file || (wanted.version ?? versionOf(file)) !== versionOf(file)) throw stale;
+  if (!file || (wanted.version ?? versionOf(file)) !== versionOf(file)) throw stale();
   if (!wanted.hunks) return file;
   const diff = diffFile(work.contents, file);
   const hunks = diff?.hunks.filter((_, at) => wanted.hunks!.includes(hunkId(file, at)));
-  if (!diff || hunks?.length !== new Set(wanted.hunks).size) throw stale;
+  if (!diff || hunks?.length !== new Set(wanted.hunks).size) throw stale();
   if (hunks.length === diff.hunks.length || file.after.kind !== "file") return file;
   const bytes = diff.codec.join(applyEdits(diff.old, hunks.flat()));
   return { ...file, after: fileVersion(file.after.mode, work.contents.put(bytes)) };
@@ -91,9 +85,10 @@ export function applyWork(
     async () => {
       const work = await readWork(worktree, signal);
       const planned = planApply(worktree, work);
+      const byName = new Map(work.changes.map((file) => [file.name, file]));
       const overwrite = request.onConflict === "overwrite";
       const files = (request.files ?? planned.map(({ name }) => ({ name })))
-        .map((wanted) => planFile(worktree, work, choose(work, planned, wanted), overwrite))
+        .map((wanted) => planFile(worktree, work, choose(work, byName.get(wanted.name), wanted), overwrite))
         .filter(({ merged, current }) => !merged || !isSame(merged, current));
       const left = new Map<string, string>();
       for (const { name, path, after, conflict, obstacle } of files) {

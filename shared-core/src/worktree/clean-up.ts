@@ -15,7 +15,7 @@ import {
   updateRecord,
   type Worktree,
 } from "./record.ts";
-import { hasOtherCommits, readWork, type Work } from "./work.ts";
+import { hasOtherCommits, listUndoable, readWork, type Work } from "./work.ts";
 
 /** A worktree that nobody has opened yet is about to be. */
 const NEW_FOR_MS = 60_000;
@@ -91,7 +91,7 @@ export async function cleanUp(worktree: Worktree): Promise<boolean> {
     await noteIfDeleted(worktree);
     const holdings = await readHoldings(worktree, new AbortController().signal);
     if (holdsWork(holdings)) return "kept";
-    if (holdings.keptAs) await updateRecord(worktree, () => ({ transfers: [] }));
+    if (holdings.keptAs) await updateRecord(worktree, () => ({ transfers: listUndoable(worktree) }));
     if (existsSync(worktree.top)) await removeCopy(worktree);
     const { transfers } = readRecord(worktree);
     return transfers.some(({ files }) => files.length > 0) && age < MAX_AGE_MS ? "emptied" : "removed";

@@ -11,7 +11,7 @@ import { whileHolding } from "./clean-up.ts";
 import { describeJob, resetCopy } from "./create.ts";
 import { branchOf, readRecord, updateRecord, type Worktree } from "./record.ts";
 import { saveStart } from "./start.ts";
-import { listTips, readWork } from "./work.ts";
+import { listTips, markInStart, readWork } from "./work.ts";
 
 export interface FillEvents {
   /** All but the dependencies are there. `pending` names what git ignores, which includes those. */
@@ -108,12 +108,5 @@ async function restoreUnapplied(worktree: Worktree, signal: AbortSignal): Promis
     writeFileSync(path, bytesOf(contents, after)!);
     chmodSync(path, after.mode);
   }
-  // The other transfers are part of the new start.
-  const restored = new Set(changes.map(({ name }) => name));
-  await updateRecord(worktree, ({ transfers }) => ({
-    transfers: transfers.map((transfer) => ({
-      ...transfer,
-      files: transfer.files.filter(([name]) => restored.has(name)),
-    })),
-  }));
+  await updateRecord(worktree, ({ transfers }) => ({ transfers: markInStart(worktree, transfers) }));
 }

@@ -2,8 +2,11 @@
 // would run the original's code and an install would write there.
 import { delimiter, isAbsolute, join, relative } from "node:path";
 import { readSmallFile } from "../system/look-up.ts";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { orUndefined } from "../base/fallible.ts";
 import { childrenOf } from "../workspace/journal/storage.ts";
-import { isWithin } from "../workspace/path-policy.ts";
+import { followLinks, isWithin } from "../workspace/path-policy.ts";
 
 /** The tops of the original and of its copy. */
 export interface Move {
@@ -20,6 +23,17 @@ export const mayNameItsFolder = (name: string): boolean => NAMES_ITS_FOLDER.test
 /** The same place in the copy. A path outside the original stays as it is. */
 export function movePath({ from, to }: Move, path: string): string {
   return isAbsolute(path) && isWithin(from, path) ? join(to, relative(from, path)) : path;
+}
+
+/** An editor attaches the checkout's files, and the model has to be led to their copies. */
+export function moveAttachment(move: Move, block: ContentBlock): ContentBlock {
+  function moveUri(uri: string): string {
+    const path = uri.startsWith("file:") ? orUndefined(() => followLinks(fileURLToPath(uri))) : undefined;
+    return path && isWithin(move.from, path) ? pathToFileURL(movePath(move, path)).href + new URL(uri).hash : uri;
+  }
+  if (block.type === "resource_link") return { ...block, uri: moveUri(block.uri) };
+  if (block.type !== "resource") return block;
+  return { ...block, resource: { ...block.resource, uri: moveUri(block.resource.uri) } };
 }
 
 /** Undefined for a binary file, and for one that does not name the original. */

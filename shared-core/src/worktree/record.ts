@@ -23,6 +23,8 @@ export interface Transfer {
   kind: "apply" | "resolve";
   /** By name, the version that the two sides had in common before and after it. */
   files: [name: string, from: Version, to: Version][];
+  /** Those that the checkout already held when the copy was made again, after a clean-up. */
+  inStart?: string[];
 }
 
 export interface WorktreeRecord extends WorktreeOrigin {

@@ -10,7 +10,7 @@ import { readPrompt } from "../system/assets.ts";
 import { isWithin } from "../workspace/path-policy.ts";
 import { type BackgroundCopy, createBackgroundCopy } from "./background-copy.ts";
 import { recordWorktree, resetCopy } from "./create.ts";
-import { mendEnvironment, movePath } from "./mend-paths.ts";
+import { mendEnvironment, moveAttachment, movePath } from "./mend-paths.ts";
 import { branchOf, claim, isInUse, openWorktree, readRecord, updateRecord, type Worktree } from "./record.ts";
 
 /** What a session on this machine needs to work with worktrees. */
@@ -138,7 +138,10 @@ export async function openInWorktree(
       const note = `Git branch: ${branchOf(worktree)}\n${readPrompt("worktree")}`;
       return { ...description, environment: `${description.environment}\n${note}` };
     },
-    beginTurn: (params, signal) => waitForPrograms(signal).then(() => inner.beginTurn(params, signal)),
+    async beginTurn({ prompt, ...params }, signal) {
+      await waitForPrograms(signal);
+      return inner.beginTurn({ ...params, prompt: prompt.map((block) => moveAttachment(move, block)) }, signal);
+    },
     async runCommand(request, signal, onProgress) {
       if (!JOURNAL_COMMANDS.test(request.name)) await copy.whole(signal);
       else if (request.name !== "diff" && (await meansApply(request)))

@@ -45,13 +45,32 @@ function createTurnFinder(worktree: Worktree): (transfer: Transfer) => Turn | un
   };
 }
 
+function stands({ top, checkoutTop }: Worktree, { kind }: Transfer, turn: Turn, name: string): boolean {
+  return turn.files.get(join(kind === "apply" ? checkoutTop : top, name))?.review.state !== "reverted";
+}
+
+/** The transfers, for a copy that has just been made again and so starts with all that still stands. */
+export function markInStart(worktree: Worktree, transfers: Transfer[]): Transfer[] {
+  const findTurn = createTurnFinder(worktree);
+  return transfers.map((transfer) => {
+    const turn = findTurn(transfer);
+    const names = transfer.files.map(([name]) => name);
+    return { ...transfer, inStart: names.filter((name) => !turn || stands(worktree, transfer, turn, name)) };
+  });
+}
+
+/** The transfers to remember of work that is given up: those that `/undo` can still take back. */
+export function listUndoable(worktree: Worktree): Transfer[] {
+  return listApplied(worktree).map(({ turn: _, ...transfer }) => transfer);
+}
+
 /** The applies that are not undone, oldest first. */
 export function listApplied(worktree: Worktree): (Transfer & { turn: Turn })[] {
   const findTurn = createTurnFinder(worktree);
   return readRecord(worktree).transfers.flatMap((transfer) => {
     const turn = transfer.kind === "apply" ? findTurn(transfer) : undefined;
-    const stands = [...(turn?.files.values() ?? [])].some(({ review }) => review.state !== "reverted");
-    return turn && !turn.undone && stands ? { ...transfer, turn } : [];
+    const isLeft = [...(turn?.files.values() ?? [])].some(({ review }) => review.state !== "reverted");
+    return turn && !turn.undone && isLeft ? { ...transfer, turn } : [];
   });
 }
 
@@ -68,10 +87,15 @@ export async function readWork(worktree: Worktree, signal: AbortSignal): Promise
   for (const transfer of transfers) {
     const isApply = transfer.kind === "apply";
     const turn = findTurn(transfer);
+    const inStart = new Set(transfer.inStart);
     for (const [name, from, to] of transfer.files) {
-      const file = turn?.files.get(join(isApply ? worktree.checkoutTop : worktree.top, name));
+      const isInStart = copied !== undefined && inStart.has(name);
       // A journal that is gone cannot tell. A copy's work is then offered again, which loses nothing.
-      const counts = turn ? file?.review.state !== "reverted" : !copied;
+      const counts = turn ? stands(worktree, transfer, turn, name) : !copied || isInStart;
+      if (counts && isInStart) {
+        transferred.delete(name);
+        continue;
+      }
       const last = transferred.get(name) ?? { name, before: from, after: from };
       const after = isApply ? to : last.after;
       transferred.set(name, counts ? { name, before: to, after, isResolving: !isApply } : { ...last, after });

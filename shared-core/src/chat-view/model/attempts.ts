@@ -35,13 +35,13 @@ export async function chooseWorktree(chat: OpenChat, isWanted: boolean): Promise
   chat.newOptions = isWanted ? { worktree: {} } : {};
   await chat.release();
   chat.isPinned = false;
-  await chat.open({});
+  await chat.open();
   const { phase, outbox } = chat;
   if (isWanted && phase.type === "failed") {
     // A message that was sent meanwhile must not run in the checkout.
     outbox.stop();
     chat.newOptions = {};
-    await chat.open({});
+    await chat.open();
     outbox.edit(outbox.draft, phase.failure.message);
   }
   await applyChoices(chat, choices);
