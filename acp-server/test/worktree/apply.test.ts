@@ -62,7 +62,10 @@ describe("applying a worktree", () => {
     assert.equal((await world.run(["/undo yes"])).code, 0);
     assert.equal(world.exists("old"), true);
     assert.match((await session.command("/worktree apply")).text, /Applied 4 files/);
-    assert.equal(world.read("a.txt"), lines({ 1: "before", 5: "mine now", 10: "more", 14: "last", 18: "since" }));
+    assert.equal(
+      world.read("a.txt"),
+      lines({ 1: "before", 5: "mine now", 10: "more", 14: "last", 18: "since" }),
+    );
   });
 
   it("shows a conflict and changes nothing, until the agent has resolved it", async () => {

@@ -148,7 +148,11 @@ describe("a worktree's copy", () => {
     const { sessionId, _meta } = await editor.newSession({ _meta: { stemcode: { worktree: {} } } });
     world.provider.reply(call("file_read", { path: "src/c.txt" }), edit("a.txt", "1", "2"), say("Done."));
     // An editor attaches the file that it shows, which is the checkout's.
-    const attached = { type: "resource_link", name: "b.txt", uri: pathToFileURL(world.path("src/b.txt")).href };
+    const attached = {
+      type: "resource_link",
+      name: "b.txt",
+      uri: pathToFileURL(world.path("src/b.txt")).href,
+    };
     await editor.prompt([{ type: "text", text: "second" }, attached]);
     assert.match(JSON.stringify(world.provider.requests.at(-1)), /second file/);
     assert.ok(!JSON.stringify(world.provider.requests.at(-1)).includes(world.root));

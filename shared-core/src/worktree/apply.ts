@@ -30,11 +30,16 @@ export interface Applied {
 export const versionOf = ({ before, after }: FileWork): string =>
   digest(JSON.stringify([before, after])).slice(0, 12);
 
-function choose(work: Work, file: FileWork | undefined, wanted: NonNullable<ApplyRequest["files"]>[number]): FileWork {
-  const stale = () => new StemError(
-    "usage",
-    `${codeSpan(wanted.name)} has changed since you looked at it. Look again, then apply.`,
-  );
+function choose(
+  work: Work,
+  file: FileWork | undefined,
+  wanted: NonNullable<ApplyRequest["files"]>[number],
+): FileWork {
+  const stale = () =>
+    new StemError(
+      "usage",
+      `${codeSpan(wanted.name)} has changed since you looked at it. Look again, then apply.`,
+    );
   if (!file || (wanted.version ?? versionOf(file)) !== versionOf(file)) throw stale();
   if (!wanted.hunks) return file;
   const diff = diffFile(work.contents, file);

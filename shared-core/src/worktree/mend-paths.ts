@@ -29,7 +29,9 @@ export function movePath({ from, to }: Move, path: string): string {
 export function moveAttachment(move: Move, block: ContentBlock): ContentBlock {
   function moveUri(uri: string): string {
     const path = uri.startsWith("file:") ? orUndefined(() => followLinks(fileURLToPath(uri))) : undefined;
-    return path && isWithin(move.from, path) ? pathToFileURL(movePath(move, path)).href + new URL(uri).hash : uri;
+    return path && isWithin(move.from, path)
+      ? pathToFileURL(movePath(move, path)).href + new URL(uri).hash
+      : uri;
   }
   if (block.type === "resource_link") return { ...block, uri: moveUri(block.uri) };
   if (block.type !== "resource") return block;

@@ -140,7 +140,10 @@ export async function openInWorktree(
     },
     async beginTurn({ prompt, ...params }, signal) {
       await waitForPrograms(signal);
-      return inner.beginTurn({ ...params, prompt: prompt.map((block) => moveAttachment(move, block)) }, signal);
+      return inner.beginTurn(
+        { ...params, prompt: prompt.map((block) => moveAttachment(move, block)) },
+        signal,
+      );
     },
     async runCommand(request, signal, onProgress) {
       if (!JOURNAL_COMMANDS.test(request.name)) await copy.whole(signal);

@@ -61,7 +61,8 @@ export function markInStart(worktree: Worktree, transfers: Transfer[]): Transfer
 
 /** The transfers to remember of work that is given up: those that `/undo` can still take back. */
 export function listUndoable(worktree: Worktree): Transfer[] {
-  return listApplied(worktree).map(({ turn: _, ...transfer }) => transfer);
+  const applied = new Set(listApplied(worktree).map(({ turnId }) => turnId));
+  return readRecord(worktree).transfers.filter(({ turnId }) => applied.has(turnId));
 }
 
 /** The applies that are not undone, oldest first. */

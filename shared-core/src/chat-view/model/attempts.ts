@@ -12,7 +12,6 @@ export interface Attempt {
   group: string;
   /** From 1. */
   number: number;
-  prompt: string;
 }
 
 /** The profile, model and permissions that were chosen in an empty chat. */
@@ -59,7 +58,7 @@ export async function startAttempts(
   const chats = models.map((_, at) => {
     const chat = view.add(undefined, from.folders);
     chat.newOptions = { worktree: {} };
-    chat.attempt = { group, number: at + 1, prompt: draft.text.slice(0, 500) };
+    chat.attempt = { group, number: at + 1 };
     chat.isPinned = true;
     return chat;
   });

@@ -18,9 +18,7 @@ export function Attempts(): VNode {
   return (
     <section class="attempts" aria-label="Attempts">
       <header class="line">
-        <h2 class="face">
-          <span class="summary">{makeVisible(view.current.attempt?.prompt ?? "")}</span>
-        </h2>
+        <h2 class="face">{countOf(chats.length, "attempt")}</h2>
         <IconButton icon="close" label="Back to the chat" onClick={() => view.focusComposer()} />
       </header>
       <div class="columns">
@@ -36,9 +34,8 @@ function Column({ chat, others }: { chat: OpenChat; others: number }): VNode {
   const view = useChat();
   const [isAsking, ask] = useState(false);
   const { session, worktree, overview, requests } = chat;
-  const { state, changes, checks, cost, problem } = overview;
+  const { state, changes, cost, problem } = overview;
   const title = `Attempt ${chat.attempt?.number}`;
-  const verdict = describeChecks(checks);
   const answer = session?.transcript.items.findLast((item) => item.type === "message");
   const [request] = requests;
   const isDone = state === "review" || state === "idle";
@@ -88,13 +85,7 @@ function Column({ chat, others }: { chat: OpenChat; others: number }): VNode {
         <dd>
           {countOf(changes.files, "file")} <Counts added={changes.added} removed={changes.removed} />
         </dd>
-        <dt>Checks</dt>
-        <dd
-          class={verdict && `checks-${verdict.tone}`}
-          title={makeVisible(checks?.map(({ command }) => command).join("\n") ?? "")}
-        >
-          {verdict?.label.replace("checks ", "") ?? "none run"}
-        </dd>
+        <Checks chat={chat} />
         <dt>Cost</dt>
         <dd>{cost ? formatCost(cost) : "not known"}</dd>
       </dl>
@@ -110,5 +101,31 @@ function Column({ chat, others }: { chat: OpenChat; others: number }): VNode {
       )}
       {worktree && <WorktreeFiles worktree={worktree} onlyShows />}
     </section>
+  );
+}
+
+/** The verdict of the session's checks. Where the agent states none, how its last command ended, which is often a test. */
+function Checks({ chat: { overview, session } }: { chat: OpenChat }): VNode {
+  const verdict = describeChecks(overview.checks);
+  const last = session?.transcript.items
+    .flatMap((item) => (item.type === "call" && item.call.ran ? item.call : []))
+    .at(-1);
+  if (verdict || !last)
+    return (
+      <>
+        <dt>Checks</dt>
+        <dd class={verdict && `checks-${verdict.tone}`}>
+          {verdict?.label.replace("checks ", "") ?? "none run"}
+        </dd>
+      </>
+    );
+  const tone = last.status === "completed" ? "passed" : "failed";
+  return (
+    <>
+      <dt>Last command</dt>
+      <dd class="summary" title={makeVisible(last.title)}>
+        <span class={`checks-${tone}`}>{tone}</span> {makeVisible(last.title)}
+      </dd>
+    </>
   );
 }

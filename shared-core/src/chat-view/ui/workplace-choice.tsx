@@ -35,6 +35,7 @@ export function WorkplaceChoice(): VNode | null {
               type="radio"
               name="workplace"
               checked={value === place}
+              aria-disabled={chat.phase.type !== "ready"}
               onClick={(event) => (chat.phase.type === "ready" ? choose(value) : event.preventDefault())}
             />
             {value === "attempts" && models ? `Try it ${models.length} ways` : label}

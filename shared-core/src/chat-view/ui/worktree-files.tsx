@@ -68,7 +68,7 @@ function FileRow(props: Props & { file: WorktreeFile; opens: boolean }): VNode {
           />
         )}
       </div>
-      {problem && <p class="note why">{problem.replace(/^i/, "I")}.</p>}
+      {problem && <p class="note why">{problem.replace(/^./, (first) => first.toUpperCase())}.</p>}
       {open && <Detail {...props} />}
       {conflict && !onlyShows && (
         <button
