@@ -159,7 +159,7 @@ describe("chat view: what it claims", () => {
     await view.composer.fill("Afterwards");
     await view.composer.press("Alt+Enter");
     await view.button("Stop").click();
-    await view.see("Paused, because the turn did not finish.");
+    await view.see("The queue is paused.");
     await view.button("Resume").click();
     await view.see("Later.");
     await view.untilState("idle");

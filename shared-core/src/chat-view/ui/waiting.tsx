@@ -46,7 +46,7 @@ export function Queue(): VNode | null {
     <section class="waiting">
       {outbox.paused ? (
         <p class="caption">
-          Paused, because the turn did not finish.{" "}
+          The queue is paused.{" "}
           <button type="button" class="text-button" onClick={() => outbox.resume()}>
             Resume
           </button>
