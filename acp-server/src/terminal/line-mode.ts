@@ -20,7 +20,15 @@ export async function runLineMode({ connect, prompt }: TerminalOptions): Promise
   // The wrapping library adds escape sequences of its own.
   const write = (rows: string[]) =>
     void process.stdout.write(rows.map((row) => `${row.replace(/\x1b\[[\d;]*m/g, "")}\n`).join(""));
-  const flush = () => write(feed?.take(ui.layout, chat.phase) ?? []);
+  let toldWait: unknown;
+  const flush = () => {
+    write(feed?.take(ui.layout, chat.phase) ?? []);
+    // No row can go away here, so each wait is printed once.
+    const { wait } = chat.transcript;
+    if (wait && wait !== toldWait)
+      write([wait.title, wait.description ?? []].flat().map((text) => clean(text)));
+    toldWait = wait;
+  };
   const chat: Chat = new Chat({
     changed: flush,
     requested: (request) => void answerRequest(keyboard, request, chat.root),

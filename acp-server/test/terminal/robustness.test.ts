@@ -128,7 +128,11 @@ describe("the terminal UI under strain", () => {
     const world = await createWorld({ files: { "a.txt": "one\n" } });
     const ui = openUi(this, world, { command: `TERM=dumb ${stemcode()}` });
     const written = ui.tap();
-    world.provider.reply(edit("a.txt", "one", "two"), say("**Done.**"));
+    world.provider.reply(
+      { status: 500, headers: { "retry-after": "0" } },
+      edit("a.txt", "one", "two"),
+      say("**Done.**"),
+    );
     for (const [prompt, line] of [
       [/^> *\n*$(?![^])/m, "go"],
       [/\[y\]es/, "y"],
@@ -141,6 +145,7 @@ describe("the terminal UI under strain", () => {
     assert.equal(world.read("a.txt"), "two\n");
     await eventually(() => written().includes("EXIT"));
     assert.doesNotMatch(written(), /\x1b/);
+    assert.equal(written().match(/Retrying in/g)?.length, 1);
   });
 
   it("gives the terminal to the shell at Ctrl+Z, and takes it back with the draft and the turn", async function () {

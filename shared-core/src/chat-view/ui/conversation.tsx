@@ -22,7 +22,11 @@ export function Conversation(): VNode {
   const asked = request?.type === "approval" ? request.call.id : undefined;
   const latestTurn = items.at(-1)?.turnId;
   const inert = outbox.busy || phase.type !== "ready";
-  const blank = !request && phase.type !== "failed" && !items.some((item) => item.type !== "notice") && !review?.cardsAfter(undefined).length;
+  const blank =
+    !request &&
+    phase.type !== "failed" &&
+    !items.some((item) => item.type !== "notice") &&
+    !review?.cardsAfter(undefined).length;
   // The approval card stands in for its call's row.
   const isShown = (item: Item): boolean =>
     !item.withdrawn && (item.type !== "call" || !(isSilent(item.call) || item.call.id === asked));
