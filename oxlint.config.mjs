@@ -100,11 +100,6 @@ export default {
       ],
     ),
     {
-      // The view and its open chats refer to each other, by type only.
-      files: ["shared-core/src/chat-view/model/*.ts"],
-      rules: { "import/no-cycle": ["error", { ignoreTypes: true }] },
-    },
-    {
       files: ["scripts/build/**", "scripts/embedded-view.mjs", "scripts/vscode/pack.mjs"],
       rules: {
         "no-restricted-imports": [

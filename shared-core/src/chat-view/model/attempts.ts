@@ -2,17 +2,9 @@
 import type { Draft } from "../../client/draft.ts";
 import type { ClientSession } from "../../client/session.ts";
 import { closeChat } from "./chat-actions.ts";
-import type { Chat } from "./chat.ts";
-import type { OpenChat } from "./open-chat.ts";
+import type { ChatList, OpenChat } from "./open-chat.ts";
 
 export const MOST_ATTEMPTS = 4;
-
-/** Marks a chat as one of several that were given the same prompt. */
-export interface Attempt {
-  group: string;
-  /** From 1. */
-  number: number;
-}
 
 /** The profile, model and permissions that were chosen in an empty chat. */
 function readChoices(session: ClientSession | undefined): Map<string, string> {
@@ -48,7 +40,7 @@ export async function chooseWorktree(chat: OpenChat, isWanted: boolean): Promise
 
 /** Sends the draft of an empty chat to a new worktree for each of `models`, and shows them side by side. */
 export async function startAttempts(
-  view: Chat,
+  view: ChatList,
   from: OpenChat,
   draft: Draft,
   models: string[],
@@ -80,13 +72,13 @@ export async function startAttempts(
 }
 
 /** The chats that were given the same prompt as this one, itself included. */
-export function listAttempts(view: Chat, { attempt }: OpenChat): OpenChat[] {
+export function listAttempts(view: ChatList, { attempt }: OpenChat): OpenChat[] {
   return view.chats
     .filter((chat) => attempt && chat.attempt?.group === attempt.group)
     .sort((a, b) => a.attempt!.number - b.attempt!.number);
 }
 
-export function showAttempts(view: Chat): void {
+export function showAttempts(view: ChatList): void {
   view.page = "attempts";
   // After a reload only the chat on show is open.
   for (const chat of listAttempts(view, view.current)) void chat.open();
@@ -94,7 +86,7 @@ export function showAttempts(view: Chat): void {
 }
 
 /** Discards the other attempts. One that cannot be discarded stays, and says why. */
-export async function pickAttempt(view: Chat, picked: OpenChat): Promise<void> {
+export async function pickAttempt(view: ChatList, picked: OpenChat): Promise<void> {
   const others = listAttempts(view, picked).filter((chat) => chat !== picked);
   await view.show(picked);
   await Promise.all(

@@ -1,8 +1,7 @@
 // What the menu of a chat does. Each action is a request to the agent, and reports in the chat concerned.
 import { formatSize, LIMITS } from "../../base/limits.ts";
 import type { ClientSession } from "../../client/session.ts";
-import type { Chat } from "./chat.ts";
-import type { OpenChat } from "./open-chat.ts";
+import type { ChatList, OpenChat } from "./open-chat.ts";
 
 /** A session that a list shows. It has a `chat` if the view holds it. */
 export interface Listed {
@@ -12,7 +11,7 @@ export interface Listed {
 
 /** Runs an action in a chat's session, which is opened for it if need be. */
 async function inSession<Result>(
-  view: Chat,
+  view: ChatList,
   { id, chat = view.find(id) ?? view.add({ sessionId: id }) }: Listed,
   action: (session: ClientSession, chat: OpenChat) => Promise<Result>,
 ): Promise<Result> {
@@ -28,11 +27,11 @@ async function inSession<Result>(
   }
 }
 
-export async function renameChat(view: Chat, listed: Listed, title: string): Promise<void> {
+export async function renameChat(view: ChatList, listed: Listed, title: string): Promise<void> {
   await inSession(view, listed, (session) => session.call("_stemcode/rename", { title }));
 }
 
-export async function forkChat(view: Chat, listed: Listed): Promise<void> {
+export async function forkChat(view: ChatList, listed: Listed): Promise<void> {
   const { sessionId, folders } = await inSession(view, listed, async (session) => ({
     ...(await session.call("_stemcode/fork", {})),
     folders: session.folders,
@@ -40,7 +39,7 @@ export async function forkChat(view: Chat, listed: Listed): Promise<void> {
   await view.show(view.add({ sessionId }, folders));
 }
 
-export function exportChat(view: Chat, listed: Listed, format: "html" | "json"): Promise<void> {
+export function exportChat(view: ChatList, listed: Listed, format: "html" | "json"): Promise<void> {
   return inSession(view, listed, async (session, chat) => {
     const { message } = await session.call("_stemcode/export", { format });
     session.transcript.add({ type: "notice", notice: { severity: "info", title: message } });
@@ -48,7 +47,7 @@ export function exportChat(view: Chat, listed: Listed, format: "html" | "json"):
   });
 }
 
-export async function importChat(view: Chat, file: File): Promise<void> {
+export async function importChat(view: ChatList, file: File): Promise<void> {
   // Escaping can double the size of the text on its way.
   const limit = LIMITS.message / 2;
   if (file.size > limit)
@@ -63,7 +62,7 @@ export async function importChat(view: Chat, file: File): Promise<void> {
 }
 
 /** Ends a chat's turn and processes, and commits nothing. It stays among the earlier ones. */
-export async function closeChat(view: Chat, chat: OpenChat): Promise<void> {
+export async function closeChat(view: ChatList, chat: OpenChat): Promise<void> {
   const released = chat.release();
   view.remove(chat);
   await released;
@@ -71,7 +70,7 @@ export async function closeChat(view: Chat, chat: OpenChat): Promise<void> {
   view.changed();
 }
 
-export async function deleteChat(view: Chat, { id, chat }: Listed): Promise<void> {
+export async function deleteChat(view: ChatList, { id, chat }: Listed): Promise<void> {
   if (chat) await closeChat(view, chat);
   if (id) await view.client?.end(id, "delete");
   view.cues.list++;

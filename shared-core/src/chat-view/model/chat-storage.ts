@@ -1,9 +1,8 @@
 // The view's chats as state that a host keeps: across a reload, for each folder, and for a tab.
-import type { Chat } from "./chat.ts";
-import type { OpenChat } from "./open-chat.ts";
+import type { ChatList, OpenChat } from "./open-chat.ts";
 import { parseState, type SavedState } from "./saved-state.ts";
 
-function saveFolder(view: Chat, cwd: string, shown: OpenChat | undefined): string {
+function saveFolder(view: ChatList, cwd: string, shown: OpenChat | undefined): string {
   const others = view.chats
     .filter((chat) => chat !== shown && chat.folders.cwd === cwd)
     .map((chat) => ({ ...chat.save(), overview: chat.overview }))
@@ -14,7 +13,7 @@ function saveFolder(view: Chat, cwd: string, shown: OpenChat | undefined): strin
 }
 
 /** `lastShown` has the chat to come back to in each folder. */
-export function saveChats(view: Chat, lastShown: Map<string, OpenChat>): void {
+export function saveChats(view: ChatList, lastShown: Map<string, OpenChat>): void {
   const { host } = view;
   for (const [cwd, chat] of lastShown) {
     if (cwd && host.has("workspaces"))
@@ -24,7 +23,7 @@ export function saveChats(view: Chat, lastShown: Map<string, OpenChat>): void {
 }
 
 /** Adds the chats that were saved for the workspace, and returns the one to show. */
-export function restoreChats(view: Chat, state: string | undefined, isFirst: boolean): OpenChat {
+export function restoreChats(view: ChatList, state: string | undefined, isFirst: boolean): OpenChat {
   const saved = parseState(state);
   // A session belongs to its folder, but what was typed is worth keeping anywhere.
   if (saved?.cwd !== view.host.cwd) return view.add({ unsent: isFirst ? saved?.unsent : "" });
@@ -33,7 +32,7 @@ export function restoreChats(view: Chat, state: string | undefined, isFirst: boo
 }
 
 /** Takes over the chats of a tab that has closed. Their turns are still running in the agent. */
-export function adoptChats(view: Chat, state: string): void {
+export function adoptChats(view: ChatList, state: string): void {
   const saved = parseState(state);
   if (saved?.cwd !== view.host.cwd) return;
   for (const { sessionId, unsent } of [saved, ...(saved.others ?? [])]) {
@@ -45,7 +44,7 @@ export function adoptChats(view: Chat, state: string): void {
 }
 
 /** The chat stays here as well, since both views follow the one session. */
-export function openInTab(view: Chat, chat: OpenChat): void {
+export function openInTab(view: ChatList, chat: OpenChat): void {
   const { id: sessionId, folders } = chat;
   const state: SavedState = { version: 1, cwd: folders.cwd, sessionId, unsent: "" };
   void chat.openInBackground();

@@ -1,27 +1,29 @@
+import type { Draft } from "../../client/draft.ts";
 import { failureOf } from "../../client/json-rpc.ts";
 import type { ClientSession, SessionFolders } from "../../client/session.ts";
 import type { ClientOptions } from "../../client/session-client.ts";
 import type { UserRequest } from "../../client/user-requests.ts";
 import type { HostMessage, ViewMessage, ViewStatus } from "../../protocol/host.ts";
 import { SAVED_NOTIFICATION } from "../../protocol/meta.ts";
+import { startAttempts } from "./attempts.ts";
 import { adoptChats, openInTab, restoreChats, saveChats } from "./chat-storage.ts";
 import { HostClient } from "./host-client.ts";
 import { HostLink } from "./host-link.ts";
-import { OpenChat } from "./open-chat.ts";
+import { type ChatList, OpenChat } from "./open-chat.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Review } from "./review.ts";
 import type { SavedChat } from "./saved-state.ts";
 import { describeStatus, type Phase, type SessionTarget } from "./status.ts";
 
 /** The state of the whole view: whether the agent runs, its open chats, and which of them is on show. */
-export class Chat {
+export class Chat implements ChatList {
   readonly host: HostLink;
   client?: HostClient;
   /** The chat on show. `outbox`, `session`, `review`, `phase` and `requests` are its own. */
   current: OpenChat = new OpenChat(this, { cwd: "" });
   /** Newest first. */
   chats: OpenChat[] = [this.current];
-  page: "conversation" | "history" | "attempts" = "conversation";
+  page: ChatList["page"] = "conversation";
   /** Counters that ask the page to focus the composer, to scroll to the end, and to list the stored chats again. */
   readonly cues = { focus: 0, scroll: 0, list: 0 };
 
@@ -150,6 +152,10 @@ export class Chat {
     if (!this.client && this.#agent.type !== "starting") this.start();
     else if (chat.phase.type === "ready") this.#mayRestart = true;
     else if (this.isConnected) void chat.open();
+  }
+
+  tryAttempts(from: OpenChat, draft: Draft, models: string[]): void {
+    void startAttempts(this, from, draft, models);
   }
 
   focusComposer(): void {

@@ -1,21 +1,41 @@
 import { whenLongIdle } from "../../base/idle.ts";
-import { fromPrompt, isEmpty } from "../../client/draft.ts";
+import { type Draft, fromPrompt, isEmpty } from "../../client/draft.ts";
 import { failureOf } from "../../client/json-rpc.ts";
 import { describeSession, restingState, type SessionOverview } from "../../client/overview.ts";
 import type { ClientSession, SessionFolders } from "../../client/session.ts";
 import type { OpenOptions } from "../../client/session-client.ts";
 import type { UserRequest } from "../../client/user-requests.ts";
 import { parseCommand } from "../../protocol/parse-command.ts";
-import { type Attempt, startAttempts } from "./attempts.ts";
-import type { Chat } from "./chat.ts";
+import type { HostClient } from "./host-client.ts";
+import type { HostLink } from "./host-link.ts";
 import { Outbox } from "./outbox.ts";
 import { Review } from "./review.ts";
-import { wasReceived, type ResumePoint, type SavedChat } from "./saved-state.ts";
+import { type Attempt, wasReceived, type ResumePoint, type SavedChat } from "./saved-state.ts";
 import type { Phase, SessionTarget } from "./status.ts";
 import { Worktree } from "./worktree.ts";
 
 const NO_CHANGES = { files: 0, added: 0, removed: 0, unreviewed: false };
 let nextKey = 0;
+
+/** The view, as its chats and the actions on them see it. `Chat` implements it. */
+export interface ChatList {
+  readonly host: HostLink;
+  readonly client?: HostClient;
+  readonly isConnected: boolean;
+  readonly current: OpenChat;
+  readonly chats: OpenChat[];
+  readonly cues: { list: number };
+  page: "conversation" | "history" | "attempts";
+  find(id: string | undefined): OpenChat | undefined;
+  add(saved?: Partial<SavedChat>, folders?: SessionFolders): OpenChat;
+  remove(chat: OpenChat): void;
+  show(chat: OpenChat): Promise<void>;
+  wake(chat: OpenChat): void;
+  tryAttempts(from: OpenChat, draft: Draft, models: string[]): void;
+  showConversation(): void;
+  focusComposer(): void;
+  changed(): void;
+}
 
 /** One chat of the view, on show or not: a session with its draft, queue and review. */
 export class OpenChat {
@@ -36,7 +56,7 @@ export class OpenChat {
   /** It stays in the overview although nothing was sent from here. */
   isPinned = false;
 
-  readonly #view: Chat;
+  readonly #view: ChatList;
   #resume: ResumePoint;
   #lastOverview?: SessionOverview;
   /** Its id comes from before a restart, and not from the user's choice. */
@@ -44,7 +64,7 @@ export class OpenChat {
   #opened?: Promise<void>;
   #stopIdleWatch?: () => void;
 
-  constructor(view: Chat, folders: SessionFolders, saved?: Partial<SavedChat>) {
+  constructor(view: ChatList, folders: SessionFolders, saved?: Partial<SavedChat>) {
     this.#view = view;
     this.folders = folders;
     this.#resume = { sessionId: saved?.sessionId, turn: saved?.turn };
@@ -61,7 +81,7 @@ export class OpenChat {
       wake: () => view.wake(this),
       divert: (draft) => {
         const isTried = this.attemptModels && !this.id && !parseCommand(draft.text);
-        if (isTried) void startAttempts(view, this, draft, this.attemptModels!);
+        if (isTried) view.tryAttempts(this, draft, this.attemptModels!);
         return Boolean(isTried);
       },
       showConversation: () => this.isShown && view.showConversation(),

@@ -1,7 +1,13 @@
 import { parseJson } from "../../base/fallible.ts";
 import type { SessionOverview } from "../../client/overview.ts";
 import type { ClientSession } from "../../client/session.ts";
-import type { Attempt } from "./attempts.ts";
+
+/** Marks a chat as one of several that were given the same prompt. */
+export interface Attempt {
+  group: string;
+  /** From 1. */
+  number: number;
+}
 
 /** The session to come back to, and the turn that it was in the middle of. */
 export interface ResumePoint {
