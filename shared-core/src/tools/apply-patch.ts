@@ -26,4 +26,3 @@ export function createApplyPatch(access: FileAccess): Tool {
     },
   });
 }
-
