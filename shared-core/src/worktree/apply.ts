@@ -2,7 +2,6 @@
 import { randomUUID } from "node:crypto";
 import { StemError } from "../base/errors.ts";
 import { countOf } from "../base/words.ts";
-import type { Services } from "../executor/services.ts";
 import { checkPolicy, describeSteps } from "../handover/adopt-changes.ts";
 import { applyChanges, type ApplyContext, type IncomingChanges } from "../handover/apply-changes.ts";
 import { findBlocked } from "../handover/plan-import.ts";
@@ -81,7 +80,7 @@ export async function transfer(
 /** `checkout` are the services of a session in the user's checkout. With `ask`, the user first sees the diff. */
 export function applyWork(
   worktree: Worktree,
-  checkout: Services,
+  checkout: ApplyContext,
   request: ApplyRequest & { ask?: boolean },
   signal: AbortSignal,
 ): Promise<Applied> {

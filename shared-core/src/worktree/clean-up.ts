@@ -41,7 +41,7 @@ export async function readHoldings(worktree: Worktree, signal: AbortSignal): Pro
     files: planApply(worktree, work),
     keptAs: isKept ? kept.branch : undefined,
     ignored: work.listIgnored(),
-    hasOtherCommits: await hasOtherCommits(worktree, signal),
+    hasOtherCommits: work.hasNestedCommits() || await hasOtherCommits(worktree, signal),
   };
 }
 

@@ -28,6 +28,8 @@ function checkName(name: string): void {
       "usage",
       `"${name}" cannot name a worktree. Use up to 40 letters, digits and hyphens, as in fix-login.`,
     );
+  if (/^(yes|force|skip)$/i.test(name))
+    throw new StemError("usage", `"${name}" cannot name a worktree, since it is a word of \`/worktree\`. Choose another.`);
 }
 
 /** The top of the repository that `root` is in. Throws if it cannot be copied now. */
@@ -61,7 +63,13 @@ export async function recordWorktree(
 ): Promise<Worktree> {
   checkName(name);
   const subfolder = relative(findTop(root), root);
-  const state = join(home, "worktrees", id, ".state");
+  const [state, top] = [join(home, "worktrees", id, ".state"), join(home, "worktrees", id, name)];
+  // A new record would have the copy emptied.
+  if (fs.existsSync(top))
+    throw new StemError(
+      "storage",
+      `The record of the worktree ${name} cannot be read. Its files are in ${top}. Move that folder elsewhere, and the session goes on in a fresh copy.`,
+    );
   makePrivateFolder(state);
   const checkoutId = rememberCheckout(home, root).id;
   await writeRecord(state, { version: 1, name, checkoutId, subfolder, updatedAt: Date.now(), transfers: [] });

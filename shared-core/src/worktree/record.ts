@@ -3,7 +3,7 @@
 //   worktrees/ID/NAME/                 the copy, with a repository of its own
 //   worktrees/ID/.state/worktree.json  a `WorktreeRecord`
 //   worktrees/ID/.state/start.json     the files as they were copied
-//   worktrees/ID/.state/store/         git's objects, which the copy borrows and no command can write
+//   worktrees/ID/.state/store/         git's objects, which the copy borrows and no command can write, and the start's
 //   worktrees/ID/.state/objects/       the versions that a `Transfer` names
 //   worktrees/ID/.state/users/         a claim for each session that has it open
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";

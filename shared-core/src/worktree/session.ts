@@ -4,6 +4,7 @@ import { listNames } from "../base/list-names.ts";
 import { rememberCheckout } from "../config/checkout.ts";
 import { createLocalExecutor, type ExecutorOptions } from "../executor/local-executor.ts";
 import { openServices, type Services, type WorkspaceOptions } from "../executor/services.ts";
+import type { ApplyContext } from "../handover/apply-changes.ts";
 import type { Executor } from "../protocol/executor-methods.ts";
 import type { CommandRequest } from "../protocol/executor.ts";
 import { readPrompt } from "../system/assets.ts";
@@ -16,7 +17,7 @@ import { branchOf, claim, isInUse, openWorktree, readRecord, updateRecord, type 
 /** What a session on this machine needs to work with worktrees. */
 export interface WorktreeAccess {
   /** This session's services in the user's own checkout. */
-  checkout(): Promise<Services>;
+  checkout(): Promise<ApplyContext & Pick<Services, "approveAll">>;
   own?: OwnWorktree;
 }
 
@@ -28,7 +29,7 @@ export interface LocalSession {
 
 export interface OwnWorktree {
   worktree: Worktree;
-  services: Services;
+  services: ApplyContext & Pick<Services, "shell" | "seen">;
   copy: BackgroundCopy;
 }
 

@@ -1,6 +1,6 @@
 // The files of a worktree as they were copied, against which its changes are found. They are read by their bytes and
 // through a git folder of ours, so neither filters, nested repositories nor what the agent does to `.git` can hide one.
-import { readFileSync, readlinkSync, type Stats } from "node:fs";
+import { mkdirSync, readFileSync, readlinkSync, type Stats, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LIMITS } from "../base/limits.ts";
 import { quoteName } from "../handover/trees.ts";
@@ -22,9 +22,13 @@ export type Start = Map<string, StartFile>;
 const startFile = ({ state }: Worktree) => join(state, "start.json");
 const stampOf = ({ ino, ctimeMs, size }: Stats) => `${ino}:${ctimeMs}:${size}`;
 
+/** Holds the start's blobs apart from the objects that commands can read, since they include uncommitted secrets. */
+const startObjects = ({ objects }: Worktree) => join(dirname(objects), "start");
+
 /** Options for git to work on a folder of the copy, with the private store as its repository. */
-export function inStore({ objects }: Worktree, folder: string, signal?: AbortSignal): GitOptions {
-  return { cwd: folder, signal, env: { GIT_DIR: dirname(objects), GIT_WORK_TREE: folder } };
+export function inStore(worktree: Worktree, folder: string, signal?: AbortSignal): GitOptions {
+  const env = { GIT_DIR: dirname(worktree.objects), GIT_OBJECT_DIRECTORY: startObjects(worktree), GIT_WORK_TREE: folder };
+  return { cwd: folder, signal, env };
 }
 
 function statFile(path: string): Stats | undefined {
@@ -45,6 +49,8 @@ async function listFiles(worktree: Worktree, signal: AbortSignal, prefix = ""): 
 /** Records the files as they are now. */
 export async function saveStart(worktree: Worktree, signal: AbortSignal): Promise<void> {
   const { top } = worktree;
+  mkdirSync(join(startObjects(worktree), "info"), { recursive: true });
+  writeFileSync(join(startObjects(worktree), "info/alternates"), "../objects\n");
   const [tracked, unignored] = await Promise.all([
     demandGit(["ls-files", "-z"], { cwd: top, signal }),
     listFiles(worktree, signal),

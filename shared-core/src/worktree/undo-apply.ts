@@ -7,7 +7,7 @@ import { listApplied } from "./work.ts";
 
 export async function runOnApply(
   worktree: Worktree,
-  { services, executor }: { services: Services; executor: Executor },
+  { services, executor }: { services: Pick<Services, "journal">; executor: Pick<Executor, "runCommand"> },
   request: CommandRequest,
   signal: AbortSignal,
 ): Promise<CommandResult> {

@@ -10,6 +10,7 @@ import type { Turn } from "../workspace/journal/turns.ts";
 import { digest, sessionFolder, workspaceFolder } from "../workspace/journal/storage.ts";
 import { ABSENT, isSame, type Version } from "../workspace/journal/version.ts";
 import { readRecord, type Transfer, type Worktree } from "./record.ts";
+import { hasNestedCommits } from "./nested-commits.ts";
 import { listChangedIgnored, listTouched, readStart, readStartVersions } from "./start.ts";
 
 /** A file of the worktree, and the version that the two sides last had in common. */
@@ -30,6 +31,7 @@ export interface Work {
   changedNames: string[];
   /** Changed files that git ignores, which are never applied. */
   listIgnored(): string[];
+  hasNestedCommits(): boolean;
   /** Stands for the content of the changed files. */
   fingerprint: string;
 }
@@ -98,14 +100,15 @@ export async function readWork(worktree: Worktree, signal: AbortSignal): Promise
         continue;
       }
       const last = transferred.get(name) ?? { name, before: from, after: from };
-      const after = isApply ? to : last.after;
+      // Without a copy, the worktree's side is what was last transferred. An apply that is undone leaves it so.
+      const after = isApply || counts ? to : last.after;
       transferred.set(name, counts ? { name, before: to, after, isResolving: !isApply } : { ...last, after });
     }
   }
   const isChange = ({ before, after }: FileWork) => !isSame(before, after);
   if (!copied) {
     const changes = [...transferred.values()].filter(isChange);
-    return { changes, contents, changedNames: [], listIgnored: () => [], fingerprint: "" };
+    return { changes, contents, changedNames: [], listIgnored: () => [], hasNestedCommits: () => false, fingerprint: "" };
   }
 
   const start = readStart(worktree);
@@ -123,6 +126,7 @@ export async function readWork(worktree: Worktree, signal: AbortSignal): Promise
     contents,
     changedNames: changed.map(({ name }) => name),
     listIgnored: () => listChangedIgnored(worktree, all, copied.at),
+    hasNestedCommits: () => hasNestedCommits(worktree.top, all, copied.at),
     fingerprint: digest(JSON.stringify(changed.map(({ name, after }) => [name, after]))),
   };
 }

@@ -61,7 +61,7 @@ function describeHoldings({ files, keptAs, ignored, hasOtherCommits }: Holdings)
       `${countOf(files.length, "file")} to apply${conflicts > 0 ? `, ${conflicts} in conflict` : ""}`,
     keptAs && `kept as the branch ${codeSpan(keptAs)}`,
     ignored.length > 0 && `changed files that git ignores (${listNames(ignored.map(codeSpan), 3)})`,
-    hasOtherCommits && "commits on another branch or in its stash",
+    hasOtherCommits && "commits on another branch, in its stash or in a nested repository",
   ];
   return parts.filter(Boolean).join("; ") || "nothing to apply";
 }

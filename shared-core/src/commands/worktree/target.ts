@@ -1,6 +1,6 @@
 import { StemError } from "../../base/errors.ts";
 import { sweep } from "../../worktree/clean-up.ts";
-import { listWorktrees, type Worktree } from "../../worktree/record.ts";
+import { listWorktrees, readRecord, type Worktree } from "../../worktree/record.ts";
 import type { WorktreeAccess } from "../../worktree/session.ts";
 import type { SessionControl } from "../command.ts";
 
@@ -13,14 +13,26 @@ export interface Call {
   signal: AbortSignal;
 }
 
+/** A name is free again after a clean-up, while the session that had it can still go on. So two may share one. */
+function findNamed({ control, access, checkoutRoot, words }: Call): Worktree | undefined {
+  const isNamed = ({ name }: Worktree) => name.toLowerCase() === words[0]?.toLowerCase();
+  if (access.own && isNamed(access.own.worktree)) return access.own.worktree;
+  const named = listWorktrees(control.home, checkoutRoot).filter(isNamed);
+  const withFiles = named.filter((worktree) => readRecord(worktree).copied);
+  if (withFiles.length < 2) return withFiles[0] ?? named.at(-1);
+  throw new StemError(
+    "usage",
+    `${withFiles.length} worktrees are named ${words[0]}. Run this in the session of the one that you mean; \`/worktree list\` shows them.`,
+  );
+}
+
 /** The worktree that the first word names, or else the session's own, or else the only one. */
 export async function findTarget(
-  { control, access, checkoutRoot, words }: Call,
+  call: Call,
   isArgument: (word: string) => boolean,
 ): Promise<{ worktree: Worktree; rest: string[] }> {
-  const named = listWorktrees(control.home, checkoutRoot).findLast(
-    ({ name }) => name.toLowerCase() === words[0]?.toLowerCase(),
-  );
+  const { control, access, checkoutRoot, words } = call;
+  const named = findNamed(call);
   const rest = named ? words.slice(1) : words;
   const stray = rest.find((word) => !isArgument(word));
   if (stray !== undefined)
