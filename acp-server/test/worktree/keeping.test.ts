@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runScript } from "../support/git-state.ts";
 import { needSandbox } from "../support/programs.ts";
@@ -63,6 +63,37 @@ describe("what a worktree must not lose", () => {
     await second.command("/worktree discard fix yes");
     assert.deepEqual([existsSync(first.root), existsSync(second.root)], [true, false]);
     assert.match((await world.run(["--worktree=force", "go"])).stderr, /cannot name a worktree/);
+  });
+
+  it("puts work whose apply was undone into a branch, and stays if that branch is moved away", async () => {
+    const world = await setUp();
+    const session = await runInWorktree(world, "fix", edit("a.txt", "one", "first"));
+    await session.command("/worktree apply");
+    await session.turn(call("file_write", { path: "b.txt", content: "second\n" }));
+    await world.run(["/undo yes"]);
+    await world.run(["/worktree branch fix kept"]);
+    assert.deepEqual([world.git("show", "kept:a.txt"), world.git("show", "kept:b.txt")], ["first", "second"]);
+    world.git("branch", "--force", "kept", "main");
+    assert.match((await world.run(["/worktree list"])).stdout, /fix\W+2 files to apply\./);
+  });
+
+  it("still has an undone change above its session's folder after the project is renamed", async () => {
+    const world = await createWorld({
+      files: { "a.txt": "one\n", "sub/b.txt": "two\n" },
+      git: true,
+      settings,
+    });
+    const cwd = world.path("sub");
+    world.provider.reply(edit("b.txt", "two", "2"), say("Done."));
+    const { session } = (await world.json(["-y", "--worktree=fix", "go"], { cwd })).result;
+    writeFileSync(join(session.worktree.root, "../a.txt"), "1\n");
+    for (const text of ["/worktree apply", "/undo yes"])
+      await world.run(["--session", session.id, text], { cwd });
+    assert.equal(world.read("a.txt"), "one\n");
+    const renamed = join(world.base, "renamed");
+    renameSync(world.root, renamed);
+    await world.run(["/worktree apply fix"], { cwd: join(renamed, "sub") });
+    assert.equal(readFileSync(join(renamed, "a.txt"), "utf8"), "1\n");
   });
 
   it("keeps the user's uncommitted secrets out of the objects that commands can read", async () => {

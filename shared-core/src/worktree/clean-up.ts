@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { StemError } from "../base/errors.ts";
 import { whileLocked } from "../system/lock.ts";
-import { findCommit } from "../workspace/git/run-git.ts";
+import { readGit } from "../workspace/git/run-git.ts";
 import { MAX_AGE_MS, workspaceFolder } from "../workspace/journal/storage.ts";
 import { removeTree } from "./create.ts";
 import { planApply, type PlannedFile } from "./plan-apply.ts";
@@ -35,13 +35,16 @@ export async function readHoldings(worktree: Worktree, signal: AbortSignal): Pro
   const { kept } = readRecord(worktree);
   const isKept =
     kept?.fingerprint === work.fingerprint &&
-    (await findCommit(`refs/heads/${kept.branch}`, { cwd: worktree.checkoutTop, signal })) !== undefined;
+    (await readGit(["merge-base", kept.commit, `refs/heads/${kept.branch}`], {
+      cwd: worktree.checkoutTop,
+      signal,
+    })) === kept.commit;
   return {
     work,
     files: planApply(worktree, work),
     keptAs: isKept ? kept.branch : undefined,
     ignored: work.listIgnored(),
-    hasOtherCommits: work.hasNestedCommits() || await hasOtherCommits(worktree, signal),
+    hasOtherCommits: work.hasNestedCommits() || (await hasOtherCommits(worktree, signal)),
   };
 }
 

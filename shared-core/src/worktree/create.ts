@@ -29,7 +29,10 @@ function checkName(name: string): void {
       `"${name}" cannot name a worktree. Use up to 40 letters, digits and hyphens, as in fix-login.`,
     );
   if (/^(yes|force|skip)$/i.test(name))
-    throw new StemError("usage", `"${name}" cannot name a worktree, since it is a word of \`/worktree\`. Choose another.`);
+    throw new StemError(
+      "usage",
+      `"${name}" cannot name a worktree, since it is a word of \`/worktree\`. Choose another.`,
+    );
 }
 
 /** The top of the repository that `root` is in. Throws if it cannot be copied now. */

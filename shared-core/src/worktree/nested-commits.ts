@@ -7,7 +7,9 @@ import { openRepository } from "../workspace/git/repository.ts";
 function isWrittenSince(path: string, since: number): boolean {
   const stat = statSync(path, { throwIfNoEntry: false });
   return stat?.isDirectory()
-    ? listEntries(path).some((entry) => !entry.isSymbolicLink() && isWrittenSince(join(path, entry.name), since))
+    ? listEntries(path).some(
+        (entry) => !entry.isSymbolicLink() && isWrittenSince(join(path, entry.name), since),
+      )
     : (stat?.ctimeMs ?? 0) > since;
 }
 

@@ -27,7 +27,11 @@ const startObjects = ({ objects }: Worktree) => join(dirname(objects), "start");
 
 /** Options for git to work on a folder of the copy, with the private store as its repository. */
 export function inStore(worktree: Worktree, folder: string, signal?: AbortSignal): GitOptions {
-  const env = { GIT_DIR: dirname(worktree.objects), GIT_OBJECT_DIRECTORY: startObjects(worktree), GIT_WORK_TREE: folder };
+  const env = {
+    GIT_DIR: dirname(worktree.objects),
+    GIT_OBJECT_DIRECTORY: startObjects(worktree),
+    GIT_WORK_TREE: folder,
+  };
   return { cwd: folder, signal, env };
 }
 

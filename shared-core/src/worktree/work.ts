@@ -27,7 +27,7 @@ export interface FileWork {
 export interface Work {
   changes: FileWork[];
   contents: Contents;
-  /** Every file that differs from the start, applied or not. */
+  /** Every file that differs from the start, applied or not, and those of the start whose apply has been undone. */
   changedNames: string[];
   /** Changed files that git ignores, which are never applied. */
   listIgnored(): string[];
@@ -48,7 +48,9 @@ function createTurnFinder(worktree: Worktree): (transfer: Transfer) => Turn | un
 }
 
 function stands({ top, checkoutTop }: Worktree, { kind }: Transfer, turn: Turn, name: string): boolean {
-  return turn.files.get(join(kind === "apply" ? checkoutTop : top, name))?.review.state !== "reverted";
+  const file = turn.files.get(join(kind === "apply" ? checkoutTop : top, name));
+  // The journal names a file above the session's folder by its full path, which a move of the project outdates.
+  return file ? file.review.state !== "reverted" : !turn.undone;
 }
 
 /** The transfers, for a copy that has just been made again and so starts with all that still stands. */
@@ -108,7 +110,14 @@ export async function readWork(worktree: Worktree, signal: AbortSignal): Promise
   const isChange = ({ before, after }: FileWork) => !isSame(before, after);
   if (!copied) {
     const changes = [...transferred.values()].filter(isChange);
-    return { changes, contents, changedNames: [], listIgnored: () => [], hasNestedCommits: () => false, fingerprint: "" };
+    return {
+      changes,
+      contents,
+      changedNames: [],
+      listIgnored: () => [],
+      hasNestedCommits: () => false,
+      fingerprint: "",
+    };
   }
 
   const start = readStart(worktree);
@@ -120,7 +129,7 @@ export async function readWork(worktree: Worktree, signal: AbortSignal): Promise
     const after: Version = typeof now === "string" ? { kind: "unsaved", stamp: now } : now;
     return { name, before: started.get(name) ?? ABSENT, ...transferred.get(name), after };
   });
-  const changed = files.filter(({ name, after }) => !isSame(started.get(name)!, after));
+  const changed = files.filter((file) => isChange(file) || !isSame(started.get(file.name)!, file.after));
   return {
     changes: files.filter(isChange),
     contents,
