@@ -51,12 +51,42 @@ describe("in an everyday session", () => {
       assert.equal(status(world), "AD gone.txt\nA  scratch.txt");
     });
 
-    it("stops at what the user staged over the agent's, and at a file that was only untracked", async () => {
+    it("stops at what the user staged over the agent's", async () => {
       const { world, editor, turn } = await start();
       await turn(EDIT, "git add a.txt && git rm -q --cached b.txt");
       sh(world, "echo mine >> a.txt; git add a.txt");
       await editor.send("session/close");
-      assert.match(editor.notices().at(-1)!, /already staged \(a.txt, b.txt\)/);
+      assert.match(editor.notices().at(-1)!, /already staged \(a.txt\)/);
+    });
+
+    it("takes the files that the agent stopped tracking, keeps them on the disk, and is undone", async () => {
+      const { world, editor, turn } = await start();
+      sh(world, "echo DB_PW=Xk29fjq0Lm3v > .env; git add -f .env; git commit -qm Oops; echo mine >> b.txt");
+      const before = describeTree(world.root, world.env);
+      await turn(
+        edit(".gitignore", "data/", "data/\nb.txt"),
+        "git rm -q --cached b.txt .env && git rm -q a.txt",
+        "echo new > a.txt",
+      );
+      world.provider.reply(say("Untrack"));
+      await editor.send("session/close");
+      assert.equal(committed(world), "D\t.env\nM\t.gitignore\nM\ta.txt\nD\tb.txt");
+      assert.deepEqual([status(world), world.read("b.txt"), world.exists(".env")], ["", "two\nmine\n", true]);
+      await world.run(["-p", "/undo yes commit"]);
+      assert.deepEqual(describeTree(world.root, world.env), before);
+    });
+
+    it("never tracks a file again in order to leave another staged", async () => {
+      const { world, editor, turn } = await start();
+      world.write("scratch.txt", "mine\n");
+      await turn(EDIT, "git add -A && git rm -q --cached b.txt");
+      world.provider.reply(say("Untrack"));
+      await editor.send("session/close");
+      assert.match(
+        editor.notices().at(-1)!,
+        /stop tracking b.txt in a commit that leaves scratch.txt staged/,
+      );
+      assert.equal(status(world), "M  a.txt\nD  b.txt\nA  scratch.txt\n?? b.txt");
     });
 
     it("leaves out the user's files that went through the stash and came back", async () => {
@@ -125,6 +155,28 @@ describe("in an everyday session", () => {
     );
     assert.match((await editor.prompt("/undo yes")).text, /`patch.js`: .* the only copy/);
     assert.deepEqual(["patch.js", "made.txt"].map(world.exists), [true, false]);
+  });
+
+  it("undo says how to get back a folder that a tool rebuilds", async () => {
+    const { world, editor, turn } = await start({ files: { "node_modules/p/index.js": "p\n" } });
+    await turn("rm -r node_modules b.txt");
+    assert.match(
+      (await editor.prompt("/undo yes")).text,
+      /`node_modules`: a tool makes this folder.*install again/,
+    );
+    assert.equal(world.read("b.txt"), "two\n");
+  });
+
+  it("a .stemcode folder that a job creates is reported and undone", async () => {
+    const { world, editor, turn } = await start();
+    const make = "mkdir .stemcode; echo {} > .stemcode/agent-profile.json; touch made";
+    world.write("job.sh", `echo ready; until [ -e data ]; do sleep 0.05; done; ${make}; sleep 600`);
+    await turn(shell("sh job.sh", { background: true }));
+    fs.mkdirSync(world.path("data"));
+    await eventually(() => world.exists("made"));
+    await editor.prompt("/undo yes");
+    assert.match(editor.notices().join(), /\.stemcode\b.* appeared while a background command ran/);
+    assert.equal(world.exists(".stemcode"), false);
   });
 
   it("a script can write to git once the model asks, and undo takes that back", async () => {

@@ -200,6 +200,10 @@ describe("undo and git", () => {
       user("git for-each-ref --format='%(refname:short)' refs/heads refs/tags"),
       "main\nother\nfirst\nmine",
     );
+
+    await during("git tag agent", "git add c.txt; git config my.key kept");
+    await command("/undo yes certain");
+    assert.equal(user("git diff --cached --name-only; git config my.key; git tag -l agent"), "c.txt\nkept");
   });
 
   it("keeps what the user has staged and configured since", async () => {

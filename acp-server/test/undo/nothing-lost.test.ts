@@ -51,11 +51,49 @@ const scenario = fc.record({
   fillsDisk: fc.boolean(),
 });
 
-async function play({
-  steps,
-  copyBudgetMB,
-  fillsDisk,
-}: typeof scenario extends fc.Arbitrary<infer S> ? S : never) {
+type Scenario = typeof scenario extends fc.Arbitrary<infer S> ? S : never;
+
+/** What the few draws of the default seed miss. */
+const EXAMPLE: Scenario = {
+  steps: [
+    {
+      command: "overwrite in place",
+      file: FILES["ignored and large"],
+      asksToWrite: true,
+      meanwhile: "nobody",
+    },
+    { command: "move", file: FILES.nested, asksToWrite: false, meanwhile: "nobody" },
+    { command: "delete", file: FILES.ignored, asksToWrite: false, meanwhile: "nobody" },
+    { command: "delete the folder", file: FILES.nested, asksToWrite: false, meanwhile: "another session" },
+  ],
+  copyBudgetMB: 2048,
+  fillsDisk: false,
+};
+
+function listUnplayed(played: Scenario[]) {
+  const steps = played.flatMap((one) => one.steps);
+  const seen = new Set([
+    ...steps.flatMap(({ command, file, meanwhile }) => [
+      command,
+      meanwhile,
+      !command.startsWith("git") && file,
+    ]),
+    ...played.flatMap(({ copyBudgetMB, fillsDisk }) => [copyBudgetMB, fillsDisk ? "full" : "room"]),
+  ]);
+  const all = [
+    ...Object.keys(COMMANDS),
+    ...Object.values(FILES),
+    "the user",
+    "another session",
+    2,
+    2048,
+    "full",
+    "room",
+  ];
+  return all.filter((kind) => !seen.has(kind));
+}
+
+async function play({ steps, copyBudgetMB, fillsDisk }: Scenario) {
   const world = await createWorld({
     files: { ".gitignore": "data/\nlib/\n", [FILES.tracked]: "a\n", [FILES.modified]: "b\n" },
     git: true,
@@ -117,9 +155,13 @@ async function play({
 describe("any commands, on any kind of file", () => {
   it("lose nothing that the user was not asked about", async function () {
     needSmallDisk(this);
-    const numRuns = Number(process.env.STEMCODE_TEST_RUNS ?? 4);
+    const numRuns = Number(process.env.STEMCODE_TEST_RUNS ?? 5);
     this.timeout(numRuns * 30_000);
     const seed = Number(process.env.STEMCODE_TEST_SEED ?? 7);
-    await fc.assert(fc.asyncProperty(scenario, play), { seed, numRuns, endOnFailure: true });
+    const played: Scenario[] = [];
+    const property = fc.asyncProperty(scenario, (drawn) => (played.push(drawn), play(drawn)));
+    await fc.assert(property, { seed, numRuns, examples: [[EXAMPLE]], endOnFailure: true });
+    if (!process.env.STEMCODE_TEST_SEED && !process.env.STEMCODE_TEST_RUNS)
+      assert.deepEqual(listUnplayed(played), []);
   });
 });

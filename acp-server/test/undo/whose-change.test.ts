@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import * as fs from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Editor } from "../support/editor.ts";
@@ -118,6 +119,32 @@ describe("whose change it is", () => {
       "c\n",
     ]);
     assert.equal(world.exists("made.txt"), false);
+  });
+
+  it("claims no commit or repository that another session or the user makes during a command", async () => {
+    const world = await createWorld({ files, settings, git: true });
+    const [first, second] = [await world.connect(), await world.connect()];
+    async function inSecond(line: string) {
+      world.provider.reply(shell(line), say("Done."));
+      await second.prompt("go");
+    }
+    let finish = await startCommand(world, first, "git tag own");
+    await inSecond("git commit -q --allow-empty -m Theirs && git init -q theirs");
+    world.git("init", "-q", "mine");
+    await finish();
+    const { text } = await first.prompt("/diff");
+    assert.match(text, /Created a repository in mine \(possibly not by the agent\)/);
+    assert.doesNotMatch(text, /theirs/i);
+    await first.prompt("/undo yes certain");
+    assert.deepEqual(["theirs/.git", "mine/.git"].map(world.exists), [true, true]);
+    assert.deepEqual([world.git("tag"), world.git("log", "-1", "--format=%s")], ["", "Theirs"]);
+
+    fs.rmSync(world.path(".git/go"), { force: true });
+    const third = await world.connect();
+    finish = await startCommand(world, third, "git commit -q --allow-empty -m Own");
+    await inSecond("git commit -q --allow-empty -m Later");
+    await finish();
+    assert.match((await third.prompt("/diff")).text, /Added 2 commits.*\(possibly not by the agent\)/);
   });
 
   it("labels what two commands both saw and neither names", async () => {

@@ -16,6 +16,8 @@ export interface Candidate extends ChangedFile {
   status: "added" | "modified" | "deleted";
   /** It was copied from a file that git ignores, or from an untracked one of the user's. */
   isPrivateCopy?: boolean;
+  /** The turn that took it out of git and left it on the disk, as `git rm --cached` does. */
+  untrackedIn?: string;
   /** Its text in `HEAD` and now, with secrets hidden. Empty for a binary file. */
   readTexts(): Promise<[before: string, after: string]>;
 }

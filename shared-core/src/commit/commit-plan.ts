@@ -1,14 +1,14 @@
 // Decides which of the agent's files can be committed, or why none can.
-import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { listNames } from "../base/list-names.ts";
 import { findRepository } from "../workspace/git/repository.ts";
 import { readBranch } from "../workspace/git/state.ts";
 import { type DirtyFile, findOperation, readStatus } from "../workspace/git/status.ts";
+import type { StagedEntry } from "../workspace/journal/authorship.ts";
 import type { Journal } from "../workspace/journal/journal.ts";
-import { inspect } from "../workspace/journal/version.ts";
 import type { PathPolicy } from "../workspace/path-policy.ts";
 import { type Blocked, type Candidate, checkFiles, describeBlocked } from "./check-files.ts";
+import { findUntracked } from "./untracked-files.ts";
 
 export interface PlanSources {
   paths: PathPolicy;
@@ -58,35 +58,39 @@ async function plan(sources: PlanSources, signal: AbortSignal): Promise<FullPlan
     readStatus(repository, signal),
     readBranch(paths.root, signal),
   ]);
+  const staged = [...status.values()].filter((file) => file.staged);
+  const byAgent =
+    staged.length > 0 ? await journal.listStaged(repository.top) : new Map<string, StagedEntry>();
+  const classify = paths.classifier();
+  const untracked = (await findUntracked(repository.top, staged, byAgent, changed, signal)).filter(
+    ({ path }) => !classify(path).hidden,
+  );
+  const untrackedPaths = new Set(untracked.map(({ path }) => path));
   const dirty = changed.flatMap((file) => {
     const state = status.get(file.path);
-    return state ? { ...state, ...file } : [];
+    return state && !untrackedPaths.has(file.path) ? { ...state, ...file } : [];
   });
-  if (dirty.length === 0) return { type: "nothing" };
+  if (dirty.length + untracked.length === 0) return { type: "nothing" };
 
   const operation = findOperation(repository);
   if (operation) return skip(`${operation} is in progress`);
   if (current === undefined) return skip("HEAD is detached");
   if (branch !== "any" && current !== branch.name)
     return skip(`the branch changed from ${branch.name ?? "a detached HEAD"} to ${current}`);
-  const staged = [...status.values()].filter((file) => file.staged);
-  const byAgent = staged.length > 0 ? await journal.listStaged() : undefined;
-  // `git rm --cached` is work that a commit of the files would take back.
   const isAgents = ({ name, indexId }: DirtyFile) =>
-    indexId
-      ? byAgent?.get(name)?.includes(indexId)
-      : byAgent?.get(name) === "" && !inspect(join(repository.top, name));
+    indexId ? byAgent.get(name)?.lines.includes(indexId) : byAgent.get(name)?.lines === "";
   const byUser = staged.filter((file) => !isAgents(file)).map(({ name }) => name);
   if (byUser.length > 0) return skip(`something is already staged (${listNames(byUser.sort())})`);
 
-  const classify = paths.classifier();
   const isWithheld = ({ path }: { path: string }) => classify(path).secret || classify(path).hidden;
   const withheld = dirty.filter(isWithheld).map(({ name }) => name);
   const files = dirty.filter((file) => !isWithheld(file));
-  if (files.length === 0) return skip(`only secret or hidden files changed (${listNames(withheld)})`);
+  if (files.length + untracked.length === 0)
+    return skip(`only secret or hidden files changed (${listNames(withheld)})`);
 
   await sources.learnSecrets();
   const { candidates, blocked } = await checkFiles(files, { ...sources, repository, status }, signal);
+  candidates.push(...untracked);
   if (candidates.length === 0)
     return blocked.length > 0 ? skip(describeBlocked(blocked)) : { type: "nothing" };
   return { type: "ready", top: repository.top, branch: current, candidates, blocked, withheld, staged };

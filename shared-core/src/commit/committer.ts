@@ -85,7 +85,8 @@ export function createCommitter(
   ): Promise<string> {
     const result = await makeCommit(shell, { ...plan, files }, message, signal);
     if (result.type === "failed") return skipped(request, result);
-    await journal.noteCommit(pathsOf(files), result.commit);
+    const stagedIn = files.flatMap(({ untrackedIn }) => untrackedIn ?? []);
+    await journal.noteCommit(pathsOf(files), result.commit, stagedIn);
     const headline = `Committed ${countFiles(files)} to ${plan.branch} as ${result.commit}: ${result.subject}`;
     return [headline, ...describeLeftOut({ plan, files, isOnlyWriter })].join("\n");
   }

@@ -47,7 +47,10 @@ function describeProposal({ plan, files, message, isOnlyWriter }: Proposal): str
   const rows = files
     .map((file) => ({ ...quote(file), note: findDoubt(file, isOnlyWriter)?.note }))
     .sort((a, b) => Number(!a.note) - Number(!b.note))
-    .map(({ name, status, note }) => `- ${name} ${status}${note ? ` (${note})` : ""}`);
+    .map(
+      ({ name, status, untrackedIn, note }) =>
+        `- ${name} ${untrackedIn ? "no longer tracked" : status}${note ? ` (${note})` : ""}`,
+    );
   const more = rows.length > MAX_ROWS ? [`- and ${rows.length - MAX_ROWS} more`] : [];
   const quoted = {
     ...plan,

@@ -19,6 +19,8 @@ export async function describeDiff(files: Candidate[]): Promise<string> {
     });
     if (patch) patches += patch.slice(patch.indexOf("---"), patch.lastIndexOf("\n", share) + 1);
   }
-  const names = files.map(({ name, status }) => `${name} (${status})`);
+  const names = files.map(
+    ({ name, status, untrackedIn }) => `${name} (${untrackedIn ? "no longer tracked" : status})`,
+  );
   return `Files: ${listNames(names, 50)}\n\n${patches}`;
 }

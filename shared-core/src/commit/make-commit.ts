@@ -2,12 +2,14 @@
 import { join } from "node:path";
 import { listEntries } from "../system/list-entries.ts";
 import { messageOf } from "../base/errors.ts";
+import { listNames } from "../base/list-names.ts";
 import { makeVisible } from "../base/visible-text.ts";
 import type { Shell } from "../shell/shell.ts";
 import { openRepository } from "../workspace/git/repository.ts";
 import { readGit } from "../workspace/git/run-git.ts";
 import type { DirtyFile } from "../workspace/git/status.ts";
 import { quoteForPowerShell, singleQuote } from "../base/quote.ts";
+import type { Candidate } from "./check-files.ts";
 
 export type CommitResult =
   | { type: "made"; commit: string; subject: string }
@@ -23,7 +25,7 @@ export const cleanMessage = (text: string): string =>
 
 export async function makeCommit(
   shell: Shell,
-  { top, files, staged }: { top: string; files: DirtyFile[]; staged: DirtyFile[] },
+  { top, files, staged }: { top: string; files: Candidate[]; staged: DirtyFile[] },
   text: string,
   signal: AbortSignal,
 ): Promise<CommitResult> {
@@ -31,6 +33,17 @@ export async function makeCommit(
   const chosen = new Set(files.map(({ name }) => name));
   // What is staged and not chosen stays staged.
   const only = staged.every(({ name }) => chosen.has(name)) ? "" : ` --only -- ${inBatches(files).join(" ")}`;
+  // With `--only`, git reads each file from the disk, and so would track it again.
+  const untracked = only ? files.filter((file) => file.untrackedIn) : [];
+  if (untracked.length > 0) {
+    const [removed, others] = [untracked, staged.filter(({ name }) => !chosen.has(name))].map((list) =>
+      listNames(list.map(({ name }) => name)),
+    );
+    return {
+      type: "failed",
+      reason: `git cannot stop tracking ${removed} in a commit that leaves ${others} staged`,
+    };
+  }
   const readHead = () => readGit(["rev-parse", "--short", "HEAD"], { cwd: top });
   const [before, inert] = await Promise.all([readHead(), runsNoPrograms(top)]);
 
@@ -48,8 +61,8 @@ export async function makeCommit(
   let failure = "git made no commit";
   try {
     // Git refuses to add a file whose removal is already staged.
-    for (const names of inBatches(files.filter((file) => !file.staged || file.indexId)))
-      await git(`add -- ${names}`, signal);
+    const toAdd = files.filter((file) => !file.staged || file.indexId || file.status !== "deleted");
+    for (const names of inBatches(toAdd)) await git(`add -- ${names}`, signal);
     await git(`commit --quiet -m ${quote(message)}${only}`, signal);
   } catch (error) {
     failure = signal.aborted ? "it was interrupted" : messageOf(error);

@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { isStagedWrite } from "../../system/atomic-write.ts";
 import { isWithin } from "../path-policy.ts";
 import { onEditorSave } from "./editor-saves.ts";
+import type { GitChange } from "./git/change.ts";
 import type { LogRecord } from "./log-format.ts";
 import { isAbandoned, withLock } from "./owners.ts";
 import type { SessionLog } from "./session-log.ts";
@@ -22,6 +23,8 @@ export interface WriterWatch {
   listenForSaves(): void;
   /** Scans, and gives the changes without those of other writers. */
   subtract(scan: () => Promise<Change[]>, names?: NamesChange): Promise<Change[]>;
+  /** Gives the changes to git without those that other sessions recorded. */
+  subtractGit(found: GitChange[]): Promise<GitChange[]>;
 }
 
 /** One change to a path that another session recorded. */
@@ -58,7 +61,12 @@ export function watchOtherWriters(journal: WorkspaceJournal, movesOlderThan = 0)
   }
 
   /** What the logs have gained since the start, and whether another session ran a command meanwhile. */
-  async function readOthers(): Promise<{ writes: Map<string, OtherWrite[]>; overlapped: boolean }> {
+  async function readOthers(): Promise<{
+    writes: Map<string, OtherWrite[]>;
+    git: GitChange[];
+    overlapped: boolean;
+  }> {
+    const git: GitChange[] = [];
     const writes = new Map<string, OtherWrite[]>();
     let overlapped = childrenOf(runningFolder(journal.folder)).some((running) => {
       const step = readStep(running);
@@ -75,6 +83,7 @@ export function watchOtherWriters(journal: WorkspaceJournal, movesOlderThan = 0)
       for (const record of parseLines<LogRecord>(added)) {
         // A fork's log begins as a copy of its parent's.
         if (record.type === "step" && !own.read().steps.has(record.id)) {
+          git.push(...(record.git ?? []).filter(({ uncertain }) => !uncertain));
           overlapped ||= record.scanned && record.files.some(({ uncertain }) => uncertain);
           for (const file of record.files)
             if (!record.scanned || !file.uncertain)
@@ -87,7 +96,7 @@ export function watchOtherWriters(journal: WorkspaceJournal, movesOlderThan = 0)
         }
       }
     }
-    return { writes, overlapped };
+    return { writes, git, overlapped };
   }
 
   /** A version from another session's journal, with its content copied into ours. */
@@ -169,5 +178,12 @@ export function watchOtherWriters(journal: WorkspaceJournal, movesOlderThan = 0)
     });
   }
 
-  return { subtract, listenForSaves: () => void (stopListening = onEditorSave(noteSave)) };
+  async function subtractGit(found: GitChange[]): Promise<GitChange[]> {
+    if (found.length === 0) return found;
+    const { git } = await readOthers();
+    if (git.length === 0) return found;
+    return (await import("./git/other-sessions.ts")).withoutOthers(found, git);
+  }
+
+  return { subtract, subtractGit, listenForSaves: () => void (stopListening = onEditorSave(noteSave)) };
 }

@@ -1,4 +1,5 @@
 // What auto-commit needs from the journal: which contents of a file are the agent's work alone.
+import { join } from "node:path";
 import { LIMITS } from "../../base/limits.ts";
 import type { TurnChanges } from "../../protocol/changes.ts";
 import { findRepository } from "../git/repository.ts";
@@ -39,21 +40,27 @@ export interface AgentFile {
   fromUncovered: boolean;
 }
 
+export interface StagedEntry extends Pick<AgentFile, "finished" | "declined"> {
+  /** Empty for one that was removed. */
+  lines: string;
+  turnId: string;
+}
+
 export interface Authorship {
   /** The files that the session changed, and that were not reverted. */
   changedPaths(): Promise<string[]>;
   listAgentFiles(): Promise<AgentFile[]>;
   readOrigins(path: string): Promise<Origins>;
-  /** The index entries that the session's commands wrote, by name. One that they removed is empty. */
-  listStaged(): Promise<Map<string, string>>;
+  /** The index entries that the session's commands wrote, by their names in the repository at `top`. */
+  listStaged(top: string): Promise<Map<string, StagedEntry>>;
   /** Remembers the branch that auto-commit was announced for, so that it still applies after a restart. */
   noteBranch(branch: string): Promise<void>;
   notedBranch(): Promise<string | undefined>;
   /** Remembers that a turn ended normally. Only such a turn's work is committed. */
   noteFinished(turnId: string): Promise<void>;
   noteDeclined(paths: string[], what: "files" | "commit"): Promise<void>;
-  /** Remembers the commit that these files went into, so that an undo can offer to remove it. */
-  noteCommit(paths: string[], commit: string): Promise<void>;
+  /** Remembers the commit that these files went into, so that an undo can offer to remove it. `stagedIn` are the turns that only untracked one. */
+  noteCommit(paths: string[], commit: string, stagedIn?: string[]): Promise<void>;
 }
 
 interface Entry {
@@ -157,19 +164,25 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
         contents: log.store,
       };
     },
-    async listStaged() {
-      const changes = [...log.read().turns.values()].flatMap(openGitChanges);
+    async listStaged(top) {
+      const { turns, declined } = log.read();
       const [{ loadEntries }, { openGitStore }] = await Promise.all([
         import("./git/compare-files.ts"),
         import("./git/git-store.ts"),
       ]);
       const store = openGitStore(log.folder);
-      const entries = changes.flatMap((change) =>
-        change.kind === "index" && !change.uncertain
-          ? [...(loadEntries(store, change.after.entries) ?? [])]
-          : [],
-      );
-      return new Map(entries.map(([name, entry]) => [Buffer.from(name, "latin1").toString(), entry]));
+      const staged = new Map<string, StagedEntry>();
+      for (const turn of turns.values()) {
+        const finished = turn.ended ? "all" : "none";
+        for (const change of openGitChanges(turn)) {
+          if (change.kind !== "index" || change.uncertain) continue;
+          for (const [bytes, lines] of loadEntries(store, change.after.entries) ?? []) {
+            const name = Buffer.from(bytes, "latin1").toString();
+            staged.set(name, { lines, turnId: turn.id, finished, declined: declined.get(join(top, name)) });
+          }
+        }
+      }
+      return staged;
     },
     noteBranch: async (branch) => log.append({ type: "branch", branch }),
     notedBranch: async () => log.read().branch,
@@ -177,10 +190,11 @@ export function createAuthorship({ own: log }: WorkspaceJournal): Authorship {
       if (log.read().turns.has(turnId)) log.append({ type: "ended", turnId });
     },
     noteDeclined: async (paths, what) => log.append({ type: "declined", paths, what }),
-    async noteCommit(paths, commit) {
+    async noteCommit(paths, commit, stagedIn = []) {
       const changes = listChanges();
       const turns = paths.flatMap((path) => changes.get(path) ?? []).filter(({ turn }) => !turn.commit);
-      log.append({ type: "commit", turnIds: [...new Set(turns.map(({ turn }) => turn.id))], commit, paths });
+      const turnIds = [...new Set([...turns.map(({ turn }) => turn.id), ...stagedIn])];
+      log.append({ type: "commit", turnIds, commit, paths });
     },
   };
 }

@@ -1,6 +1,6 @@
 // One session's scans: the baseline from before a command, and the record of what differs afterwards.
 import { rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { isWithin } from "../path-policy.ts";
 import { type NamesChange, watchOtherWriters } from "./attribution.ts";
 import { type Gap, mergeGaps } from "./gaps.ts";
@@ -17,7 +17,7 @@ import { releaseRoomIfNeeded, reserveRoom } from "./spare-room.ts";
 import { appendStep, baselineFolder, createStep, mirrorsFolder, noteStep } from "./steps.ts";
 import { copiesFolder, listStepsUnderWay } from "./storage.ts";
 import { type Bounds, splitStrays } from "./stray-changes.ts";
-import type { Change } from "./version.ts";
+import { type Change, isFolderChange } from "./version.ts";
 import type { WorkspaceJournal } from "./workspace-journal.ts";
 
 /** A new baseline fails only if another process deletes the kept copies while it is being made. */
@@ -52,6 +52,21 @@ export interface CommandScans {
   close(): void;
   /** Forgets the baseline, and deletes it. */
   drop(): void;
+}
+
+/** What StemCode keeps writing in `.stemcode` between the steps: the audit log, the index and a budget's count. */
+const OWN_RECORDS = /^((logs|cache)([\\/]|$)|budget[\w.-]*\.json|\.gitignore$)/;
+
+/** The folder itself is left out too, unless something else changed in it. */
+function withoutOwnRecords(root: string, changes: Change[]): Change[] {
+  const folder = join(root, ".stemcode");
+  const isInside = ({ path }: Change) => path !== folder && isWithin(folder, path);
+  const rest = changes.filter(
+    (change) => !isInside(change) || !OWN_RECORDS.test(relative(folder, change.path)),
+  );
+  return rest.some(isInside)
+    ? rest
+    : rest.filter((change) => change.path !== folder || !isFolderChange(change));
 }
 
 export function createCommandScans(
@@ -156,14 +171,14 @@ export function createCommandScans(
         },
         async finish({ turnId, background, bounds, names, plan }) {
           releaseRoomIfNeeded(running());
-          // StemCode itself writes in `.stemcode` between the steps, as when it counts a budget.
-          const isOwn = (path: string) =>
-            background && !plan && isWithin(join(paths.root, ".stemcode"), path);
-          const changes = (await others.subtract(() => prepared.collect(log.store), names))
-            .filter(({ path }) => !isOwn(path))
-            .map((change) => withCopiedFrom(change, plan));
+          const seen = await others.subtract(() => prepared.collect(log.store), names);
+          const changes = (background && !plan ? withoutOwnRecords(paths.root, seen) : seen).map((change) =>
+            withCopiedFrom(change, plan),
+          );
           gaps = prepared.listGaps();
-          const found = await git.collect(before, prepared.listGitEntries(), log.folder);
+          const found = await others.subtractGit(
+            await git.collect(before, prepared.listGitEntries(), log.folder),
+          );
           // An empty step would bring a turn that was undone back to life.
           if (background && changes.length + found.length === 0) return changes;
           const { allowed, strays } = splitStrays(changes, bounds);

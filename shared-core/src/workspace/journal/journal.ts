@@ -53,10 +53,10 @@ export function openJournal(options: JournalOptions): Journal {
     noteFinished: async (turnId) => (await loading)?.noteFinished(turnId),
     noteDeclined: async (declined, what) => (await load()).noteDeclined(declined, what),
     readOrigins: async (path) => (await load()).readOrigins(path),
-    listStaged: async () => (await load()).listStaged(),
+    listStaged: async (top) => (await load()).listStaged(top),
     noteBranch: async (branch) => (await load()).noteBranch(branch),
     notedBranch: async () => (await loadIfUsed())?.notedBranch(),
-    noteCommit: async (committed, commit) => (await load()).noteCommit(committed, commit),
+    noteCommit: async (...args) => (await load()).noteCommit(...args),
   };
 }
 

@@ -42,7 +42,8 @@ export function findLastCopies(
 /** Whether what it held before the turn is nowhere in the workspace, as far as the journal knows. */
 function isGone({ before, after }: TurnFile, skip: Skip | undefined): boolean {
   if (before.kind !== "file" && before.kind !== "unsaved") return false;
-  return after.kind === "absent" || (after.kind !== "link" && skip?.reason === "uncovered");
+  const hasNoCopy = skip?.reason === "uncovered" || skip?.reason === "rebuilt";
+  return after.kind === "absent" || (after.kind !== "link" && hasNoCopy);
 }
 
 function isUncoveredFolder(version: Version): boolean {

@@ -7,9 +7,10 @@ import { fileVersion, isSame, type Version } from "./version.ts";
 
 /**
  * Why a file has to be left alone: it was changed since (`conflict`), the wanted version was never copied
- * (`uncovered`) or its copy is gone (`missing`), or what is there now could not be copied first (`uncopied`).
+ * (`uncovered`, or `rebuilt` for a folder that a tool makes) or its copy is gone (`missing`), or what is there now
+ * could not be copied first (`uncopied`).
  */
-export type Obstacle = "conflict" | "uncovered" | "missing" | "uncopied";
+export type Obstacle = "conflict" | "uncovered" | "rebuilt" | "missing" | "uncopied";
 
 /** Where the bytes of versions are kept. */
 export type Contents = Pick<ObjectStore, "get" | "put" | "sizeOf">;

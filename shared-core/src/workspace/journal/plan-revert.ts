@@ -60,7 +60,8 @@ export async function planRevert(
     const wanted =
       (overwrite && review.state === "reverted" && file.original) || remainingOf({ ...file, review });
     // Decided before the file is read, which copies it.
-    if (wanted.kind === "unsaved" && !isStamped(path, wanted)) return "uncovered";
+    if (wanted.kind === "unsaved" && !isStamped(path, wanted))
+      return wanted.rebuilt ? "rebuilt" : "uncovered";
     const from = read(path);
     const left = remainingOf(file);
     // A file that a scan had no room to copy is known by its stamp.

@@ -13,6 +13,7 @@ const MAX_ROWS = 50;
 const REASONS = {
   conflict: "it was changed since, and the two changes conflict",
   uncovered: "there is no earlier copy of it",
+  rebuilt: "a tool makes this folder, so undo keeps no copy. Build or install again to get it back",
   missing: "its saved copy is missing or damaged",
   uncopied:
     "it could not be copied first, since the disk is full or it is unreadable. Make room, or delete it yourself",

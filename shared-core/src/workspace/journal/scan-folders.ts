@@ -14,7 +14,7 @@ import {
 import { createPacer } from "./pacer.ts";
 import { isRebuilt } from "./rebuilt-folders.ts";
 import { isRacy, isUnchanged, stampOf } from "./scan-limits.ts";
-import { ABSENT, type Change, folderVersion, inspect } from "./version.ts";
+import { ABSENT, type Change, folderVersion, inspect, type Version } from "./version.ts";
 
 export interface FolderScope {
   roots: readonly string[];
@@ -114,8 +114,8 @@ export async function scanFolders(baseline: Baseline, scope: FolderScope): Promi
     if (!stat?.isDirectory()) {
       if (stat?.isSymbolicLink()) found.shadowed.push(path + sep);
       baseline.setFolder(path, undefined);
-      const before = folder.skipped
-        ? ({ kind: "unsaved", stamp: "folder" } as const)
+      const before: Version = folder.skipped
+        ? { kind: "unsaved", stamp: "folder", ...(folder.rebuiltAt !== undefined && { rebuilt: true }) }
         : folderVersion(folder.mode);
       if (!isNew) found.changes.push({ path, before, after: ABSENT });
       return;

@@ -11,7 +11,7 @@ export type Version =
   | { kind: "link"; target: string }
   | { kind: "file"; mode: number; hash: string }
   /** Something that the journal has no copy of. The stamp tells whether it is still the same thing. */
-  | { kind: "unsaved"; stamp: string };
+  | { kind: "unsaved"; stamp: string; rebuilt?: true };
 
 export interface Change {
   path: string;

@@ -17,6 +17,15 @@ const CHANGES_ANY_REF = "fetch pull remote submodule filter-branch filter-repo n
 export const runs = (commands: GitCommands, subcommands: string): boolean =>
   commands.some((words) => subcommands.split(" ").some((name) => words.includes(name)));
 
+/** The commands that never write the index, and those that never write the settings. */
+const LEAVES_ALONE = {
+  index: /^(tag|branch|push|fetch|remote|config)$/,
+  settings: /^(add|commit|tag|stash|merge|rebase|cherry-pick|revert|reset|restore|rm|mv)$/,
+};
+
+export const mayWrite = (commands: GitCommands, part: keyof typeof LEAVES_ALONE): boolean =>
+  commands.some(([, subcommand = ""]) => !LEAVES_ALONE[part].test(subcommand));
+
 /** Whether every line that was added to a reflog is of a kind that one of the commands writes. */
 export function explainsReflog(commands: GitCommands, added: string): boolean {
   const actions = [...added.matchAll(/\t([\w-]+)/g)].map(([, action = ""]) => action.toLowerCase());

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { countOf } from "../../../base/words.ts";
 import { readStaged, type Staged } from "../../git/staged.ts";
 import type { StoredFiles } from "./change.ts";
+import { mayWrite } from "./command-line.ts";
 import { type Comparison, explainsWorktree, type Found, unless } from "./compare-refs.ts";
 import { classify } from "./folder-parts.ts";
 import type { GitStore } from "./git-store.ts";
@@ -85,6 +86,7 @@ export async function compareFiles(
       after: { commit: is, entries: storeEntries(store, next) },
       summary: was === is ? `Changed what is staged for ${countOf(old.size, "file")}` : undefined,
       ...doubt,
+      ...unless(mayWrite(commands, "index")),
     });
   }
 
@@ -92,7 +94,8 @@ export async function compareFiles(
   for (const { name, part, local } of changed) {
     const sides = () => ({ name, before: save(before, [name]), after: save(after, [name]) });
     if (part === "file" && differs(name)) {
-      found.push({ kind: "file", ...sides(), summary: summarizeFile(local), ...unless(commands.length > 0) });
+      const isExplained = local === "config" ? mayWrite(commands, "settings") : commands.length > 0;
+      found.push({ kind: "file", ...sides(), summary: summarizeFile(local), ...unless(isExplained) });
     } else if (part === "reflog") {
       const [was, is] = [read(before, name)?.bytes, read(after, name)?.bytes];
       if (!was?.length || is?.subarray(0, was.length).equals(was)) continue;

@@ -103,9 +103,10 @@ export function openGitRecorder(folder: string): GitRecorder {
       const known = new Map(baseline.places);
       const now = new Map([...known.keys(), ...entries].map((path) => [path, identify(path)]));
       if (!baseline.canWrite && [...now].every(([path, identity]) => known.get(path) === identity)) return [];
-      const [{ compareWithMirror, recordFolder }, { openGitStore }] = await Promise.all([
+      const [{ compareWithMirror, recordFolder }, { openGitStore }, { runs }] = await Promise.all([
         import("./compare.ts"),
         import("./git-store.ts"),
+        import("./command-line.ts"),
       ]);
       const context = { ...describeWorkspace(baseline), store: openGitStore(session) };
       const created = new Set([...now.keys()].filter((path) => !known.has(path) && now.get(path)));
@@ -135,7 +136,9 @@ export function openGitRecorder(folder: string): GitRecorder {
       for (const path of created) {
         const name = context.nameTree(path);
         const what = inspect(join(path, "HEAD")) ? "a repository" : "a link to a repository";
-        changes.push(await recordFolder(context.store, path, `${what}${name ? ` in ${name}` : ""}`));
+        const change = await recordFolder(context.store, path, `${what}${name ? ` in ${name}` : ""}`);
+        const isExplained = runs(baseline.commands, "init clone worktree submodule");
+        changes.push(isExplained ? change : { ...change, uncertain: true });
       }
       // Beside a worktree or submodule that came or went, its `.git` file is not worth a sentence.
       const isLink = ({ summary }: GitChange) => /^\w+ (a|the) link/.test(summary ?? "");
