@@ -96,6 +96,7 @@ for (const mode of ["workspace-write", "danger-full-access"]) {
       const world = await createWorld({
         git: true,
         files: { a: "" },
+        settings: { Application: { Git: { AutoCommitAfterAiChanges: false } } },
         env: { PAGER: "sleep 600", EDITOR: "sleep 600", GIT_EDITOR: "sleep 600" },
       });
       const results = await runSteps(

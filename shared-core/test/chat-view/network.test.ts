@@ -22,7 +22,8 @@ describe("chat view: the session's network", () => {
       say("Done."),
     );
     await view.send("Start it");
-    await view.page.getByRole("heading", { name: /waiting for approval to connect to a\.example/ }).waitFor();
+    await view.page.getByRole("heading", { name: /Connect to a\.example/ }).waitFor();
+    await view.see(/permits uploads as well as downloads/);
     await view.page.getByRole("link", { name: /\/5174$/ }).click();
     const { url } = await view.until(() => view.last("openLink"));
     assert.equal(await (await fetch(url)).text(), "served");
