@@ -92,7 +92,8 @@ describe("the self-contained archive", function () {
     );
     // Windows has no sandbox, so there only this lets a command run unattended.
     const mode = WINDOWS ? ["--sandbox-mode", "danger-full-access"] : [];
-    const { stdout, stderr } = await run([...mode, "-y", "Fix the failing test"]);
+    // The command does not name `made.txt`, so it is committed only where nobody else can be writing.
+    const { stdout, stderr } = await run([...mode, "-y", "Fix the failing test"], { CI: "1" });
     assert.equal(stdout, "Fixed.", stderr);
     // The last request is for the commit message.
     const results = world.provider.requests.at(-2).messages.filter(({ role }) => role === "tool");
